@@ -1,0 +1,148 @@
+// Package config reads gnssd's YAML strictly, and is the only user of viper.
+// A Config that it returns is complete: defaults filled in, paths absolute, every value in range.
+package config
+
+import "time"
+
+// Config is a whole configuration.
+type Config struct {
+	Receiver     Receiver
+	Zones        []string      // files, folders or https URLs
+	ZonesRefresh time.Duration // how often a URL is polled
+	Geofence     Geofence
+	Ladder       Ladder
+	Consumers    []Consumer
+	Outbox       Outbox
+	HTTP         HTTP
+	GPSD         GPSD
+	StateDir     string
+	LogLevel     string // debug, info, warn or error
+}
+
+// Receiver says where the receiver is and how to treat it.
+type Receiver struct {
+	Device       string
+	Baud         int     // 0 is auto
+	Protocol     string  // auto, none, ubx, mtk, airoha, casic or sirf
+	RateHz       float64 // 0 leaves the receiver's own rate
+	ExpectWithin time.Duration
+}
+
+// Geofence says when events fire.
+type Geofence struct {
+	MarginM *float64      // nil is auto
+	Dwell   time.Duration // 0 is none
+	MaxGap  time.Duration
+}
+
+// Geometry says how zones are checked while a consumer is degraded.
+type Geometry string
+
+// The values of ladder.geometry.
+const (
+	GeometryAuto     Geometry = "auto"
+	GeometryEnvelope Geometry = "envelope"
+	GeometryExact    Geometry = "exact"
+)
+
+// Ladder says when a consumer changes mode.
+type Ladder struct {
+	DegradeAt    float64
+	RecoverAt    float64
+	Sustained    time.Duration
+	RestoreAfter time.Duration
+	Geometry     Geometry
+}
+
+// Policy says what a full queue does with another fix.
+type Policy string
+
+// The values of a consumer's policy.
+const (
+	DropOldest Policy = "drop_oldest"
+	DropNewest Policy = "drop_newest"
+	Spool      Policy = "spool"
+)
+
+// Emit says which kinds of record a consumer writes.
+type Emit struct{ Fix, Event, Status bool }
+
+// Consumer is one stream of records with a budget of its own.
+type Consumer struct {
+	Name          string
+	LatencyBudget time.Duration
+	Policy        Policy
+	Capacity      int
+	CapacityWhy   string // the arithmetic behind Capacity, for `gnssd check`
+	Workers       int
+	Sample        time.Duration // 0 writes every fix
+	Burst         int
+	MinRateHz     float64
+	PromiseWithin time.Duration // 0 is unset
+	TickWithin    time.Duration // 0 is unset
+	MaxBytes      int64         // bounds a spool
+	Emit          Emit
+	Sinks         []Sink
+}
+
+// Outbox bounds the events that wait for each sink.
+type Outbox struct {
+	MaxBytes int64
+}
+
+// SinkType is a kind of destination.
+type SinkType string
+
+// The values of a sink's type.
+const (
+	Stdout  SinkType = "stdout"
+	File    SinkType = "file"
+	Exec    SinkType = "exec"
+	Webhook SinkType = "webhook"
+	MQTT    SinkType = "mqtt"
+)
+
+// Sink is one destination. Keys that do not belong to its type are refused.
+type Sink struct {
+	Type SinkType
+	Name string // unique within its consumer; by default the type, then "file-2" and so on
+
+	Path     string // file
+	MaxBytes int64  // file: rotate past this size
+	Keep     int    // file: rotated files to keep
+
+	Command  []string      // exec
+	Attempts int           // exec: runs of one record before it is set aside
+	Timeout  time.Duration // exec, webhook, mqtt
+
+	URL      Secret // webhook, mqtt; a URL may carry a token
+	CAFile   string // webhook, mqtt
+	CertFile string // webhook, mqtt
+	KeyFile  string // webhook, mqtt
+
+	Headers []Header // webhook
+	HMACKey Secret   // webhook
+	Batch   int      // webhook: most records in one request
+
+	Topic    string // mqtt; empty is gnssd/GATEWAY-ID
+	ClientID string // mqtt; empty derives one from the gateway's id
+	Username string // mqtt
+	Password Secret // mqtt
+}
+
+// Header is one HTTP header of a webhook.
+type Header struct {
+	Name  string
+	Value Secret
+}
+
+// HTTP is the health endpoint and the status page.
+type HTTP struct {
+	Listen string // empty serves nothing
+	Token  Secret
+}
+
+// GPSD is the server for gpsd's clients.
+type GPSD struct {
+	Listen string // empty serves nothing
+}

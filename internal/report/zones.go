@@ -1,0 +1,16 @@
+package report
+
+// Zones describes the layers in force.
+type Zones struct {
+	Count   int     `json:"count"`
+	Error   string  `json:"error,omitempty"` // why the latest load failed; the zones before it stay in force
+	Reloads uint64  `json:"reloads"`
+	Layers  []Layer `json:"layers"`
+}
+
+// Layer is one file or URL of zones.
+type Layer struct {
+	Name    string `json:"name"`
+	Zones   int    `json:"zones"`
+	Skipped int    `json:"skipped"` // features that enclose nothing, such as a point without radius_m
+}
