@@ -1,5 +1,6 @@
 // Package config reads gnssd's YAML strictly, and is the only user of viper.
 // A Config that it returns is complete: defaults filled in, paths absolute, every value in range.
+// Its errors name the file, line and key, and never hold a secret. It opens no device, zone file or sink.
 package config
 
 import "time"
@@ -17,6 +18,9 @@ type Config struct {
 	GPSD         GPSD
 	StateDir     string
 	LogLevel     string // debug, info, warn or error
+
+	// UnreadSecrets has a line for each secret that Overrides.SecretsOptional left empty, saying which and why.
+	UnreadSecrets []string
 }
 
 // Receiver says where the receiver is and how to treat it.

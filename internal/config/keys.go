@@ -1,0 +1,83 @@
+package config
+
+import "time"
+
+// key is one setting: its name, its default as a user would type it, and how to read it.
+type key struct {
+	name      string
+	byDefault string // empty if unset or derived
+	set       func(value) error
+}
+
+// into stores what parse reads.
+func into[T any](setting *T, parse parser[T]) func(value) error {
+	return func(v value) (err error) {
+		*setting, err = parse(v)
+		return err
+	}
+}
+
+func names(keys []key) []string {
+	list := make([]string, len(keys))
+	for i, k := range keys {
+		list[i] = k.name
+	}
+	return list
+}
+
+// Limits, all well above real use.
+const (
+	day          = 24 * time.Hour
+	mostBytes    = 1 << 40
+	mostCapacity = 100_000
+	mostRateHz   = 1000
+	mostEntries  = 64   // consumers, a consumer's sinks, a webhook's headers
+	mostWords    = 1024 // sources of zones, a command's arguments
+)
+
+// keys lists the settings outside lists. They are read in this order: a consumer needs the receiver's rate.
+func (c *Config) keys() []key {
+	return []key{
+		{"receiver.device", "", into(&c.Receiver.Device, pathOrURL)},
+		{"receiver.baud", "auto", into(&c.Receiver.Baud, wordOr("auto", integer(300, 4_000_000)))},
+		{"receiver.protocol", "auto", into(&c.Receiver.Protocol, oneOf("auto", "none", "ubx", "mtk", "airoha", "casic", "sirf"))},
+		{"receiver.rate_hz", "", into(&c.Receiver.RateHz, number(0.01, mostRateHz))},
+		{"receiver.expect_within", "3s", into(&c.Receiver.ExpectWithin, duration(10*time.Millisecond, day))},
+		{"zones", "", into(&c.Zones, listOf(mostWords, pathOrURL))},
+		{"zones_refresh", "5m", into(&c.ZonesRefresh, duration(100*time.Millisecond, 30*day))},
+		{"geofence.margin_m", "auto", into(&c.Geofence.MarginM, wordOr("auto", pointerTo(number(0, 100_000))))},
+		{"geofence.dwell", "", into(&c.Geofence.Dwell, duration(0, 365*day))},
+		{"geofence.max_gap", "15s", into(&c.Geofence.MaxGap, duration(10*time.Millisecond, day))},
+		{"ladder.degrade_at", "0.70", into(&c.Ladder.DegradeAt, number(0.01, 1))},
+		{"ladder.recover_at", "0.30", into(&c.Ladder.RecoverAt, number(0.001, 1))},
+		{"ladder.sustained", "30s", into(&c.Ladder.Sustained, duration(time.Millisecond, 365*day))},
+		{"ladder.restore_after", "1m", into(&c.Ladder.RestoreAfter, duration(time.Millisecond, 365*day))},
+		{"ladder.geometry", "auto", into(&c.Ladder.Geometry, oneOf(GeometryAuto, GeometryEnvelope, GeometryExact))},
+		{"consumers", "", each(c.addConsumer)},
+		{"outbox.max_bytes", "64MiB", into(&c.Outbox.MaxBytes, size(1<<10, mostBytes))},
+		{"http.listen", "127.0.0.1:2948", into(&c.HTTP.Listen, wordOr("off", listenAddress))},
+		{"http.token", "", into(&c.HTTP.Token, oneLineSecret)},
+		{"gpsd.listen", "off", into(&c.GPSD.Listen, wordOr("off", listenAddress))},
+		{"state_dir", "", into(&c.StateDir, absolutePath)},
+		{"log_level", "info", into(&c.LogLevel, oneOf("debug", "info", "warn", "error"))},
+	}
+}
+
+// each calls add for every entry of a list of sections.
+func each(add func(value) error) func(value) error {
+	return func(v value) error {
+		items, err := v.items(mostEntries)
+		if err != nil {
+			return err
+		}
+		for _, item := range items {
+			if isNull(item.node) {
+				return item.errorf(`is empty; fill it in, or remove its "-"`)
+			}
+			if err := add(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

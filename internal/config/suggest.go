@@ -1,0 +1,82 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+// unknownKey explains v, a key that is not among the known ones.
+func (v value) unknownKey(known []string) error {
+	name := v.node.Value
+	// "password:hunter2" is one key to YAML.
+	if end := strings.IndexAny(name, ":= "); end >= 0 {
+		return v.errorf(`%s must be followed by a colon and a space`, quote(name[:end]))
+	}
+	if home := homeOf(name); home != "" {
+		return v.errorf("unknown key %s; it belongs %s, so check the indentation", quote(name), home)
+	}
+	if meant := nearest(name, known); meant != "" {
+		return v.errorf("unknown key %s; did you mean %s?", quote(name), meant)
+	}
+	return v.errorf("unknown key %s; the keys here are %s", quote(name), join(known, "and"))
+}
+
+// homeOf says where a key of this name belongs, or nothing.
+func homeOf(name string) string {
+	var homes []string
+	for _, k := range new(Config).keys() {
+		switch section, inner, nested := strings.Cut(k.name, "."); {
+		case name == section:
+			return "at the top level"
+		case nested && name == inner:
+			homes = append(homes, "under "+section)
+		case name == k.name:
+			return "under " + section + ", as " + inner
+		}
+	}
+	if slices.Contains(consumerKeyNames(), name) {
+		homes = append(homes, "in a consumer")
+	}
+	if slices.Contains(sinkKeyNames(), name) {
+		homes = append(homes, "in a sink")
+	}
+	return join(homes, "or")
+}
+
+// nearest returns the candidate that word is most likely a slip for, or nothing.
+func nearest(word string, candidates []string) string {
+	best, least := "", min(3, len(word)/4+2)
+	for _, candidate := range candidates {
+		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
+}
+
+// distance is Levenshtein's.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
+
+// join lists words as in "a, b or c".
+func join(words []string, conjunction string) string {
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+	}
+	return strings.Join(words, "")
+}
