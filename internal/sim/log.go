@@ -1,0 +1,198 @@
+package sim
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+const (
+	maxPiece   = 4096                   // bytes sent in one write: what a tty holds
+	piecePause = 350 * time.Millisecond // how long they take at 115200 baud
+	longestGap = time.Minute            // a longer step, or a step back, is a cut in the log...
+	cutPause   = time.Second            // ...and is played as this
+	setupPause = 500 * time.Millisecond // a listener flushes the port as it sets it up
+	endPause   = time.Second            // closing a pty throws away what has not been read
+	day        = 24 * time.Hour
+)
+
+func checkLog(o Options) error {
+	if inRange := o.Speedup == 0 || o.Speedup >= 0.01 && o.Speedup <= 10000; !inRange {
+		return fmt.Errorf("a log cannot be played %g times as fast: choose from 0.01 to 10000", o.Speedup)
+	}
+	if o.Repeat {
+		return rewind(o.Log)
+	}
+	return nil
+}
+
+func rewind(log io.Reader) error {
+	if seeker, ok := log.(io.Seeker); ok {
+		if _, err := seeker.Seek(0, io.SeekStart); err == nil {
+			return nil
+		}
+	}
+	return errors.New("only a log in a regular file can be repeated")
+}
+
+// play sends the log byte for byte. It pauses while nobody has the port open, so that none of it is lost.
+func (r *Receiver) play(ctx context.Context) error {
+	r.awaitListener(ctx)
+	for {
+		if err := r.playOnce(ctx); err != nil {
+			return err
+		}
+		if !r.options.Repeat {
+			r.listen(ctx, time.Now().Add(endPause))
+			return nil
+		}
+		if !r.listen(ctx, time.Now().Add(r.sped(cutPause))) {
+			return nil
+		}
+		if err := rewind(r.options.Log); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Receiver) playOnce(ctx context.Context) error {
+	log := newLogReader(r.options.Log)
+	var due time.Time
+	var owed time.Duration // log time since the last piece that was sent
+	for {
+		piece, pause, err := log.next()
+		switch {
+		case len(piece) > 0:
+		case !errors.Is(err, io.EOF):
+			return err
+		case due.IsZero():
+			return errors.New("the log is empty")
+		default:
+			return nil
+		}
+		if !r.Opened() {
+			r.awaitListener(ctx)
+			due = time.Now()
+		}
+		due = cmp.Or(due, time.Now())
+		if interval := r.slowedTo(log.period); owed >= interval {
+			r.send(piece)
+			owed %= max(interval, 1)
+		}
+		owed += pause
+		due = due.Add(r.sped(pause))
+		if !r.listen(ctx, due) {
+			return nil
+		}
+	}
+}
+
+func (r *Receiver) sped(d time.Duration) time.Duration {
+	return time.Duration(float64(d) / cmp.Or(r.options.Speedup, 1))
+}
+
+func (r *Receiver) awaitListener(ctx context.Context) {
+	for !r.Opened() && r.listen(ctx, time.Now().Add(closedPoll)) {
+	}
+	r.listen(ctx, time.Now().Add(setupPause))
+}
+
+// slowedTo makes the log's own period the device's, and returns the longer interval that commands have asked for,
+// if any. A log obeys by leaving epochs out, so it cannot be made faster.
+func (r *Receiver) slowedTo(period time.Duration) (interval time.Duration) {
+	r.with(func(d *Device) {
+		if period > 0 && d.Settings == d.factory {
+			d.Period, d.factory.Period = period, period
+		}
+		if d.Interval() > d.factory.Period {
+			interval = d.Interval()
+		}
+	})
+	return interval
+}
+
+// logReader cuts a log where its time of day moves on.
+type logReader struct {
+	lines  *bufio.Scanner
+	ahead  []byte // the line that begins the next piece
+	piece  []byte
+	clock  time.Duration // the latest time of day so far; negative before the first
+	period time.Duration // the shortest step so far
+}
+
+func newLogReader(log io.Reader) *logReader {
+	lines := bufio.NewScanner(log)
+	lines.Split(splitBeforeSentence)
+	return &logReader{lines: lines, clock: -1}
+}
+
+// splitBeforeSentence keeps every byte, and does not depend on line ends, which logs have in every style and
+// binary frames lack.
+func splitBeforeSentence(data []byte, atEOF bool) (int, []byte, error) {
+	data = data[:min(len(data), maxPiece)]
+	if i := bytes.IndexByte(data[min(1, len(data)):], '$'); i >= 0 {
+		return i + 1, data[:i+1], nil
+	}
+	if len(data) == maxPiece || atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+// next returns an epoch, or about maxPiece bytes in which the time never moves, and the pause that follows it.
+func (l *logReader) next() (piece []byte, pause time.Duration, err error) {
+	l.piece, l.ahead = append(l.piece[:0], l.ahead...), l.ahead[:0]
+	for len(l.piece) < maxPiece {
+		if !l.lines.Scan() {
+			return l.piece, 0, cmp.Or(l.lines.Err(), io.EOF)
+		}
+		if step := l.advance(l.lines.Bytes()); step > 0 {
+			l.ahead = append(l.ahead, l.lines.Bytes()...)
+			return l.piece, step, nil
+		}
+		l.piece = append(l.piece, l.lines.Bytes()...)
+	}
+	return l.piece, piecePause, nil
+}
+
+// advance returns how far a line moves the log's clock on. Some receivers send a sentence or two late, so a small
+// step back moves nothing.
+func (l *logReader) advance(line []byte) time.Duration {
+	now, ok := timeOfDay(line)
+	if !ok {
+		return 0
+	}
+	step := (now-l.clock+day+day/2)%day - day/2
+	switch {
+	case l.clock < 0:
+		step = 0
+	case step > longestGap || step < -2*time.Second:
+		step = cutPause
+	case step <= 0:
+		return 0
+	default:
+		l.period = min(step, cmp.Or(l.period, step))
+	}
+	l.clock = now
+	return step
+}
+
+var timeFields = map[string]int{"RMC": 1, "GGA": 1, "GNS": 1, "GLL": 5}
+
+func timeOfDay(line []byte) (time.Duration, bool) {
+	fields := bytes.Split(line, []byte(","))
+	if len(fields[0]) != len("$GPRMC") {
+		return 0, false
+	}
+	i, timed := timeFields[string(fields[0][3:])]
+	if !timed || i >= len(fields) {
+		return 0, false
+	}
+	t, err := time.Parse("150405", string(fields[i]))
+	return t.Sub(t.Truncate(day)), err == nil
+}
