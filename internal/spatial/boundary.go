@@ -1,0 +1,125 @@
+package spatial
+
+import (
+	"math"
+	"slices"
+
+	"github.com/paulmach/orb"
+)
+
+// unitBox is a rectangle of the square, edges included.
+type unitBox struct{ west, south, east, north uint32 }
+
+// eachRun calls visit with every run that may touch b, some more than once, until it returns false.
+// It reports whether it got to the end.
+func (t *quadtree) eachRun(b orb.Bound, visit func(run) bool) bool {
+	if !t.bound.Intersects(b) {
+		return true
+	}
+	b = clampBound(b, t.bound)
+	var u unitBox
+	u.west, u.south = t.units(vertex(b.Min))
+	u.east, u.north = t.units(vertex(b.Max))
+	if x, y := u.west>>t.gridShift, u.south>>t.gridShift; x == u.east>>t.gridShift && y == u.north>>t.gridShift {
+		return t.walk(t.grid[y*t.gridWidth+x], x<<t.gridShift, y<<t.gridShift, 1<<t.gridShift, u, visit)
+	}
+	return t.walk(t.root, 0, 0, 1<<unitBits, u, visit)
+}
+
+// walk is eachRun within c, a cell of the given corner and width that meets u.
+func (t *quadtree) walk(c cell, west, south, width uint32, u unitBox, visit func(run) bool) bool {
+	if c.kind() != nodeCell {
+		for r := range t.leafRuns(c) {
+			if !visit(r) {
+				return false
+			}
+		}
+		return true
+	}
+	half := width / 2
+	for y := uint32(bit(u.south >= south+half)); y <= uint32(bit(u.north >= south+half)); y++ {
+		for x := uint32(bit(u.west >= west+half)); x <= uint32(bit(u.east >= west+half)); x++ {
+			if !t.walk(t.nodes[c.place()][y<<1|x], west+x*half, south+y*half, half, u, visit) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// crossings appends to an empty dst how far along the line from a to b, from 0 to 1 and in order, it meets an edge.
+// Between two of those the same zones hold every point. The line takes the shorter way round the world.
+func (t *quadtree) crossings(dst []float64, a, b point) []float64 {
+	if a == b {
+		return dst
+	}
+	dst = t.crossingsOnThisSide(dst, a, point{unwrap(b.x, a.x), b.y})
+	if math.Abs(b.x-a.x) > 180 {
+		dst = t.crossingsOnThisSide(dst, point{unwrap(a.x, b.x), a.y}, b)
+	}
+	slices.Sort(dst)
+	return slices.Compact(dst)
+}
+
+func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point) []float64 {
+	span := orb.Bound{Min: orb.Point{min(a.x, b.x), min(a.y, b.y)}, Max: orb.Point{max(a.x, b.x), max(a.y, b.y)}}
+	t.eachRun(span, func(r run) bool {
+		chain := r.chain(t.vertices)
+		for i := 1; i < len(chain); i++ {
+			p, q := vertex(chain[i-1]), vertex(chain[i])
+			if p == q {
+				continue
+			}
+			// An edge that lies along the line is passed over: its neighbours meet the line at its ends.
+			fromA, fromB := orient(p, q, a), orient(p, q, b)
+			if fromA != fromB && !sameSide(fromA, fromB) && !sameSide(orient(a, b, p), orient(a, b, q)) {
+				dst = append(dst, fromA/(fromA-fromB))
+			}
+		}
+		return true
+	})
+	return dst
+}
+
+func sameSide(a, b float64) bool { return a > 0 && b > 0 || a < 0 && b < 0 }
+
+// isClear reports whether p, which is outside the zone, is more than the given distance from it.
+func (t *quadtree) isClear(zone uint32, p point, metres float64) bool {
+	scale := scaleAt(p.y)
+	reach := point{min(metres/scale.x, 180), metres / scale.y}
+	for _, turn := range turns {
+		x := p.x + turn
+		around := orb.Bound{Min: orb.Point{x - reach.x, p.y - reach.y}, Max: orb.Point{x + reach.x, p.y + reach.y}}
+		offset := func(v orb.Point) point { return point{(v[0] - x) * scale.x, (v[1] - p.y) * scale.y} }
+		noneNear := t.eachRun(around, func(r run) bool {
+			if r.zone != zone {
+				return true
+			}
+			chain := r.chain(t.vertices)
+			for i := 1; i < len(chain); i++ {
+				if squaredDistanceFromOrigin(offset(chain[i-1]), offset(chain[i])) <= metres*metres {
+					return false
+				}
+			}
+			return true
+		})
+		if !noneNear {
+			return false
+		}
+	}
+	return true
+}
+
+// squaredDistanceFromOrigin measures to the nearest point of the segment from a to b.
+func squaredDistanceFromOrigin(a, b point) float64 {
+	dx, dy := b.x-a.x, b.y-a.y
+	along, length := -(a.x*dx + a.y*dy), dx*dx+dy*dy
+	switch {
+	case along <= 0:
+		return a.x*a.x + a.y*a.y
+	case along >= length:
+		return b.x*b.x + b.y*b.y
+	}
+	across := a.x*dy - a.y*dx
+	return across * across / length
+}

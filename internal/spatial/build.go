@@ -1,0 +1,231 @@
+package spatial
+
+import (
+	"math"
+
+	"github.com/paulmach/orb"
+)
+
+const (
+	// slack, in degrees, widens every cell far beyond the rounding of units and of touches: a hundredth of a millimetre.
+	slack = 1e-10
+	// smallestCell, in degrees, is a few centimetres. Edges that are still together there probably meet.
+	smallestCell = 5e-7
+
+	// A tree may hold this many runs and nodes for each edge, and spareRoom besides. Where edges are long or lie on
+	// top of each other, that is what ends the splitting, and queries get slower instead of the tree bigger.
+	roomPerEdge = 6
+	spareRoom   = 1 << 16
+
+	maxGridBits = 10
+)
+
+// square is a cell's extent, in degrees.
+type square struct {
+	centre point
+	half   float64
+}
+
+func (s square) quadrant(i int) square {
+	half := s.half / 2
+	return square{point{s.centre.x + half*float64(i&1*2-1), s.centre.y + half*float64(i&2-1)}, half}
+}
+
+// Where a point lies from a square.
+const (
+	toWest = 1 << iota
+	toEast
+	toSouth
+	toNorth
+)
+
+func (s square) outcode(p point) runFlags {
+	x, y, reach := p.x-s.centre.x, p.y-s.centre.y, s.half+slack
+	return bit(x < -reach)*toWest | bit(x > reach)*toEast | bit(y < -reach)*toSouth | bit(y > reach)*toNorth
+}
+
+// isWest reports whether a run that starts or ends at p needs firstIsWest or lastIsWest.
+func (s square) isWest(p orb.Point) runFlags {
+	return bit(p[0] < s.centre.x) & bit(math.Abs(p[1]-s.centre.y) <= s.half+slack)
+}
+
+type builder struct {
+	*quadtree
+	leafEdges int
+	stack     []run // the runs of the cells being split, and of their quadrants
+}
+
+func newQuadtree(o *outlines, names []string, leafEdges int) *quadtree {
+	t := &quadtree{vertices: o.vertices, names: names}
+	if len(o.boxes) > 0 {
+		t.bound = o.boxes[0].Bound
+	}
+	for _, b := range o.boxes {
+		t.bound = t.bound.Union(b.Bound)
+	}
+	t.bound = clampBound(t.bound, world)
+	// A little wider than the polygons, so that their east and north edges fall short of 1<<unitBits.
+	width := max(t.bound.Max[0]-t.bound.Min[0], t.bound.Max[1]-t.bound.Min[1]) + smallestCell
+	t.scale = (1 << unitBits) / width
+
+	b := builder{quadtree: t, leafEdges: leafEdges}
+	whole := square{point{t.bound.Min[0] + width/2, t.bound.Min[1] + width/2}, width / 2}
+	runs := b.clip(o.runs, whole)
+	t.root = b.build(runs, whole, float64(roomPerEdge*len(o.vertices)+spareRoom))
+	t.fillGrid()
+	return t
+}
+
+// clampBound returns the part of b within limit, which it must meet.
+func clampBound(b, limit orb.Bound) orb.Bound {
+	return orb.Bound{
+		Min: orb.Point{max(b.Min[0], limit.Min[0]), max(b.Min[1], limit.Min[1])},
+		Max: orb.Point{min(b.Max[0], limit.Max[0]), min(b.Max[1], limit.Max[1])},
+	}
+}
+
+// build returns the cell for s, whose runs are given, using no more than room runs and nodes.
+func (b *builder) build(runs []run, s square, room float64) cell {
+	if !b.worthSplitting(runs) || s.half < smallestCell {
+		return b.leaf(runs)
+	}
+	defer func(height int) { b.stack = b.stack[:height] }(len(b.stack))
+
+	var quadrants [4][]run
+	var claims [4]int // on the room that is left over
+	needed, claimed := 1, 0
+	for i := range quadrants {
+		quadrants[i] = b.clip(runs, s.quadrant(i))
+		needed += len(quadrants[i])
+		if b.worthSplitting(quadrants[i]) {
+			claims[i] = countEdges(quadrants[i])
+			claimed += claims[i]
+		}
+	}
+	if float64(needed) > room {
+		return b.leaf(runs)
+	}
+	place := len(b.nodes)
+	b.nodes = append(b.nodes, [4]cell{})
+	for i, inside := range quadrants {
+		share := (room - float64(needed)) * float64(claims[i]) / float64(max(claimed, 1))
+		child := b.build(inside, s.quadrant(i), float64(len(inside))+share)
+		b.nodes[place][i] = child
+	}
+	return newCell(nodeCell, place)
+}
+
+// worthSplitting is false also where listing the zones that cover the cell takes longer than testing its edges.
+func (b *builder) worthSplitting(runs []run) bool {
+	return countEdges(runs) > max(b.leafEdges, len(runs)/2)
+}
+
+func countEdges(runs []run) int {
+	edges := 0
+	for _, r := range runs {
+		edges += int(r.edges)
+	}
+	return edges
+}
+
+func (b *builder) leaf(runs []run) cell {
+	switch {
+	case len(runs) == 0:
+		return emptyCell
+	case len(runs) == 1 && runs[0].edges == 0:
+		return newCell(zoneCell, int(runs[0].zone))
+	}
+	place := len(b.runs)
+	b.runs = append(b.runs, runs...)
+	b.runs[len(b.runs)-1].flags |= endsLeaf
+	return newCell(leafCell, place)
+}
+
+// clip takes the runs of a cell that holds s, and pushes and returns those of s.
+func (b *builder) clip(runs []run, s square) []run {
+	base := len(b.stack)
+	polygonBase := base
+	covering := uint32(math.MaxUint32)
+	var odd runFlags
+	for _, r := range runs {
+		if r.zone == covering {
+			continue
+		}
+		odd ^= b.clipRun(r, s)
+		if r.flags&endsPolygon == 0 {
+			continue
+		}
+		if top := len(b.stack); top > polygonBase {
+			b.stack[top-1].flags |= endsPolygon | odd*oddBeyond
+		} else if odd != 0 {
+			// The polygon covers s, so here the edges of the zone's other polygons are no boundary.
+			for top > base && b.stack[top-1].zone == r.zone {
+				top--
+			}
+			b.stack = append(b.stack[:top], run{zone: r.zone, flags: endsPolygon | oddBeyond})
+			covering = r.zone
+		}
+		polygonBase, odd = len(b.stack), 0
+	}
+	return b.stack[base:]
+}
+
+// clipRun pushes the stretches of r that touch s. It returns the parity by which they differ from r as a whole,
+// which is the same all over s and so is measured at its centre.
+func (b *builder) clipRun(r run, s square) runFlags {
+	chain := r.chain(b.vertices)
+	odd := r.beyond(chain, s.centre.y)
+	keep := func(from, to int) {
+		kept := run{zone: r.zone, first: r.first + uint32(from), edges: uint16(to - from)}
+		kept.flags = s.isWest(chain[from])*firstIsWest | s.isWest(chain[to])*lastIsWest
+		odd ^= kept.beyond(chain[from:to+1], s.centre.y)
+		b.stack = append(b.stack, kept)
+	}
+	from := 0
+	p := vertex(chain[0])
+	pCode := s.outcode(p)
+	for i := 1; i < len(chain); i++ {
+		q := vertex(chain[i])
+		qCode := s.outcode(q)
+		if pCode&qCode != 0 || pCode != 0 && qCode != 0 && s.missesLine(p, q) {
+			if (p.y > s.centre.y) != (q.y > s.centre.y) {
+				odd ^= bit(orient(p, q, s.centre) < 0) ^ bit(p.y > s.centre.y)
+			}
+			if from < i-1 {
+				keep(from, i-1)
+			}
+			from = i
+		}
+		p, pCode = q, qCode
+	}
+	if from < len(chain)-1 {
+		keep(from, len(chain)-1)
+	}
+	return odd
+}
+
+// missesLine reports whether s lies wholly on one side of the line through p and q.
+func (s square) missesLine(p, q point) bool {
+	dx, dy := q.x-p.x, q.y-p.y
+	return math.Abs(dx*(s.centre.y-p.y)-dy*(s.centre.x-p.x)) > (s.half+slack)*(math.Abs(dx)+math.Abs(dy))
+}
+
+// fillGrid makes a grid of about as many cells as the tree has.
+func (t *quadtree) fillGrid() {
+	east, north := t.units(vertex(t.bound.Max))
+	t.gridShift = unitBits
+	size := func(shift uint8) int { return int(east>>shift+1) * int(north>>shift+1) }
+	for t.gridShift > unitBits-maxGridBits && size(t.gridShift-1) <= 8*len(t.nodes) {
+		t.gridShift--
+	}
+	t.gridWidth = east>>t.gridShift + 1
+	t.grid = make([]cell, size(t.gridShift))
+	for i := range t.grid {
+		x, y := uint32(i)%t.gridWidth, uint32(i)/t.gridWidth
+		c := t.root
+		for level := unitBits - int(t.gridShift) - 1; level >= 0 && c.kind() == nodeCell; level-- {
+			c = t.nodes[c.place()][y>>level&1<<1|x>>level&1]
+		}
+		t.grid[i] = c
+	}
+}

@@ -1,0 +1,166 @@
+package spatial
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/paulmach/orb"
+)
+
+// quadtree cuts a square that holds all polygons into cells, each with few edges.
+//
+// A point is inside a polygon if a ray going west from it crosses an odd number of the polygon's edges. A leaf keeps
+// only the edges that touch it. The others matter in just two ways: they add a fixed parity, worked out once, and
+// where the outline leaves the kept edges west of the cell, they add one crossing to every ray on one side of that
+// vertex. Both are flags of a run.
+type quadtree struct {
+	bound orb.Bound // of the polygons, within the world; its south-west corner is the square's
+	scale float64   // units to a degree; the square is 1<<unitBits units wide
+
+	root  cell
+	nodes [][4]cell // south-west, south-east, north-west, north-east
+
+	// The top levels again, as a table, so that most queries start at or near their leaf.
+	grid      []cell
+	gridWidth uint32
+	gridShift uint8 // a cell of the grid is 1<<gridShift units wide
+
+	runs     []run
+	vertices []orb.Point
+	names    []string
+}
+
+const unitBits = 30
+
+// cell is a kind in the low two bits, and above them a place in the array that the kind names.
+type cell uint32
+
+const (
+	emptyCell cell = iota
+	zoneCell       // wholly inside one zone and clear of all others: names
+	leafCell       // runs
+	nodeCell       // nodes
+)
+
+func newCell(kind cell, place int) cell { return cell(place)<<2 | kind }
+func (c cell) kind() cell               { return c & 3 }
+func (c cell) place() uint32            { return uint32(c >> 2) }
+
+// run is a stretch of one ring that touches a leaf. With no edges, it stands for a zone that covers the leaf.
+// A leaf's runs are in the order of their zones, and those of one polygon are together.
+type run struct {
+	zone  uint32
+	first uint32 // vertex
+	edges uint16
+	flags runFlags
+}
+
+type runFlags uint8
+
+const (
+	oddBeyond   runFlags = 1 << iota // the polygon's edges outside the leaf add an odd number of crossings
+	firstIsWest                      // the first vertex is level with the leaf, and west of its centre
+	lastIsWest
+	endsPolygon
+	endsLeaf
+)
+
+func vertex(p orb.Point) point { return point{p[0], p[1]} }
+
+// chain returns the run's vertices.
+func (r run) chain(vertices []orb.Point) []orb.Point {
+	return vertices[r.first : r.first+uint32(r.edges)+1]
+}
+
+// beyond returns the parity of the crossings that the run's flags stand for, on a ray at latitude y.
+func (r run) beyond(chain []orb.Point, y float64) runFlags {
+	return (r.flags ^ r.flags/firstIsWest&bit(chain[0][1] > y) ^ r.flags/lastIsWest&bit(chain[len(chain)-1][1] > y)) & 1
+}
+
+func bit(b bool) runFlags {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// units returns where a point within t.bound lies in the square.
+func (t *quadtree) units(p point) (x, y uint32) {
+	return uint32(int32((p.x - t.bound.Min[0]) * t.scale)), uint32(int32((p.y - t.bound.Min[1]) * t.scale))
+}
+
+// locate returns the cell that holds p. It is never a node.
+func (t *quadtree) locate(p point) cell {
+	if !(p.x >= t.bound.Min[0] && p.x <= t.bound.Max[0] && p.y >= t.bound.Min[1] && p.y <= t.bound.Max[1]) {
+		return emptyCell
+	}
+	x, y := t.units(p)
+	shift := t.gridShift & 31
+	c := t.grid[y>>shift*t.gridWidth+x>>shift]
+	for c.kind() == nodeCell {
+		shift = (shift - 1) & 31
+		c = t.nodes[c.place()][y>>shift&1<<1|x>>shift&1]
+	}
+	return c
+}
+
+// holders appends to an empty dst the names of the zones that hold p, in order.
+func (t *quadtree) holders(dst []string, p point) []string {
+	if math.Abs(p.x) != 180 {
+		return t.holdersOnThisSide(dst, p)
+	}
+	dst = t.holdersOnThisSide(t.holdersOnThisSide(dst, p), point{-p.x, p.y})
+	slices.Sort(dst)
+	return slices.Compact(dst)
+}
+
+func (t *quadtree) holdersOnThisSide(dst []string, p point) []string {
+	c := t.locate(p)
+	switch c.kind() {
+	case emptyCell:
+		return dst
+	case zoneCell:
+		return append(dst, t.names[c.place()])
+	}
+	var odd, onEdge runFlags
+	listed := uint32(math.MaxUint32)
+	for r := range t.leafRuns(c) {
+		chain := r.chain(t.vertices)
+		odd ^= r.beyond(chain, p.y)
+		a := vertex(chain[0])
+		for _, next := range chain[1:] {
+			b := vertex(next)
+			if (a.y > p.y) != (b.y > p.y) {
+				side := orient(a, b, p)
+				odd ^= bit(side < 0) ^ bit(a.y > p.y)
+				onEdge |= bit(side == 0)
+			}
+			if b.y == p.y { // a peak or a level edge, which the ray does not cross
+				onEdge |= bit(b.x == p.x || a.y == p.y && (a.x < p.x) != (b.x < p.x))
+			}
+			a = b
+		}
+		if r.flags&endsPolygon != 0 {
+			if odd|onEdge != 0 && r.zone != listed {
+				dst, listed = append(dst, t.names[r.zone]), r.zone
+			}
+			odd, onEdge = 0, 0
+		}
+	}
+	return dst
+}
+
+// leafRuns yields the runs of c, which has none unless it is a leaf.
+func (t *quadtree) leafRuns(c cell) iter.Seq[run] {
+	return func(yield func(run) bool) {
+		if c.kind() != leafCell {
+			return
+		}
+		for _, r := range t.runs[c.place():] {
+			if !yield(r) || r.flags&endsLeaf != 0 {
+				return
+			}
+		}
+	}
+}
