@@ -1,0 +1,98 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+// maxReopens bounds how often one Write chases a path that keeps naming another file.
+const maxReopens = 100
+
+// fileSink writes to whatever its path names at the moment: a logFile or a stream.
+type fileSink struct {
+	settings config.Sink
+	syncAll  bool
+	isStream bool // stays set, so that a FIFO that is removed for a while is not replaced by a file
+	current  Sink // nil while closed
+}
+
+func openFile(c config.Sink, env Environment) (Sink, error) {
+	if named, err := os.Stat(c.Path); err == nil {
+		for _, standard := range []*os.File{env.Stdout, os.Stderr} {
+			if info, err := standard.Stat(); err == nil && os.SameFile(named, info) {
+				return inheritStream(standard, c.Path)
+			}
+		}
+	}
+	return &fileSink{settings: c, syncAll: env.Spool, isStream: isSystemPath(c.Path)}, nil
+}
+
+// isSystemPath reports whether path is a device or somebody's descriptor, such as /dev/fd/3, whatever it leads to.
+func isSystemPath(path string) bool {
+	return strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/")
+}
+
+func (f *fileSink) open() (err error) {
+	if f.current != nil {
+		return nil
+	}
+	if info, err := os.Stat(f.settings.Path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		f.isStream = true
+	}
+	if f.isStream {
+		f.current, err = openStream(f.settings.Path)
+	} else {
+		f.current, err = openLogFile(f.settings, f.syncAll)
+	}
+	return err
+}
+
+func (f *fileSink) Batch() int {
+	if f.isStream {
+		return streamBatch
+	}
+	return logFileBatch
+}
+
+func (f *fileSink) Ready(ctx context.Context) error {
+	if err := f.open(); err != nil {
+		return err
+	}
+	return f.closeAfter(ctx, f.current.Ready(ctx))
+}
+
+func (f *fileSink) Write(ctx context.Context, lines []record.Line) (taken int, err error) {
+	for range maxReopens {
+		if err = f.open(); err != nil {
+			break
+		}
+		taken, err = f.current.Write(ctx, lines)
+		if !errors.Is(f.closeAfter(ctx, err), errMoved) {
+			break
+		}
+	}
+	return taken, err
+}
+
+// closeAfter lets the next call start afresh after a failure. A caller's giving up is none:
+// closing a FIFO then would end its reader.
+func (f *fileSink) closeAfter(ctx context.Context, err error) error {
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		_ = f.Close() // err says more
+	}
+	return err
+}
+
+func (f *fileSink) Close() error {
+	if f.current == nil {
+		return nil
+	}
+	err := f.current.Close()
+	f.current = nil
+	return err
+}
