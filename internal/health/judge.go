@@ -1,0 +1,110 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+// Judge sets a snapshot's Status and Reasons from the rest of it. Failures come before warnings.
+func Judge(h *report.Health) {
+	failed, warned := failures(h), warnings(h)
+	// Never nil, so that a script always finds a list.
+	h.Reasons = append(append([]string{}, failed...), warned...)
+	switch {
+	case len(failed) > 0:
+		h.Status = report.Fail
+	case len(warned) > 0:
+		h.Status = report.Warn
+	default:
+		h.Status = report.OK
+	}
+}
+
+func failures(h *report.Health) (reasons []string) {
+	switch h.Receiver.State {
+	case report.ReceiverOK, report.ReceiverNoFix:
+	case report.ReceiverSilent:
+		reasons = append(reasons, explain("the receiver is silent", h.Receiver.Detail, "check its power, wiring and baud rate"))
+	default:
+		reasons = append(reasons, explain("the receiver is disconnected", h.Receiver.Detail, "check the cable and receiver.device"))
+	}
+	if h.Store.Error != "" {
+		reasons = append(reasons, "state cannot be stored: "+h.Store.Error)
+	}
+	return reasons
+}
+
+func warnings(h *report.Health) (reasons []string) {
+	if h.Receiver.State == report.ReceiverNoFix {
+		reasons = append(reasons, explain("the receiver has no fix", h.Receiver.Detail, "check that the antenna is connected and sees the sky"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.Consumers)) {
+		reasons = append(reasons, consumerWarnings(name, h.Consumers[name])...)
+	}
+	switch h.Rate.State {
+	case report.RateLowered:
+		reasons = append(reasons, fmt.Sprintf("the receiver is slowed from %.3g Hz to %.3g Hz by sustained overload; it is restored once the load fits",
+			h.Rate.NormalHz, h.Rate.TargetHz))
+	case report.RateUnsupported:
+		reasons = append(reasons, explain("the receiver's rate cannot be set", h.Rate.Detail, "name its family in receiver.protocol, or set that to none"))
+	}
+	if h.Zones.Error != "" {
+		reasons = append(reasons, "a layer failed to load, so the previous zones stay in force: "+h.Zones.Error)
+	}
+	return append(reasons, h.Store.Warnings...)
+}
+
+func consumerWarnings(name string, c report.Consumer) (reasons []string) {
+	var condition string
+	switch loaded := c.Mode == report.Degraded || c.Mode == report.Overloaded; {
+	case loaded && c.Shedding:
+		condition = string(c.Mode) + " and shedding fixes"
+	case loaded:
+		condition = string(c.Mode)
+	case c.Shedding:
+		condition = "shedding fixes"
+	}
+	if condition != "" {
+		reasons = append(reasons, fmt.Sprintf("consumer %s is %s: %s", name, condition, cure(c)))
+	}
+	for _, s := range c.Sinks {
+		if !s.Down {
+			continue
+		}
+		what := fmt.Sprintf("sink %s of consumer %s is down", s.Name, name)
+		if s.Backlog > 0 {
+			what += fmt.Sprintf(", with a backlog of %d", s.Backlog)
+		}
+		reasons = append(reasons, explain(what, s.Error, "it does not answer; check whatever reads from it"))
+	}
+	return reasons
+}
+
+// cure says why a consumer does not keep up, and what to change.
+func cure(c report.Consumer) string {
+	switch {
+	case c.Spool != nil:
+		return "its spool cannot hold more; bring its sinks back, or raise max_bytes"
+	case len(c.Sinks) > 0 && !slices.ContainsFunc(c.Sinks, func(s report.Sink) bool { return !s.Down }):
+		return "none of its sinks takes records"
+	case c.Bottleneck == report.BottleneckSink:
+		return "its sink is too slow; speed it up, or send it fewer fixes with sample"
+	case c.Bottleneck == report.BottleneckGeometry:
+		return "checking the zones takes too long; simplify the layers, or add workers"
+	case c.Bottleneck == report.BottleneckCPU:
+		return "gnssd gets too little CPU; look for what else keeps the gateway busy"
+	default:
+		return "fixes come faster than it takes them; raise latency_budget, or set sample"
+	}
+}
+
+// explain prefers what the part at fault has to say to general advice.
+func explain(what, detail, advice string) string {
+	if detail == "" {
+		detail = advice
+	}
+	return what + ": " + detail
+}
