@@ -1,0 +1,81 @@
+# The last tag, as 1.2.3 or 1.2.3+4.gabcdef0; before any tag, 0.0.0+COMMITS.gHASH. Each sorts after the one before.
+VERSION ?= $(or \
+	$(shell git describe --tags --match 'v[0-9]*' 2>/dev/null | sed -E 's/^v//; s/-([0-9]+)-g/+\1.g/'), \
+	$(shell git log -1 --format="0.0.0+$$(git rev-list --count HEAD 2>/dev/null).g%h" 2>/dev/null), \
+	0.0.0)
+VERSION := $(strip $(VERSION))
+
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
+ARCHES   = amd64 arm64 armv7
+LINT     = bin/tools/v2.15.0/golangci-lint
+NFPM     = bin/tools/v2.48.0/nfpm
+
+# Debian keeps mosquitto and gpsd where a user's PATH does not reach.
+export PATH := $(PATH):/usr/sbin
+
+.PHONY: all build run test lint lint-bench install dist bench soak clean $(ARCHES:%=dist-%)
+.DELETE_ON_ERROR:
+
+all: build bin/bundle
+
+build:
+	$(GO_BUILD) -o bin/gnssd ./cmd/gnssd
+
+run: build
+	@bin/gnssd demo
+
+test:
+	@.ci/tools test
+	CGO_ENABLED=1 go test -race ./...
+
+lint: $(LINT)
+	$(LINT) run ./...
+	go vet ./...
+
+# bench/ is a module of its own, and links against GEOS.
+lint-bench: $(LINT)
+	@.ci/tools geos
+	cd bench && ../$(LINT) run ./... && go vet ./...
+
+bench soak:
+	$(MAKE) -C bench $@
+
+clean:
+	rm -rf bin dist
+
+# Honours PREFIX, DESTDIR and SYSCONFDIR. After `make` it needs no Go, which sudo's PATH may lack.
+install: bin/bundle
+	bin/bundle/install.sh
+
+# The bundle is all that gets installed. A tarball is the bundle, and a .deb is what it installs.
+bin/bundle: go.mod go.sum README.md $(shell find cmd internal configs deploy docs -type f 2>/dev/null)
+	rm -rf $@ $@.new
+	$(GO_BUILD) -o $@.new/gnssd ./cmd/gnssd
+	cp -R README.md docs configs/gnssd.yaml deploy/install.sh deploy/systemd deploy/udev $@.new
+	$@.new/gnssd manual >$@.new/gnssd.1
+	mkdir $@.new/completions
+	for shell in bash zsh fish; do $@.new/gnssd completion $$shell >$@.new/completions/$$shell || exit; done
+	deploy/notices.sh >$@.new/NOTICES
+	mv $@.new $@
+
+dist:
+	rm -rf dist
+	$(MAKE) $(ARCHES:%=dist-%)
+	rm -r dist/work
+	cd dist && sha256sum gnssd* >SHA256SUMS
+
+$(ARCHES:%=dist-%): NAME = gnssd-$(VERSION)-linux-$*
+$(ARCHES:%=dist-%): dist-%: bin/bundle $(NFPM)
+	mkdir -p dist/work/$*
+	cp -RT bin/bundle dist/work/$*/$(NAME)
+	GOOS=linux GOARCH=$(*:v7=) GOARM=7 $(GO_BUILD) -o dist/work/$*/$(NAME)/gnssd ./cmd/gnssd
+	tar -C dist/work/$* --sort=name --owner=root --group=root --mode=u=rwX,go=rX -czf dist/$(NAME).tar.gz $(NAME)
+	DESTDIR=dist/work/$*/root PREFIX=/usr SYSCONFDIR=/etc dist/work/$*/$(NAME)/install.sh
+	ROOT=dist/work/$*/root ARCH=$(*:v7=7) VERSION=$(subst -,~,$(VERSION)) \
+		$(NFPM) package --config deploy/deb/nfpm.yaml --packager deb --target dist
+
+# Tools stay out of go.mod. Each folder is named for the version in it.
+$(LINT): PACKAGE = github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+$(NFPM): PACKAGE = github.com/goreleaser/nfpm/v2/cmd/nfpm
+$(LINT) $(NFPM):
+	GOBIN="$(CURDIR)/$(@D)" go install $(PACKAGE)@$(notdir $(@D))

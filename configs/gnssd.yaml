@@ -1,0 +1,100 @@
+# gnssd's configuration. It works as it is: zone events go to the journal, and nothing else is written.
+# A key that is commented out shows its default, or an example where it has none.
+# Relative paths start at this file's folder. After a change:
+#
+#     gnssd check --config /etc/gnssd/gnssd.yaml && sudo systemctl restart gnssd
+#
+# docs/configuration.md describes every key.
+
+receiver:
+  # The udev rule gives this name to a u-blox or MediaTek USB receiver. For any other, take the stable
+  # name that `gnssd devices` lists, or tcp://HOST:PORT, udp://HOST:PORT or gpsd://HOST:PORT.
+  device: /dev/gnss-receiver
+  #baud: auto
+  #protocol: auto          # auto, ubx, mtk, airoha, casic or sirf; none never writes to the port
+  #rate_hz: 5              # example; unset leaves the receiver's own rate
+  #expect_within: 3s       # longer silence is reported
+
+# GeoJSON, KML or KMZ: files, folders or https URLs. Changes are picked up with no restart.
+zones:
+  - zones
+#zones_refresh: 5m         # how often a URL is polled
+
+geofence:
+  #margin_m: auto          # how far clear of a zone confirms an exit; auto follows the fix's accuracy
+  #dwell: 5m               # example; a zone's own dwell property wins
+  #max_gap: 15s            # no line is drawn between fixes further apart
+
+# What happens when a consumer cannot keep up.
+ladder:
+  #degrade_at: 0.70
+  #recover_at: 0.30
+  #sustained: 30s          # degraded for this long slows the receiver
+  #restore_after: 1m
+  #geometry: auto          # while degraded: auto, envelope or exact
+
+# Each consumer is a stream of records with a queue and a budget of its own.
+consumers:
+  - name: main
+    emit: [event]          # any of fix, event and status; a fix ten times a second would flood the journal
+    #latency_budget: 2s    # no older fix is delivered
+    #policy: drop_oldest   # drop_oldest, drop_newest or spool
+    #capacity: auto        # rate x latency_budget x 1.15
+    #workers: 2
+    #min_rate_hz: auto     # the receiver is never slowed below this; 1 / latency_budget, at least 0.2
+    #promise_within: 5s    # example; no fix delivered for this long is reported
+    #tick_within: 20ms     # example; fixes that took longer are counted
+    sinks:
+      - type: stdout
+
+  # An example: a position every ten seconds and every event, kept on disk through outages.
+  #- name: fleet
+  #  policy: spool
+  #  max_bytes: 256MiB
+  #  sample: 10s           # example
+  #  burst: 1
+  #  sinks:
+  #    - type: mqtt
+  #      url: mqtts://broker.example.com:8883
+  #      topic: gnssd/gw1
+  #      client_id: gw1
+  #      username: gw1
+  #      password: {credential: mqtt-password}   # or {file: PATH}, or the text itself
+  #      ca_file: ca.pem
+  #      cert_file: gw1.pem
+  #      key_file: gw1.key
+  #      timeout: 5s
+
+  # An example: events to a file, a command and a web server.
+  #- name: site
+  #  emit: [event]
+  #  sinks:
+  #    - type: file
+  #      name: archive
+  #      path: /var/log/gnssd/events.jsonl
+  #      max_bytes: 64MiB
+  #      keep: 4
+  #    - type: exec
+  #      command: [/usr/local/bin/gate, open]
+  #      attempts: 3
+  #      timeout: 10s
+  #    - type: webhook
+  #      url: https://fleet.example.com/events
+  #      headers:
+  #        - {name: Authorization, value: {credential: webhook-authorization}}
+  #      hmac_key: {credential: webhook-key}
+  #      batch: 100
+  #      timeout: 10s
+
+outbox:
+  #max_bytes: 64MiB        # events that may wait for a sink
+
+http:
+  #listen: 127.0.0.1:2948  # /healthz, /metrics and the status page; or off
+  #token: {credential: http-token}   # example; the page needs one on any address but loopback
+
+gpsd:
+  #listen: off             # 127.0.0.1:2947 serves gpsd's clients
+
+#state_dir: /var/lib/gnssd # example; the service has its own
+#log_level: info           # debug, info, warn or error
