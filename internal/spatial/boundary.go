@@ -53,9 +53,11 @@ func (t *quadtree) crossings(dst []float64, a, b point) []float64 {
 	if a == b {
 		return dst
 	}
-	dst = t.crossingsOnThisSide(dst, a, point{unwrap(b.x, a.x), b.y})
-	if math.Abs(b.x-a.x) > 180 {
-		dst = t.crossingsOnThisSide(dst, point{unwrap(a.x, b.x), a.y}, b)
+	b.x = unwrap(b.x, a.x)
+	dst = t.crossingsOnThisSide(dst, a, b)
+	if math.Abs(a.x) == 180 || math.Abs(b.x) >= 180 {
+		turn := math.Copysign(360, -(a.x + b.x))
+		dst = t.crossingsOnThisSide(dst, point{a.x + turn, a.y}, point{b.x + turn, b.y})
 	}
 	slices.Sort(dst)
 	return slices.Compact(dst)

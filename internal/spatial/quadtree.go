@@ -47,7 +47,7 @@ func newCell(kind cell, place int) cell { return cell(place)<<2 | kind }
 func (c cell) kind() cell               { return c & 3 }
 func (c cell) place() uint32            { return uint32(c >> 2) }
 
-// run is a stretch of one ring that touches a leaf. With no edges, it stands for a zone that covers the leaf.
+// run is a stretch of one ring that touches a leaf. With no edges, it stands alone for a zone that covers the leaf.
 // A leaf's runs are in the order of their zones, and those of one polygon are together.
 type run struct {
 	zone  uint32
@@ -126,6 +126,10 @@ func (t *quadtree) holdersOnThisSide(dst []string, p point) []string {
 	var odd, onEdge runFlags
 	listed := uint32(math.MaxUint32)
 	for r := range t.leafRuns(c) {
+		if r.edges == 0 {
+			dst = append(dst, t.names[r.zone])
+			continue
+		}
 		chain := r.chain(t.vertices)
 		odd ^= r.beyond(chain, p.y)
 		a := vertex(chain[0])

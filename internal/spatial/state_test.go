@@ -1,0 +1,235 @@
+package spatial
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+func withProperties(z Zone, properties string) Zone {
+	z.Properties = []byte(properties)
+	return z
+}
+
+// eachWayToChangeZones runs a test with a reload, and with a restart, which gives a gap first.
+func eachWayToChangeZones(t *testing.T, test func(d *drive, change func(...Zone), gap []string)) {
+	t.Run("reload", func(t *testing.T) {
+		d := newDrive(t, point{5, 5})
+		test(d, func(zones ...Zone) { d.SetIndex(indexOf(t, zones...)) }, nil)
+	})
+	t.Run("restart", func(t *testing.T) {
+		d := newDrive(t, point{5, 5})
+		test(d, d.restart, []string{"gap restart"})
+	})
+}
+
+func TestChangedZones(t *testing.T) {
+	eachWayToChangeZones(t, func(d *drive, change func(...Zone), gap []string) {
+		d.begin(withProperties(d.zone("removed", -9, 9), `{"was":"<é>"}`), d.zone("same", -9, 9),
+			withProperties(d.zone("shrunk", -9, 9), `{"v":1}`), d.zone("grown", -9, 9))
+		d.fix(0, 0, 0, 0)
+		d.events = nil
+		change(d.zone("added", -9, 9), d.zone("same", -9, 9),
+			withProperties(d.zone("shrunk", 1, 9), `{"v":2}`), withProperties(d.zone("grown", -20, 20), `{"v":2}`))
+		d.steady(1, 3, 1, 0, 0)
+		events := d.expect(append(gap, "exit removed zones", "exit shrunk zones", "enter added zones")...)[len(gap):]
+		d.fix(10, -70, 0, 10)
+		grown := d.expect("exit added crossed", "exit same crossed", "exit grown crossed")
+		if got := fmt.Sprintf("%s %s", events[0].Properties, events[1].Properties); got != `{"was":"<é>"} {"v":1}` {
+			t.Errorf("the exits had %s, not the old properties", got)
+		}
+		if got := string(grown[2].Properties); got != `{"v":2}` {
+			t.Errorf("a later exit had %s, not the new properties", got)
+		}
+	})
+}
+
+func TestVisitWithinItsMarginOutlastsAChangeToOtherZones(t *testing.T) {
+	eachWayToChangeZones(t, func(d *drive, change func(...Zone), gap []string) {
+		d.begin(d.zone("moved", -50, 0), d.zone("same", -50, 0))
+		d.steady(0, 1, 1, -5, 10)
+		d.expect("enter moved start", "enter same start")
+		change(d.zone("another", 500, 600), d.zone("moved", -90, -50), d.zone("same", -50, 0))
+		d.steady(2, 4, 1, 5, 0)
+		d.expect(append(gap, "exit moved zones")...)
+		d.fix(5, 15, 0, 10)
+		d.expectAt(d.expect("exit same crossed")[0], 0.5, 0)
+	})
+}
+
+func TestDwellCarriesOnAndIsNotRepeated(t *testing.T) {
+	eachWayToChangeZones(t, func(d *drive, change func(...Zone), gap []string) {
+		d.settings.Dwell = time.Minute
+		yard := d.zone("yard", -50, 50)
+		d.begin(yard)
+		d.steady(0, 30, 1, 0, 0)
+		d.expect("enter yard start")
+		change(yard)
+		d.steady(40, 70, 1, 0, 0)
+		d.expectAt(d.expect(append(gap, "dwell yard")...)[len(gap)], 60, 0)
+		change(yard)
+		d.steady(71, 200, 1, 0, 0)
+		d.expect(gap...)
+	})
+}
+
+func TestMovedWhileStopped(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	here, there := d.zone("here", -50, 50), d.zone("there", 400, 500)
+	d.begin(here, there)
+	d.fix(0, 0, 0, 0)
+	d.restart(here, there, d.zone("left behind", -9, 9))
+	d.restart(here, there, d.zone("left behind", -9, 9)) // stopped again before any fix
+	d.events = d.Standing(nil)
+	d.fix(2, 450, 0, 0)
+	d.expect("enter here start", "gap restart", "exit here gap", "enter there gap")
+}
+
+func TestRestartBeforeTheFirstFixIsStillAStart(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin()
+	d.restart()
+	d.SetIndex(indexOf(t, d.zone("yard", -50, 50)))
+	d.fix(0, 0, 0, 0)
+	d.expect("enter yard start")
+}
+
+// Gateways have this on disk: every later gnssd must read it.
+const stateVersion1 = `{"version":1,"last":{"unix_ms":1777636802000,"lon":0.00005,"lat":0},"accuracy_m":3.25,"visits":[` +
+	`{"zone":"site/dock","properties":"{\"bay\":4}","entered_ms":1777636800000,"dwell_from_ms":1777636800000,"dwelt":true},` +
+	`{"zone":"site/gate","entered_ms":1777636800000,"dwell_from_ms":1777636800000,` +
+	`"left_cause":"crossed","left":{"unix_ms":1777636801000,"lon":0,"lat":0}}]}`
+
+func TestStateFormat(t *testing.T) {
+	d := newDrive(t, point{-0.00005, 0})
+	dock := withProperties(zoneOf("site/dock", rectangle(-1, -1, 1, 1)), `{"bay":4}`)
+	d.accuracyM, dock.Dwell = 3.25, time.Second
+	gate := zoneOf("site/gate", rectangle(-1, -1, 0, 1))
+	d.begin(dock, gate)
+	d.fix(0, 0, 0, 5)
+	d.origin.x = 0.00005
+	d.fix(2, 0, 0, 5)
+	if got := string(d.State()); got != stateVersion1 {
+		t.Errorf("got\n%s\nwant\n%s", got, stateVersion1)
+	}
+
+	d.begin(gate)
+	if err := d.Restore([]byte(stateVersion1)); err != nil {
+		t.Fatal(err)
+	}
+	d.fix(60, 100, 0, 0)
+	d.expect("gap restart", "exit site/gate crossed", "exit site/dock zones")
+}
+
+var damagedStates = []string{
+	`{"version":2}`, `{}`, stateVersion1[:50], `{"version":1,"last":{"lat":91}}`,
+	`{"version":1,"last":{},"visits":[{"zone":"a"},{"zone":"a"}]}`,
+	`{"version":1,"last":{},"visits":[{"zone":"a","properties":"{"}]}`,
+}
+
+func TestDamagedStateChangesNothing(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("yard", -50, 50))
+	for _, state := range damagedStates {
+		if d.Restore([]byte(state)) == nil {
+			t.Errorf("%s was accepted", state)
+		}
+	}
+	if err := d.Restore(nil); err != nil {
+		t.Error(err)
+	}
+	d.fix(0, 0, 0, 0)
+	d.expect("enter yard start")
+}
+
+// ledger is what a reader of the events believes, and fails the test on any that cannot follow the ones before.
+type ledger map[string]record.Type
+
+func (l ledger) read(t *testing.T, events []record.Event) {
+	t.Helper()
+	for _, e := range events {
+		before, inside := l[e.Zone]
+		switch {
+		case e.Type == record.TypeGap:
+		case e.Type == record.TypeEnter && !inside, e.Type == record.TypeDwell && before == record.TypeEnter:
+			l[e.Zone] = e.Type
+		case e.Type == record.TypeExit && inside:
+			delete(l, e.Zone)
+		default:
+			t.Fatalf("%s of %s after %q", e.Type, e.Zone, before)
+		}
+	}
+}
+
+func FuzzRestore(f *testing.F) {
+	for _, state := range append(damagedStates, stateVersion1) {
+		f.Add([]byte(state))
+	}
+	f.Fuzz(func(t *testing.T, state []byte) {
+		d := newDrive(t, point{0, 0})
+		d.begin(d.zone("site/dock", -50, 50))
+		_ = d.Restore(state) // either way the tracker must go on
+		d.events = d.Standing(nil)
+		d.steady(0, 10, 1, 0, 10)
+		open := ledger{}
+		if open.read(t, d.events); len(open) > 0 {
+			t.Errorf("still in %v", open)
+		}
+	})
+}
+
+func TestEnterAndExitAlternateWhateverHappens(t *testing.T) {
+	for seed := range uint64(150) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			s := newScatter(seed)
+			s.reach = 1.0 / 1024
+			wander(t, s)
+		})
+	}
+}
+
+// wander also checks that the events account for every zone that holds the last believed fix.
+func wander(t *testing.T, s scatter) {
+	d, zones, open := newDrive(t, s.centre), s.zones(), ledger{}
+	d.settings.Dwell = 3 * time.Second
+	d.begin(zones...)
+	now, stored := 0.0, d.State()
+	for range 300 {
+		switch s.IntN(40) {
+		case 0:
+			zones = append(zones[:1:1], slices.DeleteFunc(s.zones(), func(z Zone) bool { return z.Name == zones[0].Name })...)
+			d.SetIndex(indexOf(t, zones...))
+		case 1:
+			d.Break(1)
+		case 2:
+			d.restart(zones...)
+		case 3: // a crash
+			d.begin(zones...)
+			if err := d.Restore(stored); err != nil {
+				t.Fatal(err)
+			}
+		}
+		now += pick(s.Rand, 0, 0.04, 1, 1, 1, 5, 5, 5, 14, 60, -7)
+		d.origin, d.accuracyM = s.probe(d.visits.index.exact), pick[float32](s.Rand, 0.03, 3.3, 30)
+		d.fix(now, 0, 0, pick[float64](s.Rand, noSpeed, 0, 50, 50))
+		if len(d.events) > 0 {
+			stored = d.State()
+		}
+		open.read(t, d.events)
+		d.events = nil
+		for _, name := range d.visits.index.exact.holders(nil, d.last.point) {
+			if open[name] == "" {
+				t.Fatalf("in %s without an enter", name)
+			}
+		}
+		if standing := d.Standing(nil); len(standing) != len(open) {
+			t.Fatalf("standing in %v, but the events say %v", standing, open)
+		}
+	}
+}
+
+func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }

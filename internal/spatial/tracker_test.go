@@ -1,0 +1,285 @@
+package spatial
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/paulmach/orb"
+)
+
+func TestGateBetweenFixesIsInterpolated(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		gate := d.zone("gate", -5, 5)
+		gate.Properties = []byte(`{"lane":1}`)
+		d.begin(gate)
+		d.steady(0, 20, period, -320, 30)
+		events := d.expect("enter gate crossed", "exit gate crossed")
+		d.expectAt(events[0], 10.5, -5)
+		d.expectAt(events[1], 325.0/30, 5)
+		if !events[1].Since.Equal(events[0].Time) || string(events[1].Properties) != `{"lane":1}` {
+			d.t.Errorf("exit: %+v", events[1])
+		}
+	})
+}
+
+func TestGateIsSeenWithoutSpeedsEvenInTheFirstStep(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		d.accuracyM = 0.03
+		d.begin(d.zone("gate", 0.3, 0.9))
+		for i := range 5 {
+			d.fix(float64(i)*period, 30*float64(i)*period, 0, noSpeed)
+		}
+		d.expectAt(d.expect("enter gate crossed", "exit gate crossed")[0], 0.01, 0.3)
+	})
+}
+
+func TestParkedOnTheBoundaryEntersOnce(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		for _, speed := range []float64{0, noSpeed} {
+			r := rand.New(rand.NewPCG(5, 6))
+			noise := func() float64 { return min(7, max(-7, 2*r.NormFloat64())) }
+			d.begin(d.zone("yard", 0, 200))
+			d.fix(0, 1, 0, speed)
+			for i := range 3000 {
+				d.fix(float64(i+1)*period, noise(), noise(), speed)
+			}
+			d.expect("enter yard start")
+		}
+	})
+}
+
+func TestMargin(t *testing.T) {
+	everywhere(t, func(d *drive) {
+		for _, c := range []struct {
+			accuracyM     float32
+			setting, zone *float64
+			want          float64
+		}{
+			{3.3, nil, nil, 9.9},
+			{0.03, nil, nil, 0.25},
+			{3.3, new(25.0), nil, 25},
+			{3.3, new(25.0), new(2.0), 2},
+			{3.3, nil, new(0.0), 0.02},
+		} {
+			yard := d.zone("yard", -50, -1)
+			d.accuracyM, d.settings.MarginM, yard.MarginM = c.accuracyM, c.setting, c.zone
+			d.begin(yard)
+			d.fix(0, -2, 0, 5)
+			d.fix(10, c.want-1.025, 0, 5)
+			d.expect("enter yard start")
+			d.fix(11, c.want-0.975, 0, 5)
+			d.expect("exit yard crossed")
+		}
+	})
+}
+
+func TestExitCarriesTheLastCrossing(t *testing.T) {
+	everywhere(t, func(d *drive) {
+		d.begin(d.zone("yard", -50, 0))
+		for i, x := range []float64{-4, 4, -4, 4, 8, 12} {
+			d.fix(float64(i), x, 0, 8)
+		}
+		d.expectAt(d.expect("enter yard start", "exit yard crossed")[1], 2.5, 0)
+	})
+}
+
+func TestAZonesOwnSeamsAreNoBoundary(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		d.settings.MarginM = new(0.0)
+		d.begin(zoneOf("parts", d.band(-100, 0), d.band(0, 60), d.band(30, 100), d.band(70, 80)))
+		d.steady(0, 30, period, -150, 10)
+		events := d.expect("enter parts crossed", "exit parts crossed")
+		d.expectAt(events[0], 5, -100)
+		d.expectAt(events[1], 25, 100)
+	})
+}
+
+func TestASlotIsAnExitOnlyIfWiderThanTheMargin(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		d.begin(zoneOf("comb", d.band(0, 20), d.band(30, 50), d.band(90, 110)))
+		d.steady(0, 5, period, -10, 30)
+		events := d.expect("enter comb crossed", "exit comb crossed", "enter comb crossed", "exit comb crossed")
+		d.expectAt(events[1], 2, 50)
+	})
+}
+
+func TestExitComesBeforeEnterAtTheSameInstant(t *testing.T) {
+	everywhere(t, func(d *drive) {
+		// The narrow zone's enter is found before the exit is confirmed.
+		d.begin(d.zone("z", -100, 7), d.zone("b", 7, 9), d.zone("a", 9, 100))
+		d.steady(0, 1, 1, -5, 40)
+		d.expect("enter z start", "exit z crossed", "enter b crossed", "exit b crossed", "enter a crossed")
+	})
+}
+
+func TestFixExactlyOnTheBoundaryEnters(t *testing.T) {
+	d := newDrive(t, point{8.25, 47.5})
+	d.begin(d.zone("yard", 0, 100))
+	for i, x := range []float64{-20, 0, -20} {
+		d.fix(float64(i), x, 0, 20)
+	}
+	for _, e := range d.expect("enter yard crossed", "exit yard crossed") {
+		d.expectAt(e, 1, 0)
+	}
+}
+
+func TestCirclingAPoleStaysInItsCap(t *testing.T) {
+	d := newDrive(t, point{0, 89.999})
+	d.settings.MarginM = new(0.0)
+	d.begin(zoneOf("cap", rectangle(-180, 89.99, 180, 90)), zoneOf("sector", orb.Polygon{{{100, 89}, {101, 89}, {101, 90}, {100, 90}}}))
+	for i := range 36 {
+		d.origin.x = unwrap(float64(i*10+5), 0)
+		d.fix(float64(i), 0, 0, 19.5)
+	}
+	d.expect("enter cap start", "enter sector crossed", "exit sector crossed")
+}
+
+func TestStrayFixesAndJumps(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		for _, reported := range []float64{0, noSpeed} {
+			visit := func(xs ...float64) {
+				d.begin(d.zone("yard", -50, 50), d.zone("between", 200, 250), d.zone("other", 450, 550))
+				for i, x := range xs {
+					d.fix(float64(i)*period, x, 0, reported)
+				}
+			}
+			visit(0, 0, 500, 0, 0)
+			d.expect("enter yard start")
+			visit(0, 500, 0, 500, 0)
+			d.expect("enter yard start")
+			visit(0, 0, 500, -700, 0)
+			d.expect("enter yard start")
+			visit(0, 0, 500, 500)
+			d.expectAt(d.expect("enter yard start", "exit yard gap", "enter other gap")[2], 2*period, 500)
+		}
+	})
+}
+
+func TestStrayFixWhileDrivingHidesNoGate(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		step := 30 * period
+		aside := d.lonLat(10*step, 300)
+		d.begin(d.zone("gate", 9.4*step, 9.6*step), zoneOf("aside", rectangle(aside.x-0.01, aside.y-1e-4, aside.x+0.01, aside.y+1e-4)))
+		d.steady(0, 9*period, period, 0, 30)
+		d.fix(10*period, 10*step, 300, 30)
+		d.steady(11*period, 30*period, period, 11*step, 30)
+		d.expect("enter gate crossed", "exit gate crossed")
+	})
+}
+
+func TestStrayFixCannotExcuseItself(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("yard", -50, 50))
+	d.fix(0, 0, 0, 0)
+	d.accuracyM = 150
+	d.fix(1, 500, 0, 500)
+	d.accuracyM = 3.3
+	d.fix(2, 0, 0, 0)
+	d.expect("enter yard start")
+}
+
+func TestReceiverThatAlwaysReportsNoMotionIsStillFollowed(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("yard", 100, 200))
+	for i := range 30 {
+		d.fix(float64(i), 30*float64(i), 0, 0)
+	}
+	d.expect("enter yard gap", "exit yard gap")
+}
+
+func TestHardBrakingAndTurningAreBelieved(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		d.accuracyM = 0.03
+		d.begin(d.zone("middle", -1, 1))
+		for i := range int(60/period) + 1 { // to and fro over 400 m, at up to 31 m/s
+			phase := float64(i) * period * math.Pi / 20
+			d.fix(float64(i)*period, 200*math.Cos(phase), 0, 10*math.Pi*math.Abs(math.Sin(phase)))
+		}
+		const enter, exit = "enter middle crossed", "exit middle crossed"
+		d.expect(enter, exit, enter, exit, enter, exit)
+	})
+}
+
+func TestGapIsNotInterpolated(t *testing.T) {
+	everywhere(t, func(d *drive) {
+		d.begin(d.zone("b", -50, 50), d.zone("over", 100, 200), d.zone("a", 300, 400))
+		d.fix(0, 0, 0, 20)
+		d.fix(15.001, 320, 0, 20)
+		events := d.expect("enter b start", "gap no_fix", "exit b gap", "enter a gap")
+		d.expectAt(events[2], 15.001, 320)
+		if !events[1].Since.Equal(start) {
+			d.t.Errorf("the gap began at %v", events[1].Since)
+		}
+		d.fix(30.001, 20, 0, 20)
+		d.expect("exit a crossed", "enter over crossed", "exit over crossed", "enter b crossed")
+	})
+}
+
+func TestBreakGivesOneGap(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("gate", 5, 6))
+	d.fix(0, 0, 0, 30)
+	d.Break(3)
+	d.Break(4)
+	d.steady(1, 3, 1, 30, 30)
+	if gap := d.expect("gap overload")[0]; gap.Lost != 7 {
+		t.Errorf("lost %d", gap.Lost)
+	}
+}
+
+func TestRepeatedTimeIsNoGap(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("yard", 1, 50))
+	for _, x := range []float64{0, 0, 2, 900, 2} {
+		d.fix(0, x, 0, noSpeed)
+	}
+	d.expect("enter yard crossed")
+}
+
+func TestDwellFiresOnceAVisit(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		own, never := d.zone("own", 0, 100), d.zone("never", 0, 100)
+		d.settings.Dwell, own.Dwell, never.Dwell = 42*time.Second, 21*time.Second, -1
+		d.begin(d.zone("usual", 0, 100), own, never, d.zone("brief", 50, 80))
+		d.steady(0, 115, period, -2, 1)
+		events := d.expect("enter never crossed", "enter own crossed", "enter usual crossed", "dwell own", "dwell usual",
+			"enter brief crossed", "exit brief crossed", "exit never crossed", "exit own crossed", "exit usual crossed")
+		d.expectAt(events[3], 23, 21)
+		d.expectAt(events[4], 44, 42)
+	})
+}
+
+func TestDwellWaitsUntilTheReceiverIsInside(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.settings.Dwell = 10 * time.Second
+	d.begin(d.zone("yard", -50, 0))
+	d.fix(0, -2, 0, 0)
+	d.steady(1, 30, 1, 2, 0)
+	d.expect("enter yard start")
+	d.fix(31, -2, 0, 0)
+	d.expectAt(d.expect("dwell yard")[0], 30.5, 0)
+}
+
+func TestTimeRunningBackwardsIsAGapThatKeepsTheDwell(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.settings.Dwell = 10 * time.Second
+	d.begin(d.zone("yard", -50, 50))
+	d.steady(1000, 1006, 1, 0, 0)
+	d.steady(0, 9, 1, 0, 0)
+	d.expectAt(d.expect("enter yard start", "gap no_fix", "dwell yard")[2], 4, 0)
+}
+
+func TestStepDoesNotAllocate(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("a", 0, 30), d.zone("b", 20, 50))
+	now := 0.0
+	if n := testing.AllocsPerRun(5, func() {
+		d.events = d.events[:0]
+		d.steady(now, now+20, 1, -50, 10)
+		now += 21
+	}); n > 0 || len(d.events) != 4 {
+		t.Errorf("%v allocations for %d events", n, len(d.events))
+	}
+}
