@@ -101,6 +101,8 @@ func (m meter) store(s report.Store) {
 	m.gauge("store_warnings", "Warnings about the state folder; /healthz has their text.", float64(len(s.Warnings)))
 	m.gauge("store_bytes", "Size of the store.", float64(s.Bytes))
 	m.counter("store_commits", "Transactions written to the store.", s.Commits)
+	m.counter("store_unjournaled_posts", "Posts of events that the journal could not take.", s.Unjournaled)
+	m.counter("store_set_aside_dropped_records", "Records set aside faster than their file could be written.", s.SetAsideDropped)
 }
 
 func (m meter) gpsd(g *report.GPSD) {

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+const (
+	statusTimeout  = 5 * time.Second
+	statusInterval = time.Second
+	// maxSnapshotBytes is far above a real snapshot, and stops some other server's endless answer.
+	maxSnapshotBytes = 4 << 20
+
+	exitWarn = 3
+)
+
+func statusCommand() *cobra.Command {
+	var address string
+	var watch, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show how a running gnssd is doing",
+		Long: `Show how a running gnssd is doing: its receiver, zones, consumers and sinks.
+
+Exit status: 0 if it is ok, 3 if it warns, 1 if it fails or does not answer, 2 on bad usage.
+With --watch, 0 once interrupted.`,
+		Example: "  gnssd status\n  gnssd status --config /etc/gnssd/gnssd.yaml --watch\n  gnssd status --address 192.0.2.7:2948 --json",
+		Args:    cobra.NoArgs,
+	}
+	flags := addConfigFlags(cmd)
+	cmd.Flags().StringVarP(&address, "address", "a", "", "`host:port` or URL of the daemon, in place of the configured http.listen")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "show it again every second, until interrupted")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the snapshot as /healthz gives it, one a line")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		base, err := daemonURL(address, flags)
+		if err != nil {
+			return err
+		}
+		// Its own transport, because a proxy named in the environment is no way to reach the gateway itself.
+		client := &http.Client{Transport: &http.Transport{}, Timeout: statusTimeout}
+		defer client.CloseIdleConnections()
+		viewer := statusViewer{client: client, base: base, asJSON: asJSON}
+		if watch {
+			return viewer.watch(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+		}
+		return viewer.once(cmd.Context(), cmd.OutOrStdout())
+	}
+	return cmd
+}
+
+func daemonURL(address string, flags *configFlags) (*url.URL, error) {
+	if address == "" {
+		cfg, err := flags.load()
+		if err != nil {
+			return nil, err
+		}
+		if _, port, _ := net.SplitHostPort(cfg.HTTP.Listen); port == "" || port == "0" {
+			return nil, errors.New("http.listen names no port to ask; set one, or give the daemon's with --address")
+		}
+		address = cfg.HTTP.Listen
+	}
+	text := address
+	if !strings.Contains(text, "://") {
+		text = health.LocalURL(text)
+	}
+	base, err := url.Parse(strings.TrimSuffix(text, "/healthz"))
+	if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" || text != address && base.Port() == "" {
+		return nil, usagef("--address must be like 127.0.0.1:2948 or http://gateway:2948")
+	}
+	return base, nil
+}
+
+type statusViewer struct {
+	client *http.Client
+	base   *url.URL
+	asJSON bool
+}
+
+func (v statusViewer) once(ctx context.Context, out io.Writer) error {
+	text, status, err := v.ask(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := io.WriteString(out, text); err != nil {
+		return err
+	}
+	switch status {
+	case report.OK:
+		return nil
+	case report.Warn:
+		return exitError(exitWarn)
+	default:
+		return exitError(1)
+	}
+}
+
+// watch outlives restarts of the daemon. On a terminal each answer replaces the last.
+func (v statusViewer) watch(ctx context.Context, out, errOut io.Writer) error {
+	var before, after string
+	if file, ok := out.(*os.File); !v.asJSON && ok && term.IsTerminal(int(file.Fd())) {
+		before = "\x1b[H\x1b[J"
+	} else if !v.asJSON {
+		after = "\n"
+	}
+	ticker := time.NewTicker(statusInterval)
+	defer ticker.Stop()
+	for {
+		text, _, silence := v.ask(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if _, err := io.WriteString(out, before+text+after); err != nil {
+			return err
+		}
+		if silence != nil {
+			fmt.Fprintf(errOut, "gnssd: %v\n", silence)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+	}
+}
+
+// ask fetches a snapshot, and returns it as it is to be printed.
+func (v statusViewer) ask(ctx context.Context) (string, report.Status, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, v.base.JoinPath("healthz").String(), nil)
+	if err != nil {
+		return "", "", err
+	}
+	response, err := v.client.Do(request)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return "", "", fmt.Errorf("nothing listens at %s; start gnssd, or say where it is with --config or --address", v.base.Host)
+	} else if err != nil {
+		return "", "", fmt.Errorf("no answer from %s: %w", v.base.Host, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxSnapshotBytes))
+	if err != nil {
+		return "", "", fmt.Errorf("no whole answer from %s: %w", v.base.Host, err)
+	}
+	var h report.Health
+	if json.Unmarshal(body, &h) != nil || h.Status == "" || h.Receiver.State == "" {
+		return "", "", fmt.Errorf("what answers at %s is not gnssd's health endpoint (HTTP %d); check http.listen or --address", v.base.Host, response.StatusCode)
+	}
+	if v.asJSON {
+		return string(body), h.Status, nil
+	}
+	return health.Text(&h), h.Status, nil
+}
