@@ -1,0 +1,174 @@
+package layer
+
+import (
+	"archive/zip"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"golang.org/x/text/encoding/charmap"
+)
+
+// kmlReader walks a document an element at a time. It goes by local names, so that every edition of KML reads alike.
+type kmlReader struct {
+	stream  *xml.Decoder
+	builder *builder
+	depth   int
+	links   int // NetworkLinks, which are never followed
+}
+
+func readKML(content *io.SectionReader, b *builder) error {
+	r := kmlReader{builder: b}
+	if err := r.document(content); err != nil {
+		return err
+	}
+	return r.checkLinks()
+}
+
+// readKMZ reads every KML file in the archive: GDAL keeps the placemarks in files that doc.kml only links to.
+func readKMZ(content *io.SectionReader, b *builder) error {
+	archive, err := zip.NewReader(content, content.Size())
+	if err != nil {
+		return errors.New("not a whole KMZ archive; if it is not still being written, save it again")
+	}
+	var files []*zip.File
+	var unpacked uint64
+	for _, file := range archive.File {
+		if name := path.Base(file.Name); strings.EqualFold(path.Ext(name), ".kml") && isMapFile(name) {
+			files = append(files, file)
+			unpacked += min(file.UncompressedSize64, maxFileBytes+1) // archive/zip holds a file to the size it declares
+		}
+	}
+	switch {
+	case len(files) == 0:
+		return errors.New("the archive holds no .kml file; save the layer again as KMZ")
+	case unpacked > maxFileBytes:
+		return fmt.Errorf("it unpacks to more than the limit of %d MiB; %s", maxFileBytes>>20, cureSize)
+	}
+	r := kmlReader{builder: b}
+	for _, file := range files {
+		if err := r.packed(file); err != nil {
+			return fmt.Errorf("%.80q: %w", file.Name, err)
+		}
+	}
+	return r.checkLinks()
+}
+
+func (r *kmlReader) packed(file *zip.File) error {
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return r.document(content)
+}
+
+func (r *kmlReader) checkLinks() error {
+	if r.links > 0 && r.builder.layer.Zones == 0 {
+		return errors.New("it only links to another map (NetworkLink), which gnssd does not follow; export the places themselves")
+	}
+	return nil
+}
+
+func (r *kmlReader) document(content io.Reader) error {
+	r.stream = xml.NewDecoder(r.builder.text(content))
+	r.stream.CharsetReader = fromCharset
+	found := false
+	err := r.children(func(root xml.StartElement) error {
+		switch found = true; root.Name.Local {
+		case "kml", "Document", "Folder", "Placemark":
+			return r.container(root)
+		}
+		return convertible{fault: fmt.Sprintf("not KML: it starts with <%.40s>", root.Name.Local)}
+	})
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		if strings.HasPrefix(syntax.Msg, "unexpected EOF") {
+			return errCutShort
+		}
+		return fmt.Errorf("line %d: %.200s; save it as KML in UTF-8", syntax.Line, syntax.Msg)
+	}
+	switch {
+	case !errors.Is(err, io.EOF):
+		return err
+	case !found:
+		return errors.New("not KML: it holds no XML element; save it as KML, or give it the extension of its format")
+	}
+	return nil
+}
+
+func fromCharset(label string, text io.Reader) (io.Reader, error) {
+	switch strings.ToLower(label) {
+	case "utf8", "us-ascii", "utf-16": // asText has dealt with UTF-16
+		return text, nil
+	case "iso-8859-1", "windows-1252":
+		return charmap.Windows1252.NewDecoder().Reader(text), nil
+	}
+	return nil, errors.New("save it in UTF-8")
+}
+
+// container finds the placemarks in an element, however deep in folders they lie.
+func (r *kmlReader) container(element xml.StartElement) error {
+	switch element.Name.Local {
+	case "Placemark":
+		f, err := r.placemark(element)
+		if err != nil {
+			return err
+		}
+		return r.builder.add(f)
+	case "NetworkLink":
+		r.links++
+	}
+	return r.children(r.container)
+}
+
+// children reads to the end of the open element. For each child it calls read, which must read to the child's end.
+func (r *kmlReader) children(read func(xml.StartElement) error) error {
+	return r.content(read, func(xml.CharData) {})
+}
+
+func (r *kmlReader) content(read func(xml.StartElement) error, text func(xml.CharData)) error {
+	if r.depth > maxNesting {
+		return errNesting
+	}
+	r.depth++
+	defer func() { r.depth-- }()
+	for {
+		token, err := r.stream.Token()
+		switch token := token.(type) {
+		case xml.StartElement:
+			err = read(token)
+		case xml.CharData:
+			text(token)
+		case xml.EndElement:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *kmlReader) skip(xml.StartElement) error { return r.children(r.skip) }
+
+// text reads the open element's text, with that of any markup in it.
+func (r *kmlReader) text() (string, error) {
+	var text strings.Builder
+	var gather func(xml.StartElement) error
+	gather = func(xml.StartElement) error {
+		return r.content(gather, func(data xml.CharData) { text.Write(data) })
+	}
+	err := gather(xml.StartElement{})
+	return strings.TrimSpace(text.String()), err
+}
+
+func attribute(element xml.StartElement, name string) string {
+	for _, a := range element.Attr {
+		if a.Name.Local == name {
+			return strings.TrimSpace(a.Value)
+		}
+	}
+	return ""
+}
