@@ -1,0 +1,72 @@
+package gpsd
+
+import (
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+const (
+	maxSatellites = 100              // keeps a SKY within the line that libgps can take
+	skyLifetime   = 15 * time.Second // receivers send the sky as seldom as every fifth epoch
+	remindEvery   = time.Second
+)
+
+// A device is what clients may be told of the receiver now.
+type device struct {
+	path       string
+	quotedPath []byte
+	state      report.ReceiverState
+	activated  time.Time
+	reminded   time.Time // that there is no fix
+
+	fix    gnss.Fix
+	hasFix bool
+	sky    gnss.Sky
+	skyAt  time.Time
+}
+
+func newDevice(path string) device {
+	return device{path: path, quotedPath: appendString(nil, path), state: report.ReceiverDisconnected}
+}
+
+func (d *device) active() bool {
+	return d.state == report.ReceiverOK || d.state == report.ReceiverNoFix
+}
+
+// change moves to another state, forgets what that makes untrue, and appends what watchers must be told.
+func (d *device) change(dst []byte, state report.ReceiverState, now time.Time) []byte {
+	wasActive := d.active()
+	d.state = state
+	if state != report.ReceiverOK {
+		d.hasFix, d.reminded = false, now
+	}
+	switch {
+	case wasActive && !d.active():
+		d.skyAt = time.Time{}
+		return d.appendDEVICE(d.appendTPV(dst)) // the TPV is for the many clients that read nothing else
+	case !wasActive && d.active():
+		d.activated = now
+		dst = d.appendDEVICE(dst)
+	}
+	if state == report.ReceiverNoFix {
+		dst = d.appendTPV(dst)
+	}
+	return dst
+}
+
+// remind says whether it is time for another TPV without a fix. Clients take a long silence for a dead server.
+func (d *device) remind(now time.Time) bool {
+	if now.Sub(d.reminded) < remindEvery {
+		return false
+	}
+	d.reminded = now
+	return true
+}
+
+func (d *device) setSky(sky *gnss.Sky, now time.Time) {
+	satellites := append(d.sky.Satellites[:0], sky.Satellites[:min(len(sky.Satellites), maxSatellites)]...)
+	d.sky, d.skyAt = *sky, now
+	d.sky.Satellites = satellites
+}

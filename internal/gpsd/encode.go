@@ -1,0 +1,179 @@
+package gpsd
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+// libgps needs each report to be compact, on one line, and to start with its class.
+const (
+	lineEnd     = "\r\n"
+	versionLine = `{"class":"VERSION","release":"gnssd","rev":"gnssd","proto_major":3,"proto_minor":14}` + lineEnd
+)
+
+// statusOf is TPV's "status". gpsd leaves it out for a plain fix.
+var statusOf = map[gnss.Quality]int{
+	gnss.QualityDGPS: 2, gnss.QualityRTKFixed: 3, gnss.QualityRTKFloat: 4, gnss.QualityEstimated: 5, gnss.QualityPPS: 9,
+}
+
+// gpsd's errors are 95% bounds. These turn a horizontal RMS error into that of the position, and of one axis.
+const (
+	positionError95 = 1.7308
+	axisError95     = 1.96 / math.Sqrt2
+)
+
+func (d *device) appendTPV(dst []byte) []byte {
+	dst = append(append(dst, `{"class":"TPV","device":`...), d.quotedPath...)
+	if !d.hasFix {
+		return append(dst, `,"mode":1}`+lineEnd...)
+	}
+	f := &d.fix
+	mode := 3
+	if !f.AltM.Valid || f.Satellites == gnss.Some(3) { // with three, a receiver repeats its last height
+		mode = 2
+	}
+	dst = appendInt(dst, "mode", mode)
+	if status, ok := statusOf[f.Quality]; ok {
+		dst = appendInt(dst, "status", status)
+	}
+	dst = appendTime(dst, "time", f.Time)
+	dst = appendFigure(dst, "lat", gnss.Some(f.Lat), 9)
+	dst = appendFigure(dst, "lon", gnss.Some(f.Lon), 9)
+	dst = appendFigure(dst, "altHAE", gnss.Optional{Value: f.AltM.Value + f.GeoidM.Value, Valid: f.AltM.Valid && f.GeoidM.Valid}, 4)
+	dst = appendFigure(dst, "altMSL", f.AltM, 4)
+	dst = appendFigure(dst, "alt", f.AltM, 4) // its name before gpsd 3.20
+	dst = appendFigure(dst, "geoidSep", f.GeoidM, 4)
+	dst = appendFigure(dst, "track", f.CourseDeg, 4)
+	dst = appendFigure(dst, "speed", f.SpeedMPS, 3)
+	if f.AccuracyM > 0 {
+		dst = appendFigure(dst, "epx", gnss.Some(axisError95*f.AccuracyM), 3)
+		dst = appendFigure(dst, "epy", gnss.Some(axisError95*f.AccuracyM), 3)
+		dst = appendFigure(dst, "eph", gnss.Some(positionError95*f.AccuracyM), 3)
+	}
+	return append(dst, "}"+lineEnd...)
+}
+
+func (d *device) appendSKY(dst []byte) []byte { return d.appendSky(dst, &d.sky) }
+
+func (d *device) appendSky(dst []byte, sky *gnss.Sky) []byte {
+	dst = append(append(dst, `{"class":"SKY","device":`...), d.quotedPath...)
+	dst = appendFigure(dst, "hdop", sky.HDOP, 2)
+	dst = appendFigure(dst, "vdop", sky.VDOP, 2)
+	dst = appendFigure(dst, "pdop", sky.PDOP, 2)
+	dst = append(appendInt(dst, "nSat", len(sky.Satellites)), `,"satellites":[`...)
+	used := 0
+	for i, satellite := range sky.Satellites {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if satellite.Used {
+			used++
+		}
+		prn, svid := numbers(satellite)
+		dst = strconv.AppendInt(append(dst, `{"PRN":`...), int64(prn), 10)
+		dst = appendFigure(dst, "el", satellite.ElevationDeg, 1)
+		dst = appendFigure(dst, "az", satellite.AzimuthDeg, 1)
+		dst = appendFigure(dst, "ss", gnss.Some(satellite.SignalDBHz.Value), 1) // gpsd's 0 is "not tracked"
+		dst = strconv.AppendBool(appendKey(dst, "used"), satellite.Used)
+		dst = append(appendInt(appendInt(dst, "gnssid", int(satellite.System)), "svid", svid), '}')
+	}
+	return append(appendInt(append(dst, ']'), "uSat", used), "}"+lineEnd...)
+}
+
+// numbers gives gpsd's two numbers for a satellite: PRN, which is unique among all systems, and svid, its own system's.
+// Receivers send either one, or put a system in another hundred.
+func numbers(s gnss.Satellite) (prn, svid int) {
+	switch n := s.PRN; {
+	case s.System == gnss.SBAS && n <= 64:
+		return n, n + 87
+	case s.System == gnss.SBAS && n >= 120 && n <= 151:
+		return n - 87, n
+	case s.System == gnss.GLONASS:
+		return 64 + n%64, n % 64
+	case s.System == gnss.QZSS:
+		return 192 + n%192, n % 192
+	case s.System == gnss.Galileo:
+		return 300 + n%100, n % 100
+	case s.System == gnss.BeiDou:
+		return 400 + n%100, n % 100
+	case s.System == gnss.NavIC:
+		return 800 + n%100, n % 100
+	}
+	return s.PRN, s.PRN
+}
+
+func (d *device) appendDEVICE(dst []byte) []byte {
+	dst = append(append(dst, `{"class":"DEVICE","path":`...), d.quotedPath...)
+	if !d.active() {
+		return append(dst, `,"activated":0}`+lineEnd...)
+	}
+	dst = appendTime(append(dst, `,"driver":"NMEA0183"`...), "activated", d.activated)
+	return append(dst, `,"flags":1,"native":0}`+lineEnd...)
+}
+
+func (d *device) appendDEVICES(dst []byte) []byte {
+	dst = append(dst, `{"class":"DEVICES","devices":[`...)
+	if d.active() {
+		dst = nested(d.appendDEVICE(dst))
+	}
+	return append(dst, "]}"+lineEnd...)
+}
+
+// appendPOLL gives an active receiver one TPV and one SKY, even if empty: clients index them without looking.
+func (d *device) appendPOLL(dst []byte, now time.Time) []byte {
+	dst = appendTime(append(dst, `{"class":"POLL"`...), "time", now)
+	if !d.active() {
+		return append(dst, `,"active":0,"tpv":[],"gst":[],"sky":[]}`+lineEnd...)
+	}
+	sky := &d.sky
+	if now.Sub(d.skyAt) > skyLifetime {
+		sky = &gnss.Sky{}
+	}
+	dst = nested(d.appendTPV(append(dst, `,"active":1,"tpv":[`...)))
+	dst = nested(d.appendSky(append(dst, `],"gst":[],"sky":[`...), sky))
+	return append(dst, "]}"+lineEnd...)
+}
+
+// nested makes the report just appended a part of another.
+func nested(dst []byte) []byte { return bytes.TrimSuffix(dst, []byte(lineEnd)) }
+
+func appendError(dst []byte, message string) []byte {
+	return append(appendString(append(dst, `{"class":"ERROR","message":`...), message), "}"+lineEnd...)
+}
+
+func appendString(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // the error only says that bytes which are not UTF-8 were replaced
+	return dst
+}
+
+func appendKey(dst []byte, key string) []byte {
+	return append(append(append(dst, `,"`...), key...), `":`...)
+}
+
+func appendInt(dst []byte, key string, n int) []byte {
+	return strconv.AppendInt(appendKey(dst, key), int64(n), 10)
+}
+
+// appendFigure always writes a decimal point, as gpsd does, since clients in typed languages rely on it.
+func appendFigure(dst []byte, key string, figure gnss.Optional, places int) []byte {
+	if !figure.Valid {
+		return dst
+	}
+	start := len(dst)
+	dst = record.AppendDecimal(appendKey(dst, key), figure.Value, places)
+	if bytes.IndexByte(dst[start:], '.') < 0 {
+		dst = append(dst, ".0"...)
+	}
+	return dst
+}
+
+func appendTime(dst []byte, key string, t time.Time) []byte {
+	return append(record.AppendTime(append(appendKey(dst, key), '"'), t), '"')
+}

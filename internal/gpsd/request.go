@@ -1,0 +1,105 @@
+package gpsd
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const maxRequestBytes = 1024
+
+// splitRequests is a bufio.SplitFunc. A request ends at a semicolon, at the end of its line or, since some clients
+// send nothing after it, at the end of the object that is its argument.
+func splitRequests(data []byte, atEOF bool) (advance int, request []byte, err error) {
+	rest := bytes.TrimLeft(data, "; \t\r\n\x00")
+	skipped := len(data) - len(rest)
+	end := bytes.IndexAny(rest, "=;\r\n")
+	if end >= 0 && rest[end] == '=' {
+		argument := jsontext.NewDecoder(bytes.NewBuffer(rest[end+1:]))
+		if argument.PeekKind() != '{' {
+			end = bytes.IndexAny(rest, ";\r\n")
+		} else if _, err := argument.ReadValue(); err == nil {
+			end += 1 + int(argument.InputOffset())
+		} else {
+			end = bytes.IndexAny(rest, "\r\n") // the semicolon may be in a string that has yet to end
+		}
+	}
+	if end < 0 && atEOF && len(rest) > 0 {
+		end = len(rest)
+	}
+	if end < 0 {
+		return skipped, nil, nil
+	}
+	return skipped + end, rest[:end], nil
+}
+
+// A session is what one client has asked for.
+type session struct {
+	watch  watch
+	polled bool
+}
+
+// watch is gpsd's WATCH object. As in gpsd, a request changes only the members that it names.
+type watch struct {
+	Enable bool   `json:"enable"`
+	JSON   bool   `json:"json"`
+	NMEA   bool   `json:"nmea"`
+	Raw    int    `json:"raw"` // 1 adds binary messages to the sentences in hexadecimal, 2 as they are
+	Device string `json:"device"`
+}
+
+func wantsJSON(s *session) bool   { return s.watch.Enable && s.watch.JSON }
+func wantsNMEA(s *session) bool   { return s.watch.Enable && (s.watch.NMEA || s.watch.Raw > 0) }
+func wantsHex(s *session) bool    { return s.watch.Enable && s.watch.Raw == 1 }
+func wantsBinary(s *session) bool { return s.watch.Enable && s.watch.Raw > 1 }
+
+// usesSky counts a watch that streams nothing, since that is how a client says that it is going to poll.
+func (s *session) usesSky() bool {
+	return s.polled || wantsJSON(s) || s.watch.Enable && !wantsNMEA(s)
+}
+
+// answer appends the reply to one request, which is at least one line.
+func (s *session) answer(dst, request []byte, d *device, now time.Time) []byte {
+	verb, argument, hasArgument := bytes.Cut(request, []byte("="))
+	switch verb := string(bytes.TrimSpace(verb)); {
+	case verb == "?WATCH" && hasArgument:
+		return s.setWatch(dst, argument, d)
+	case verb == "?WATCH":
+		return s.appendWatch(dst, d)
+	case verb == "?POLL":
+		s.polled = true
+		return d.appendPOLL(dst, now)
+	case verb == "?VERSION":
+		return append(dst, versionLine...)
+	case verb == "?DEVICES":
+		return d.appendDEVICES(dst)
+	case verb == "?DEVICE" && hasArgument:
+		return appendError(dst, "clients cannot command the receiver; set it in gnssd's configuration")
+	case verb == "?DEVICE":
+		return d.appendDEVICE(dst)
+	default:
+		return appendError(dst, fmt.Sprintf("Unrecognized request '%.20s'", verb))
+	}
+}
+
+func (s *session) setWatch(dst, argument []byte, d *device) []byte {
+	next := s.watch
+	next.Enable, next.Device = true, ""
+	if err := json.Unmarshal(argument, &next); err != nil {
+		return appendError(dst, `Invalid WATCH; write it as ?WATCH={"enable":true,"json":true};`)
+	}
+	if next.Enable && next.Device != "" && next.Device != d.path {
+		return appendError(dst, "No such device; the only one is "+d.path)
+	}
+	s.watch = next
+	return s.appendWatch(dst, d)
+}
+
+func (s *session) appendWatch(dst []byte, d *device) []byte {
+	w := s.watch
+	return fmt.Appendf(d.appendDEVICES(dst), `{"class":"WATCH","enable":%t,"json":%t,"nmea":%t,"raw":%d,`+
+		`"scaled":false,"timing":false,"split24":false,"pps":false}`+lineEnd, w.Enable, w.JSON, w.NMEA, w.Raw)
+}
