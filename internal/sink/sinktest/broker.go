@@ -1,0 +1,106 @@
+// Package sinktest gives tests real destinations on loopback: a mosquitto, a subscriber, and a link that can go silent.
+// All that it starts ends with the test. Only tests may import it.
+package sinktest
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for something that should happen at once.
+const Patience = 20 * time.Second
+
+// Until waits for a condition, and fails the test if it does not come to hold.
+func Until(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v for %s", Patience, what)
+		}
+	}
+}
+
+// Broker is a mosquitto. Subscriptions and the messages queued for them last through Stop and Start.
+type Broker struct {
+	Addr string // host:port
+
+	t       testing.TB
+	dir     string
+	open    string // a listener that admits anybody, for Subscribe
+	process *exec.Cmd
+}
+
+// StartBroker starts a mosquitto. Settings are lines of mosquitto.conf for the listener at Addr,
+// which by default admits anybody.
+func StartBroker(t testing.TB, settings ...string) *Broker {
+	t.Helper()
+	b := &Broker{t: t, dir: t.TempDir()}
+	first, second := listen(t), listen(t)
+	b.Addr, b.open = first.Addr().String(), second.Addr().String()
+	conf := []string{
+		"per_listener_settings true",
+		"user root", // or, started by root, it could not read the test's files; ignored otherwise
+		"persistence true",
+		"persistence_location " + b.dir + "/",
+		"max_queued_messages 0",
+	}
+	for _, l := range []net.Listener{second, first} {
+		conf = append(conf, fmt.Sprintf("listener %d 127.0.0.1", l.Addr().(*net.TCPAddr).Port), "allow_anonymous true")
+		_ = l.Close()
+	}
+	text := strings.Join(append(conf, settings...), "\n") + "\n"
+	if err := os.WriteFile(filepath.Join(b.dir, "mosquitto.conf"), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.Stop)
+	b.Start()
+	return b
+}
+
+// URL is the broker's address as a sink takes it.
+func (b *Broker) URL() string { return "mqtt://" + b.Addr }
+
+// Start starts the broker again after Stop, at the same address.
+func (b *Broker) Start() {
+	b.t.Helper()
+	program, err := exec.LookPath("mosquitto")
+	if err != nil {
+		program = "/usr/sbin/mosquitto" // not on the PATH of Debian's ordinary users
+	}
+	process := exec.Command(program, "-c", filepath.Join(b.dir, "mosquitto.conf"))
+	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a test that times out runs no cleanup
+	if err := process.Start(); err != nil {
+		b.t.Fatalf("this test needs mosquitto (apt-get install mosquitto): %v", err)
+	}
+	b.process = process
+	Until(b.t, "mosquitto to listen", func() bool {
+		conn, err := net.Dial("tcp", b.Addr)
+		return err == nil && conn.Close() == nil
+	})
+}
+
+// Stop ends the broker cleanly, if it runs.
+func (b *Broker) Stop() {
+	if b.process == nil {
+		return
+	}
+	_ = b.process.Process.Signal(syscall.SIGTERM)
+	_ = b.process.Wait()
+	b.process = nil
+}
+
+func listen(t testing.TB) net.Listener {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
