@@ -1,0 +1,63 @@
+package reader
+
+import "time"
+
+// bauds are tried in this order, the commonest factory settings first.
+var bauds = [...]int{9600, 115200, 38400, 4800, 57600, 19200, 230400, 460800, 921600}
+
+const (
+	// A baud on trial is given up trialTime after its first trialBytes, which leaves a 1 Hz receiver time for a
+	// whole cycle. A fast line heard at a slow baud gives only a few bytes a cycle.
+	trialBytes, trialTime = 4, 1200 * time.Millisecond
+	// A baud that was proven is doubted only after more bytes than any position sentence has.
+	doubtBytes = 128
+	// quietTrialTime is for a port that passes on nothing at the wrong baud. It is two cycles at 0.2 Hz.
+	quietTrialTime = 11 * time.Second
+)
+
+// baudSearch finds a receiver's baud by listening. It is bytes that make no frame which move it on, not silence:
+// a silent receiver says nothing against the baud.
+type baudSearch struct {
+	trial   int // index in bauds
+	proven  bool
+	garbled int       // bytes since the last good frame
+	giveUp  time.Time // zero: never
+}
+
+func (s *baudSearch) baud() int { return bauds[s.trial] }
+
+// begin puts the current baud on trial, on a port just opened or set.
+func (s *baudSearch) begin(now time.Time) {
+	*s = baudSearch{trial: s.trial, giveUp: now.Add(quietTrialTime)}
+}
+
+// hear takes a read of n bytes. patience is how long a proven baud may go without a good frame.
+func (s *baudSearch) hear(now time.Time, n int, framed bool, patience time.Duration) {
+	if framed {
+		*s = baudSearch{trial: s.trial, proven: true}
+		return
+	}
+	enough := doubtBytes
+	if !s.proven {
+		enough, patience = trialBytes, trialTime
+	}
+	if s.garbled < enough {
+		if s.garbled += n; s.garbled >= enough {
+			s.giveUp = now.Add(patience)
+		}
+	}
+}
+
+// moveOn reports whether the time has come for the next baud, which is then on trial.
+func (s *baudSearch) moveOn(now time.Time) bool {
+	if s.giveUp.IsZero() || now.Before(s.giveUp) {
+		return false
+	}
+	if s.proven && s.trial != 0 {
+		s.trial = 0 // a receiver that was reset is back at a factory setting
+	} else {
+		s.trial = (s.trial + 1) % len(bauds)
+	}
+	s.begin(now)
+	return true
+}

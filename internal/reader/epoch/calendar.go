@@ -1,0 +1,138 @@
+package epoch
+
+import (
+	"time"
+
+	"github.com/gnssd/gnssd/internal/reader/sentence"
+)
+
+// The calendar counts in Unix milliseconds.
+const (
+	hour = int64(time.Hour / time.Millisecond)
+	day  = 24 * hour
+	era  = 1024 * 7 * day // after which the GPS week number wraps
+)
+
+// mark is a moment that undated epochs are dated by.
+type mark struct {
+	at      int64
+	set     bool
+	assumed bool
+}
+
+// calendar holds every assumption about dates.
+//
+// It follows the fixes with one mark. A fix far from that mark is given the date that it states, but is only kept
+// aside as a stray until another bears it out. So one wrong sentence misdates one fix.
+type calendar struct {
+	firstDay    int64
+	dated       bool // the receiver has given a date
+	last, stray mark
+
+	// The latest date that did not come in time for its own fix: a ZDA, or a late RMC.
+	heardDate time.Time
+	heardAt   time.Duration
+}
+
+func newCalendar(assumedDate time.Time) calendar {
+	if assumedDate.IsZero() {
+		return calendar{}
+	}
+	y, m, d := assumedDate.Date()
+	return calendar{firstDay: time.Date(y, m, d, 0, 0, 0, 0, time.UTC).UnixMilli()}
+}
+
+func (c *calendar) hear(date time.Time, timeOfDay time.Duration) {
+	if !date.IsZero() && timeOfDay != sentence.NoTime {
+		c.heardDate, c.heardAt = date, timeOfDay
+	}
+}
+
+// stamp returns the time of a fix, and whether its date is assumed. date and host are zero when there is none.
+func (c *calendar) stamp(date time.Time, timeOfDay time.Duration, host time.Time) (time.Time, bool) {
+	// A receiver that is still starting up sends ZDAs from a clock that is wrong, so only a recent one counts.
+	if date.IsZero() && !c.heardDate.IsZero() && between(c.heardAt, timeOfDay).Abs() < time.Minute {
+		if c.heardAt == timeOfDay {
+			date = c.heardDate
+		} else {
+			c.stated(c.heardDate.UnixMilli()+millis(c.heardAt), host)
+		}
+	}
+	c.heardDate = time.Time{}
+
+	var m mark
+	if date.IsZero() {
+		m = c.undated(millis(timeOfDay), host)
+	} else {
+		m = c.stated(date.UnixMilli()+millis(timeOfDay), host)
+	}
+	return time.UnixMilli(m.at).UTC(), m.assumed
+}
+
+// millis holds a leap second at the last millisecond of its day.
+func millis(timeOfDay time.Duration) int64 { return min(timeOfDay.Milliseconds(), day-1) }
+
+func (c *calendar) stated(at int64, host time.Time) mark {
+	if !c.dated {
+		c.dated, c.last, c.stray = true, mark{}, mark{}
+	}
+	m := mark{at: at, set: true}
+	// A wrapped week number only ever makes the date too early. Moving it forward alone also means that a host
+	// which booted in 1970 matches nothing.
+	for _, known := range [...]mark{{at: host.UnixMilli(), set: !host.IsZero()}, c.last, c.stray} {
+		eras := (known.at - at + era/2) / era
+		if known.set && eras >= 0 && abs(at+eras*era-known.at) <= day {
+			m.at, m.assumed = at+eras*era, eras > 0
+			break
+		}
+	}
+	if c.follow(m) {
+		c.stray = mark{}
+	}
+	return m
+}
+
+func (c *calendar) undated(timeOfDay int64, host time.Time) mark {
+	var m mark
+	switch {
+	case !c.dated && !host.IsZero():
+		return mark{at: host.UnixMilli(), assumed: true}.nearest(timeOfDay)
+	case !c.last.set:
+		m = mark{at: c.firstDay + timeOfDay, set: true, assumed: true}
+	default:
+		if m = c.last.nearest(timeOfDay); !m.near(c.last) && c.stray.set {
+			m = c.stray.nearest(timeOfDay)
+		}
+	}
+	// Undated fixes cannot refute a stray date, so that waits for the next dated one.
+	if c.follow(m) && !c.dated {
+		c.stray = mark{}
+	}
+	return m
+}
+
+// follow takes note of a fix, and reports whether it carried on from the last.
+func (c *calendar) follow(m mark) bool {
+	switch {
+	case !c.last.set || m.near(c.last):
+		c.last = m
+		return true
+	case m.near(c.stray):
+		c.last, c.stray = m, mark{}
+	case c.stray.set:
+		c.last, c.stray = c.stray, m
+	default:
+		c.stray = m
+	}
+	return false
+}
+
+func (m mark) near(other mark) bool { return other.set && abs(m.at-other.at) <= hour }
+
+// nearest moves m by at most half a day, to a time of day.
+func (m mark) nearest(timeOfDay int64) mark {
+	m.at += ((timeOfDay-m.at+day/2)%day+day)%day - day/2
+	return m
+}
+
+func abs(n int64) int64 { return max(n, -n) }

@@ -1,0 +1,185 @@
+// Package reader turns what a receiver sends into fixes: it keeps a source open, decodes it and says how it is doing.
+//
+// One goroutine does all of it and calls the Handler. It waits for the source and for nothing else, and it writes to
+// the receiver only what Write is given. Recordings go through the same Decoder as live bytes.
+//
+//	source -> framing -> sentence -> epoch -> Handler
+package reader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/reader/epoch"
+	"github.com/gnssd/gnssd/internal/reader/source"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+const (
+	retryEvery          = time.Second
+	stuckAfter          = 10 * time.Second
+	defaultExpectWithin = 3 * time.Second
+)
+
+// Options says where the receiver is.
+type Options struct {
+	Device       string
+	Baud         int           // 0 is auto
+	ExpectWithin time.Duration // 0 is 3 s
+}
+
+// Reader reads one receiver.
+type Reader struct {
+	options Options
+	address source.Address
+	onState func(report.ReceiverState, string)
+
+	// Run's own. They outlive a connection.
+	decoder *Decoder
+	search  baudSearch
+	current report.Receiver
+	told    condition
+
+	mu        sync.Mutex // held only to copy the fields below
+	published report.Receiver
+	writable  source.Source // nil while there is none, or its baud is unproven
+	commandAt time.Time
+	turnedAt  time.Time
+}
+
+type condition struct {
+	state  report.ReceiverState
+	detail string
+}
+
+// New checks the options. It opens nothing.
+func New(o Options, h Handler) (*Reader, error) {
+	address, err := source.Parse(o.Device)
+	if err != nil {
+		return nil, err
+	}
+	if o.Baud < 0 {
+		return nil, fmt.Errorf("receiver.baud is %d: give auto, or a rate such as 9600", o.Baud)
+	}
+	if o.ExpectWithin <= 0 {
+		o.ExpectWithin = defaultExpectWithin
+	}
+	r := &Reader{options: o, address: address, onState: h.State, decoder: newDecoder(epoch.Options{Clock: time.Now}, h)}
+	r.current = report.Receiver{State: report.ReceiverDisconnected, Detail: "not opened yet", Device: o.Device}
+	r.published = r.current
+	return r, nil
+}
+
+// Run reads until ctx ends, opening the source again whenever it is lost.
+func (r *Reader) Run(ctx context.Context) {
+	for connected := false; ctx.Err() == nil; {
+		src, err := r.address.Open(ctx, r.baud())
+		if err == nil {
+			if connected {
+				r.current.Reconnects++
+			}
+			connected = true
+			err = r.follow(ctx, src)
+		}
+		if err == nil || ctx.Err() != nil {
+			continue
+		}
+		r.current.Baud, r.current.FixRateHz = 0, 0
+		r.publish(time.Now(), condition{report.ReceiverDisconnected, err.Error()}, nil)
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryEvery):
+		}
+	}
+}
+
+// follow reads src until it is lost, or returns nil if it should be opened afresh at once.
+func (r *Reader) follow(ctx context.Context, src source.Source) error {
+	defer src.Close()
+	defer context.AfterFunc(ctx, src.Interrupt)()
+	defer r.decoder.Flush()
+	return newLink(r, src, time.Now()).run()
+}
+
+func (r *Reader) searches() bool { return r.options.Baud == 0 && r.address.Kind == source.Port }
+
+func (r *Reader) baud() int {
+	if r.searches() {
+		return r.search.baud()
+	}
+	return r.options.Baud
+}
+
+// publish ends a turn of the loop. It returns the time of the latest command.
+func (r *Reader) publish(now time.Time, c condition, writable source.Source) time.Time {
+	changed := c.state != "" && c != r.told
+	if c.state == "" {
+		c = condition{report.ReceiverSilent, "waiting for the first fix"}
+	}
+	if changed && c.state == report.ReceiverSilent && r.told.state != c.state {
+		r.current.Silences++
+	}
+	snapshot, own := r.decoder.Report(), &r.current
+	snapshot.State, snapshot.Detail, snapshot.Device, snapshot.Baud = c.state, c.detail, own.Device, own.Baud
+	snapshot.FixRateHz, snapshot.Silences, snapshot.Reconnects, snapshot.Overruns = own.FixRateHz, own.Silences, own.Reconnects, own.Overruns
+
+	r.mu.Lock()
+	r.published, r.writable, r.turnedAt = snapshot, writable, now
+	commandAt := r.commandAt
+	r.mu.Unlock()
+
+	if changed {
+		if r.told = c; r.onState != nil {
+			r.onState(c.state, c.detail)
+		}
+	}
+	return commandAt
+}
+
+// Writable reports whether the source can carry commands to the receiver.
+func (r *Reader) Writable() bool {
+	return r.address.Kind == source.Port || r.address.Kind == source.TCP
+}
+
+// Write sends a command, or fails within about a second. It may be called from any goroutine. For a while afterwards
+// replies are read as they come, and a change of rate is taken neither for silence nor for missed epochs.
+func (r *Reader) Write(command []byte) error {
+	if !r.Writable() {
+		return fmt.Errorf("%s cannot carry commands to the receiver", r.options.Device)
+	}
+	r.mu.Lock()
+	src := r.writable
+	if src != nil {
+		r.commandAt = time.Now()
+	}
+	r.mu.Unlock()
+	if src == nil {
+		return errors.New("the receiver is not connected, or its baud is not yet known")
+	}
+	return src.Write(command)
+}
+
+// Report returns the state and the counters. It may be called from any goroutine.
+func (r *Reader) Report(now time.Time) report.Receiver {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	snapshot := r.published
+	if r.stuck(now) {
+		snapshot.FixRateHz = 0
+	}
+	return snapshot
+}
+
+// Stuck reports whether the loop has stopped turning. A missing or silent receiver does not stop it.
+func (r *Reader) Stuck(now time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stuck(now)
+}
+
+func (r *Reader) stuck(now time.Time) bool {
+	return !r.turnedAt.IsZero() && now.Sub(r.turnedAt) > stuckAfter
+}

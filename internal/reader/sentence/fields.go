@@ -1,0 +1,126 @@
+package sentence
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	nmea "github.com/adrianmo/go-nmea"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+)
+
+// Day is the length of a day. A time of day reaches it only during a leap second.
+const Day = 24 * time.Hour
+
+// NoTime is the time of day of a sentence that has none.
+const NoTime time.Duration = -1
+
+// fields are what follows a sentence's address. Receivers leave trailing ones out, which reads as empty.
+type fields []string
+
+func (f fields) text(i int) string {
+	if i >= len(f) {
+		return ""
+	}
+	return f[i]
+}
+
+// number is absent when the field is empty, or holds anything but a figure from least to most.
+func (f fields) number(i int, least, most float64) gnss.Optional {
+	text := f.text(i)
+	if text == "" {
+		return gnss.Optional{}
+	}
+	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err == nil && value >= least && value <= most {
+		return gnss.Some(value)
+	}
+	return gnss.Optional{}
+}
+
+// whole is 0 when the field holds anything but a whole number up to most.
+func (f fields) whole(i, most int) int {
+	value, err := strconv.Atoi(strings.TrimSpace(f.text(i)))
+	if err != nil || value < 0 || value > most {
+		return 0
+	}
+	return value
+}
+
+// speed reads knots, or another unit of so many metres an hour, as metres a second.
+func (f fields) speed(i int, metresPerHour float64) gnss.Optional {
+	speed := f.number(i, 0, 100_000)
+	speed.Value *= metresPerHour / 3600
+	return speed
+}
+
+const knot, kilometrePerHour = 1852, 1000
+
+func (f fields) course(i int) gnss.Optional {
+	course := f.number(i, -180, 360) // a few receivers count westward courses down from 0
+	if course.Value < 0 {
+		course.Value += 360
+	}
+	return course
+}
+
+// angle reads degrees and minutes from field i, and the hemisphere from the next.
+func (f fields) angle(i int, most float64, plus, minus string) (float64, bool) {
+	packed := f.number(i, 0, most*100)
+	degrees := math.Floor(packed.Value / 100)
+	minutes := packed.Value - degrees*100
+	// Exactly 60 minutes comes from receivers that round 59.99999 up.
+	angle, ok := degrees+minutes/60, packed.Valid && minutes <= 60
+	if f.text(i+1) == minus {
+		return -angle, ok
+	}
+	return angle, ok && f.text(i+1) == plus
+}
+
+// timeOfDay reads hhmmss and up to three decimals. nmea.ParseTime would cost as much as the rest of the sentence.
+func (f fields) timeOfDay(i int) time.Duration {
+	clock, decimals, _ := strings.Cut(f.text(i), ".")
+	packed, err := strconv.ParseUint(clock, 10, 32)
+	if err != nil || len(clock) != 6 {
+		return NoTime
+	}
+	hour, minute, second := packed/10000, packed/100%100, packed%100
+	if hour > 23 || minute > 59 || (second > 59 && packed != 235960) {
+		return NoTime
+	}
+	millis, weight := (hour*3600+minute*60+second)*1000, uint64(100)
+	for _, digit := range []byte(decimals) {
+		if digit < '0' || digit > '9' {
+			return NoTime
+		}
+		millis += uint64(digit-'0') * weight
+		weight /= 10
+	}
+	return time.Duration(millis) * time.Millisecond
+}
+
+// date reads ddmmyy.
+func (f fields) date(i int) time.Time {
+	date, err := nmea.ParseDate(f.text(i))
+	if err != nil || !date.Valid {
+		return time.Time{}
+	}
+	return midnight(date.YY, date.MM, date.DD)
+}
+
+// midnight is the start of a day, or zero if there is no such day since GPS began in 1980.
+func midnight(year, month, day int) time.Time {
+	switch {
+	case year >= 0 && year < 80:
+		year += 2000
+	case year >= 80 && year < 100:
+		year += 1900
+	}
+	start := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	if year < 1980 || month < 1 || month > 12 || day < 1 || (day > 28 && start.Day() != day) {
+		return time.Time{}
+	}
+	return start
+}

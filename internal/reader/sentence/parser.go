@@ -1,0 +1,102 @@
+// Package sentence turns the NMEA sentences that gnssd uses into values, through go-nmea.
+//
+// go-nmea splits each sentence and dispatches it. The parsers are our own, because the stock ones turn an empty field
+// into 0, accept impossible figures and refuse sentences that real receivers send. Every figure that leaves this
+// package is finite and in range. It keeps nothing from one sentence to the next.
+package sentence
+
+import (
+	nmea "github.com/adrianmo/go-nmea"
+)
+
+// Kind is a type of sentence, whatever its talker.
+type Kind uint8
+
+// The kinds of sentence. Those up to GLL carry a position.
+const (
+	RMC Kind = iota
+	GGA
+	GNS
+	GLL
+	VTG
+	ZDA
+	GST
+	GSA
+	GSV
+	Other
+)
+
+const typeGST = "GST" // go-nmea has no name for it
+
+// KindOf reads the kind from a sentence's address, so that one of no use is never parsed.
+func KindOf(line []byte) Kind {
+	if len(line) < 7 || line[0] != '$' || line[6] != ',' {
+		return Other
+	}
+	kind := Other
+	switch string(line[3:6]) {
+	case nmea.TypeRMC:
+		kind = RMC
+	case nmea.TypeGGA:
+		kind = GGA
+	case nmea.TypeGNS:
+		kind = GNS
+	case nmea.TypeGLL:
+		kind = GLL
+	case nmea.TypeVTG:
+		kind = VTG
+	case nmea.TypeZDA:
+		kind = ZDA
+	case typeGST:
+		kind = GST
+	case nmea.TypeGSA:
+		kind = GSA
+	case nmea.TypeGSV:
+		kind = GSV
+	}
+	// Garmin's PGRMC is no RMC, but Quectel's PQGSA and PQGSV are what they seem.
+	if line[1] == nmea.ProprietarySentencePrefix && (line[2] != 'Q' || !kind.IsSky()) {
+		return Other
+	}
+	return kind
+}
+
+// IsSky reports whether k is about satellites.
+func (k Kind) IsSky() bool { return k == GSA || k == GSV }
+
+// Parser parses one sentence at a time, into values that it reuses.
+type Parser struct {
+	nmea      nmea.SentenceParser
+	position  Position
+	motion    Motion
+	date      Date
+	deviation Deviation
+	inUse     InUse
+	inView    InView
+}
+
+// NewParser returns a Parser for sentences whose checksum has been verified.
+func NewParser() *Parser {
+	p := &Parser{}
+	p.nmea.CheckCRC = func(nmea.BaseSentence, string) error { return nil }
+	p.nmea.CustomParsers = map[string]nmea.ParserFunc{
+		nmea.TypeRMC:       p.position.parseRMC,
+		nmea.TypeGGA:       p.position.parseGGA,
+		nmea.TypeGNS:       p.position.parseGNS,
+		nmea.TypeGLL:       p.position.parseGLL,
+		nmea.TypeVTG:       p.motion.parse,
+		nmea.TypeZDA:       p.date.parse,
+		typeGST:            p.deviation.parse,
+		nmea.TypeGSA:       p.inUse.parse,
+		nmea.TypeGSV:       p.inView.parse,
+		"Q" + nmea.TypeGSA: p.inUse.parse,
+		"Q" + nmea.TypeGSV: p.inView.parse,
+	}
+	return p
+}
+
+// Parse takes a sentence of any kind but Other, and returns a *Position, *Motion, *Date, *Deviation, *InUse or
+// *InView that lasts until the next call.
+func (p *Parser) Parse(line []byte) (nmea.Sentence, error) {
+	return p.nmea.Parse(string(line))
+}

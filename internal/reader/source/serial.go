@@ -1,0 +1,159 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"go.bug.st/serial"
+	"golang.org/x/sys/unix"
+)
+
+// Serial is an open serial port.
+//
+// go.bug.st/serial sets up the line, but the bytes go through a descriptor of our own: the library's blocks a thread
+// in each read, has no deadline on a write, and would be inherited by the commands of an exec sink.
+type Serial struct {
+	path   string
+	node   node
+	waiter *waiter
+
+	writing sync.Mutex // keeps a Write from using fd after Close
+	fd      int        // -1 once closed
+}
+
+func openSerial(path string, baud int) (Source, error) {
+	// Looking first keeps us from opening what is not a device, which may itself have effects.
+	node, err := nodeAt(path)
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	s := &Serial{path: path, node: node, fd: fd}
+	if err = s.claim(); err == nil {
+		err = s.SetBaud(baud)
+	}
+	if err == nil {
+		s.waiter, err = newWaiter(fd)
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, explain(path, err)
+	}
+	return s, nil
+}
+
+// claim fails if another program has asked for the port to itself, which the kernel does not enforce against root.
+func (s *Serial) claim() error {
+	if _, err := unix.IoctlGetTermios(s.fd, unix.TCGETS); err != nil {
+		return err
+	}
+	if err := unix.Flock(s.fd, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		return unix.EBUSY
+	}
+	// On a pty the flag outlives the program that set it, so it takes a live holder to mean anything.
+	if flag, err := unix.IoctlGetUint32(s.fd, unix.TIOCGEXCL); err == nil && flag != 0 && s.Rivals() != "" {
+		return unix.EBUSY
+	}
+	return nil
+}
+
+// SetBaud makes the line raw, 8N1 at baud, and discards what it has received so far.
+func (s *Serial) SetBaud(baud int) error {
+	// The library's descriptor lacks close-on-exec, so no command may start while it is open.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+
+	_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0) // or we would lock ourselves out
+	port, err := serial.Open(s.path, &serial.Mode{BaudRate: baud})
+	if err != nil {
+		return fmt.Errorf("it cannot be set to %d baud: %w", baud, err)
+	}
+	if err := errors.Join(port.ResetInputBuffer(), port.Close()); err != nil {
+		return err
+	}
+	if s.node.isPty() {
+		return nil // after a crash, the flag would lock out the next gnssd
+	}
+	return unix.IoctlSetInt(s.fd, unix.TIOCEXCL, 0)
+}
+
+// Read implements Source.
+func (s *Serial) Read(p []byte, w Wait) (int, error) {
+	n, err := s.waiter.read(p, w)
+	if err != nil {
+		// Drivers report an unplug as a hang-up, EIO, ENODEV or ENXIO.
+		return 0, explain(s.path, unix.ENOENT)
+	}
+	return n, nil
+}
+
+// Write implements Source.
+func (s *Serial) Write(p []byte) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.fd < 0 {
+		return fmt.Errorf("write to %s: %w", s.path, os.ErrClosed)
+	}
+	if err := s.waiter.watch(); err != nil {
+		return fmt.Errorf("write to %s: %w", s.path, err)
+	}
+	for deadline := time.Now().Add(writeTimeout); ; {
+		n, err := unix.Write(s.fd, p)
+		if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
+			return fmt.Errorf("write to %s: %w", s.path, err)
+		}
+		if p = p[max(n, 0):]; len(p) == 0 {
+			return nil
+		}
+		left := time.Until(deadline)
+		if left <= 0 {
+			// Closing a port waits for its output to drain, so leave none that cannot.
+			_ = unix.IoctlSetInt(s.fd, unix.TCFLSH, unix.TCOFLUSH)
+			return fmt.Errorf("write to %s: %w", s.path, os.ErrDeadlineExceeded)
+		}
+		// Whatever ends the poll, the next write tells.
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLOUT}}, int(left.Milliseconds())+1)
+	}
+}
+
+// Interrupt implements Source.
+func (s *Serial) Interrupt() { s.waiter.interrupt() }
+
+// Close implements Source.
+func (s *Serial) Close() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.waiter.close()
+	_ = unix.Close(s.fd)
+	s.fd = -1
+}
+
+// Moved reports whether the path has come to name another device, as a link in /dev/serial/by-id can.
+func (s *Serial) Moved() bool {
+	now, err := nodeAt(s.path)
+	return err == nil && now.device != s.node.device
+}
+
+// Rivals names the other programs that have the port open, as far as /proc shows them to this user.
+func (s *Serial) Rivals() string { return holders("/proc", s.node) }
+
+// Overruns returns the kernel's count of bytes that the UART or the tty had no room for, if the driver keeps one.
+func (s *Serial) Overruns() (uint32, bool) {
+	var count struct { // serial_icounter_struct
+		_          [7]uint32
+		overrun    uint32
+		_          [2]uint32
+		bufOverrun uint32
+		_          [9]uint32
+	}
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(s.fd), unix.TIOCGICOUNT, uintptr(unsafe.Pointer(&count)))
+	return count.overrun + count.bufOverrun, errno == 0
+}
