@@ -1,0 +1,21 @@
+module github.com/gnssd/gnssd/bench
+
+go 1.26.8
+
+require (
+	github.com/gnssd/gnssd v0.0.0
+	github.com/paulmach/orb v0.14.0
+	github.com/tidwall/geojson v1.4.5
+	github.com/tidwall/rtree v1.10.0
+	golang.org/x/sys v0.50.0
+)
+
+require (
+	github.com/fsnotify/fsnotify v1.10.1 // indirect
+	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/tidwall/geoindex v1.7.0 // indirect
+	go.mongodb.org/mongo-driver/v2 v2.5.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
+)
+
+replace github.com/gnssd/gnssd => ../
