@@ -29,4 +29,7 @@ type Store struct {
 	Warnings []string `json:"warnings,omitempty"` // a damaged store set aside, a backlog that no sink owns
 	Bytes    int64    `json:"bytes"`
 	Commits  uint64   `json:"commits"`
+
+	Unjournaled     uint64 `json:"unjournaled"`       // posts of events that the journal could not take
+	SetAsideDropped uint64 `json:"set_aside_dropped"` // records set aside faster than their file could be written
 }

@@ -1,0 +1,215 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	// A bbolt file never shrinks, and every commit rewrites the list of its free pages. So once a backlog
+	// has drained, the little that is left is copied to a new file.
+	compactFreeBytes = 4 << 20
+	compactLiveBytes = 2 << 20
+
+	growBytes = 1 << 20
+)
+
+// disk is the bbolt file. On a damaged file bbolt panics or faults, perhaps with its own locks held, so calls
+// are made one at a time and the first that goes wrong is the last.
+type disk struct {
+	folder *folder
+
+	mu      sync.Mutex
+	db      *bolt.DB // nil until it is needed, and after an error
+	file    *os.File // beneath db
+	ours    bool     // the file was loaded or made by this run
+	damaged bool     // the file is waiting to be set aside
+}
+
+// guard runs use with the file to itself.
+func (d *disk) guard(use func() error) (err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.damaged {
+		return errDamaged
+	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%w: %v", errDamaged, fault)
+			d.file.Close() // db.Close could wait for ever; the mapping is left behind
+			d.db = nil
+		}
+		if err != nil {
+			// After a failed sync, only the file knows which commit stands.
+			d.closeFile()
+			d.damaged = errors.Is(err, errDamaged)
+		}
+	}()
+	return use()
+}
+
+func (d *disk) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closeFile()
+}
+
+func (d *disk) closeFile() {
+	if d.db != nil {
+		_ = d.db.Close() // every commit has been synced
+		d.db = nil
+	}
+}
+
+// open opens the store, which must exist, unless it is open for that use already.
+func (d *disk) open(writable bool) error {
+	if d.db != nil && (!writable || !d.db.IsReadOnly()) {
+		return nil
+	}
+	d.closeFile()
+	db, err := bolt.Open(d.folder.file(storeFile), fileMode, &bolt.Options{
+		ReadOnly: !writable,
+		Timeout:  200 * time.Millisecond,
+		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			d.file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
+			return d.file, err
+		},
+	})
+	var errno syscall.Errno
+	switch {
+	case err == nil:
+		db.AllocSize = growBytes
+		d.db = db
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("another program has locked %s", storeFile)
+	case errors.As(err, &errno) && errno != syscall.EBADF: // bbolt writes to an empty file even when read-only
+		return err
+	default:
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return nil
+}
+
+// openOrCreate opens the store for writing, and reports whether it had to be made.
+func (d *disk) openOrCreate() (created bool, err error) {
+	if !d.ours {
+		if _, err := os.Lstat(d.folder.file(storeFile)); err == nil {
+			return false, fmt.Errorf("%s appeared after the start; restart gnssd to use it", storeFile)
+		}
+		d.ours = true
+	}
+	if err := d.open(true); !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	return true, d.replace(func(db *bolt.DB) error { return db.Update(createBuckets) })
+}
+
+// replace builds a new store beside the old one, so that a full disk or a power cut leaves no half-made one.
+func (d *disk) replace(fill func(*bolt.DB) error) error {
+	draft := d.folder.file(storeFile + draftSuffix)
+	_ = os.Remove(draft) // left by a crash
+	defer os.Remove(draft)
+	db, err := bolt.Open(draft, fileMode, &bolt.Options{NoSync: true, NoGrowSync: true})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(db), db.Sync(), db.Close()); err != nil {
+		return err
+	}
+	d.closeFile()
+	if err := d.folder.rename(storeFile+draftSuffix, storeFile); err != nil {
+		return err
+	}
+	return d.open(true)
+}
+
+func (d *disk) setAsideIfDamaged() (name string, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.damaged {
+		return "", nil
+	}
+	if name, err = d.folder.setStoreAside(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s is damaged and cannot be set aside: %w", storeFile, err)
+	}
+	d.damaged = false
+	return name, nil
+}
+
+func (d *disk) view(read func(*bolt.Tx) error) error {
+	return d.guard(func() error {
+		if err := d.open(false); err != nil {
+			return err
+		}
+		return d.inspect(read)
+	})
+}
+
+// load returns what the store holds: nothing, if it is not there or is damaged.
+func (d *disk) load() (*image, error) {
+	state := &image{cells: map[string][]byte{}}
+	err := d.view(state.load)
+	d.ours = !errors.Is(err, fs.ErrNotExist)
+	switch {
+	case !d.ours || errors.Is(err, errDamaged):
+		return &image{cells: map[string][]byte{}}, nil
+	case errors.Is(err, fs.ErrPermission):
+		return nil, unreadable(err)
+	}
+	return state, err
+}
+
+// write makes sure that the store can be written and, if it is behind, commits state.
+func (d *disk) write(state *image, changed bool) error {
+	return d.guard(func() error {
+		created, err := d.openOrCreate()
+		if err != nil {
+			return err
+		}
+		if state.written = changed || created; state.written {
+			if err := d.db.Update(state.save); err != nil {
+				return err
+			}
+		}
+		if err := d.inspect(state.measure); err != nil {
+			return err
+		}
+		stats := d.db.Stats()
+		free := int64(stats.FreePageN+stats.PendingPageN) * int64(d.db.Info().PageSize)
+		if !state.written || free < compactFreeBytes || state.fileBytes-free > compactLiveBytes {
+			return nil
+		}
+		// The commit stands even if there is no room for a copy, and the next one tries again.
+		if d.replace(func(db *bolt.DB) error { return bolt.Compact(db, d.db, 0) }) == nil {
+			return d.inspect(state.measure)
+		}
+		return nil
+	})
+}
+
+// inspect runs a read-only transaction. It then takes the pages that have been touched out of this process's
+// resident set, which would otherwise grow to the size of the backlog; they stay in the kernel's cache.
+func (d *disk) inspect(read func(*bolt.Tx) error) error {
+	return d.db.View(func(tx *bolt.Tx) error {
+		info, err := d.file.Stat()
+		if err != nil {
+			return err
+		}
+		if info.Size() < tx.Size() {
+			return errDamaged // cut short; and the advice below must not reach past the mapping
+		}
+		err = read(tx)
+		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, d.db.Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
+		return err
+	})
+}
