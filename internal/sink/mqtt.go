@@ -48,7 +48,7 @@ func openMQTT(c config.Sink, env Environment) (Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	topic := strings.TrimRight(cmp.Or(c.Topic, "gnssd/"+env.GatewayID), "/")
+	topic := cmp.Or(c.Topic, "gnssd/"+env.GatewayID)
 	if err := checkTopic(topic); err != nil {
 		return nil, err
 	}
@@ -72,8 +72,7 @@ func openMQTT(c config.Sink, env Environment) (Sink, error) {
 			ClientIdentifier: cmp.Or(c.ClientID, clientID(env, c.Name)),
 			CleanSession:     true, // the outbox is the only memory
 			Keepalive:        uint16(keepAlive / time.Second),
-			// The protocol allows no password without a user name, but an empty one will do.
-			UsernameFlag: username != "" || password != "", Username: username,
+			UsernameFlag:     username != "" || password != "", Username: username,
 			PasswordFlag: password != "", Password: []byte(password),
 			WillFlag: true, WillQos: 1, WillRetain: true, WillTopic: m.offline.topic, WillMessage: m.offline.payload,
 		},
@@ -95,8 +94,8 @@ func defaultPort(secure *tls.Config) string {
 func checkTopic(topic string) error {
 	unprintable := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) }
 	switch {
-	case topic == "" || len(topic) > maxTopicBytes:
-		return fmt.Errorf("topic must be a name of 1 to %d bytes, such as gnssd/truck7", maxTopicBytes)
+	case len(topic) > maxTopicBytes:
+		return fmt.Errorf("topic is longer than %d bytes", maxTopicBytes)
 	case strings.ContainsAny(topic, "+#"):
 		return fmt.Errorf("topic %q holds a wildcard; + and # are for subscribers", topic)
 	case !utf8.ValidString(topic) || strings.ContainsFunc(topic, unprintable):

@@ -24,9 +24,6 @@ func parseURL(c config.Sink, plain string) (*url.URL, *tls.Config, error) {
 		return nil, nil, fmt.Errorf("url must look like %s://host:port or %[1]ss://host:port", plain)
 	}
 	if u.Scheme == plain {
-		if c.CAFile != "" || c.CertFile != "" || c.KeyFile != "" {
-			return nil, nil, fmt.Errorf("ca_file, cert_file and key_file need a url that begins with %ss://", plain)
-		}
 		return u, nil, nil
 	}
 	settings, err := tlsSettings(c)

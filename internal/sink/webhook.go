@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -132,9 +133,10 @@ func (w *webhook) post(ctx context.Context, body []byte) error {
 	return w.judge(reply)
 }
 
-// unreachable words a failure to get an answer. net/http quotes what it cannot parse, which may echo the request.
+// unreachable words a failure to get an answer. net/http quotes an answer that it cannot parse, which may echo
+// the request, and gives that error no type.
 func (w *webhook) unreachable(err error) error {
-	if strings.Contains(err.Error(), "malformed") {
+	if _, network := errors.AsType[net.Error](err); !network && strings.Contains(err.Error(), "transport connection broken") {
 		return fmt.Errorf("%s did not answer in HTTP; check the url's scheme and port", w.url.Host)
 	}
 	return fmt.Errorf("%s: %w", w.url.Host, withCure(err))

@@ -1,0 +1,187 @@
+package sink
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+func hook(t *testing.T, handler http.HandlerFunc) config.Sink {
+	return webhookSettings("http://me:" + secret + "@" + serve(t, handler) + "/in/" + secret + "?key=" + secret)
+}
+
+func TestWebhookRequest(t *testing.T) {
+	t.Parallel()
+	requests := make(chan string, 1)
+	settings := hook(t, func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		user, password, _ := r.BasicAuth()
+		requests <- fmt.Sprintln(r.Method, r.Host, r.RequestURI, user, password, r.Header["Content-Type"], r.Header["User-Agent"],
+			r.Header["X-Api-Key"], r.Header["X-Gnssd-Gateway"], r.Header["Idempotency-Key"], r.Header["X-Gnssd-Signature"], string(body))
+	})
+	settings.HMACKey = "key"
+	settings.Headers = []config.Header{{Name: "x-api-key", Value: "k1"}, {Name: "user-agent", Value: "truck"}, {Name: "host", Value: "fleet.test"}}
+	deliver(t, open(t, settings), eventLines(3)...)
+
+	mac := hmac.New(sha256.New, []byte("key"))
+	mac.Write([]byte(text(eventLines(3)...)))
+	want := fmt.Sprintf("POST fleet.test /in/hunter2?key=hunter2 me hunter2 [application/x-ndjson] [truck] [k1] [gw1] [] [sha256=%x] %s\n",
+		mac.Sum(nil), text(eventLines(3)...))
+	if got := <-requests; got != want {
+		t.Fatalf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestWebhookAnswers(t *testing.T) {
+	t.Parallel()
+	for _, code := range []int{301, 302, 307, 400, 401, 403, 404, 405, 408, 413, 415, 422, 429, 500, 503} {
+		var requests atomic.Int32
+		s := open(t, hook(t, func(w http.ResponseWriter, r *http.Request) {
+			requests.Add(1)
+			w.Header().Set("Location", r.RequestURI)
+			http.Error(w, r.RequestURI, code)
+		}))
+		taken, err := attempt(t.Context(), s, fixLine(1))
+		wantError(t, err, strconv.Itoa(code)+" "+http.StatusText(code))
+		if taken != 0 || requests.Load() != 1 || isRejection(err) != slices.Contains([]int{400, 413, 415, 422}, code) {
+			t.Errorf("%d: took %d in %d requests, with %#v", code, taken, requests.Load(), err)
+		}
+	}
+}
+
+func TestRefusedRecordsAreSetAsideAndTheRestKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	random, c := rand.New(rand.NewPCG(5, 6)), newCollector(t)
+	var lines, good, bad, setAside []record.Line
+	for n := range 500 {
+		if random.IntN(12) == 0 {
+			bad = append(bad, eventLine(n, "poison"))
+			lines = append(lines, eventLine(n, "poison"))
+		} else {
+			good = append(good, eventLine(n, "yard"))
+			lines = append(lines, eventLine(n, "yard"))
+		}
+	}
+	s := open(t, hook(t, func(w http.ResponseWriter, r *http.Request) {
+		switch body, _ := io.ReadAll(r.Body); {
+		case len(body) > 2000:
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+		case strings.Contains(string(body), "poison"):
+			w.WriteHeader(http.StatusUnprocessableEntity)
+		default:
+			_, _ = c.Write(body)
+		}
+	}))
+	for len(lines) > 0 {
+		taken, err := attempt(t.Context(), s, lines...)
+		if lines = lines[taken:]; isRejection(err) {
+			setAside, lines = append(setAside, lines[0]), lines[1:]
+		} else {
+			check(t, err)
+		}
+	}
+	if c.String() != text(good...) || text(setAside...) != text(bad...) {
+		t.Fatalf("%d set aside of %d bad; %d bytes delivered of %d", len(setAside), len(bad), len(c.String()), len(text(good...)))
+	}
+}
+
+func TestServerThatRefusesEverythingIsDown(t *testing.T) {
+	t.Parallel()
+	s := open(t, hook(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) }))
+	for n := range believedRefusals + 1 {
+		if _, err := attempt(t.Context(), s, eventLines(50)[n:]...); err == nil || isRejection(err) != (n < believedRefusals) {
+			t.Fatalf("attempt %d gave %#v", n, err)
+		}
+	}
+}
+
+func TestRefusalsAreBelievedEverMoreRarely(t *testing.T) {
+	var r refusals
+	setAside := 0
+	for elapsed := time.Duration(0); elapsed <= 24*time.Hour; elapsed += time.Second {
+		if r.blameRecord(noon.Add(elapsed)) {
+			setAside++
+		}
+		if want, named := map[time.Duration]int{18 * time.Second: 10, time.Minute: 12, 24 * time.Hour: 41}[elapsed]; named && setAside != want {
+			t.Errorf("%d set aside after %v, want %d", setAside, elapsed, want)
+		}
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	for asked, want := range map[string]time.Duration{
+		"":                              0,
+		"soon":                          0,
+		"-5":                            0,
+		"7":                             7 * time.Second,
+		"86400":                         maxRetryAfter,
+		"99999999999999999999999":       maxRetryAfter,
+		"Fri, 01 Jan 2027 12:00:30 GMT": 30 * time.Second,
+		"Fri, 01 Jan 2027 11:00:00 GMT": 0,
+	} {
+		header := http.Header{"Retry-After": {asked}, "Date": {noon.Format(http.TimeFormat)}}
+		if got := retryAfter(header, time.Unix(0, 0)); got != want {
+			t.Errorf("%q gave %v, want %v", asked, got, want)
+		}
+	}
+	_, err := attempt(t.Context(), open(t, hook(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "7")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})), fixLine(1))
+	if busy, is := errors.AsType[*BusyError](err); !is || busy.RetryAfter != 7*time.Second {
+		t.Fatalf("got %#v", err)
+	}
+}
+
+func TestTimeoutHalvesTheBatch(t *testing.T) {
+	t.Parallel()
+	settings := hook(t, func(_ http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); strings.Count(string(body), "\n") > 2 {
+			<-r.Context().Done()
+		}
+	})
+	settings.Timeout = time.Second
+	s := open(t, settings)
+	_, err := attempt(t.Context(), s, eventLines(4)...)
+	wantError(t, err, "did not answer within 1s")
+	if taken, err := attempt(t.Context(), s, eventLines(4)...); taken != 2 {
+		t.Fatalf("took %d, with %v", taken, err)
+	}
+}
+
+// answering returns the address of a server that sends a text that need not be HTTP, and hangs up.
+func answering(t *testing.T, answer string) string {
+	return serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			_, _ = io.WriteString(conn, answer)
+			_ = conn.Close()
+		}
+	})
+}
+
+func TestGarbledAnswerIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	for _, answer := range []string{
+		"POST /hunter2 HTTP/1.1\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nhunter2\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nContent-Length: hunter2\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nTransfer-Encoding: hunter2\r\n\r\n",
+	} {
+		_, err := attempt(t.Context(), open(t, webhookSettings("http://"+answering(t, answer)+"/"+secret)), fixLine(1))
+		wantError(t, err, "did not answer in HTTP")
+	}
+}
