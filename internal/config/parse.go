@@ -22,7 +22,7 @@ func parseText[T any](parse func(v value, text string) (T, error)) parser[T] {
 		if err != nil {
 			return zero, err
 		}
-		if text = strings.TrimSpace(text); text == "" {
+		if text = strings.TrimSpace(text); text == "" || isNull(v.node) {
 			return zero, v.errorf("is empty; give a value, or leave the key out")
 		}
 		if strings.ContainsFunc(text, unicode.IsControl) {

@@ -27,9 +27,6 @@ func (Secret) GoString() string { return hidden }
 // MarshalText hides the text from encoders.
 func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }
 
-// secretKeys are the keys whose values are secrets.
-var secretKeys = []string{"token", "url", "value", "hmac_key", "password"}
-
 // secrets is how one Load treats a secret that is out of its reach.
 type secrets struct {
 	optional bool

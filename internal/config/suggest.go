@@ -8,6 +8,9 @@ import (
 // unknownKey explains v, a key that is not among the known ones.
 func (v value) unknownKey(known []string) error {
 	name := v.node.Value
+	if strings.ContainsRune(name, '\u00a0') {
+		return v.errorf("the line holds a no-break space, as text copied from a web page may; retype its spaces")
+	}
 	// "password:hunter2" is one key to YAML.
 	if end := strings.IndexAny(name, ":= "); end >= 0 {
 		return v.errorf(`%s must be followed by a colon and a space`, quote(name[:end]))
@@ -47,7 +50,11 @@ func homeOf(name string) string {
 func nearest(word string, candidates []string) string {
 	best, least := "", min(3, len(word)/4+2)
 	for _, candidate := range candidates {
-		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
+		d := distance(strings.ToLower(word), strings.ToLower(candidate))
+		if slices.Contains(strings.Split(candidate, "_"), word) {
+			d = 1 // a word left out, as in rate for rate_hz
+		}
+		if d < least {
 			best, least = candidate, d
 		}
 	}

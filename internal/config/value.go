@@ -84,6 +84,9 @@ func quote(text string) string {
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
+// isBlank tells a null that was left empty from one that was spelt out.
+func isBlank(n *yaml.Node) bool { return isNull(n) && n.Value == "" }
+
 // scalar returns a single value exactly as it was typed, so that 0123 and no stay what they are.
 func (v value) scalar() (string, error) {
 	switch n := v.node; {
@@ -91,7 +94,7 @@ func (v value) scalar() (string, error) {
 		return "", v.errorf("needs a single value, not a list or keys; put quotes round text that starts with [ or {")
 	case n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str":
 		return "", v.errorf("YAML tags are not supported; put quotes round text that starts with !")
-	case n.Value == "" && isNull(n):
+	case isBlank(n):
 		return "", v.errorf("has no value; give one, or remove the line")
 	case n.Style == 0 && strings.IndexAny(n.Value, "“”„‘’") == 0:
 		return "", v.errorf(`starts with a curly quote; use straight ones (")`)
@@ -137,7 +140,7 @@ func (v value) fields(known []string) (fields, error) {
 		return nil, err
 	}
 	for name, field := range f {
-		if isNull(field.node) && field.node.Value != "" {
+		if isNull(field.node) && !isBlank(field.node) {
 			delete(f, name)
 		}
 	}
@@ -165,8 +168,9 @@ func (v value) collect(f fields, known []string, visited map[*yaml.Node]bool) er
 			merged = append(merged, node.Content...)
 		case pair[0].ShortTag() == "!!merge":
 			merged = append(merged, node)
-		case !slices.Contains(known, name) && slices.Contains(secretKeys, previous) && isNull(node) && nearest(name, known) == "":
-			return at.errorf("what follows %s is not a key; put quotes round a value that holds a comma", previous)
+		case !slices.Contains(known, name) && v.node.Style == yaml.FlowStyle && previous != "" && isBlank(node):
+			// Not quoted: in {password: a,b} this is the rest of the password.
+			return at.errorf(`what follows %s is not "key: value"; put a space after each colon, and quotes round a value that holds a comma`, previous)
 		case !slices.Contains(known, name):
 			return at.unknownKey(known)
 		case lines[name] != 0:
