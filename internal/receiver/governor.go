@@ -1,0 +1,195 @@
+package receiver
+
+import (
+	"math"
+	"time"
+)
+
+// Demand is what one consumer, other than a spool, asks of the receiver's rate.
+type Demand struct {
+	Slow    bool    // overloaded, and shown to be slow rather than hung or unreachable
+	FitsHz  float64 // the highest rate that its measured cost can carry, headroom included; +Inf if unlimited, 0 if unknown
+	FloorHz float64
+}
+
+const (
+	// A lowered rate is lowered again only once the costs have had time to show the first change.
+	settleTime, settleEpochs = 5 * time.Second, 10
+	// A shortfall within FitsHz's own headroom may be wobble, and has to last longer.
+	slightShortfall, slightTime = 0.9, 2 * time.Minute
+
+	// A raise has held once this has passed with no lowering. Each in a row that does not multiplies the wait.
+	probation, backoffFactor = time.Hour, 4
+	longestWait              = 24 * time.Hour
+
+	// A pipe hides its reader's cost for as long as the reader keeps up, so its FitsHz says "raise" at once after
+	// every lowering. The signs of one: the cost never stayed in sight this long at a lowered rate...
+	shownTime, shownEpochs = 30 * time.Second, 100
+	// ...and a raise failed this soon.
+	promptFailure = 10 * time.Minute
+
+	epsilon = 1e-9 // between two ways of working out the same rate
+)
+
+// Governor chooses the receiver's rate. It has no clock and does no I/O.
+type Governor struct {
+	restoreAfter time.Duration
+
+	currentHz    float64
+	shortSince   time.Time             // a slow consumer has not fitted the current rate since
+	tightSince   time.Time             // no higher rate has fitted since
+	fittedSince  map[float64]time.Time // by higher rate
+	culprits     map[int]bool          // by demand: it was slow, and has not yet been seen to carry the normal rate
+	costIsShown  bool
+	raisedAt     time.Time // of the last raise, until the next lowering
+	raisedToHz   float64
+	failedRaises int
+	misledUpToHz float64 // FitsHz is no evidence for rates up to this
+}
+
+// NewGovernor returns a governor that raises the rate once a higher one has fitted for restoreAfter.
+func NewGovernor(restoreAfter time.Duration) *Governor {
+	return &Governor{restoreAfter: restoreAfter, fittedSince: map[float64]time.Time{}, culprits: map[int]bool{}}
+}
+
+// Decide returns the rate that the receiver should have: currentHz, or another of ratesHz. Those are the legal
+// rates from the normal one downwards. Call it about once a second, with the demands always in the same order.
+func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ratesHz []float64) float64 {
+	if currentHz != g.currentHz {
+		g.currentHz, g.shortSince, g.tightSince = currentHz, time.Time{}, time.Time{}
+		clear(g.fittedSince)
+	}
+	normalHz := ratesHz[0]
+	fitsHz, floorHz := g.fitsAll(demands, normalHz), floor(demands)
+	if currentHz < floorHz-epsilon && currentHz < normalHz {
+		return highest(ratesHz, 0, floorHz)
+	}
+	higherHz := g.trackHigher(now, fitsHz, ratesHz)
+
+	slowHz := fitsSlow(demands)
+	lowerHz := highest(ratesHz, slowHz, floorHz)
+	short := lasted(&g.shortSince, now, lowerHz < currentHz)
+	if lowerHz < currentHz && (currentHz == normalHz || short >= g.settling(slowHz)) {
+		g.noteLowering(now)
+		return lowerHz
+	}
+
+	tight := currentHz < normalHz && higherHz == 0 && fitsHz >= currentHz
+	if lasted(&g.tightSince, now, tight) >= max(shownTime, g.epochs(shownEpochs)) {
+		g.costIsShown, g.misledUpToHz = true, 0
+	}
+	// Only the highest rate that fits is a candidate, so a cost that is still falling gives one raise, not several.
+	if higherHz > 0 && now.Sub(g.fittedSince[higherHz]) >= g.waitFor(higherHz) {
+		g.raisedAt, g.raisedToHz = now, higherHz
+		return higherHz
+	}
+	return currentHz
+}
+
+// fitsAll is the rate that every consumer can carry. One of unknown cost has no say, unless the rate was lowered
+// for it: hanging is not recovering.
+func (g *Governor) fitsAll(demands []Demand, normalHz float64) float64 {
+	fitsHz := math.Inf(1)
+	for i, d := range demands {
+		if d.FitsHz > 0 {
+			g.culprits[i] = d.FitsHz < normalHz && (d.Slow || g.culprits[i])
+			fitsHz = min(fitsHz, d.FitsHz)
+		} else if g.culprits[i] {
+			fitsHz = 0
+		}
+	}
+	return fitsHz
+}
+
+// trackHigher notes which higher rates fit, and returns the highest of them, or 0.
+func (g *Governor) trackHigher(now time.Time, fitsHz float64, ratesHz []float64) (highestHz float64) {
+	for _, hz := range ratesHz {
+		if hz <= g.currentHz || hz > fitsHz+epsilon {
+			delete(g.fittedSince, hz)
+			continue
+		}
+		if _, ok := g.fittedSince[hz]; !ok {
+			g.fittedSince[hz] = now
+		}
+		highestHz = max(highestHz, hz)
+	}
+	return highestHz
+}
+
+func (g *Governor) settling(slowHz float64) time.Duration {
+	wait := max(settleTime, g.epochs(settleEpochs))
+	if slowHz >= slightShortfall*g.currentHz {
+		return max(wait, slightTime)
+	}
+	return wait
+}
+
+func (g *Governor) epochs(n float64) time.Duration {
+	return time.Duration(n / g.currentHz * float64(time.Second))
+}
+
+// noteLowering passes judgement on the raise before it, if there was one.
+func (g *Governor) noteLowering(now time.Time) {
+	switch held := now.Sub(g.raisedAt); {
+	case g.raisedToHz == 0:
+	case held >= probation:
+		g.failedRaises, g.misledUpToHz, g.costIsShown = 0, 0, false
+	default:
+		g.failedRaises++
+		if held < promptFailure && !g.costIsShown {
+			g.misledUpToHz = g.raisedToHz
+		}
+	}
+	g.raisedToHz = 0
+}
+
+// waitFor is how long a higher rate must have fitted.
+func (g *Governor) waitFor(hz float64) time.Duration {
+	wait := g.restoreAfter.Seconds() * math.Pow(backoffFactor, float64(g.failedRaises))
+	if hz <= g.misledUpToHz || wait > longestWait.Seconds() {
+		return max(longestWait, g.restoreAfter)
+	}
+	return time.Duration(wait * float64(time.Second))
+}
+
+// lasted keeps the time at which a condition began, and returns how long it has held; 0 if it does not.
+func lasted(since *time.Time, now time.Time, holds bool) time.Duration {
+	if !holds {
+		*since = time.Time{}
+		return 0
+	}
+	if since.IsZero() {
+		*since = now
+	}
+	return now.Sub(*since)
+}
+
+// highest returns the first of the falling rates that fits or, failing that, the last that the floor allows.
+func highest(ratesHz []float64, fitsHz, floorHz float64) float64 {
+	chosen := ratesHz[0]
+	for _, hz := range ratesHz[1:] {
+		if chosen <= fitsHz+epsilon || hz < floorHz-epsilon {
+			break
+		}
+		chosen = hz
+	}
+	return chosen
+}
+
+// fitsSlow is the rate that every slow consumer can carry.
+func fitsSlow(demands []Demand) float64 {
+	fitsHz := math.Inf(1)
+	for _, d := range demands {
+		if d.Slow && d.FitsHz > 0 {
+			fitsHz = min(fitsHz, d.FitsHz)
+		}
+	}
+	return fitsHz
+}
+
+func floor(demands []Demand) (hz float64) {
+	for _, d := range demands {
+		hz = max(hz, d.FloorHz)
+	}
+	return hz
+}

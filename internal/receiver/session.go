@@ -1,0 +1,210 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+const (
+	quickAnswer = 400 * time.Millisecond  // enough for a line with room on it
+	slowAnswer  = 1200 * time.Millisecond // an answer may queue behind a second of sentences
+	commandGap  = 100 * time.Millisecond  // after a command that gets no answer: bursts confuse some receivers
+	lastAnswer  = 200 * time.Millisecond  // for each command, once gnssd is stopping
+	attempts    = 3
+	maxStride   = 255
+)
+
+var (
+	errInterrupted = errors.New("the link was lost, or gnssd is stopping")
+	errRefused     = errors.New("the receiver refused the command")
+)
+
+// session is one job's conversation with the receiver, on Run's goroutine. It ends with the connection.
+type session struct {
+	*Controller
+	ctx        context.Context
+	connection int
+	writeErr   error // the last, to explain a lack of answers
+}
+
+func (s *session) over() bool { return s.ctx.Err() != nil || s.connections != s.connection }
+
+// interrupted reports whether a lack of answers says nothing about the receiver.
+func (s *session) interrupted() (yes bool) {
+	s.update(func() { yes = s.over() || !s.linkProven() })
+	return yes
+}
+
+// wait reports whether a condition came to hold in time.
+func (s *session) wait(limit time.Duration, condition func() bool) (held bool) {
+	ctx, cancel := context.WithTimeout(s.ctx, limit)
+	defer cancel()
+	s.await(ctx, func() bool {
+		held = condition()
+		return held || s.over()
+	})
+	return held
+}
+
+// exchange sends one command and waits for its answer.
+func (s *session) exchange(cmd command, limit time.Duration) (v verdict) {
+	var over bool
+	s.update(func() { over = s.over() || s.link == report.ReceiverDisconnected })
+	if over {
+		return unanswered
+	}
+	if cmd.judge == nil {
+		limit = commandGap
+	}
+	s.update(func() { s.judge, s.verdict = cmd.judge, unanswered })
+	_, s.writeErr = s.options.Port.Write(cmd.bytes)
+
+	answered := func() bool { return s.verdict != unanswered }
+	if !s.wait(limit, answered) && s.ctx.Err() != nil {
+		// The restore that comes next must not overtake this command, nor take its answer for its own.
+		grace, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), lastAnswer)
+		defer cancel()
+		s.await(grace, answered)
+	}
+	s.update(func() { s.judge, v = nil, s.verdict })
+	return v
+}
+
+// ask sends a command again, with more patience, if it gets no answer.
+func (s *session) ask(cmd command) verdict {
+	if v := s.exchange(cmd, quickAnswer); v != unanswered {
+		return v
+	}
+	return s.exchange(cmd, slowAnswer)
+}
+
+// explain gives the reason for a lack of answers: the link's, the port's, or else the one offered.
+func (s *session) explain(format string, args ...any) error {
+	switch {
+	case s.interrupted():
+		return errInterrupted
+	case s.writeErr != nil:
+		return fmt.Errorf("cannot write to the receiver: %w", s.writeErr)
+	}
+	return fmt.Errorf(format, args...)
+}
+
+// identify finds the driver for this connection.
+func (s *session) identify() (found *driver, err error) {
+	switch {
+	case s.options.Protocol == protocolNone:
+		return nil, errors.New("receiver.protocol is none, so gnssd sends no commands")
+	case s.options.Port == nil:
+		return nil, errors.New("udp:// and gpsd:// sources cannot be written to")
+	}
+	if s.update(func() { found = s.driver }); found != nil {
+		return found, nil
+	}
+	var candidates []*driver
+	for _, d := range drivers {
+		if d.protocol == s.options.Protocol || s.options.Protocol == protocolAuto && d.recognises != nil {
+			candidates = append(candidates, d)
+		}
+	}
+	if found = candidates[0]; len(candidates) > 1 {
+		found = s.probe(candidates)
+	}
+	if found == nil {
+		return nil, s.explain("the receiver answers no probe: check the wire to its RX pin, " +
+			"and receiver.protocol, which must name a SiRF")
+	}
+	s.update(func() {
+		if !s.over() {
+			s.driver = found
+		}
+	})
+	return found, nil
+}
+
+// probe asks one question at a time, and takes a late answer to an earlier one as well.
+func (s *session) probe(candidates []*driver) (found *driver) {
+	judge := func(f gnss.Frame) verdict {
+		for _, d := range candidates {
+			if d.recognises(f) {
+				found = d
+				return accepted
+			}
+		}
+		return unanswered
+	}
+	for _, limit := range []time.Duration{quickAnswer, slowAnswer} {
+		for _, d := range candidates {
+			if d.probes == nil {
+				continue
+			}
+			for _, question := range d.probes() {
+				if s.exchange(command{question, judge}, limit) == accepted {
+					return found
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// read returns the receiver's present setting, from what it says and what it is seen to send.
+func (s *session) read(d *driver) (found setting, err error) {
+	if d.poll != nil {
+		s.ask(d.poll(&found))
+	}
+	if found.PeriodMS == 0 && d.mustPoll {
+		return found, s.explain("the receiver does not say what its rate is")
+	}
+	var seen cadence
+	if !s.wait(time.Minute, func() bool { seen = s.cadence; return seen.spacingMS() > 0 }) {
+		return found, s.explain("the receiver's epochs have no steady spacing")
+	}
+	spacingMS := seen.spacingMS()
+	if found.PeriodMS == 0 {
+		found.PeriodMS = d.likelyPeriod(spacingMS)
+	}
+	found.Stride = roundedQuotient(spacingMS, found.PeriodMS)
+	if found.Stride == 0 || found.Stride > maxStride || !near(spacingMS, found.intervalMS()) {
+		return found, fmt.Errorf("the receiver's period of %d ms does not fit its epochs, which are %d ms apart",
+			found.PeriodMS, spacingMS)
+	}
+	found.Dividers = d.dividersSeen(&seen, found.Stride)
+	return found, nil
+}
+
+// send gives the commands in turn. It returns refused if one was, and accepted only if all were.
+func (s *session) send(commands []command, limit time.Duration) verdict {
+	all := accepted
+	for _, cmd := range commands {
+		switch s.exchange(cmd, limit) {
+		case refused:
+			return refused
+		case unanswered:
+			all = unanswered
+		}
+	}
+	return all
+}
+
+// apply writes a setting and waits for the epochs to bear it out. Some receivers obey without an answer, and some
+// acknowledge what they ignore, so only a refusal is taken at its word.
+func (s *session) apply(d *driver, to setting, r reach) error {
+	var formerMS int
+	s.update(func() { formerMS, s.heldMS = max(s.heldMS, s.cadence.spacingMS()), 0 })
+	limit := time.Duration(formerMS+(leastSteps+2)*to.intervalMS()+windowMS) * time.Millisecond
+	for range attempts {
+		if s.send(d.commands(to, r), slowAnswer) == refused {
+			return fmt.Errorf("%s cannot be set: %w", spoken(to.intervalMS()), errRefused)
+		}
+		s.update(func() { s.cadence = cadence{} })
+		if s.wait(limit, func() bool { return s.cadence.shows(to.intervalMS()) }) {
+			return nil
+		}
+	}
+	return s.explain("%s cannot be set: the receiver's epochs did not follow the command", spoken(to.intervalMS()))
+}
