@@ -24,11 +24,19 @@ func readFile(from origin, keys []key) (map[string]any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration %w", err)
 	}
+	settings, err := readSettings(from, data, keys)
+	// Text copied from a web page may hold these, and they look like spaces to all but YAML.
+	if before, _, found := bytes.Cut(data, []byte("\u00a0")); err != nil && found {
+		err = fmt.Errorf("%w (line %d has a no-break space; retype its spaces)", err, bytes.Count(before, []byte("\n"))+1)
+	}
+	return settings, err
+}
+
+func readSettings(from origin, data []byte, keys []key) (map[string]any, error) {
 	root, err := parseYAML(from.file, data)
 	if err != nil {
 		return nil, err
 	}
-
 	var topLevel []string
 	sections := map[string][]string{}
 	for _, k := range keys {

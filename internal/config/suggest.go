@@ -8,9 +8,6 @@ import (
 // unknownKey explains v, a key that is not among the known ones.
 func (v value) unknownKey(known []string) error {
 	name := v.node.Value
-	if strings.ContainsRune(name, '\u00a0') {
-		return v.errorf("the line holds a no-break space, as text copied from a web page may; retype its spaces")
-	}
 	// "password:hunter2" is one key to YAML.
 	if end := strings.IndexAny(name, ":= "); end >= 0 {
 		return v.errorf(`%s must be followed by a colon and a space`, quote(name[:end]))
