@@ -13,7 +13,7 @@ NFPM     = bin/tools/v2.48.0/nfpm
 # Debian keeps mosquitto and gpsd where a user's PATH does not reach.
 export PATH := $(PATH):/usr/sbin
 
-.PHONY: all build run test lint lint-bench install dist bench soak clean $(ARCHES:%=dist-%)
+.PHONY: all build run test test-vm lint lint-bench install dist bench soak clean $(ARCHES:%=dist-%)
 .DELETE_ON_ERROR:
 
 all: build bin/bundle
@@ -27,6 +27,10 @@ run: build
 test:
 	@.ci/tools test
 	CGO_ENABLED=1 go test -race ./...
+
+# Tries the amd64 package under a real systemd. Needs root; deploy/vmtest/run says what else.
+test-vm: dist
+	deploy/vmtest/run dist/gnssd_*_amd64.deb bin/debian
 
 lint: $(LINT)
 	$(LINT) run ./...
