@@ -39,15 +39,17 @@ const (
 	toNorth
 )
 
-func (s square) outcode(p point) runFlags {
+func (s square) outcode(p point) uint8 {
 	x, y, reach := p.x-s.centre.x, p.y-s.centre.y, s.half+slack
 	return bit(x < -reach)*toWest | bit(x > reach)*toEast | bit(y < -reach)*toSouth | bit(y > reach)*toNorth
 }
 
 // isWest reports whether a run that starts or ends at p needs firstIsWest or lastIsWest.
-func (s square) isWest(p orb.Point) runFlags {
+func (s square) isWest(p orb.Point) uint8 {
 	return bit(p[0] < s.centre.x) & bit(math.Abs(p[1]-s.centre.y) <= s.half+slack)
 }
+
+func (s square) isNorth(p orb.Point) uint8 { return bit(p[1] > s.centre.y) }
 
 type builder struct {
 	*quadtree
@@ -146,7 +148,7 @@ func (b *builder) clip(runs []run, s square) []run {
 	base := len(b.stack)
 	polygonBase := base
 	covering := uint32(math.MaxUint32)
-	var odd runFlags
+	var odd uint8
 	for _, r := range runs {
 		if r.zone == covering {
 			continue
@@ -172,13 +174,13 @@ func (b *builder) clip(runs []run, s square) []run {
 
 // clipRun pushes the stretches of r that touch s. It returns the parity by which they differ from r as a whole,
 // which is the same all over s and so is measured at its centre.
-func (b *builder) clipRun(r run, s square) runFlags {
+func (b *builder) clipRun(r run, s square) uint8 {
 	chain := r.chain(b.vertices)
-	odd := r.beyond(chain, s.centre.y)
+	odd := r.beyond(s.isNorth(chain[0]), s.isNorth(chain[r.edges]))
 	keep := func(from, to int) {
 		kept := run{zone: r.zone, first: r.first + uint32(from), edges: uint16(to - from)}
 		kept.flags = s.isWest(chain[from])*firstIsWest | s.isWest(chain[to])*lastIsWest
-		odd ^= kept.beyond(chain[from:to+1], s.centre.y)
+		odd ^= kept.beyond(s.isNorth(chain[from]), s.isNorth(chain[to]))
 		b.stack = append(b.stack, kept)
 	}
 	from := 0
@@ -188,8 +190,8 @@ func (b *builder) clipRun(r run, s square) runFlags {
 		q := vertex(chain[i])
 		qCode := s.outcode(q)
 		if pCode&qCode != 0 || pCode != 0 && qCode != 0 && s.missesLine(p, q) {
-			if (p.y > s.centre.y) != (q.y > s.centre.y) {
-				odd ^= bit(orient(p, q, s.centre) < 0) ^ bit(p.y > s.centre.y)
+			if pNorth, qNorth := s.isNorth(chain[i-1]), s.isNorth(chain[i]); pNorth != qNorth {
+				odd ^= crossesRay(pNorth, qNorth, orient(p, q, s.centre))
 			}
 			if from < i-1 {
 				keep(from, i-1)

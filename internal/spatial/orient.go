@@ -8,13 +8,19 @@ type point struct{ x, y float64 }
 // orient returns twice the area of the triangle a, b, p: positive if p is left of the line from a to b, negative if
 // it is right, and zero only if it is on the line. The size is approximate; the sign is exact.
 func orient(a, b, p point) float64 {
-	// The rounding error of the plain formula, relative to its two products (Shewchuk, 1997).
-	const relativeError = 3.4e-16
-	left, right := (a.x-p.x)*(b.y-p.y), (a.y-p.y)*(b.x-p.x)
-	if area := left - right; math.Abs(area) > relativeError*(math.Abs(left)+math.Abs(right)) {
+	if area, sure := orientRoughly(point{a.x - p.x, a.y - p.y}, point{b.x - p.x, b.y - p.y}); sure {
 		return area
 	}
 	return orientExactly(a, b, p)
+}
+
+// orientRoughly is orient for a and b as seen from p. It says whether rounding has surely left the sign alone.
+func orientRoughly(a, b point) (area float64, sure bool) {
+	// Rounding errs by under 3.4e-16 of the sum of the two products, which are about equal whenever that matters.
+	const relativeError = 7e-16
+	product := a.x * b.y
+	area = product - a.y*b.x
+	return area, area*area > relativeError*relativeError*product*product
 }
 
 // orientExactly sums the determinant's six products without rounding, as floats whose bits do not overlap.

@@ -53,14 +53,13 @@ type run struct {
 	zone  uint32
 	first uint32 // vertex
 	edges uint16
-	flags runFlags
+	flags uint8
 }
 
-type runFlags uint8
-
+// The flags of a run.
 const (
-	oddBeyond   runFlags = 1 << iota // the polygon's edges outside the leaf add an odd number of crossings
-	firstIsWest                      // the first vertex is level with the leaf, and west of its centre
+	oddBeyond   uint8 = 1 << iota // the polygon's edges outside the leaf add an odd number of crossings
+	firstIsWest                   // the first vertex is level with the leaf, and west of its centre
 	lastIsWest
 	endsPolygon
 	endsLeaf
@@ -69,16 +68,17 @@ const (
 func vertex(p orb.Point) point { return point{p[0], p[1]} }
 
 // chain returns the run's vertices.
-func (r run) chain(vertices []orb.Point) []orb.Point {
+func (r *run) chain(vertices []orb.Point) []orb.Point {
 	return vertices[r.first : r.first+uint32(r.edges)+1]
 }
 
-// beyond returns the parity of the crossings that the run's flags stand for, on a ray at latitude y.
-func (r run) beyond(chain []orb.Point, y float64) runFlags {
-	return (r.flags ^ r.flags/firstIsWest&bit(chain[0][1] > y) ^ r.flags/lastIsWest&bit(chain[len(chain)-1][1] > y)) & 1
+// beyond returns the parity of the crossings that the run's flags stand for, given which of its ends are north of
+// the ray.
+func (r *run) beyond(firstNorth, lastNorth uint8) uint8 {
+	return (r.flags/oddBeyond ^ r.flags/firstIsWest&firstNorth ^ r.flags/lastIsWest&lastNorth) & 1
 }
 
-func bit(b bool) runFlags {
+func bit(b bool) uint8 {
 	if b {
 		return 1
 	}
@@ -107,52 +107,84 @@ func (t *quadtree) locate(p point) cell {
 
 // holders appends to an empty dst the names of the zones that hold p, in order.
 func (t *quadtree) holders(dst []string, p point) []string {
-	if math.Abs(p.x) != 180 {
-		return t.holdersOnThisSide(dst, p)
+	if p.x == 180 || p.x == -180 {
+		return t.holdersOnAntimeridian(dst, p.y)
 	}
-	dst = t.holdersOnThisSide(t.holdersOnThisSide(dst, p), point{-p.x, p.y})
+	c := t.locate(p)
+	if c == emptyCell {
+		return dst
+	}
+	return t.holdersIn(c, dst, p)
+}
+
+func (t *quadtree) holdersOnAntimeridian(dst []string, lat float64) []string {
+	for _, p := range [...]point{{-180, lat}, {180, lat}} {
+		if c := t.locate(p); c != emptyCell {
+			dst = t.holdersIn(c, dst, p)
+		}
+	}
 	slices.Sort(dst)
 	return slices.Compact(dst)
 }
 
-func (t *quadtree) holdersOnThisSide(dst []string, p point) []string {
-	c := t.locate(p)
-	switch c.kind() {
-	case emptyCell:
-		return dst
-	case zoneCell:
+// holdersIn is holders for the cell that p is in, which is not empty.
+func (t *quadtree) holdersIn(c cell, dst []string, p point) []string {
+	if c.kind() == zoneCell {
 		return append(dst, t.names[c.place()])
 	}
-	var odd, onEdge runFlags
+	var found uint8
 	listed := uint32(math.MaxUint32)
-	for r := range t.leafRuns(c) {
+	for i := c.place(); ; i++ {
+		r := &t.runs[i]
 		if r.edges == 0 {
-			dst = append(dst, t.names[r.zone])
+			found = oddCrossings
+		} else {
+			found = t.castRay(r, p, found)
+		}
+		if r.flags&endsPolygon == 0 {
 			continue
 		}
-		chain := r.chain(t.vertices)
-		odd ^= r.beyond(chain, p.y)
-		a := vertex(chain[0])
-		for _, next := range chain[1:] {
-			b := vertex(next)
-			if (a.y > p.y) != (b.y > p.y) {
-				side := orient(a, b, p)
-				odd ^= bit(side < 0) ^ bit(a.y > p.y)
-				onEdge |= bit(side == 0)
-			}
-			if b.y == p.y { // a peak or a level edge, which the ray does not cross
-				onEdge |= bit(b.x == p.x || a.y == p.y && (a.x < p.x) != (b.x < p.x))
-			}
-			a = b
+		if found != 0 && r.zone != listed {
+			dst, listed = append(dst, t.names[r.zone]), r.zone
 		}
-		if r.flags&endsPolygon != 0 {
-			if odd|onEdge != 0 && r.zone != listed {
-				dst, listed = append(dst, t.names[r.zone]), r.zone
-			}
-			odd, onEdge = 0, 0
+		if r.flags&endsLeaf != 0 {
+			return dst
 		}
+		found = 0
 	}
-	return dst
+}
+
+// What a ray has met of one polygon. Either bit puts its start inside.
+const (
+	oddCrossings uint8 = 1 << iota
+	onEdge
+)
+
+// castRay adds to found what the ray from p meets of a run. It works in bits because branches here, taken or not at
+// random, would cost more than the arithmetic.
+func (t *quadtree) castRay(r *run, p point, found uint8) uint8 {
+	chain := r.chain(t.vertices)
+	a := point{chain[0][0] - p.x, chain[0][1] - p.y}
+	firstNorth := bit(a.y > 0)
+	aNorth := firstNorth
+	for i := 1; i < len(chain); i++ {
+		b := point{chain[i][0] - p.x, chain[i][1] - p.y}
+		bNorth := bit(b.y > 0)
+		side, sure := orientRoughly(a, b)
+		if !sure {
+			side = orientExactly(vertex(chain[i-1]), vertex(chain[i]), p)
+			found |= onEdge * bit(side == 0 && !sameSide(a.x, b.x) && !sameSide(a.y, b.y))
+		}
+		found ^= crossesRay(aNorth, bNorth, side)
+		a, aNorth = b, bNorth
+	}
+	return found ^ r.beyond(firstNorth, aNorth)
+}
+
+// crossesRay returns 1 if an edge crosses the ray from a point, given which of its ends are north of the point and
+// which side of it the point is on.
+func crossesRay(fromNorth, toNorth uint8, side float64) uint8 {
+	return (fromNorth ^ toNorth) & (fromNorth ^ bit(side < 0))
 }
 
 // leafRuns yields the runs of c, which has none unless it is a leaf.
