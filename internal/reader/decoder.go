@@ -74,15 +74,15 @@ func (d *Decoder) Flush() {
 
 // Report returns the counters.
 func (d *Decoder) Report() report.Receiver {
-	return report.Receiver{
-		Fixes:        d.epochs.Fixes,
-		Sentences:    d.framer.Sentences - d.impossible,
-		BadSentences: d.framer.BadSentences + d.impossible,
-		Oversized:    d.framer.Oversized,
-		NoiseBytes:   d.framer.NoiseBytes,
-		BinaryFrames: d.framer.BinaryFrames,
-		MissedEpochs: d.epochs.Cadence.Missed,
-	}
+	var r report.Receiver
+	d.count(&r)
+	return r
+}
+
+func (d *Decoder) count(r *report.Receiver) {
+	r.Fixes, r.MissedEpochs = d.epochs.Fixes, d.epochs.Cadence.Missed
+	r.Sentences, r.BadSentences = d.framer.Sentences-d.impossible, d.framer.BadSentences+d.impossible
+	r.Oversized, r.NoiseBytes, r.BinaryFrames = d.framer.Oversized, d.framer.NoiseBytes, d.framer.BinaryFrames
 }
 
 func (d *Decoder) takeFrame(f gnss.Frame) {

@@ -105,6 +105,7 @@ func (l *link) release(now time.Time, n int) {
 
 func (l *link) observe(now time.Time, n int, napped bool) {
 	was, t := l.monitor.tally, l.decoder.tally()
+	l.monitor.commandAt = l.lastCommand()
 	l.monitor.observe(now, t)
 	l.pace.hear(now, n, napped, t.fixes-was.fixes, l.decoder.fixTime)
 	l.search.hear(now, n, t.sentences > was.sentences || t.binaryFrames > was.binaryFrames, l.monitor.patience())
@@ -189,7 +190,7 @@ func (l *link) report(now time.Time) {
 	} else if l.port != nil {
 		l.current.Baud = l.baud()
 	}
-	l.monitor.commandAt = l.publish(now, condition{l.monitor.state, l.detail()}, writable)
+	l.publish(now, condition{l.monitor.state, l.detail()}, writable)
 }
 
 func (l *link) detail() string {
@@ -203,7 +204,7 @@ func (l *link) detail() string {
 }
 
 func (l *link) whySilent() string {
-	switch silence := l.monitor.silence(); {
+	switch silence := l.monitor.silence; {
 	case silence == onlyBinary:
 		return fmt.Sprintf("the receiver sends only binary %s: turn on its NMEA output, or read it through gpsd with gpsd://", l.monitor.binary)
 	case l.address.Kind == source.GPSD:

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// After a command the receiver may be as slow as 0.1 Hz, which its epochs have had no time to show.
-	afterCommand = 12 * time.Second
+	// afterCommand allows for a period of 10 s, which a receiver just slowed has had no time to show.
+	afterCommand = 11 * time.Second
 	// rateWindow is the least span that the fix rate is measured over, once it can be.
 	rateWindow = 2 * time.Second
 )
@@ -45,7 +45,8 @@ type monitor struct {
 	sentenceAt time.Time
 	fixAt      time.Time // or when sentences resumed, if that is later
 	binaryAt   time.Time
-	noiseAt    time.Time // of bytes that came well after the last sentence
+	silence    silence   // the cause, while the state is silent
+	stirredAt  time.Time // when something better than that cause was first heard
 	rate       rateMeter
 }
 
@@ -70,9 +71,6 @@ func (m *monitor) observe(now time.Time, t tally) {
 	m.tally = t
 	if t.bytes > was.bytes {
 		m.byteAt = now
-		if now.Sub(m.sentenceAt) > m.patience()/2 {
-			m.noiseAt = now
-		}
 	}
 	if t.binaryFrames > was.binaryFrames {
 		m.binaryAt = now
@@ -97,6 +95,7 @@ func (m *monitor) observe(now time.Time, t tally) {
 		// Only a sentence can show this: when everything stops, the last fix is always older than the last sentence.
 		m.state = report.ReceiverNoFix
 	case !now.Before(m.silentAt()):
+		m.explainSilence(now, t.bytes > was.bytes)
 		m.state = report.ReceiverSilent
 	}
 }
@@ -118,15 +117,24 @@ const (
 	onlyBinary
 )
 
-// silence names the best thing heard since the last sentence, so that the cause given does not flicker.
-func (m *monitor) silence() silence {
-	switch {
-	case m.binaryAt.Sub(m.sentenceAt) > m.patience()/2:
-		return onlyBinary
-	case m.noiseAt.After(m.sentenceAt):
-		return onlyNoise
+// explainSilence names the best thing heard well after the last sentence. Within one silence the cause changes only
+// when something better has gone on for a second: the first bytes of a receiver that resumes are no sentence either.
+func (m *monitor) explainSilence(now time.Time, arrived bool) {
+	heard, since := nothing, m.sentenceAt.Add(m.patience()/2)
+	if m.binaryAt.After(since) {
+		heard = onlyBinary
+	} else if m.byteAt.After(since) {
+		heard = onlyNoise
 	}
-	return nothing
+	switch {
+	case m.state != report.ReceiverSilent:
+		m.silence, m.stirredAt = heard, time.Time{}
+	case !arrived || heard <= m.silence:
+	case m.stirredAt.IsZero():
+		m.stirredAt = now
+	case now.Sub(m.stirredAt) >= time.Second:
+		m.silence, m.stirredAt = heard, time.Time{}
+	}
 }
 
 // rateMeter measures fixes a second over the last one or two windows.

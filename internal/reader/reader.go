@@ -34,7 +34,7 @@ type Options struct {
 // Reader reads one receiver.
 type Reader struct {
 	options Options
-	address source.Address
+	address *source.Address
 	onState func(report.ReceiverState, string)
 
 	// Run's own. They outlive a connection.
@@ -113,8 +113,8 @@ func (r *Reader) baud() int {
 	return r.options.Baud
 }
 
-// publish ends a turn of the loop. It returns the time of the latest command.
-func (r *Reader) publish(now time.Time, c condition, writable source.Source) time.Time {
+// publish ends a turn of the loop.
+func (r *Reader) publish(now time.Time, c condition, writable source.Source) {
 	changed := c.state != "" && c != r.told
 	if c.state == "" {
 		c = condition{report.ReceiverSilent, "waiting for the first fix"}
@@ -122,13 +122,11 @@ func (r *Reader) publish(now time.Time, c condition, writable source.Source) tim
 	if changed && c.state == report.ReceiverSilent && r.told.state != c.state {
 		r.current.Silences++
 	}
-	snapshot, own := r.decoder.Report(), &r.current
-	snapshot.State, snapshot.Detail, snapshot.Device, snapshot.Baud = c.state, c.detail, own.Device, own.Baud
-	snapshot.FixRateHz, snapshot.Silences, snapshot.Reconnects, snapshot.Overruns = own.FixRateHz, own.Silences, own.Reconnects, own.Overruns
+	r.current.State, r.current.Detail = c.state, c.detail
+	r.decoder.count(&r.current)
 
 	r.mu.Lock()
-	r.published, r.writable, r.turnedAt = snapshot, writable, now
-	commandAt := r.commandAt
+	r.published, r.writable, r.turnedAt = r.current, writable, now
 	r.mu.Unlock()
 
 	if changed {
@@ -136,7 +134,12 @@ func (r *Reader) publish(now time.Time, c condition, writable source.Source) tim
 			r.onState(c.state, c.detail)
 		}
 	}
-	return commandAt
+}
+
+func (r *Reader) lastCommand() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.commandAt
 }
 
 // Writable reports whether the source can carry commands to the receiver.

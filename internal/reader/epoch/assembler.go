@@ -51,7 +51,7 @@ type trace struct {
 // draft is the epoch being gathered.
 type draft struct {
 	trace
-	opener   sentence.Kind
+	habit    *habit
 	fix      gnss.Fix
 	date     time.Time // from its first valid RMC
 	dater    string    // that RMC's talker
@@ -66,13 +66,15 @@ type Assembler struct {
 	Fixes   uint64
 	Cadence Cadence
 
-	begin    func(timeOfDay time.Duration)
-	emit     func(*gnss.Fix)
-	clock    func() time.Time
-	open     draft
-	recent   [8]trace // a ring of the epochs before it
-	epochs   uint
-	habits   [sentence.GLL + 1]habit // by opener: some Garmins alternate RMC and GGA with a lone GLL
+	begin  func(timeOfDay time.Duration)
+	emit   func(*gnss.Fix)
+	clock  func() time.Time
+	open   draft
+	recent [8]trace // a ring of the epochs before it
+	epochs uint
+	// There is a habit for each opening sentence, as some Garmins alternate RMC and GGA with a lone GLL; and for
+	// epochs on and off the whole second, as fast receivers often send RMC once a second.
+	habits   [sentence.GLL + 1]struct{ on, off habit }
 	calendar calendar
 	accuracy accuracy
 }
@@ -157,7 +159,7 @@ func (a *Assembler) Flush() {
 }
 
 func (a *Assembler) sendIfComplete() {
-	if a.habits[a.open.opener].usual()&^a.open.parts == 0 {
+	if a.Waiting() && a.open.habit.usual()&^a.open.parts == 0 {
 		a.Flush()
 	}
 }
@@ -173,6 +175,9 @@ func (a *Assembler) startsEpoch(p *sentence.Position) bool {
 
 // cameLate reports whether p belongs to an epoch that is over. Had its kind been seen there, time has gone back.
 func (a *Assembler) cameLate(p *sentence.Position) bool {
+	if behind := between(p.TimeOfDay, a.open.timeOfDay); behind <= 0 || behind > 2*slowPeriod {
+		return false
+	}
 	for i := range a.recent {
 		if t := &a.recent[i]; t.timeOfDay == p.TimeOfDay && t.kinds != 0 {
 			if t.kinds&(1<<p.Kind) != 0 {
@@ -189,12 +194,15 @@ func (a *Assembler) cameLate(p *sentence.Position) bool {
 // turn ends the open epoch and opens the one that p begins.
 func (a *Assembler) turn(p *sentence.Position) {
 	a.Flush()
-	if a.open.located {
-		a.habits[a.open.opener].learn(a.open.parts)
+	if a.open.located && !a.open.invented {
+		a.open.habit.learn(a.open.parts)
 	}
 	a.recent[a.epochs%uint(len(a.recent))] = a.open.trace
 	a.epochs++
-	a.open = draft{trace: trace{timeOfDay: p.TimeOfDay}, opener: p.Kind}
+	a.open = draft{trace: trace{timeOfDay: p.TimeOfDay}, habit: &a.habits[p.Kind].off}
+	if p.TimeOfDay%time.Second == 0 {
+		a.open.habit = &a.habits[p.Kind].on
+	}
 	a.Cadence.step(p.TimeOfDay)
 	a.begin(p.TimeOfDay)
 }

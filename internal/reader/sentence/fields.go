@@ -29,25 +29,40 @@ func (f fields) text(i int) string {
 
 // number is absent when the field is empty, or holds anything but a figure from least to most.
 func (f fields) number(i int, least, most float64) gnss.Optional {
-	text := f.text(i)
-	if text == "" {
-		return gnss.Optional{}
-	}
-	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err == nil && value >= least && value <= most {
+	if value, ok := decimal(f.text(i)); ok && value >= least && value <= most {
 		return gnss.Some(value)
 	}
 	return gnss.Optional{}
 }
 
-// whole is 0 when the field holds anything but a whole number up to most.
-func (f fields) whole(i, most int) int {
-	value, err := strconv.Atoi(strings.TrimSpace(f.text(i)))
-	if err != nil || value < 0 || value > most {
-		return 0
+// decimal reads NMEA's only form of number: a sign, digits and a point. strconv.ParseFloat would also take NaN,
+// exponents and hexadecimal, and be a quarter of the cost of a sentence.
+func decimal(text string) (float64, bool) {
+	const exact = 1e14 // a float64 holds one more digit exactly; later decimals are dropped
+	var digits int64
+	scale, pointed, some := 1.0, false, false
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c-'0' <= 9 && digits < exact:
+			digits, some = digits*10+int64(c-'0'), true
+			if pointed {
+				scale *= 10
+			}
+		case c-'0' <= 9 && pointed:
+		case c == '.' && !pointed:
+			pointed = true
+		case c == '-' && !some && !pointed && scale > 0:
+			scale = -1
+		case (c == '+' || c == ' ') && !some && !pointed:
+		default:
+			return 0, false
+		}
 	}
-	return value
+	return float64(digits) / scale, some
 }
+
+// whole is 0 when the field holds anything but a figure up to most.
+func (f fields) whole(i, most int) int { return int(f.number(i, 0, float64(most)).Value) }
 
 // speed reads knots, or another unit of so many metres an hour, as metres a second.
 func (f fields) speed(i int, metresPerHour float64) gnss.Optional {

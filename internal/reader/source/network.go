@@ -17,10 +17,10 @@ const dialTimeout = 2 * time.Second
 // sentences anywhere.
 type network struct {
 	conn    net.Conn
-	address Address
+	address *Address
 }
 
-func dial(ctx context.Context, a Address) (Source, error) {
+func dial(ctx context.Context, a *Address) (Source, error) {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	conn, err := dialer.DialContext(ctx, "tcp", a.hostPort)
 	if err != nil {
@@ -50,7 +50,7 @@ func (n *network) watch() error {
 	return n.Write(fmt.Appendf(nil, "?WATCH=%s;\n", request))
 }
 
-func listen(ctx context.Context, a Address) (Source, error) {
+func listen(ctx context.Context, a *Address) (Source, error) {
 	var config net.ListenConfig
 	conn, err := config.ListenPacket(ctx, "udp", a.hostPort)
 	if err != nil {

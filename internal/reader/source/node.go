@@ -45,11 +45,12 @@ func (n node) groupName() string {
 	return id
 }
 
-// holders names the other processes that have n open, such as "gpsd (pid 412)".
-func holders(proc string, n node) string {
+// holders names the other processes that have n open, such as "gpsd (pid 412)". The maker of a pty, such as
+// socat or a simulator, keeps it open without reading it, and is named only on request.
+func holders(proc string, n node, makers bool) string {
 	var names []string
 	for _, pid := range namesIn(proc) {
-		if id, err := strconv.Atoi(pid); err != nil || id == os.Getpid() || !holds(filepath.Join(proc, pid, "fd"), n) {
+		if id, err := strconv.Atoi(pid); err != nil || id == os.Getpid() || !holds(filepath.Join(proc, pid, "fd"), n, makers) {
 			continue
 		}
 		if name := readLine(proc, pid, "comm"); name != "" {
@@ -59,12 +60,12 @@ func holders(proc string, n node) string {
 	return strings.Join(names, " and ")
 }
 
-func holds(descriptors string, n node) bool {
+func holds(descriptors string, n node, makers bool) bool {
 	found := false
 	for _, fd := range namesIn(descriptors) {
 		target, _ := os.Readlink(filepath.Join(descriptors, fd))
-		if n.isPty() && filepath.Base(target) == "ptmx" {
-			return false // the receiver's end, such as socat or a simulator, keeps the pty open without reading it
+		if !makers && n.isPty() && filepath.Base(target) == "ptmx" {
+			return false
 		}
 		found = found || target == n.path
 	}
@@ -113,8 +114,10 @@ func accessCure(path string) string {
 
 func holderOf(path string) string {
 	if n, err := nodeAt(path); err == nil {
-		if names := holders("/proc", n); names != "" {
-			return names
+		for _, makers := range [...]bool{false, true} {
+			if names := holders("/proc", n, makers); names != "" {
+				return names
+			}
 		}
 	}
 	return "another program, often gpsd or ModemManager (`sudo fuser -v` names it)"

@@ -41,7 +41,7 @@ func Candidates(root string) []Candidate {
 		c.Stable = cmp.Or(stable[name], c.Path)
 		c.describe(device)
 		if n, err := nodeAt(filepath.Join(root, c.Path)); err == nil {
-			c.HeldBy = holders(filepath.Join(root, "proc"), n)
+			c.HeldBy = holders(filepath.Join(root, "proc"), n, false)
 			if unix.Access(n.path, unix.R_OK|unix.W_OK) != nil {
 				c.NeedsGroup = n.groupName()
 			}

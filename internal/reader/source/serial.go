@@ -26,15 +26,15 @@ type Serial struct {
 	fd      int        // -1 once closed
 }
 
-func openSerial(path string, baud int) (Source, error) {
+func openSerial(path string, baud int) (*Serial, error) {
 	// Looking first keeps us from opening what is not a device, which may itself have effects.
 	node, err := nodeAt(path)
 	if err != nil {
-		return nil, explain(path, err)
+		return nil, err
 	}
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, explain(path, err)
+		return nil, err
 	}
 	s := &Serial{path: path, node: node, fd: fd}
 	if err = s.claim(); err == nil {
@@ -45,7 +45,7 @@ func openSerial(path string, baud int) (Source, error) {
 	}
 	if err != nil {
 		_ = unix.Close(fd)
-		return nil, explain(path, err)
+		return nil, err
 	}
 	return s, nil
 }
@@ -58,8 +58,7 @@ func (s *Serial) claim() error {
 	if err := unix.Flock(s.fd, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		return unix.EBUSY
 	}
-	// On a pty the flag outlives the program that set it, so it takes a live holder to mean anything.
-	if flag, err := unix.IoctlGetUint32(s.fd, unix.TIOCGEXCL); err == nil && flag != 0 && s.Rivals() != "" {
+	if flag, err := unix.IoctlGetUint32(s.fd, unix.TIOCGEXCL); err == nil && flag != 0 {
 		return unix.EBUSY
 	}
 	return nil
@@ -80,7 +79,7 @@ func (s *Serial) SetBaud(baud int) error {
 		return err
 	}
 	if s.node.isPty() {
-		return nil // after a crash, the flag would lock out the next gnssd
+		return nil // there the flag would outlive a crash, and lock out the next gnssd
 	}
 	return unix.IoctlSetInt(s.fd, unix.TIOCEXCL, 0)
 }
@@ -132,6 +131,7 @@ func (s *Serial) Close() {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.waiter.close()
+	_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0)
 	_ = unix.Close(s.fd)
 	s.fd = -1
 }
@@ -143,7 +143,7 @@ func (s *Serial) Moved() bool {
 }
 
 // Rivals names the other programs that have the port open, as far as /proc shows them to this user.
-func (s *Serial) Rivals() string { return holders("/proc", s.node) }
+func (s *Serial) Rivals() string { return holders("/proc", s.node, false) }
 
 // Overruns returns the kernel's count of bytes that the UART or the tty had no room for, if the driver keeps one.
 func (s *Serial) Overruns() (uint32, bool) {

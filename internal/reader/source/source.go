@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -53,42 +54,61 @@ type Address struct {
 	Kind     Kind
 	hostPort string
 	path     string // of the port: ours, or the one that a gpsd is asked for
+
+	// The latest refusal of a busy port. Finding who holds it takes a search of /proc, too slow for every attempt.
+	busy   error
+	busyAt time.Time
 }
 
 // Parse reads the path of a port, tcp://host:port, udp://host:port or gpsd://host[:port][/dev/port].
-func Parse(device string) (Address, error) {
+func Parse(device string) (*Address, error) {
 	if device == "" {
-		return Address{}, errors.New("no receiver is named: give --device or receiver.device; `gnssd devices` lists the ports")
+		return nil, errors.New("no receiver is named: give --device or receiver.device; `gnssd devices` lists the ports")
 	}
 	if !strings.Contains(device, "://") {
-		return Address{Kind: Port, path: device}, nil
+		return &Address{Kind: Port, path: device}, nil
 	}
 	u, err := url.Parse(device)
 	if err != nil {
-		return Address{}, fmt.Errorf("receiver %q is not an address such as tcp://host:port", device)
+		return nil, fmt.Errorf("receiver %q is not an address such as tcp://host:port", device)
 	}
-	a, port := Address{Kind: Kind(u.Scheme), path: strings.TrimSuffix(u.Path, "/")}, u.Port()
+	a, port := &Address{Kind: Kind(u.Scheme), path: strings.TrimSuffix(u.Path, "/")}, u.Port()
 	if a.Kind != TCP && a.Kind != UDP && a.Kind != GPSD {
-		return Address{}, fmt.Errorf("receiver %q: use a serial port, tcp://, udp:// or gpsd://", device)
+		return nil, fmt.Errorf("receiver %q: use a serial port, tcp://, udp:// or gpsd://", device)
 	}
 	if a.Kind == GPSD && port == "" {
 		port = "2947"
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || (a.path != "" && a.Kind != GPSD) {
-		return Address{}, fmt.Errorf("receiver %q must be %s://host:port, with a port from 1 to 65535", device, a.Kind)
+		return nil, fmt.Errorf("receiver %q must be %s://host:port, with a port from 1 to 65535", device, a.Kind)
 	}
 	a.hostPort = net.JoinHostPort(u.Hostname(), port)
 	return a, nil
 }
 
 // Open opens the source. baud is for a Port, for which it returns a *Serial.
-func (a Address) Open(ctx context.Context, baud int) (Source, error) {
+func (a *Address) Open(ctx context.Context, baud int) (Source, error) {
 	switch a.Kind {
 	case Port:
-		return openSerial(a.path, baud)
+		return a.openPort(baud)
 	case UDP:
 		return listen(ctx, a)
 	default:
 		return dial(ctx, a)
 	}
+}
+
+func (a *Address) openPort(baud int) (Source, error) {
+	port, err := openSerial(a.path, baud)
+	if errors.Is(err, syscall.EBUSY) {
+		if a.busy == nil || time.Since(a.busyAt) > time.Minute {
+			a.busy, a.busyAt = explain(a.path, err), time.Now()
+		}
+		return nil, a.busy
+	}
+	a.busy = nil
+	if err != nil {
+		return nil, explain(a.path, err)
+	}
+	return port, nil
 }
