@@ -71,12 +71,17 @@ func (c *client) owe(rest []byte) {
 	case len(rest) == 0:
 		return
 	case len(c.owed)+len(rest) > maxOwedBytes:
-		c.conn.Close()
+		c.hangUp()
 		return
 	case len(c.owed) == 0:
 		c.server.routines.Go(c.repay)
 	}
 	c.owed = append(c.owed, rest...)
+}
+
+// hangUp makes the client's goroutines end. Close would wait for them, and the caller must not.
+func (c *client) hangUp() {
+	_ = c.conn.SetDeadline(time.Unix(1, 0)) // it fails only if they have ended
 }
 
 // repay writes what is owed, waiting for room.

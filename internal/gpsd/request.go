@@ -2,7 +2,9 @@ package gpsd
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,24 +18,28 @@ const maxRequestBytes = 1024
 func splitRequests(data []byte, atEOF bool) (advance int, request []byte, err error) {
 	rest := bytes.TrimLeft(data, "; \t\r\n\x00")
 	skipped := len(data) - len(rest)
-	end := bytes.IndexAny(rest, "=;\r\n")
-	if end >= 0 && rest[end] == '=' {
-		argument := jsontext.NewDecoder(bytes.NewBuffer(rest[end+1:]))
-		if argument.PeekKind() != '{' {
-			end = bytes.IndexAny(rest, ";\r\n")
-		} else if _, err := argument.ReadValue(); err == nil {
-			end += 1 + int(argument.InputOffset())
-		} else {
-			end = bytes.IndexAny(rest, "\r\n") // the semicolon may be in a string that has yet to end
+	line, complete := rest, atEOF
+	if end := bytes.IndexAny(rest, "\r\n"); end >= 0 {
+		line, complete = rest[:end], true
+	}
+	end := bytes.IndexByte(line, ';')
+	if equals := bytes.IndexAny(line, "=;"); equals >= 0 && line[equals] == '=' {
+		if argument := jsontext.NewDecoder(bytes.NewBuffer(line[equals+1:])); argument.PeekKind() == '{' {
+			switch _, err := argument.ReadValue(); {
+			case err == nil:
+				end = equals + 1 + int(argument.InputOffset())
+			case errors.Is(err, io.ErrUnexpectedEOF): // any semicolon so far is in a string
+				end = -1
+			}
 		}
 	}
-	if end < 0 && atEOF && len(rest) > 0 {
-		end = len(rest)
+	switch {
+	case end >= 0:
+		return skipped + end, line[:end], nil
+	case complete && len(line) > 0:
+		return skipped + len(line), line, nil
 	}
-	if end < 0 {
-		return skipped, nil, nil
-	}
-	return skipped + end, rest[:end], nil
+	return skipped, nil, nil
 }
 
 // A session is what one client has asked for.

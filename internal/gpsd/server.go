@@ -80,7 +80,7 @@ func (s *Server) Run(ctx context.Context) {
 
 	s.mu.Lock()
 	for _, c := range s.clients {
-		c.conn.Close()
+		c.hangUp()
 	}
 	s.mu.Unlock()
 	s.routines.Wait()
@@ -107,6 +107,7 @@ func (s *Server) admit(conn *net.TCPConn) {
 }
 
 func (s *Server) serve(c *client) {
+	defer c.conn.Close()
 	requests := bufio.NewScanner(c.conn)
 	requests.Buffer(make([]byte, 256), maxRequestBytes)
 	requests.Split(splitRequests)
@@ -120,7 +121,6 @@ func (s *Server) serve(c *client) {
 	if errors.Is(requests.Err(), bufio.ErrTooLong) {
 		c.send(appendError(nil, fmt.Sprintf("request too long; the limit is %d bytes", maxRequestBytes)))
 	}
-	c.conn.Close()
 	s.clients = slices.DeleteFunc(s.clients, func(other *client) bool { return other == c })
 	s.reviewSky()
 }

@@ -89,7 +89,7 @@ func (a *area) keep(polygon orb.Polygon) error {
 		if a.verticesLeft -= len(ring); a.verticesLeft < 0 {
 			return errVertices
 		}
-		polygon[i] = slices.Clone(ring) // it grew by doubling, and is kept for as long as the zone
+		polygon[i] = slices.Clone(ring) // it grew by doubling, and all rings are held until they are indexed
 	}
 	a.polygons = append(a.polygons, polygon)
 	return nil

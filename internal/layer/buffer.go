@@ -52,12 +52,12 @@ func stretches(line orb.LineString, slackM float64) iter.Seq2[orb.Point, orb.Poi
 			middle := halfway(from, to)
 			bearing, _ := sight(from, to)
 			toMiddle, firstM := sight(from, middle)
-			_, secondM := sight(middle, to)
+			secondM := chordM(middle, to)
 			switch {
 			case firstM+secondM < slackM/100: // a repeated point has no bearing
 				return true
 			case firstM+secondM <= slackM,
-				firstM+secondM <= maxStretchM && math.Abs(to.Lon()-from.Lon()) <= maxEdgeDeg &&
+				firstM+secondM <= maxStretchM && math.Abs(to.Lon()-from.Lon()) <= maxEdgeLonDeg &&
 					firstM*math.Abs(math.Remainder(toMiddle-bearing, 2*math.Pi)) <= 0.9*slackM:
 				return yield(from, to)
 			}
@@ -73,8 +73,11 @@ func stretches(line orb.LineString, slackM float64) iter.Seq2[orb.Point, orb.Poi
 
 func halfway(a, b orb.Point) orb.Point { return orb.Point{(a[0] + b[0]) / 2, (a[1] + b[1]) / 2} }
 
-// maxEdgeDeg bounds an edge's span of longitude, so that its middle is where it strays the most.
-const maxEdgeDeg = 10
+// An edge that spans no more than this strays the most at about its middle.
+const (
+	maxEdgeLonDeg = 10
+	maxEdgeLatDeg = 0.25
+)
 
 // A pen draws curves on the ellipsoid as edges that are straight in longitude and latitude.
 type pen struct {
@@ -147,9 +150,9 @@ func (p *pen) edge(c curve, t0, t1 float64, to orb.Point) {
 	to[0] -= 360 * math.Round((to.Lon()-from.Lon())/360)
 	t := (t0 + t1) / 2
 	middle := c(t)
-	_, strayM := sight(middle, halfway(from, to))
-	if math.Abs(to.Lon()-from.Lon()) > maxEdgeDeg || math.Abs(to.Lat()-from.Lat()) > 0.25 {
-		_, strayM = sight(from, to) // only an edge that is tiny, beside a pole, may span that much
+	strayM := chordM(middle, halfway(from, to))
+	if math.Abs(to.Lon()-from.Lon()) > maxEdgeLonDeg || math.Abs(to.Lat()-from.Lat()) > maxEdgeLatDeg {
+		strayM = chordM(from, to) // only an edge that is tiny, beside a pole, may span that much
 	}
 	if strayM <= p.slackM || t1-t0 < 1e-12 {
 		p.ring = append(p.ring, to)

@@ -26,6 +26,14 @@ func inSpace(p orb.Point) vector {
 	return vector{n * cosLat * cosLon, n * cosLat * sinLon, n * (1 - eccentricity2) * sinLat}
 }
 
+// chordM is the straight distance through the earth, which is as good as any over a few kilometres.
+func chordM(a, b orb.Point) float64 {
+	from, to := inSpace(a), inSpace(b)
+	return vector{to.x - from.x, to.y - from.y, to.z - from.z}.length()
+}
+
+func (v vector) length() float64 { return math.Sqrt(v.x*v.x + v.y*v.y + v.z*v.z) }
+
 // sight gives the bearing and the distance from a to b: good to millimetres over 50 km, and roughly right beyond.
 func sight(a, b orb.Point) (bearing, distanceM float64) {
 	from, to := inSpace(a), inSpace(b)
@@ -33,7 +41,7 @@ func sight(a, b orb.Point) (bearing, distanceM float64) {
 	sinLon, cosLon := math.Sincos(a.Lon() * radiansPerDeg)
 	sinLat, cosLat := math.Sincos(a.Lat() * radiansPerDeg)
 	east, north := cosLon*y-sinLon*x, cosLat*z-sinLat*(cosLon*x+sinLon*y)
-	chord := math.Sqrt(x*x + y*y + z*z)
+	chord := vector{x, y, z}.length()
 	return math.Atan2(east, north), chord * (1 + chord*chord/(24*equatorRadiusM*equatorRadiusM))
 }
 

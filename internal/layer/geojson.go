@@ -180,7 +180,10 @@ func checkCRS(value jsontext.Value) error {
 }
 
 func explainSyntax(err *jsontext.SyntacticError, text io.Reader) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	switch {
+	case strings.Count(string(err.JSONPointer), "/") > maxNesting:
+		return errNesting
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errCutShort
 	}
 	line := lineCounter(1)

@@ -28,7 +28,7 @@ const (
 	maxPropertyBytes = 256 << 10 // of one feature
 	minRadiusM       = 0.01
 	maxRadiusM       = 2_000_000 // a circle never holds both poles
-	maxMarginM       = 10_000
+	maxMarginM       = 100_000
 )
 
 // Options says where the layers are.

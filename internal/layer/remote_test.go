@@ -1,0 +1,227 @@
+package layer
+
+import (
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+const secret = "s3cret"
+
+// TestMain trusts httptest's certificate in the way that a user trusts a private one.
+func TestMain(m *testing.M) {
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	file, err := os.CreateTemp("", "ca")
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = pem.Encode(file, &pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := errors.Join(err, file.Close(), os.Setenv("SSL_CERT_FILE", file.Name())); err != nil {
+		log.Fatal(err)
+	}
+	defer os.Remove(file.Name())
+	m.Run()
+}
+
+// fleet serves one layer with an ETag. While the layer is "", it is down.
+type fleet struct {
+	url         string
+	layer       atomic.Value
+	notModified atomic.Int64
+}
+
+func newFleet(t *testing.T, layer string) *fleet {
+	f := &fleet{}
+	f.layer.Store(layer)
+	f.url = serve(t, func(w http.ResponseWriter, r *http.Request) {
+		layer := f.layer.Load().(string)
+		etag := strconv.Quote(checksum([]byte(layer)))
+		switch {
+		case layer == "" || r.URL.Query().Get("key") != secret:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case r.Header.Get("If-None-Match") == etag:
+			f.notModified.Add(1)
+			w.WriteHeader(http.StatusNotModified)
+		default:
+			w.Header().Set("ETag", etag)
+			fmt.Fprint(w, layer)
+		}
+	}) + "/" + secret + "/fleet.geojson?key=" + secret
+	return f
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a poll that is cancelled breaks off its handshake
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func (f *fleet) options(t *testing.T) Options {
+	return Options{Sources: []string{f.url}, CacheDir: t.TempDir() + "/layers", Refresh: 50 * time.Millisecond}
+}
+
+func TestURLIsPolledAndBootsOffline(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, squares("a"))
+	o := f.options(t)
+	w := newWatching(t, o).run()
+	w.untilZones("fleet/a")
+	w.until("a 304", func() bool { return f.notModified.Load() > 0 })
+	f.layer.Store(squares("b"))
+	w.untilZones("fleet/b")
+	f.layer.Store("<html>Log in to use this network")
+	w.untilError("/.../fleet.geojson: line 1")
+	if w.zones() != "fleet/b" {
+		t.Errorf("a broken download left %q", w.zones())
+	}
+	w.stop()
+
+	f.layer.Store("")
+	if w = newWatching(t, o); w.zones() != "fleet/b" {
+		t.Errorf("booted offline with %q", w.zones())
+	}
+	w.run().untilError("503")
+	seen := f.notModified.Load()
+	f.layer.Store(squares("b"))
+	w.untilStates("failed", "ok")
+	if f.notModified.Load() == seen || w.Report().Reloads != 0 {
+		t.Errorf("the ETag was not kept: %+v", w.Report())
+	}
+}
+
+func TestURLWithNeitherCopyNorServer(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "")
+	o := f.options(t)
+	local := t.TempDir() + "/site.json"
+	write(t, local, squares("a"))
+	o.Sources, o.Refresh = append(o.Sources, local), time.Hour
+	w := newWatching(t, o)
+	if w.zones() != "site/a" || !strings.Contains(w.Report().Error, "fleet.geojson") {
+		t.Errorf("started with %q and %+v", w.zones(), w.Report())
+	}
+	w.run()
+	f.layer.Store(squares("b"))
+	w.untilZones("fleet/b site/a")
+	f.layer.Store(squares("c"))
+	w.Reload()
+	w.untilZones("fleet/c site/a")
+}
+
+func TestUnsoundCacheIsReplaced(t *testing.T) {
+	for name, spoil := range map[string]func(c cache) error{
+		"damaged":  func(c cache) error { return os.WriteFile(string(c), []byte("0\n\n"+squares("x")), 0o600) },
+		"outdated": func(c cache) error { return c.save(&download{text: []byte("{}")}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFleet(t, squares("a"))
+			o := f.options(t)
+			write(t, o.CacheDir+"/layer-0.cache", "of a former URL")
+			must(t, spoil(newCache(o.CacheDir, f.url)))
+			newWatching(t, o).run().untilZones("fleet/a")
+			if files, _ := filepath.Glob(o.CacheDir + "/*"); len(files) != 1 || string(cache(files[0]).load().text) != squares("a") {
+				t.Errorf("the cache holds %q", files)
+			}
+		})
+	}
+}
+
+func TestLayerThatCannotBeCachedIsUsed(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, squares("a"))
+	o := f.options(t)
+	write(t, o.CacheDir, "a file in the folder's place")
+	w := newWatching(t, o).run()
+	w.until("the zones", func() bool { return w.zones() == "fleet/a" })
+	w.untilError("missing after a start offline")
+	must(t, os.Remove(o.CacheDir))
+	w.untilZones("fleet/a")
+}
+
+func TestURLRefusalsKeepTheSecret(t *testing.T) {
+	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("plain http was used") }))
+	defer plain.Close()
+	gone := httptest.NewTLSServer(nil)
+	gone.Close()
+	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/plain.json":
+			http.Redirect(w, r, plain.URL+"/"+secret, http.StatusFound)
+		case "/loop.json":
+			http.Redirect(w, r, r.URL.String(), http.StatusFound)
+		case "/malformed.json":
+			w.Header().Set("Location", "%zz"+secret)
+			w.WriteHeader(http.StatusFound)
+		case "/large.json":
+			w.Header().Set("Content-Length", strconv.Itoa(maxDownloadBytes+1))
+		case "/short.json":
+			w.Header().Set("Content-Length", "9")
+		case "/" + secret + "/metres.json":
+			fmt.Fprint(w, withCRS("EPSG:3857"))
+		default:
+			http.NotFound(w, r)
+		}
+	})
+	for source, want := range map[string]string{
+		base + "/plain.json":                 "redirects to plain http",
+		base + "/loop.json":                  "without end",
+		base + "/malformed.json":             "malformed",
+		base + "/large.json":                 "64 MiB",
+		base + "/short.json":                 "broke off",
+		base + "/" + secret + "/metres.json": "ogr2ogr",
+		base + "/missing.json":               "404 Not Found",
+		base + "/" + secret:                  "#site.geojson",
+		base + "/%zz" + secret:               "malformed",
+		gone.URL + "/a.json":                 "refused",
+		plain.URL + "/a.json":                "must be https",
+	} {
+		source = strings.Replace(source, "://", "://user:"+secret+"@", 1) + "?key=" + secret
+		_, err := Load(t.Context(), Options{Sources: []string{source}})
+		if wantError(t, err, want); strings.Contains(err.Error(), secret) {
+			t.Errorf("the secret shows: %v", err)
+		}
+	}
+}
+
+func TestFragmentNamesALayer(t *testing.T) {
+	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/export" {
+			http.Redirect(w, r, "/moved", http.StatusFound)
+		} else if r.Referer() == "" {
+			fmt.Fprint(w, kmlOf(kmlYard))
+		}
+	})
+	set, err := Load(t.Context(), Options{Sources: []string{base + "/export?key=" + secret + "#depots.kml"}})
+	must(t, err)
+	if got := zonesAt(set.Index, 1, 1); got != "depots/Süd" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestNextPoll(t *testing.T) {
+	var waits []time.Duration
+	var wait, retry time.Duration
+	offline := io.ErrUnexpectedEOF
+	for _, err := range []error{offline, offline, offline, offline, offline, offline, offline, nil, badLayer{offline}, offline} {
+		wait, retry = nextPoll(err, retry, time.Hour)
+		waits = append(waits, wait)
+	}
+	if got := fmt.Sprint(waits); got != "[2s 4s 8s 16s 32s 1m0s 1m0s 1h0m0s 1h0m0s 2s]" {
+		t.Errorf("got %s", got)
+	}
+}
