@@ -9,13 +9,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/gnssd/gnssd/internal/health"
 	"github.com/gnssd/gnssd/internal/report"
@@ -113,7 +111,7 @@ func (v statusViewer) once(ctx context.Context, out io.Writer) error {
 // watch outlives restarts of the daemon. On a terminal each answer replaces the last.
 func (v statusViewer) watch(ctx context.Context, out, errOut io.Writer) error {
 	var before, after string
-	if file, ok := out.(*os.File); !v.asJSON && ok && term.IsTerminal(int(file.Fd())) {
+	if !v.asJSON && isTerminal(out) {
 		before = "\x1b[H\x1b[J"
 	} else if !v.asJSON {
 		after = "\n"

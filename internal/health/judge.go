@@ -46,7 +46,7 @@ func warnings(h *report.Health) (reasons []string) {
 	}
 	switch h.Rate.State {
 	case report.RateLowered:
-		reasons = append(reasons, fmt.Sprintf("the receiver is slowed from %.3g Hz to %.3g Hz by sustained overload; it is restored once the load fits",
+		reasons = append(reasons, fmt.Sprintf("the receiver is slowed from %.3g Hz to %.3g Hz: overload lasted too long; it is restored once the load fits",
 			h.Rate.NormalHz, h.Rate.TargetHz))
 	case report.RateUnsupported:
 		reasons = append(reasons, explain("the receiver's rate cannot be set", h.Rate.Detail, "name its family in receiver.protocol, or set that to none"))
@@ -91,7 +91,7 @@ func cure(c report.Consumer) string {
 	case len(c.Sinks) > 0 && !slices.ContainsFunc(c.Sinks, func(s report.Sink) bool { return !s.Down }):
 		return "none of its sinks takes records"
 	case c.Bottleneck == report.BottleneckSink:
-		return "its sink is too slow; speed it up, or send it fewer fixes with sample"
+		return "its sink is too slow; speed it up, or set sample to send it fewer fixes"
 	case c.Bottleneck == report.BottleneckGeometry:
 		return "checking the zones takes too long; simplify the layers, or add workers"
 	case c.Bottleneck == report.BottleneckCPU:

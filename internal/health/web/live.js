@@ -39,7 +39,7 @@ function showLive(live) {
 
 function showGone(error) {
   const since = answeredAt ? ` What is shown is ${duration((Date.now() - answeredAt) / 1000)} old.` : '';
-  const why = error.cause === 'refused' ? error.message : 'gnssd does not answer: it has stopped, or the network is down.';
+  const why = error.cause === 'refused' ? `The daemon refuses: ${error.message}` : 'The daemon does not answer: it has stopped, or the network is down.';
   showVerdict('no answer', 'bad', [`${why}${since} Trying again.`]);
   map.show({ stale: true });
 }

@@ -35,7 +35,7 @@ class Painter {
     this.track(scene.fix ? [...scene.track, scene.fix] : scene.track);
     this.marks = scene.events.filter(hasPosition).map((event) => ({ event, at: camera.project(event) }));
     for (const mark of this.marks) this.event(mark, mark.event === scene.chosen);
-    this.labels();
+    this.labels(scene.fix);
     if (scene.fix) this.position(scene.fix, scene.stale);
   }
 
@@ -120,18 +120,24 @@ class Painter {
   }
 
   // labels names the zones that have room for it, those that hold the position first.
-  labels() {
+  labels(fix) {
     const { context } = this;
     Object.assign(context, { font: `600 12px ${this.style.fontFamily}`, textAlign: 'center', textBaseline: 'middle', lineWidth: 3.5, strokeStyle: this.colour('map') });
     const taken = this.marks.slice(-200).map(({ at: [x, y] }) => ({ x, y, halfWidth: 6 }));
+    if (fix) {
+      const [x, y] = this.camera.project(fix);
+      taken.push({ x, y, halfWidth: 12 });
+    }
     const roomy = this.zones.filter((zone) => zone.area > 300).sort((a, b) => b.inside - a.inside);
     for (const { name, box, inside, paths } of roomy.slice(0, MOST_LABELS)) {
       const whole = name.slice(name.indexOf('/') + 1);
       const text = whole.length > 32 ? `${whole.slice(0, 31)}…` : whole;
       const halfWidth = context.measureText(text).width / 2 + 3;
       const [x, middle] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-      const within = [middle, middle - 20, middle + 20].filter((y) => box[2] - box[0] > 2 * halfWidth && this.holds(paths, x, y));
-      const beside = box[2] - box[0] < 3 * halfWidth ? [box[1] - 11, box[3] + 12] : [];
+      // The top comes first, because tracks tend to run through the middle.
+      const fits = (y) => [-halfWidth, 0, halfWidth].every((dx) => this.holds(paths, x + dx, y - 7) && this.holds(paths, x + dx, y + 7));
+      const within = [box[1] + 14, box[1] + 28, box[3] - 14, middle].filter(fits);
+      const beside = Math.min(box[2] - box[0], box[3] - box[1]) < 3 * halfWidth ? [box[1] - 11, box[3] + 12] : [];
       const y = [...within, ...beside].find((y) => taken.every((t) => Math.abs(t.y - y) > 14 || Math.abs(t.x - x) > t.halfWidth + halfWidth));
       if (y === undefined) continue;
       taken.push({ x, y, halfWidth });

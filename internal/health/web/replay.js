@@ -23,7 +23,7 @@ fill(byId('figures'), [
   figure('Dwells', count(dwell)),
   figure('Gaps', count(gap), gap ? 'warn' : ''),
 ]);
-say(byId('event-count'), `${events.length < allEvents ? `the first ${count(events.length)} of ` : ''}${count(allEvents)} · UTC`);
+say(byId('event-count'), `${events.length < allEvents ? `the first ${count(events.length)} of ` : ''}${count(allEvents)} in all · UTC`);
 
 const map = new ZoneMap(50);
 showEvents(events, map);

@@ -1,6 +1,6 @@
 // The verdict, the receiver and the totals.
 
-const VERDICTS = { ok: ['ok', 'good'], warn: ['warn', 'warn'], fail: ['fail', 'bad'] };
+const STATUS_TONES = { ok: 'good', warn: 'warn', fail: 'bad' };
 const RECEIVER_STATES = {
   ok: { tone: 'good' },
   no_fix: { tone: 'warn', notice: 'No fix' },
@@ -9,18 +9,24 @@ const RECEIVER_STATES = {
 };
 const QUALITIES = { gps: 'GPS', dgps: 'DGPS', pps: 'PPS', rtk_fixed: 'RTK fixed', rtk_float: 'RTK float', estimated: 'Estimated' };
 
+// A reason is what is wrong, then a colon, then why or what to do.
+function reasonRow(reason) {
+  const [what] = reason.split(': ');
+  return element('li', '', element('b', '', what), reason.slice(what.length));
+}
+
 function showVerdict(text, tone, reasons) {
   setPill(byId('verdict'), text, tone);
   document.title = `${text} · gnssd`;
   const list = byId('reasons');
-  fill(list, reasons.map((reason) => element('li', '', reason)));
+  fill(list, reasons.map(reasonRow));
   list.className = `reasons ${tone}`;
   list.hidden = !reasons.length;
 }
 
 function showSummary({ health, fix, fix_age_s: fixAge, inside }) {
   const { receiver, tracker, zones, gpsd } = health;
-  showVerdict(...VERDICTS[health.status], health.reasons);
+  showVerdict(health.status, STATUS_TONES[health.status], health.reasons);
   const about = [receiver.device, receiver.baud && `${receiver.baud} baud`, `up ${duration(health.uptime_s)}`, health.version];
   say(byId('about'), about.filter(Boolean).join(' · '));
 
@@ -52,7 +58,6 @@ function showFix(fix, { receiver, rate }) {
   const position = byId('position');
   fill(position, fix ? [element('span', '', `${fix.lat.toFixed(6)}, ${fix.lon.toFixed(6)}`), element('small', '', `${timeOfDay(fix.time)} UTC`)] : ['No position']);
   position.classList.toggle('absent', !fix);
-  const lowered = rate.state === 'lowered';
   fill(byId('figures'), [
     figure('Speed', measure(fix?.speed_mps, speed)),
     figure('Course', measure(fix?.course_deg, (deg) => `${Math.round(deg) % 360}°`)),
@@ -61,6 +66,6 @@ function showFix(fix, { receiver, rate }) {
     figure('Quality', measure(fix?.quality, (quality) => QUALITIES[quality])),
     figure('Satellites', measure(fix?.satellites, count)),
     figure('HDOP', measure(fix?.hdop, brief)),
-    figure(lowered ? 'Lowered to' : 'Fix rate', `${brief(receiver.fix_rate_hz)} Hz`, lowered ? 'warn' : ''),
+    figure('Fix rate', `${brief(receiver.fix_rate_hz)} Hz`, rate.state === 'lowered' ? 'warn' : ''),
   ]);
 }
