@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The two calls made for every record cannot block, so they are made raw. An ordinary system call wakes the Go
-// runtime's monitor thread, which costs more than the call itself.
+// The two calls made for every record cannot block, so they are made raw: an ordinary system call
+// may wake the Go runtime's monitor thread.
 
 // writeNoWait writes what fits at once, without changing the descriptor's mode, which other processes share.
 // It fails with EOPNOTSUPP or ENOSYS for a terminal, and for pipes and sockets on older kernels.

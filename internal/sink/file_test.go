@@ -141,7 +141,7 @@ func FuzzDebrisIsAtMostTheLastLine(f *testing.F) {
 	f.Add([]byte("a\n{\"type\":\"fix\",\"consumer\":\"m\x00"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		kept := len(content) - debrisAtEnd(content)
-		if kept < len(content) && (kept != bytes.LastIndexByte(content, '\n')+1 || !strings.Contains("{\x00", string(content[kept]))) {
+		if kept < len(content) && (kept != bytes.LastIndexByte(content, '\n')+1 || content[kept] != '{' && content[kept] != 0) {
 			t.Fatalf("cut %q from %q", content[kept:], content)
 		}
 	})

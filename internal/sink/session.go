@@ -20,8 +20,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// paho encodes and decodes the packets. Its client is not used: that hands each message through four goroutines,
-// writes each on its own, cannot be canceled, and keeps a memory and a reconnection policy beside the outbox's.
+// paho encodes and decodes the packets. Its client is not used: that passes each message through a chain of
+// goroutines, writes each on its own, cannot be canceled, and wakes every 5 s while idle.
 
 // maxIncomingBytes bounds a packet from the broker, which has only acknowledgements to send.
 const maxIncomingBytes = 64
