@@ -3,6 +3,7 @@ package outbox
 import (
 	"bytes"
 	"context"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -95,7 +96,7 @@ func (f *fanOut) gather(ctx context.Context) (free, absent []*courier, err error
 	for {
 		free, absent = free[:0], absent[:0]
 		var wait time.Duration
-		hope := false
+		failures := 0
 		for _, c := range f.couriers {
 			busy := c.busy.Load() // first, since a courier notes a failure before it is free
 			admitted, failing := c.lane.admit()
@@ -104,17 +105,21 @@ func (f *fanOut) gather(ctx context.Context) (free, absent []*courier, err error
 				continue
 			}
 			absent = append(absent, c)
-			if !failing {
-				hope, wait = true, max(wait, f.patience-time.Since(c.left))
+			if failing {
+				failures++
+			} else {
+				wait = max(wait, f.patience-time.Since(c.left))
 			}
 		}
 		switch {
 		case len(free) > 0 && wait <= 0:
 			return free, absent, nil
-		case !hope:
+		case failures == len(f.couriers):
 			return nil, nil, errDown
+		case wait <= 0 && failures > 0:
+			wait = firstDelay // the others are hung, and a retry may come due
 		case wait <= 0:
-			wait = firstDelay // all that work are hung, but one that failed may come due
+			wait = math.MaxInt64
 		}
 		select {
 		case <-f.back:
@@ -180,9 +185,10 @@ func (c *courier) carry(ctx context.Context, p *parcel) (taken int, err error) {
 	defer l.endTurn()
 	for taken < len(p.lines) && err == nil {
 		// Events that wait are left to awaitRoom: cutting their delivery short would repeat it.
-		if err = l.readyForPosition(fresh, false); time.Now().After(p.staleAt) {
+		if err = l.readyForPosition(fresh, false); !time.Now().Before(p.staleAt) {
 			return taken, nil
-		} else if err == nil {
+		}
+		if err == nil {
 			var n int
 			n, err = l.write(ctx, p.lines[taken:min(len(p.lines), taken+l.sink.Batch())])
 			taken += n

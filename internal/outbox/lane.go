@@ -243,11 +243,9 @@ func (l *lane) report(now time.Time) report.Sink {
 	r.Error = l.condition.down()
 	l.mu.Unlock()
 	r.Down = r.Error != ""
-	if l.events != nil {
-		stats := l.events.Stats()
-		waited, _ := age(stats.Oldest, now)
-		r.Backlog, r.BacklogAgeS, r.Lost = stats.Backlog, waited.Seconds(), stats.Lost
-	}
+	stats := l.eventStats()
+	waited, _ := age(stats.Oldest, now)
+	r.Backlog, r.BacklogAgeS, r.Lost = stats.Backlog, waited.Seconds(), stats.Lost
 	return r
 }
 

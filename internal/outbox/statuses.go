@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/store"
 )
 
 // maxStatuses bounds the statuses that wait for one sink. The latest are kept: they say how things stand.
@@ -25,14 +26,6 @@ type statusQueue struct {
 	refused bool   // the sink refused the last one for good
 }
 
-// eventsBefore returns how many events come before the first status.
-func (q *statusQueue) eventsBefore() uint64 {
-	if len(q.waiting) == 0 {
-		return math.MaxUint64
-	}
-	return q.waiting[0].events
-}
-
 // removeUpTo removes statuses until gone have gone.
 func (q *statusQueue) removeUpTo(gone uint64) {
 	if gone > q.gone {
@@ -40,11 +33,27 @@ func (q *statusQueue) removeUpTo(gone uint64) {
 	}
 }
 
-func (l *lane) notify(line record.Line) {
-	status := waitingStatus{line: line}
-	if l.events != nil {
-		status.events = l.events.Stats().Next
+// eventStats is zero if the consumer takes no events.
+func (l *lane) eventStats() store.Stats {
+	if l.events == nil {
+		return store.Stats{}
 	}
+	return l.events.Stats()
+}
+
+// eventsBeforeStatus returns how many events must go before the next status: any number, if there is none.
+func (l *lane) eventsBeforeStatus() int {
+	head := l.eventStats().Head
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.statuses.waiting) == 0 {
+		return math.MaxInt
+	}
+	return int(min(max(l.statuses.waiting[0].events, head)-head, math.MaxInt32))
+}
+
+func (l *lane) notify(line record.Line) {
+	status := waitingStatus{line: line, events: l.eventStats().Next}
 	l.mu.Lock()
 	q := &l.statuses
 	// A sink that takes fixes but no statuses would go down over the news that it is back, for ever.
@@ -58,16 +67,16 @@ func (l *lane) notify(line record.Line) {
 	l.arrive()
 }
 
-// deliverStatuses makes one attempt with the statuses that came before the event numbered head.
-func (l *lane) deliverStatuses(ctx context.Context, head uint64) error {
+// deliverStatuses makes one attempt with the statuses that no event is ahead of.
+func (l *lane) deliverStatuses(ctx context.Context) error {
 	if err := l.ready(ctx, false); err != nil {
 		return err
 	}
-	q, lines, limit := &l.statuses, l.scratch.lines[:0], l.sink.Batch()
+	q, lines, limit, head := &l.statuses, l.scratch.lines[:0], l.sink.Batch(), l.eventStats().Head
 	l.mu.Lock()
 	first := q.gone
 	for _, status := range q.waiting[:min(limit, len(q.waiting))] {
-		if status.events > head && len(lines) > 0 {
+		if status.events > head {
 			break
 		}
 		lines = append(lines, status.line)

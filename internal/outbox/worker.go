@@ -100,27 +100,17 @@ func (l *lane) do(ctx, drain context.Context, chore chore) {
 	}
 }
 
-// urgent reports whether events or statuses wait.
+// urgent reports whether events or statuses can be delivered.
 func (l *lane) urgent() bool {
-	l.mu.Lock()
-	statuses := len(l.statuses.waiting)
-	l.mu.Unlock()
-	return statuses > 0 || l.events != nil && l.events.Pending()
+	return l.events != nil && l.events.Pending() || l.eventsBeforeStatus() == 0
 }
 
 // deliverUrgent delivers one batch of events or of statuses, whichever came first.
 func (l *lane) deliverUrgent(ctx context.Context) error {
-	if l.events == nil || !l.events.Pending() {
-		return l.deliverStatuses(ctx, math.MaxUint64)
+	if limit := l.eventsBeforeStatus(); limit > 0 && l.events != nil {
+		return l.deliverQueued(ctx, l.events, limit, l.renderEvents)
 	}
-	head := l.events.Stats().Head
-	l.mu.Lock()
-	before := l.statuses.eventsBefore()
-	l.mu.Unlock()
-	if before <= head {
-		return l.deliverStatuses(ctx, head)
-	}
-	return l.deliverQueued(ctx, l.events, int(min(before-head, math.MaxInt32)), l.renderEvents)
+	return l.deliverStatuses(ctx)
 }
 
 // deliverQueued makes one attempt with up to limit entries from the head of q. It returns an error if the sink

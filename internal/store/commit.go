@@ -104,10 +104,6 @@ func (s *Store) flush() error {
 	defer s.mu.Unlock()
 	s.commit.running = false
 	if err != nil {
-		if errors.Is(err, errDamaged) && s.commit.err == nil {
-			s.schedule(dueNow) // the next try sets the file aside and starts a new one
-			return err
-		}
 		s.schedule(dueOnRetry)
 		s.conclude(s.folder.failure(err))
 		return s.commit.err
@@ -130,6 +126,10 @@ func (s *Store) snapshot() *image {
 
 // write does a commit's I/O. Lines that were set aside go first: the commit forgets their records.
 func (s *Store) write(state *image, setAside []byte, changed bool) error {
+	if s.disk.isForeign() {
+		s.folder.unlock() // so that its journal is left alone too
+		return fmt.Errorf("%s appeared after the start; restart gnssd to use it", storeFile)
+	}
 	if err := s.folder.lock(); err != nil {
 		return err
 	}
@@ -143,14 +143,18 @@ func (s *Store) write(state *image, setAside []byte, changed bool) error {
 	s.setAside = append([]byte(nil), s.setAside[len(setAside):]...)
 	s.mu.Unlock()
 
-	damaged, err := s.disk.setAsideIfDamaged()
-	if err != nil {
-		return err
+	for {
+		damaged, err := s.disk.setAsideIfDamaged()
+		if err != nil {
+			return err
+		}
+		if damaged != "" {
+			s.Warn(s.folder.damageWarning(damaged))
+		}
+		if err := s.disk.write(state, changed); !errors.Is(err, errDamaged) {
+			return err
+		}
 	}
-	if damaged != "" {
-		s.Warn(s.folder.damageWarning(damaged))
-	}
-	return s.disk.write(state, changed)
 }
 
 // apply brings memory in line with a commit that succeeded.

@@ -20,7 +20,11 @@ const (
 	compactFreeBytes = 4 << 20
 	compactLiveBytes = 2 << 20
 
-	growBytes = 1 << 20
+	growBytes    = 1 << 20
+	checkedPages = 1024
+
+	// maxSetAside keeps a disk that garbles all it is given from being filled with damaged stores.
+	maxSetAside = 3
 )
 
 // disk is the bbolt file. On a damaged file bbolt panics or faults, perhaps with its own locks held, so calls
@@ -28,11 +32,12 @@ const (
 type disk struct {
 	folder *folder
 
-	mu      sync.Mutex
-	db      *bolt.DB // nil until it is needed, and after an error
-	file    *os.File // beneath db
-	ours    bool     // the file was loaded or made by this run
-	damaged bool     // the file is waiting to be set aside
+	mu       sync.Mutex
+	db       *bolt.DB // nil until it is needed, and after an error
+	file     *os.File // beneath db
+	ours     bool     // the file was loaded or made by this run
+	damaged  bool     // the file is waiting to be set aside
+	setAside int      // how many have been, in this run
 }
 
 // guard runs use with the file to itself.
@@ -89,7 +94,9 @@ func (d *disk) open(writable bool) error {
 	switch {
 	case err == nil:
 		db.AllocSize = growBytes
-		d.db = db
+		if d.db = db; writable {
+			return d.inspect(checkPages)
+		}
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("another program has locked %s", storeFile)
 	case errors.As(err, &errno) && errno != syscall.EBADF: // bbolt writes to an empty file even when read-only
@@ -100,18 +107,43 @@ func (d *disk) open(writable bool) error {
 	return nil
 }
 
+// checkPages looks for the one kind of damage that bbolt does not panic on but runs out of memory over: a page
+// that claims to be gigabytes long. It covers all of a store with no long backlog; more would slow the start.
+func checkPages(tx *bolt.Tx) error {
+	pages := int(tx.Size() / int64(tx.DB().Info().PageSize))
+	for id := 2; id < min(pages, checkedPages); id++ {
+		page, err := tx.Page(id)
+		if err != nil {
+			return err
+		}
+		if page.Type == "free" {
+			continue
+		}
+		if page.OverflowCount < 0 || page.OverflowCount >= pages-id {
+			return errDamaged
+		}
+		id += page.OverflowCount
+	}
+	return nil
+}
+
 // openOrCreate opens the store for writing, and reports whether it had to be made.
 func (d *disk) openOrCreate() (created bool, err error) {
-	if !d.ours {
-		if _, err := os.Lstat(d.folder.file(storeFile)); err == nil {
-			return false, fmt.Errorf("%s appeared after the start; restart gnssd to use it", storeFile)
-		}
-		d.ours = true
-	}
 	if err := d.open(true); !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
 	return true, d.replace(func(db *bolt.DB) error { return db.Update(createBuckets) })
+}
+
+// isForeign reports whether there is a store that this run neither loaded nor made, as after a late mount.
+func (d *disk) isForeign() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ours {
+		return false
+	}
+	_, err := os.Lstat(d.folder.file(storeFile))
+	return err == nil
 }
 
 // replace builds a new store beside the old one, so that a full disk or a power cut leaves no half-made one.
@@ -127,6 +159,7 @@ func (d *disk) replace(fill func(*bolt.DB) error) error {
 		return err
 	}
 	d.closeFile()
+	d.ours = true
 	if err := d.folder.rename(storeFile+draftSuffix, storeFile); err != nil {
 		return err
 	}
@@ -139,10 +172,16 @@ func (d *disk) setAsideIfDamaged() (name string, err error) {
 	if !d.damaged {
 		return "", nil
 	}
-	if name, err = d.folder.setStoreAside(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if d.setAside == maxSetAside {
+		return "", fmt.Errorf("%s keeps being damaged; replace the disk", storeFile)
+	}
+	if name, err = d.folder.setStoreAside(); errors.Is(err, fs.ErrNotExist) {
+		name = "" // somebody has moved it already
+	} else if err != nil {
 		return "", fmt.Errorf("%s is damaged and cannot be set aside: %w", storeFile, err)
 	}
 	d.damaged = false
+	d.setAside++
 	return name, nil
 }
 

@@ -182,6 +182,9 @@ func (q *queueImage) save(tx *bolt.Tx) (unfinished bool, err error) {
 	cursor, floor := chunks.Cursor(), before-deleteBytes
 	for end, chunk := cursor.First(); end != nil; end, chunk = cursor.Next() {
 		below := binary.BigEndian.Uint64(end)
+		if below > q.next {
+			return false, errDamaged
+		}
 		if len(q.kept) > 0 && below > q.kept[0].from && q.bytes <= q.maxBytes {
 			break
 		}

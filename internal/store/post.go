@@ -129,6 +129,9 @@ func (s *Store) fold(posts []post) {
 			if q == nil {
 				q = s.addQueue(e.queue, header{})
 			}
+			if e.Seq < q.next {
+				continue // the journal is not this store's: somebody has put back a copy of one of them
+			}
 			q.label = e.label
 			q.advance(e.head)
 			e.Data = bytes.Clone(e.Data)

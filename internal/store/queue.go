@@ -54,7 +54,7 @@ type Stats struct {
 	Head, Next                    uint64 // the numbers that the reader has reached, and that the next entry will get
 }
 
-// Queues returns every queue, oldest first among those that this run made.
+// Queues returns every queue.
 func (s *Store) Queues() []*Queue {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -232,11 +232,13 @@ func (q *Queue) readAhead(seq uint64) error {
 	if err != nil {
 		return s.folder.failure(err)
 	}
-	if found.damaged != nil {
-		s.keepDamagedChunk(found.damaged)
-	}
+	lostBefore := q.lost
 	q.front = from(found.entries, seq)
 	q.lose(seq, min(found.first, stored))
+	// A commit in progress may have deleted them for the bound, which is no damage.
+	if found.damaged != nil || q.lost > lostBefore && !s.commit.running {
+		s.noteUnreadable(found.damaged)
+	}
 	return nil
 }
 

@@ -22,9 +22,11 @@ func (s *Store) addSetAside(line []byte) {
 	s.touch()
 }
 
-// keepDamagedChunk keeps a chunk that failed its checksum. One bad chunk is no reason to give up the whole store.
-func (s *Store) keepDamagedChunk(chunk []byte) {
-	s.addSetAside(fmt.Appendf(nil, `{"reason":"damaged on disk","base64":%q}`+"\n", base64.StdEncoding.EncodeToString(chunk)))
-	s.warn(fmt.Sprintf("part of a backlog was damaged on disk and counts as lost; its bytes are in %s; check the disk",
-		s.folder.file(setAsideFile)))
+// noteUnreadable keeps a chunk that failed its checksum, if one was found at all. One bad chunk is no reason to
+// give up the whole store.
+func (s *Store) noteUnreadable(chunk []byte) {
+	if chunk != nil {
+		s.addSetAside(fmt.Appendf(nil, `{"reason":"damaged on disk","base64":%q}`+"\n", base64.StdEncoding.EncodeToString(chunk)))
+	}
+	s.warn(fmt.Sprintf("part of a backlog in %s could not be read back and counts as lost; check the disk", s.folder.path))
 }
