@@ -2,6 +2,7 @@ package receiver
 
 import (
 	"math/bits"
+	"slices"
 	"time"
 )
 
@@ -32,10 +33,11 @@ const (
 // cadence is what the receiver is seen to send, which is believed over anything that it says. The zero value has
 // seen nothing.
 type cadence struct {
-	lastMS  int
-	epochs  int // counts up to keptSteps+1
-	stepsMS [keptSteps]int
-	history [sentences]uint64 // bit n: it was sent n epochs ago
+	lastMS   int
+	epochs   int // counts up to keptSteps+1
+	stepsMS  [keptSteps]int
+	history  [sentences]uint64 // bit n: it was sent n epochs ago
+	earlyVTG uint64            // 1 if the next epoch's has come
 }
 
 func (c *cadence) epoch(timeOfDay time.Duration) {
@@ -49,16 +51,19 @@ func (c *cadence) epoch(timeOfDay time.Duration) {
 	for s := range c.history {
 		c.history[s] <<= 1
 	}
+	c.history[vtg], c.earlyVTG = c.history[vtg]|c.earlyVTG, 0
 }
 
 func (c *cadence) sentence(line []byte) {
 	if len(line) < len("$GPRMC,") || line[1] == 'P' || line[6] != ',' {
 		return
 	}
-	for s, name := range sentenceNames {
-		if string(line[3:6]) == name {
-			c.history[s] |= 1
-		}
+	s := sentence(slices.Index(sentenceNames[:], string(line[3:6])))
+	if s == vtg {
+		c.earlyVTG = c.history[vtg] & 1 // it bears no time, and may come before the sentence that opens its epoch
+	}
+	if s >= 0 {
+		c.history[s] |= 1
 	}
 }
 
@@ -87,12 +92,6 @@ func (c *cadence) spacingMS() int {
 func (c *cadence) shows(intervalMS int) bool {
 	spacing := c.spacingMS()
 	return spacing > 0 && near(spacing, intervalMS)
-}
-
-// contradicts reports whether epochs are steadily some other time apart.
-func (c *cadence) contradicts(intervalMS int) bool {
-	spacing := c.spacingMS()
-	return spacing > 0 && !near(spacing, intervalMS)
 }
 
 // dividers works out each sentence's divider, given that the most frequent has stride. Two of the families cannot

@@ -26,6 +26,7 @@ var casic = driver{
 		return len(reply) > 3 && strings.HasPrefix(reply[3], "SW=")
 	},
 
+	mayNotTell: true,
 	poll: func(into *setting) command {
 		return command{gnss.CASICFrame(classConfig, casicRate, nil), func(f gnss.Frame) verdict {
 			if reply := casicPayload(f, classConfig, casicRate); len(reply) >= 4 {

@@ -7,6 +7,7 @@
 package receiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ type Controller struct {
 	options      Options
 	configuredMS int // the interval of rate_hz, or 0
 	wake         chan struct{}
-	announced    record.Status // Run's own
+	unusable     error // why what was in Memory is of no use
 
 	mu      sync.Mutex // never held across I/O
 	awaited func() bool
@@ -53,21 +54,24 @@ type Controller struct {
 	link        report.ReceiverState
 	connections int // times that the link was lost
 	cadence     cadence
+	spacingMS   int     // the last steady spacing on this connection, or 0
+	driver      *driver // nil until the receiver on this connection has been identified
 
-	driver   *driver // nil until the receiver of this connection has been identified
 	governor *Governor
-	normal   setting
-	ladder   []float64 // from normal downwards; nil until overload has led to a survey
-	strained bool      // a survey is wanted
-	wantedMS int       // the lowered interval that the governor chose, or 0 for normal
-	heldMS   int       // the interval last confirmed, which is reasserted if it changes; 0 if there is none
-	debt     *debt     // as in Memory
+	pressed  bool    // a slow consumer needs less than the present rate, and the floors leave room
+	survey   *survey // nil until then
+	wantedMS int     // the lowered interval that the governor chose, or 0 for normal
+	heldMS   int     // the lowered interval that the epochs have borne out, or 0
+	debt     *debt   // as in Memory; only Run changes it
 
-	busy     bool
-	problem  error // of the last job
+	busy     bool  // Run is in a job, and has the survey to itself
+	problem  error // why the last change failed
 	failures int   // in a row
 	retryAt  time.Time
+	normalMS int // the last known
 	counts   struct{ changes, failures uint64 }
+
+	announced condition
 }
 
 // New checks the options, and reads what a crash may have left in Memory. It writes nothing.
@@ -93,7 +97,7 @@ func New(o Options) (*Controller, error) {
 		return nil, errors.New("rate control has nowhere to store the receiver's own rate")
 	}
 	if data := o.Memory.Load(); len(data) > 0 {
-		c.debt, c.problem = decodeDebt(data, o.Device)
+		c.debt, c.unusable = decodeDebt(data, o.Device)
 	}
 	return c, nil
 }
@@ -120,7 +124,10 @@ func (c *Controller) Frame(f gnss.Frame) {
 
 // Epoch takes the receiver's time of every epoch, with a fix or void.
 func (c *Controller) Epoch(timeOfDay time.Duration) {
-	c.update(func() { c.cadence.epoch(timeOfDay) })
+	c.update(func() {
+		c.cadence.epoch(timeOfDay)
+		c.spacingMS = cmp.Or(c.cadence.spacingMS(), c.spacingMS)
+	})
 }
 
 // Link takes each change of the reader's state.
@@ -129,7 +136,8 @@ func (c *Controller) Link(state report.ReceiverState) {
 		if state == report.ReceiverDisconnected && c.link != state {
 			// What comes back may be another receiver, and deserves a fresh try.
 			c.connections++
-			c.cadence, c.driver, c.failures, c.retryAt = cadence{}, nil, 0, time.Time{}
+			c.cadence, c.spacingMS, c.driver = cadence{}, 0, nil
+			c.problem, c.failures, c.retryAt = nil, 0, time.Time{}
 		}
 		c.link = state
 	})
@@ -138,41 +146,34 @@ func (c *Controller) Link(state report.ReceiverState) {
 // Steer lets the governor choose a rate. Call it about once a second, with the demands always in the same order.
 func (c *Controller) Steer(now time.Time, demands []Demand) {
 	c.update(func() {
-		c.strained = false
-		if !c.mayWrite() || c.busy || !c.linkProven() || c.duty() != nil {
+		if !c.mayWrite() || c.busy || !c.linkProven() {
 			return
 		}
-		if c.debt == nil && (c.driver == nil || c.cadence.contradicts(c.normal.intervalMS())) {
-			c.ladder = nil
+		presentHz := hertz(c.spacingMS)
+		c.pressed = fitsSlow(demands) < presentHz && floor(demands) < presentHz-epsilon
+		if c.survey != nil && c.debt == nil && c.surveyIsStale() {
+			c.survey, c.wantedMS = nil, 0
 		}
-		if c.ladder == nil {
-			hz := hertz(c.cadence.spacingMS())
-			c.strained = fitsSlow(demands) < hz && floor(demands) < hz-epsilon
-			return
-		}
-		currentHz := c.ladder[0]
-		if c.wantedMS != 0 {
-			currentHz = hertz(c.wantedMS)
-		}
-		switch hz := c.governor.Decide(now, currentHz, demands, c.ladder); {
-		case hz == currentHz, hz < currentHz && time.Now().Before(c.retryAt):
-		case hz == c.ladder[0]:
-			c.wantedMS, c.retryAt = 0, time.Time{}
-		default:
-			c.wantedMS, c.retryAt = intervalOf(hz), time.Time{}
+		if c.survey != nil && c.duty() == nil {
+			c.govern(now, demands)
 		}
 	})
 }
 
-// Report says what rate control is doing.
-func (c *Controller) Report() report.Rate {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	r := c.outcome()
-	if c.busy {
-		r.State = report.RateChanging
+func (c *Controller) surveyIsStale() bool {
+	return c.survey.connection != c.connections || !near(c.spacingMS, c.survey.setting.intervalMS())
+}
+
+func (c *Controller) govern(now time.Time, demands []Demand) {
+	ladder := c.survey.ladder
+	currentHz := cmp.Or(hertz(c.heldMS), ladder[0])
+	switch hz := c.governor.Decide(now, currentHz, demands, ladder); {
+	case hz == currentHz, hz < currentHz && time.Now().Before(c.retryAt):
+	case hz == ladder[0]:
+		c.wantedMS, c.retryAt = 0, time.Time{}
+	default:
+		c.wantedMS, c.retryAt = intervalOf(hz), time.Time{}
 	}
-	return r
 }
 
 // linkProven reports whether good sentences are coming. Writing at the wrong baud makes a u-blox stop listening.

@@ -19,7 +19,7 @@ type driver struct {
 	recognises func(gnss.Frame) bool // an answer to one of them
 
 	poll        func(into *setting) command // reads the period; nil if it cannot be asked for
-	mustPoll    bool                        // setPeriod overwrites more than the spacing of epochs can tell
+	mayNotTell  bool                        // if it does not, the spacing of epochs has to do
 	setPeriod   func(setting) []command
 	setDividers func(dividers) []command
 }

@@ -1,6 +1,7 @@
 package receiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,16 +20,15 @@ const (
 	maxStride   = 255
 )
 
-var (
-	errInterrupted = errors.New("the link was lost, or gnssd is stopping")
-	errRefused     = errors.New("the receiver refused the command")
-)
+// errInterrupted ends a job without counting against the receiver. What is still needed is then done afresh.
+var errInterrupted = errors.New("the link was lost, or gnssd is stopping")
 
 // session is one job's conversation with the receiver, on Run's goroutine. It ends with the connection.
 type session struct {
 	*Controller
 	ctx        context.Context
 	connection int
+	formerMS   int   // the lowered interval that was held when it began, or 0
 	writeErr   error // the last, to explain a lack of answers
 }
 
@@ -45,7 +45,7 @@ func (s *session) wait(limit time.Duration, condition func() bool) (held bool) {
 	ctx, cancel := context.WithTimeout(s.ctx, limit)
 	defer cancel()
 	s.await(ctx, func() bool {
-		held = condition()
+		held = held || condition()
 		return held || s.over()
 	})
 	return held
@@ -152,29 +152,44 @@ func (s *session) probe(candidates []*driver) (found *driver) {
 	return nil
 }
 
-// read returns the receiver's present setting, from what it says and what it is seen to send.
-func (s *session) read(d *driver) (found setting, err error) {
+// finding is what a receiver turned out to be, and to be set to.
+type finding struct {
+	driver     *driver
+	connection int
+	setting    setting
+	unsure     reach // what is only inferred, and so has to be written with every change
+}
+
+// examine identifies the receiver and works out its setting, from what it says and what it is seen to send.
+func (s *session) examine() (finding, error) {
+	d, err := s.identify()
+	if err != nil {
+		return finding{}, err
+	}
+	var found setting
 	if d.poll != nil {
 		s.ask(d.poll(&found))
 	}
-	if found.PeriodMS == 0 && d.mustPoll {
-		return found, s.explain("the receiver does not say what its rate is")
+	told := found.PeriodMS > 0
+	if !told && !d.mayNotTell {
+		return finding{}, s.explain("the receiver does not say what its rate is: check the wire to its RX pin, and receiver.protocol")
 	}
 	var seen cadence
 	if !s.wait(time.Minute, func() bool { seen = s.cadence; return seen.spacingMS() > 0 }) {
-		return found, s.explain("the receiver's epochs have no steady spacing")
+		return finding{}, s.explain("the receiver's epochs have no steady spacing")
 	}
 	spacingMS := seen.spacingMS()
-	if found.PeriodMS == 0 {
+	if !told {
 		found.PeriodMS = d.likelyPeriod(spacingMS)
 	}
 	found.Stride = roundedQuotient(spacingMS, found.PeriodMS)
 	if found.Stride == 0 || found.Stride > maxStride || !near(spacingMS, found.intervalMS()) {
-		return found, fmt.Errorf("the receiver's period of %d ms does not fit its epochs, which are %d ms apart",
+		return finding{}, fmt.Errorf("the receiver's period of %d ms does not fit its epochs, which are %d ms apart",
 			found.PeriodMS, spacingMS)
 	}
 	found.Dividers = d.dividersSeen(&seen, found.Stride)
-	return found, nil
+	unsure := !told && d.poll != nil
+	return finding{d, s.connection, found, reach{unsure, unsure}}, nil
 }
 
 // send gives the commands in turn. It returns refused if one was, and accepted only if all were.
@@ -194,17 +209,17 @@ func (s *session) send(commands []command, limit time.Duration) verdict {
 // apply writes a setting and waits for the epochs to bear it out. Some receivers obey without an answer, and some
 // acknowledge what they ignore, so only a refusal is taken at its word.
 func (s *session) apply(d *driver, to setting, r reach) error {
-	var formerMS int
-	s.update(func() { formerMS, s.heldMS = max(s.heldMS, s.cadence.spacingMS()), 0 })
-	limit := time.Duration(formerMS+(leastSteps+2)*to.intervalMS()+windowMS) * time.Millisecond
+	var presentMS int // a change may wait for the epoch under way
+	s.update(func() { presentMS, s.heldMS = cmp.Or(s.spacingMS, rungsMS[len(rungsMS)-1]), 0 })
+	limit := time.Duration(presentMS+(leastSteps+2)*to.intervalMS()+windowMS) * time.Millisecond
 	for range attempts {
 		if s.send(d.commands(to, r), slowAnswer) == refused {
-			return fmt.Errorf("%s cannot be set: %w", spoken(to.intervalMS()), errRefused)
+			return fmt.Errorf("the receiver refused %s: check that its model and its baud allow that rate", spoken(to.intervalMS()))
 		}
 		s.update(func() { s.cadence = cadence{} })
 		if s.wait(limit, func() bool { return s.cadence.shows(to.intervalMS()) }) {
 			return nil
 		}
 	}
-	return s.explain("%s cannot be set: the receiver's epochs did not follow the command", spoken(to.intervalMS()))
+	return s.explain("the receiver's epochs did not follow the command for %s", spoken(to.intervalMS()))
 }

@@ -33,9 +33,10 @@ func (r reach) widened(a, b setting) reach {
 }
 
 // rungsMS are the intervals that overload may lead to, about a quarter apart so that little rate is given away.
+// They end at 0.2 Hz: a sudden step to anything slower would look like a dead receiver.
 var rungsMS = []int{
 	25, 32, 40, 50, 64, 80, 100, 125, 160, 200, 250, 320, 400, 500, 625, 800,
-	1000, 1250, 1600, 2000, 2500, 3000, 4000, 5000, 6000, 8000, 10000,
+	1000, 1250, 1600, 2000, 2500, 3000, 4000, 5000,
 }
 
 // plan returns the setting, as like found as can be, that gives an epoch every intervalMS.
@@ -74,10 +75,10 @@ func (d *driver) ladder(normal setting) []float64 {
 func CheckRate(protocol string, rateHz float64) error {
 	var refusal error
 	for _, d := range drivers {
-		if d.protocol != protocol {
+		if d.protocol != protocol || rateHz == 0 {
 			continue
 		}
-		if _, legal := d.plan(setting{Stride: 1}, intervalOf(rateHz)); legal || rateHz == 0 {
+		if _, legal := d.plan(setting{Stride: 1}, intervalOf(rateHz)); legal {
 			return nil
 		}
 		refusal = d.illegal(rateHz)

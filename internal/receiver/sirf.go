@@ -14,6 +14,7 @@ var sirf = driver{
 	allows:     func(ms int) bool { return ms == 200 || ms == secondMS },
 	maxDivider: 255,
 
+	mayNotTell: true,
 	setPeriod: func(s setting) []command {
 		const fiveHz, oneHz = 6, 7
 		mode := oneHz

@@ -2,59 +2,109 @@ package receiver
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/report"
 )
 
-// outcome is where the jobs so far have left the receiver.
-func (c *Controller) outcome() report.Rate {
-	normalMS := cmp.Or(c.configuredMS, c.normal.intervalMS())
-	if c.debt != nil {
-		normalMS = c.debt.Normal.intervalMS()
+// condition is what a status record is sent for.
+type condition struct {
+	state      report.RateState
+	intervalMS int // if normal or lowered
+}
+
+func (n condition) troubled() bool {
+	return n.state == report.RateLowered || n.state == report.RateUnsupported
+}
+
+// condition counts a failure only for as long as the change is still wanted.
+func (c *Controller) condition() condition {
+	needed := c.duty() != nil
+	switch {
+	case c.busy:
+		return condition{state: report.RateChanging}
+	case !needed && c.heldMS != 0:
+		return condition{report.RateLowered, c.heldMS}
+	case c.problem != nil && (needed || c.pressed):
+		return condition{state: report.RateUnsupported}
+	case needed:
+		return condition{state: report.RateChanging}
+	case c.configuredMS != 0 && c.spacingMS != 0, c.counts.changes > 0 && c.normalInterval() != 0:
+		return condition{report.RateNormal, c.normalInterval()}
 	}
+	return condition{state: report.RateUntouched}
+}
+
+func (c *Controller) normalInterval() int {
+	if c.debt != nil {
+		return c.debt.Normal.intervalMS()
+	}
+	return cmp.Or(c.configuredMS, c.normalMS)
+}
+
+func (c *Controller) detail(n condition) string {
+	switch n.state {
+	case report.RateLowered:
+		return fmt.Sprintf("the receiver was slowed from %s to %s for a slow consumer",
+			spoken(c.normalInterval()), spoken(n.intervalMS))
+	case report.RateNormal:
+		return "the receiver is at its normal " + spoken(n.intervalMS)
+	case report.RateUnsupported:
+		return c.problem.Error()
+	default:
+		return ""
+	}
+}
+
+// Report says what rate control is doing.
+func (c *Controller) Report() report.Rate {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := c.condition()
 	r := report.Rate{
-		State:    report.RateUntouched,
-		NormalHz: hertz(normalMS),
-		TargetHz: hertz(cmp.Or(c.wantedMS, normalMS)),
+		State:    n.state,
+		Detail:   c.detail(n),
+		NormalHz: hertz(c.normalInterval()),
+		TargetHz: hertz(cmp.Or(c.wantedMS, c.normalInterval())),
 		Changes:  c.counts.changes,
 		Failures: c.counts.failures,
 	}
 	if c.driver != nil {
 		r.Protocol = c.driver.protocol
 	}
-	switch {
-	case c.wantedMS != 0 && c.wantedMS == c.heldMS:
-		r.State = report.RateLowered
-		r.Detail = "the receiver was slowed from " + spoken(normalMS) + " to " + spoken(c.heldMS) + " for a slow consumer"
-	case c.problem != nil:
-		r.State, r.Detail = report.RateUnsupported, c.problem.Error()
-	case c.debt != nil || c.wantedMS != 0 || c.configuredMS != 0 && c.heldMS == 0 && c.counts.changes == 0:
-		r.State = report.RateChanging
-	case c.configuredMS != 0 || c.counts.changes > 0:
-		r.State, r.Detail = report.RateNormal, "the receiver is at its normal "+spoken(normalMS)
-	}
 	return r
 }
 
-// announce sends a status if the state or the rate differs from the last one sent.
+// hasNews passes over the way to an outcome, and over an untouched receiver unless that ends a trouble.
+func (c *Controller) hasNews() bool {
+	n := c.condition()
+	return n != c.announced && n.state != report.RateChanging && (n.state != report.RateUntouched || c.announced.troubled())
+}
+
 func (c *Controller) announce() {
-	var r report.Rate
-	c.update(func() { r = c.outcome() })
-	status := record.Status{
-		What:    record.WhatRate,
-		State:   string(r.State),
-		Trouble: r.State == report.RateLowered || r.State == report.RateUnsupported,
+	var status record.Status
+	c.update(func() {
+		if c.hasNews() {
+			n := c.condition()
+			c.announced = n
+			status = record.Status{State: string(n.state), RateHz: hertz(n.intervalMS), Detail: c.detail(n), Trouble: n.troubled()}
+		}
+	})
+	if status.State != "" {
+		c.emit(status)
 	}
-	if r.State == report.RateLowered || r.State == report.RateNormal {
-		status.RateHz = r.TargetHz
+}
+
+// warn is for a start or a stop that may leave a receiver slow.
+func (c *Controller) warn(why error) {
+	c.emit(record.Status{State: string(report.RateUnconfirmed), Detail: why.Error(), Trouble: true})
+}
+
+func (c *Controller) emit(status record.Status) {
+	if c.options.OnStatus != nil {
+		status.What, status.Time = record.WhatRate, time.Now()
+		c.options.OnStatus(status)
 	}
-	nothingToEnd := r.State == report.RateUntouched && !c.announced.Trouble
-	if status == c.announced || r.State == report.RateChanging || nothingToEnd || c.options.OnStatus == nil {
-		return
-	}
-	c.announced = status
-	status.Time, status.Detail = time.Now(), r.Detail
-	c.options.OnStatus(status)
 }

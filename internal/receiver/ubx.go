@@ -32,7 +32,6 @@ var ubxLegacy = driver{
 		return ok && version < firstValsetProtocol
 	},
 
-	mustPoll: true,
 	poll: func(into *setting) command {
 		return ubxCommand(ubxRate, nil, func(reply []byte) {
 			if len(reply) == 6 {

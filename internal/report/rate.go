@@ -9,7 +9,8 @@ const (
 	RateChanging    RateState = "changing"    // probing, commanding or waiting for the fixes to bear it out
 	RateNormal      RateState = "normal"      // at rate_hz, or back at the receiver's own rate
 	RateLowered     RateState = "lowered"     // slowed by sustained overload
-	RateUnsupported RateState = "unsupported" // the receiver would not listen
+	RateUnsupported RateState = "unsupported" // a change is wanted and could not be made; Detail says why
+	RateUnconfirmed RateState = "unconfirmed" // only in status records: a start or a stop may have left the receiver slow
 )
 
 // Rate is what rate control is doing.
