@@ -65,6 +65,9 @@ func Parse(device string) (*Address, error) {
 	if device == "" {
 		return nil, errors.New("no receiver is named: give --device or receiver.device; `gnssd devices` lists the ports")
 	}
+	if !strings.Contains(device, "/") && strings.Contains(device, ":") {
+		return nil, fmt.Errorf("receiver %q needs tcp://, udp:// or gpsd:// before it", device)
+	}
 	if !strings.Contains(device, "://") {
 		return &Address{Kind: Port, path: device}, nil
 	}

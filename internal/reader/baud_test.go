@@ -1,0 +1,56 @@
+package reader
+
+import (
+	"testing"
+	"time"
+)
+
+// listen runs a search for span against a receiver that sends a cycle each period. It returns when the baud was
+// first proven, and how often the search moved on.
+func listen(s *baudSearch, now *time.Time, baud int, period, span time.Duration) (found time.Duration, moves int) {
+	const tick = 50 * time.Millisecond
+	for elapsed := tick; elapsed <= span; elapsed += tick {
+		*now = now.Add(tick)
+		if elapsed%period == 0 {
+			// A UART makes bytes of a wrong baud at its own pace.
+			s.hear(*now, max(150*s.baud()/baud, 1), s.baud() == baud, max(3*time.Second, 3*period))
+		}
+		if s.moveOn(*now) {
+			moves++
+		}
+		if found == 0 && s.proven && s.baud() == baud {
+			found = elapsed
+		}
+	}
+	return found, moves
+}
+
+func TestEveryBaudIsFound(t *testing.T) {
+	for _, baud := range bauds {
+		for period, limit := range map[time.Duration]time.Duration{100 * time.Millisecond: 12 * time.Second, time.Second: 25 * time.Second, 5 * time.Second: 90 * time.Second} {
+			var s baudSearch
+			now := time.Unix(0, 0)
+			s.begin(now)
+			if found, _ := listen(&s, &now, baud, period, limit); found == 0 {
+				t.Errorf("%d baud, a cycle each %v: not found in %v", baud, period, limit)
+			}
+			if _, moves := listen(&s, &now, baud, period, time.Hour); moves != 0 {
+				t.Errorf("%d baud, a cycle each %v: left %d times", baud, period, moves)
+			}
+		}
+	}
+}
+
+func TestSilenceKeepsAProvenBaudButGarbleDoesNot(t *testing.T) {
+	var s baudSearch
+	now := time.Unix(0, 0)
+	s.begin(now)
+	listen(&s, &now, 57600, time.Second, time.Minute)
+	s.hear(now, 3, false, 3*time.Second)
+	if now = now.Add(time.Hour); s.moveOn(now) {
+		t.Fatal("a glitch and an hour of silence restarted the search")
+	}
+	if found, moves := listen(&s, &now, 9600, time.Second, time.Minute); found == 0 || found > 6*time.Second || moves != 1 {
+		t.Errorf("after a factory reset, found in %v and %d moves", found, moves)
+	}
+}

@@ -1,0 +1,197 @@
+package reader
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader/source"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+// cue is something that happens on a scripted line, so long after it is opened.
+type cue struct {
+	at    time.Duration
+	bytes []byte // nil: a command is written
+}
+
+// script is a source that plays cues on synctest's clock, and then is lost.
+type script struct {
+	reader *Reader
+	began  time.Time
+	cues   []cue
+}
+
+func (s *script) Read(p []byte, w source.Wait) (int, error) {
+	for end := time.Now().Add(w.Timeout); len(s.cues) > 0; {
+		next := s.cues[0]
+		if s.began.Add(next.at).After(end) {
+			time.Sleep(time.Until(end))
+			return 0, nil
+		}
+		time.Sleep(time.Until(s.began.Add(next.at)))
+		if s.cues = s.cues[1:]; next.bytes != nil {
+			return copy(p, next.bytes), nil
+		}
+		if err := s.reader.Write([]byte("slow down")); err != nil {
+			return 0, err
+		}
+	}
+	return 0, io.EOF
+}
+
+func (*script) Write([]byte) error { return nil }
+func (*script) Interrupt()         {}
+func (*script) Close()             {}
+
+// every repeats a cycle from one second up to another, with @ standing for the receiver's time.
+func every(period, from, to float64, cycle string) (cues []cue) {
+	for n := 0.0; from+n*period < to-1e-9; n++ {
+		at := seconds(from + n*period)
+		data := []byte(cycle)
+		if strings.Contains(cycle, ":") {
+			data = wire(strings.ReplaceAll(cycle, "@", time.Time{}.Add(at).Format("150405.000")))
+		}
+		cues = append(cues, cue{at, data})
+	}
+	return cues
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s*1000+0.5) * time.Millisecond }
+
+type played struct {
+	states []string // "seconds state"
+	detail string   // the last
+	fixes  []time.Duration
+	report report.Receiver
+}
+
+func play(t *testing.T, device string, end float64, cues ...[]cue) (p played) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{began: time.Now(), cues: append(slices.Concat(cues...), cue{seconds(end), []byte{}})}
+		slices.SortStableFunc(s.cues, func(a, b cue) int { return int((a.at - b.at).Milliseconds()) })
+		var err error
+		s.reader, err = New(Options{Device: device}, Handler{
+			Fix: func(f *gnss.Fix) { p.fixes = append(p.fixes, f.Read.Sub(s.began)) },
+			State: func(state report.ReceiverState, detail string) {
+				p.states, p.detail = append(p.states, fmt.Sprint(time.Since(s.began).Seconds(), " ", state)), detail
+			},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s.reader.follow(t.Context(), s) == nil {
+			p.states = append(p.states, fmt.Sprint(time.Since(s.began).Seconds(), " redial"))
+		}
+		p.report = s.reader.Report(time.Now())
+		if s.reader.Stuck(time.Now().Add(stuckAfter-reviewEvery)) || !s.reader.Stuck(time.Now().Add(stuckAfter+time.Second)) {
+			t.Error("Stuck does not follow the turns of the loop")
+		}
+	})
+	return p
+}
+
+const (
+	udp      = "udp://:1"
+	tcp      = "tcp://receiver:1"
+	position = "rmc:@ gga:@"
+)
+
+func TestStates(t *testing.T) {
+	binary, cycle := string(gnss.UBXFrame(1, 7, nil)), every(1, 20, 21, position)[0].bytes
+	for _, c := range []struct {
+		name, device string
+		end          float64
+		cues         [][]cue
+		want, detail string
+	}{
+		{"never a byte", udp, 60, nil, "3 silent", "nothing arrives"},
+		{"a pause", udp, 22, [][]cue{every(0.1, 0, 2, position), every(0.1, 20, 22, position)}, "0 ok, 4.9 silent, 20 ok", ""},
+		{"a pause after the satellites", udp, 9, [][]cue{every(1, 0, 3, position), every(1, 0.5, 3, "gsv:")}, "0 ok, 5.5 silent", "nothing arrives"},
+		{"resuming a byte at a time", udp, 21, [][]cue{every(1, 0, 2, position),
+			{{seconds(20), []byte("E*00\r\n")}, {seconds(20.1), cycle[:9]}, {seconds(20.2), cycle[9:]}}}, "0 ok, 4 silent, 20.2 ok", ""},
+		{"a cold start", udp, 9, [][]cue{every(1, 0, 5, "void:"), every(1, 5, 9, position)}, "0 no_fix, 5 ok", ""},
+		{"a bridge", udp, 9, [][]cue{every(1, 0, 3, position), every(1, 3, 5, "void:@"), every(1, 5, 9, position)}, "0 ok", ""},
+		{"a tunnel", udp, 9, [][]cue{every(1, 0, 3, position), every(1, 3, 9, "void:@")}, "0 ok, 5 no_fix", "antenna"},
+		{"no position sentences", udp, 9, [][]cue{every(1, 0, 9, "gsv:")}, "3 no_fix", "RMC or GGA"},
+		{"only binary", udp, 30, [][]cue{every(1, 0, 30, binary)}, "3 silent", "only binary UBX"},
+		{"noise, later", udp, 30, [][]cue{every(1, 10, 30, "\x00\xfe")}, "3 silent, 11 silent", "make no sentence"},
+		{"found at 0.2 Hz", udp, 40, [][]cue{every(5, 0, 40, position)}, "0 ok, 3 silent, 5 ok", ""},
+		{"slowed to 0.2 Hz without a reply, and restored", tcp, 60, [][]cue{every(0.1, 0, 2, position),
+			{{at: seconds(1.95)}}, every(5, 6, 40, position), {{at: seconds(38)}}, every(0.1, 40, 60, position)}, "0 ok", ""},
+		{"a half-open connection", tcp, 60, [][]cue{every(1, 0, 3, position)}, "0 ok, 5 silent, 8 redial", "nothing arrives"},
+	} {
+		p := play(t, c.device, c.end, c.cues...)
+		if got := strings.Join(p.states, ", "); got != c.want || !strings.Contains(p.detail, c.detail) {
+			t.Errorf("%s: got %s (%s), want %s (%s)", c.name, got, p.detail, c.want, c.detail)
+		}
+		if c.device == tcp && p.report.MissedEpochs != 0 {
+			t.Errorf("%s: %d epochs missed", c.name, p.report.MissedEpochs)
+		}
+	}
+}
+
+func TestFixRateAndSilences(t *testing.T) {
+	r := play(t, udp, 30, every(0.1, 0, 5, position), every(0.2, 10, 30, position)).report
+	if r.FixRateHz < 4.99 || r.FixRateHz > 5.01 || r.Silences != 1 || r.Fixes != 150 {
+		t.Errorf("%+v", r)
+	}
+	if r := play(t, udp, 10, every(0.1, 0, 5, position)).report; r.FixRateHz != 0 {
+		t.Errorf("silent, yet %v Hz", r.FixRateHz)
+	}
+}
+
+func TestAFixDoesNotWaitForEver(t *testing.T) {
+
+	for name, c := range map[string]struct {
+		cues [][]cue
+		want []time.Duration
+	}{
+		"on a quiet line":  {[][]cue{every(1, 0, 4, "rmc:@")}, []time.Duration{300 * ms, 1300 * ms, 2000 * ms, 3000 * ms}},
+		"on a busy line":   {[][]cue{every(1, 0, 1, "rmc:@"), every(0.1, 0.1, 4, "txt:")}, []time.Duration{1200 * ms}},
+		"but for slow RMC": {[][]cue{every(1, 0, 1, "gga:@"), every(0.2, 0.2, 0.9, "gsv:"), every(1, 0.9, 1, "rmc:000000")}, []time.Duration{900 * ms}},
+	} {
+		if got := play(t, udp, 4, c.cues...).fixes; !slices.Equal(got, c.want) {
+			t.Errorf("%s: fixes at %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestLossSendsTheWaitingFixAndDropsTheCutSentence(t *testing.T) {
+	stream := wire("rmc:000001 gga:000001")
+	p := play(t, udp, 0.1, []cue{{0, bytes.TrimRight(stream, "\r\n*0123456789ABCDEF")}})
+	if len(p.fixes) != 1 {
+		t.Errorf("%d fixes", len(p.fixes))
+	}
+}
+
+func TestCrowded(t *testing.T) {
+	for name, c := range map[string]struct {
+		to        tally
+		was, want bool
+	}{
+		"full and losing":       {tally{bytes: 950, losses: 1}, false, true},
+		"full but whole":        {tally{bytes: 950}, false, false},
+		"still full":            {tally{bytes: 950}, true, true},
+		"noisy with room":       {tally{bytes: 400, losses: 9}, true, false},
+		"USB ignores the baud":  {tally{bytes: 5000, losses: 1}, false, false},
+		"the receiver's notice": {tally{bytes: 700, overflows: 1}, false, true},
+	} {
+		if got := crowded(tally{}, c.to, time.Second, 9600, c.was); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+	if _, d := decode(wire("GNTXT,01,01,00,txbuf")); d.overflows != 0 {
+		t.Error("another notice was taken for an overflow")
+	}
+	d := NewDecoder(time.Time{}, Handler{})
+	if d.feed([]byte("$GNTXT,01,01,00,txbuf alloc*61\r\n")); d.tally().overflows != 1 {
+		t.Error("u-blox's overflow notice was missed")
+	}
+}

@@ -1,0 +1,109 @@
+package reader
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+const ms = time.Millisecond
+
+// arrival is a sentence's last byte reaching the kernel.
+type arrival struct {
+	at      time.Duration
+	size    int
+	fixTime time.Duration // of the fix that it completes; negative if none
+}
+
+// cycles is a receiver at 115200 baud whose third sentence completes the fix. A cycle waits for the line to be free.
+func cycles(line []arrival, count, sentences int, period time.Duration, late func() time.Duration) []arrival {
+	var clock, free time.Duration
+	for _, a := range line {
+		clock, free = max(clock, a.fixTime), a.at
+	}
+	for range count {
+		clock += period
+		free = max(free, clock+late())
+		for n := range sentences {
+			free += 6 * ms
+			line = append(line, arrival{free, 69, -1})
+			if n == 2 {
+				line[len(line)-1].fixTime = clock
+			}
+		}
+	}
+	return line
+}
+
+// follow reads a line as a link would. It returns the reads taken, the most bytes in one, and how late each fix was.
+func follow(line []arrival) (reads, largest int, delays []time.Duration) {
+	var p pace
+	var now time.Duration
+	origin := time.Unix(0, 0)
+	for len(line) > 0 {
+		nap := p.nap(origin.Add(now), 115200)
+		if now += nap; nap == 0 {
+			now = max(now, line[0].at)
+		}
+		n, fixes, fixTime := 0, uint64(0), time.Time{}
+		for ; len(line) > 0 && line[0].at <= now; line = line[1:] {
+			if n += line[0].size; line[0].fixTime >= 0 {
+				fixes, fixTime = fixes+1, origin.Add(line[0].fixTime)
+				if now > line[0].at {
+					delays = append(delays, now-line[0].at)
+				}
+			}
+		}
+		p.hear(origin.Add(now), n, nap > 0, fixes, fixTime)
+		reads, largest = reads+1, max(largest, n)
+	}
+	return reads, largest, delays
+}
+
+func TestNapsSaveReadsAndDelayNoFix(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	jitter := func(most time.Duration) func() time.Duration {
+		return func() time.Duration { return time.Duration(random.Int64N(int64(most))) }
+	}
+	var n time.Duration
+	for name, c := range map[string]struct {
+		line      []arrival
+		mostReads int
+	}{
+		"10 Hz":                      {cycles(nil, 1000, 12, 100*ms, jitter(ms/2)), 2500},
+		"1 Hz":                       {cycles(nil, 1000, 25, time.Second, jitter(2*ms)), 7000},
+		"a receiver with jitter":     {cycles(nil, 1000, 12, 100*ms, jitter(4*ms)), 5000},
+		"a host that is often late":  {cycles(nil, 1000, 12, 100*ms, func() time.Duration { n++; return n % 3 / 2 * 20 * ms }), 4000},
+		"a clock that drifts":        {cycles(nil, 1000, 12, 100*ms, func() time.Duration { n++; return time.Second - n*ms/10 }), 4000},
+		"a cycle longer than period": {cycles(nil, 1000, 12, 50*ms, jitter(ms)), 12000},
+		"a cycle past the buffer":    {cycles(nil, 100, 70, time.Second, jitter(ms)), 7000},
+		"slowed":                     {cycles(cycles(nil, 50, 12, 100*ms, jitter(ms)), 50, 12, 5*time.Second, jitter(ms)), 700},
+	} {
+		if reads, largest, delays := follow(c.line); reads > c.mostReads || largest > napBytes || len(delays) > 0 {
+			t.Errorf("%s: %d reads, the largest %d bytes; fixes late by %v", name, reads, largest, delays)
+		}
+	}
+}
+
+func TestBurstyLinesAreNeverLeftUnwatched(t *testing.T) {
+	line := cycles(nil, 1000, 12, 100*ms, func() time.Duration { return 0 })
+	for _, lump := range []time.Duration{70 * ms, 100 * ms, 250 * ms} {
+		lumped := make([]arrival, len(line))
+		for i, a := range line {
+			lumped[i] = arrival{a.at.Truncate(lump) + lump, a.size, a.fixTime}
+		}
+		if _, _, delays := follow(lumped); len(delays) > 0 {
+			t.Errorf("in lumps of %v, fixes were late by %v", lump, delays)
+		}
+	}
+}
+
+func TestAnUnannouncedRiseDelaysOneReadAtMost(t *testing.T) {
+	never := func() time.Duration { return 0 }
+	for _, period := range []time.Duration{100 * ms, 200 * ms, time.Second} {
+		_, _, delays := follow(cycles(cycles(nil, 20, 8, period, never), 200, 8, 50*ms, never))
+		if len(delays) > 2 || (len(delays) > 0 && delays[0] > longestNap) {
+			t.Errorf("from a period of %v: fixes late by %v", period, delays)
+		}
+	}
+}
