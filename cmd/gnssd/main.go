@@ -22,6 +22,9 @@ func main() {
 	os.Exit(execute(ctx, rootCommand()))
 }
 
+// dieOnSignal is for a command that has nothing to put right, and may be waiting on its input.
+func dieOnSignal() { signal.Reset(syscall.SIGINT, syscall.SIGTERM) }
+
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "gnssd",
@@ -29,7 +32,10 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(versionCommand())
+	root.AddCommand(
+		runCommand(), replayCommand(), checkCommand(), statusCommand(), devicesCommand(),
+		demoCommand(), loadtestCommand(), manualCommand(), versionCommand(),
+	)
 	return root
 }
 

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/daemon"
+	"github.com/gnssd/gnssd/internal/layer"
+)
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Validate a configuration and its zones",
+		Long: "Check loads the configuration and every layer without opening the receiver or a sink, and prints " +
+			"each layer's zones and the arithmetic behind each consumer's capacity.",
+		Example: "  gnssd check --config /etc/gnssd/gnssd.yaml\n  gnssd check --zones site.kmz",
+		Args:    cobra.NoArgs,
+	}
+	flags := addConfigFlags(cmd)
+	flags.addZones(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		dieOnSignal()
+		cfg, err := flags.load()
+		if err != nil {
+			return err
+		}
+		if err := daemon.CheckReceiver(cfg.Receiver); err != nil {
+			return err
+		}
+		zones, err := layer.Load(cmd.Context(), layer.Options{Sources: cfg.Zones})
+		if err != nil {
+			return err
+		}
+		printChecked(cmd.OutOrStdout(), cfg, zones)
+		return nil
+	}
+	return cmd
+}
+
+func printChecked(w io.Writer, cfg *config.Config, zones *layer.Set) {
+	if cfg.Receiver.Device == "" {
+		fmt.Fprintln(w, "receiver: none set; 'gnssd run' will need --device")
+	} else {
+		fmt.Fprintln(w, "receiver:", cfg.Receiver.Device)
+	}
+	for _, l := range zones.Layers {
+		fmt.Fprintf(w, "layer %s: %s", l.Name, plural(l.Zones, "zone"))
+		if l.Skipped > 0 {
+			fmt.Fprintf(w, ", %s skipped (no area and no radius_m)", plural(l.Skipped, "feature"))
+		}
+		fmt.Fprintln(w)
+	}
+	for _, c := range cfg.Consumers {
+		var sinks []string
+		for _, s := range c.Sinks {
+			sinks = append(sinks, s.Name)
+		}
+		fmt.Fprintf(w, "consumer %s: %s, budget %v, to %s\n", c.Name, c.Policy, c.LatencyBudget, strings.Join(sinks, ", "))
+		fmt.Fprintf(w, "  capacity %d: %s\n", c.Capacity, c.CapacityWhy)
+		fmt.Fprintf(w, "  the receiver is never slowed below %.3g Hz\n", c.MinRateHz)
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gnssd/gnssd/internal/config"
+)
+
+// configFlags are the flags that say which configuration a command works with.
+type configFlags struct {
+	path      string
+	overrides config.Overrides
+}
+
+func addConfigFlags(cmd *cobra.Command) *configFlags {
+	f := new(configFlags)
+	cmd.Flags().StringVarP(&f.path, "config", "c", "", "YAML configuration `file`")
+	return f
+}
+
+func (f *configFlags) addZones(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.overrides.Zones, "zones", "z", nil,
+		"`path` of a GeoJSON, KML or KMZ file or a folder of them, in place of the configured zones; repeatable")
+}
+
+func (f *configFlags) load() (*config.Config, error) { return config.Load(f.path, f.overrides) }

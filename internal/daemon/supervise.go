@@ -1,0 +1,113 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/gnssd/gnssd/internal/receiver"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+// statusBacklog is room for every condition of dozens of consumers to change at once.
+const statusBacklog = 128
+
+// onStatus may be called from any goroutine, with any lock held.
+func (d *Daemon) onStatus(s record.Status) {
+	select {
+	case d.statuses <- s:
+	default:
+		d.statusesDropped.Add(1)
+	}
+}
+
+// supervise is the daemon's one periodic wake-up. It returns when ctx ends.
+func (d *Daemon) supervise(ctx context.Context) {
+	systemd := newNotifier()
+	defer systemd.close()
+	systemd.send("READY=1")
+	ticker := time.NewTicker(systemd.tickEvery(d.flow.TickEvery()))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			systemd.send("STOPPING=1")
+			return
+		case s := <-d.statuses:
+			d.logStatus(s)
+			d.flow.Announce(s)
+		case <-ticker.C:
+			now := time.Now()
+			d.flow.Tick(now)
+			d.controller.Steer(now, d.demands(now))
+			d.view.Sample(now, d.flow.Report(now))
+			if systemd.listening() {
+				// A restart cures a loop that has stopped turning. It cures neither a tunnel nor a hung sink.
+				systemd.tell(summary(d.Health()), !d.reader.Stuck(now) && !d.flow.Stuck(now))
+			}
+		}
+	}
+}
+
+func (d *Daemon) demands(now time.Time) []receiver.Demand {
+	var demands []receiver.Demand
+	for _, c := range d.flow.Consumers() {
+		// A spool never asks for a lower rate, but its floor holds like any other.
+		demand := receiver.Demand{FloorHz: c.Settings().MinRateHz}
+		demand.FitsHz, demand.Slow = c.Demand(now)
+		demands = append(demands, demand)
+	}
+	return demands
+}
+
+func (d *Daemon) logRemaining() {
+	for len(d.statuses) > 0 {
+		d.logStatus(<-d.statuses)
+	}
+}
+
+func (d *Daemon) logStatus(s record.Status) {
+	level, message := zapcore.InfoLevel, fmt.Sprintf("%s %s", s.What, s.State)
+	if s.Trouble {
+		level = zapcore.WarnLevel
+	}
+	if s.Detail != "" {
+		message += ": " + s.Detail
+	}
+	var fields []zap.Field
+	if s.Consumer != "" {
+		fields = append(fields, zap.String("consumer", s.Consumer))
+	}
+	if s.Sink != "" {
+		fields = append(fields, zap.String("sink", s.Sink))
+	}
+	if s.RateHz > 0 {
+		fields = append(fields, zap.Float64("rate_hz", s.RateHz))
+	}
+	if s.Fixes > 0 {
+		fields = append(fields, zap.Uint64("fixes", s.Fixes))
+	}
+	d.Log.Log(level, oneLine(message), fields...)
+}
+
+// oneLine keeps a zone's name or a command's output from passing for a log line or a systemd variable.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// summary is the line that `systemctl status` shows.
+func summary(h report.Health) string {
+	if len(h.Reasons) > 0 {
+		return oneLine(fmt.Sprintf("%s: %s", h.Status, strings.Join(h.Reasons, "; ")))
+	}
+	line := fmt.Sprintf("%s: %.1f fixes/s, %d zones", h.Status, h.Receiver.FixRateHz, h.Zones.Count)
+	for _, name := range slices.Sorted(maps.Keys(h.Consumers)) {
+		line += fmt.Sprintf(", %s %s", name, h.Consumers[name].Mode)
+	}
+	return line
+}

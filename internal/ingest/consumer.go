@@ -1,0 +1,160 @@
+package ingest
+
+import (
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// job is a fix with the zones that were in force when it was read.
+type job struct {
+	fix   gnss.Fix
+	index *spatial.Index
+}
+
+// Consumer is one gate, queue, ladder, worker pool and ledger. Consumers share nothing but the reader.
+type Consumer struct {
+	settings config.Consumer
+	outlet   Outlet // at most one of these two is set, and neither if it writes no fixes
+	spool    Spool
+	onStatus func(record.Status)
+
+	// mu is never held across geometry, encoding or a sink, so the reader only ever meets bookkeeping.
+	mu       sync.Mutex
+	work     sync.Cond // the queue has a fix, or stopped
+	turn     sync.Cond // the head of inFlight changed, or stopped
+	stopped  bool
+	idle     int // workers waiting for work
+	gate     gate
+	queue    ring[job]
+	newest   uint64       // seq of the last fix queued
+	inFlight ring[*batch] // in the order claimed, which is the order written
+	claimMax int
+	ledger   report.Ledger // Pending is derived when asked for
+
+	ladder     ladder
+	arrivals   arrivals
+	cost       cost
+	costlyAt   time.Time // when a fix last fell where geometry is costly
+	ages       ages
+	conditions conditions
+}
+
+func newConsumer(settings config.Consumer, l config.Ladder, onStatus func(record.Status), now time.Time) *Consumer {
+	c := &Consumer{
+		settings: settings,
+		onStatus: onStatus,
+		gate:     newGate(settings.Sample, settings.Burst),
+		queue:    newRing[job](settings.Capacity),
+		inFlight: newRing[*batch](settings.Workers),
+		claimMax: 1,
+		ladder:   newLadder(l),
+		cost:     cost{lanes: float64(min(settings.Workers, runtime.GOMAXPROCS(0)))},
+		ages:     ages{turnedAt: now},
+	}
+	c.work.L, c.turn.L = &c.mu, &c.mu
+	c.conditions.deliveredAt = now
+	return c
+}
+
+func (c *Consumer) offer(f *gnss.Fix, index *spatial.Index) {
+	c.mu.Lock()
+	switch {
+	case !c.gate.admits(f.Time):
+		c.ledger.Offered++
+		c.ledger.Decimated++
+	case c.spool != nil:
+		c.arrivals.add(f.Read)
+		c.spool.Offer(f) // which keeps its own part of the ledger
+	case c.outlet == nil:
+		c.arrivals.add(f.Read)
+		c.ledger.Offered++
+		c.ledger.Full++
+		c.noteDelivery(f.Read)
+	default:
+		c.arrivals.add(f.Read)
+		c.ledger.Offered++
+		c.enqueue(f, index)
+		c.review(f.Read)
+	}
+	c.mu.Unlock()
+}
+
+func (c *Consumer) enqueue(f *gnss.Fix, index *spatial.Index) {
+	c.expireQueued(f.Read)
+	if c.queue.full() {
+		c.ledger.Shed++
+		if c.settings.Policy == config.DropNewest {
+			return
+		}
+		c.queue.drop()
+	}
+	slot := c.queue.push()
+	slot.fix, slot.index = *f, index
+	c.newest = f.Seq
+	if c.queue.size <= c.idle {
+		c.work.Signal()
+	}
+}
+
+func (c *Consumer) expired(f *gnss.Fix, now time.Time) bool {
+	return now.Sub(f.Read) > c.settings.LatencyBudget
+}
+
+func (c *Consumer) expireQueued(now time.Time) {
+	for c.queue.size > 0 && c.expired(&c.queue.oldest().fix, now) {
+		c.queue.drop()
+		c.countExpired()
+	}
+}
+
+func (c *Consumer) countExpired() {
+	c.ledger.Shed++
+	c.ledger.Expired++
+}
+
+func (c *Consumer) countConflated() {
+	c.ledger.Degraded++
+	c.ledger.Conflated++
+}
+
+func (c *Consumer) conflating() bool {
+	return c.ladder.mode != report.Full && c.settings.Policy == config.DropOldest
+}
+
+// pressure is the larger of how full the queue is and how much of its budget the oldest unfinished fix has used.
+func (c *Consumer) pressure(now time.Time) float64 {
+	var age time.Duration
+	if c.inFlight.size > 0 {
+		age = now.Sub((*c.inFlight.oldest()).oldest)
+	} else if c.queue.size > 0 {
+		age = now.Sub(c.queue.oldest().fix.Read)
+	}
+	// A fix that an idle worker is about to take is not waiting; a one-slot queue would otherwise always be full.
+	waiting := c.queue.size - (c.settings.Workers - c.inFlight.size)
+	return max(float64(waiting)/float64(c.settings.Capacity), float64(age)/float64(c.settings.LatencyBudget), 0)
+}
+
+func (c *Consumer) utilisation(now time.Time) float64 { return c.cost.seconds() * c.arrivals.hz(now) }
+
+func (c *Consumer) tick(now time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.expireQueued(now)
+	c.ages.turn(now)
+	if c.spool != nil {
+		ledger, _ := c.spool.Report(now)
+		if ledger.Full > c.conditions.spooledOut {
+			c.conditions.spooledOut = ledger.Full
+			c.noteDelivery(now)
+		}
+	}
+	c.review(now)
+	c.reviewPromise(now)
+}

@@ -1,0 +1,55 @@
+package ingest
+
+import (
+	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+const (
+	// fitsBelow is the utilisation under which a consumer can work at full cost again.
+	fitsBelow = 0.9
+	// calmFor is how long it must have been so, since one lull between two lumps of fixes proves nothing.
+	calmFor = time.Second
+)
+
+// ladder decides a consumer's mode.
+//
+//	full --pressure >= degrade_at--> degraded --for `sustained`--> overloaded
+//	  ^---------- pressure < recover_at and the load fits, for calmFor ----------'
+type ladder struct {
+	config.Ladder
+	mode       report.Mode
+	degradedAt time.Time
+	strainedAt time.Time // the last step at which it was not calm
+	calm       bool
+}
+
+func newLadder(settings config.Ladder) ladder { return ladder{Ladder: settings, mode: report.Full} }
+
+// step moves at most one step, and says whether it did. Pressure alone cannot tell recovery, because conflation
+// keeps the queue empty however slow the sink is; hence the utilisation.
+func (l *ladder) step(now time.Time, pressure, utilisation float64) bool {
+	if l.mode == report.Full {
+		if pressure < l.DegradeAt {
+			return false
+		}
+		l.mode, l.degradedAt, l.strainedAt, l.calm = report.Degraded, now, now, false
+		return true
+	}
+	wasCalm := l.calm
+	l.calm = pressure < l.RecoverAt && utilisation < fitsBelow
+	if !l.calm || !wasCalm {
+		l.strainedAt = now
+	}
+	switch {
+	case l.calm && now.Sub(l.strainedAt) >= calmFor:
+		l.mode = report.Full
+	case !l.calm && l.mode == report.Degraded && now.Sub(l.degradedAt) >= l.Sustained:
+		l.mode = report.Overloaded
+	default:
+		return false
+	}
+	return true
+}

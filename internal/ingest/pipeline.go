@@ -1,0 +1,124 @@
+// Package ingest carries fixes from the reader to the sinks without ever making the reader wait.
+//
+// A fix goes two ways at once:
+//
+//	Offer -+-> trail -> tracker -> events                                 (serial; one for all consumers)
+//	       +-> gate -> queue -> workers -> in turn -> outlet              (one of each per consumer)
+//	                            (parallel)  (serial)
+//
+// The second way sheds, samples and degrades to keep its budget, and its ledger accounts for every fix. The
+// first sees every fix exactly and knows of no sink, so overload costs positions and never crossings.
+// The package opens no file and no socket.
+package ingest
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// Outlet takes a consumer's positions. Send waits until a sink has room, calls take at most once for up to limit
+// records, and returns how many of them were written. After an error the rest count as refused.
+type Outlet interface {
+	Send(ctx context.Context, take func(limit int) []record.Line) (int, error)
+}
+
+// Spool keeps a consumer's fixes on disk and delivers them itself. Offer never waits.
+type Spool interface {
+	Offer(f *gnss.Fix)
+	Report(now time.Time) (report.Ledger, report.Spool)
+}
+
+// Options wires a pipeline.
+type Options struct {
+	Config *config.Config
+	Index  *spatial.Index
+	// RunID begins the id of every event, and must differ from that of any other run.
+	RunID  string
+	Outlet func(consumer string) Outlet
+	Spool  func(consumer string) Spool
+	// Publish gets events, not yet addressed to a consumer, with the tracker's state after them.
+	Publish func(trackerState []byte, events []record.Event)
+	// OnStatus may be called on the reader's goroutine with a lock held, and must not wait.
+	OnStatus func(record.Status)
+}
+
+// Pipeline is the trail and all consumers.
+type Pipeline struct {
+	index     atomic.Pointer[spatial.Index]
+	trail     *trail
+	consumers []*Consumer
+}
+
+// New builds a pipeline. Fixes may be offered before Run.
+func New(o Options) *Pipeline {
+	p := &Pipeline{trail: newTrail(newCrossings(o.Index, o.Config.Geofence, o.RunID), o.Publish)}
+	p.index.Store(o.Index)
+	for _, settings := range o.Config.Consumers {
+		c := newConsumer(settings, o.Config.Ladder, o.OnStatus, time.Now())
+		switch {
+		case !settings.Emit.Fix:
+		case settings.Policy == config.Spool:
+			c.spool = o.Spool(settings.Name)
+		default:
+			c.outlet = o.Outlet(settings.Name)
+		}
+		p.consumers = append(p.consumers, c)
+	}
+	return p
+}
+
+// Restore carries on from a stored tracker state, and returns an enter for each zone that the receiver was in.
+// Call it before Run.
+func (p *Pipeline) Restore(trackerState []byte) (standing []record.Event, err error) {
+	return p.trail.crossings.restore(trackerState)
+}
+
+// Run works until ctx ends, then settles the trail and publishes the tracker's last state.
+func (p *Pipeline) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, c := range p.consumers {
+		running.Go(func() { c.run(ctx) })
+	}
+	p.trail.run(ctx)
+	running.Wait()
+}
+
+// Offer hands over one fix, whose Read is set. It never waits and never allocates. One goroutine calls it.
+func (p *Pipeline) Offer(f *gnss.Fix) {
+	// Each fix takes its index along, so a reload falls between the same two fixes for everyone.
+	index := p.index.Load()
+	for _, c := range p.consumers {
+		c.offer(f, index)
+	}
+	p.trail.add(f, index)
+}
+
+// Index returns the zones in force.
+func (p *Pipeline) Index() *spatial.Index { return p.index.Load() }
+
+// SetIndex puts other zones in force from the next fix on.
+func (p *Pipeline) SetIndex(index *spatial.Index) { p.index.Store(index) }
+
+// Tick lets time pass for what no fix would reveal: a hung sink, a missed promise, the end of trouble.
+func (p *Pipeline) Tick(now time.Time) {
+	for _, c := range p.consumers {
+		c.tick(now)
+	}
+}
+
+// Consumers returns the consumers in the order of the configuration.
+func (p *Pipeline) Consumers() []*Consumer { return p.consumers }
+
+// Tracker reports on the trail and the events made from it.
+func (p *Pipeline) Tracker() report.Tracker { return p.trail.report() }
+
+// Stuck says whether fixes have waited on the trail for a long time with none taken from it.
+func (p *Pipeline) Stuck(now time.Time) bool { return p.trail.stuck(now) }

@@ -1,0 +1,105 @@
+package ingest
+
+import (
+	"math"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/report"
+)
+
+// headroom is the utilisation that a lowered rate aims at. It is under fitsBelow, so the ladder can recover there.
+const headroom = 0.8
+
+// Settings returns the consumer's configuration.
+func (c *Consumer) Settings() config.Consumer { return c.settings }
+
+// Report returns a snapshot whose ledger balances.
+func (c *Consumer) Report(now time.Time) report.Consumer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ages := c.ages.recent()
+	r := report.Consumer{
+		Mode:           c.ladder.mode,
+		Shedding:       c.conditions.shedding.active,
+		Policy:         string(c.settings.Policy),
+		BudgetMS:       milliseconds(c.settings.LatencyBudget),
+		Capacity:       c.settings.Capacity,
+		Depth:          c.queue.size,
+		DepthFraction:  rounded(float64(c.queue.size) / float64(c.settings.Capacity)),
+		Pressure:       rounded(c.pressure(now)),
+		EnqueueRateHz:  rounded(c.arrivals.hz(now)),
+		Utilisation:    rounded(c.utilisation(now)),
+		AgeP50MS:       milliseconds(ages.Quantile(0.5)),
+		AgeP99MS:       milliseconds(ages.Quantile(0.99)),
+		AgeMaxMS:       milliseconds(ages.Max),
+		Late:           c.conditions.late,
+		DeadlineMisses: c.conditions.deadlineMisses,
+		TickMisses:     c.conditions.tickMisses,
+		Ledger:         c.ledger,
+	}
+	if r.Mode != report.Full {
+		r.Bottleneck = c.bottleneck(now)
+	}
+	// Counted from the fixes themselves, so that a ledger that balances proves something.
+	r.Pending = uint64(c.queue.size)
+	for b := range c.inFlight.all() {
+		r.Pending += uint64(len(b.jobs) - b.next)
+	}
+	if c.spool != nil {
+		ledger, spool := c.spool.Report(now)
+		ledger.Offered += c.ledger.Decimated
+		ledger.Decimated = c.ledger.Decimated
+		r.Ledger, r.Spool = ledger, &spool
+	}
+	return r
+}
+
+// Ages returns the age at hand-over of every fix written since the start.
+func (c *Consumer) Ages() Histogram {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.ages.recent()
+	h.merge(&c.ages.older)
+	return h
+}
+
+// DrainHz is how many fixes a second the measured cost allows; infinite before anything was measured.
+func (c *Consumer) DrainHz() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return 1 / c.cost.seconds()
+}
+
+// Demand says what the consumer can carry: the highest receiver rate that fits its measured cost, and whether it
+// is overloaded by work that a lower rate would relieve. No rate helps a hung sink, so that asks for nothing.
+func (c *Consumer) Demand(now time.Time) (fitsHz float64, slow bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fitsHz = headroom / c.cost.seconds()
+	if c.cost.hung(now) || fitsHz*c.settings.Sample.Seconds() >= 1 {
+		return math.Inf(1), false
+	}
+	shown := c.cost.slowSends >= slowProof || c.bottleneck(now) != report.BottleneckSink
+	return fitsHz, c.ladder.mode == report.Overloaded && shown
+}
+
+// bottleneck names what the time goes to. If neither the sink nor costly geometry explains it, the process is
+// not getting the CPU that it needs.
+func (c *Consumer) bottleneck(now time.Time) report.Bottleneck {
+	const explains = 0.5 // a utilisation
+	hz := c.arrivals.hz(now)
+	sink, geometry := max(c.cost.sink.mean(), c.cost.waitingFor(now).Seconds()), c.cost.geometrySeconds()
+	switch {
+	case c.cost.hung(now), sink >= geometry && (sink*hz >= explains || sink >= c.settings.LatencyBudget.Seconds()*explains):
+		return report.BottleneckSink
+	case geometry*hz >= explains && now.Sub(c.costlyAt) < hungAfter:
+		return report.BottleneckGeometry
+	default:
+		return report.BottleneckCPU
+	}
+}
+
+func rounded(x float64) float64 { return math.Round(x*1000) / 1000 }
+
+func milliseconds(d time.Duration) float64 { return rounded(d.Seconds() * 1000) }
