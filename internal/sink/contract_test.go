@@ -3,7 +3,6 @@ package sink
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -130,9 +129,12 @@ func TestWholeLinesAndLeadingAgree(t *testing.T) {
 func BenchmarkSink(b *testing.B) {
 	for kind, start := range destinations {
 		for name, line := range map[string]record.Line{"fix": fixLine(1), "event": eventLine(1, "site/yard")} {
-			for _, size := range []int{1, 1000} {
-				b.Run(fmt.Sprintf("%s/%s/%d", kind, name, size), func(b *testing.B) {
-					s := start(b).open(b)
+			for _, load := range []string{"live", "backlog"} {
+				b.Run(kind+"/"+name+"/"+load, func(b *testing.B) {
+					s, size := start(b).open(b), 1
+					if load == "backlog" {
+						size = 10 * s.Batch()
+					}
 					lines := make([]record.Line, size)
 					for i := range lines {
 						lines[i] = line
