@@ -128,19 +128,16 @@ func TestTrailOverflowIsAGap(t *testing.T) {
 	})
 }
 
-// stars are zones whose edges all cross near the track, so that no cell of the index there holds few.
-func stars(tb testing.TB) *spatial.Index {
-	var zones []spatial.Zone
-	for z := range 40 {
-		var corners []orb.Point
-		for i := range 1501 {
-			// A star whose every edge passes near the centre.
-			angle := float64(i*750%1501)/1501*2*math.Pi + float64(z)
-			corners = append(corners, orb.Point{40 + 5000*math.Cos(angle), 5000 * math.Sin(angle)})
+// fan has long, thin blades that all meet where the track begins, so no cell of the index there holds few edges.
+func fan(tb testing.TB) *spatial.Index {
+	var corners []orb.Point
+	for i := range 2 * edgeAllowance {
+		angle := float64(i) / edgeAllowance * math.Pi
+		if corners = append(corners, orb.Point{40 + 5000*math.Cos(angle), 5000 * math.Sin(angle)}); i%2 == 1 {
+			corners = append(corners, orb.Point{40, 0})
 		}
-		zones = append(zones, zoneAt(fmt.Sprint("star", z), corners...))
 	}
-	return indexOf(tb, zones...)
+	return indexOf(tb, zoneAt("fan", corners...))
 }
 
 func TestAutoFallsBackOnlyWhereGeometryIsCostly(t *testing.T) {
@@ -150,13 +147,14 @@ func TestAutoFallsBackOnlyWhereGeometryIsCostly(t *testing.T) {
 		envelopes bool
 	}{
 		"ordinary":      {lapZones(t), config.GeometryAuto, false},
-		"costly":        {stars(t), config.GeometryAuto, true},
-		"costly, exact": {stars(t), config.GeometryExact, false},
+		"costly":        {fan(t), config.GeometryAuto, true},
+		"costly, exact": {fan(t), config.GeometryExact, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			cfg := config.Default()
 			cfg.Ladder.Geometry = c.geometry
 			r := newRig(t, cfg, c.index).start()
+			r.onOffer = func(f *gnss.Fix) { f.Lon, f.Lat = lapping(0) }
 			r.drive(time.Second)
 			if k := r.ledgers()[0]; k.Envelope > 0 {
 				t.Errorf("%s: envelopes in full mode: %+v", name, k)
