@@ -9,7 +9,7 @@ import (
 // What a step between two fixes may be, and still be believed at once.
 const (
 	speedTolerance   = 1.25           // times the speed
-	accelerationMPS2 = 4              // brisk, for a road vehicle
+	accelerationMPS2 = 2.5            // brisk, for a road vehicle
 	maxSpeedRiseMPS  = 50             // a stray fix may bring a stray speed with it
 	noiseAccuracies  = 3 * math.Sqrt2 // three times the RMS difference between two fixes
 	minNoiseM        = 0.5            // some RTK receivers round positions to 0.2 m
@@ -119,11 +119,12 @@ func (m *motion) rule(last, doubted, next *fix) ruling {
 	return strayed
 }
 
-// carriesOn reports whether the step from b to c is much like that from a to b.
+// carriesOn reports whether the step from b to c goes much the way of that from a to b, at 0.5 to 3.5 times its
+// speed. Pulling away from a standstill triples the first step.
 func carriesOn(a, b, c *fix) bool {
 	if a.unixMilli == b.unixMilli {
 		return false
 	}
 	expected := b.place.minus(a.place).times(b.secondsTo(c) / a.secondsTo(b))
-	return c.place.minus(b.place).minus(expected).length() <= 0.75*expected.length()
+	return c.place.minus(b.place).minus(expected.times(2)).length() <= 1.5*expected.length()
 }

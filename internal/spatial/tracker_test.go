@@ -202,6 +202,18 @@ func TestHardBrakingAndTurningAreBelieved(t *testing.T) {
 	})
 }
 
+func TestPullingAwayHardWithoutSpeedsIsInterpolated(t *testing.T) {
+	everyRate(t, func(d *drive, period float64) {
+		d.accuracyM = 0.03
+		d.begin(d.zone("near", 1, 2), d.zone("far", 100, 101))
+		for i := range int(20/period) + 1 {
+			moving := max(0, float64(i)*period-5)
+			d.fix(float64(i)*period, 2.5*moving*moving, 0, noSpeed)
+		}
+		d.expect("enter near crossed", "exit near crossed", "enter far crossed", "exit far crossed")
+	})
+}
+
 func TestGapIsNotInterpolated(t *testing.T) {
 	everywhere(t, func(d *drive) {
 		d.begin(d.zone("b", -50, 50), d.zone("over", 100, 200), d.zone("a", 300, 400))

@@ -58,13 +58,13 @@ type visits struct {
 // pass follows the track along one stretch.
 func (vs *visits) pass(s *stretch) {
 	vs.holders = vs.index.exact.holders(vs.holders[:0], s.probe)
-	vs.enter(vs.holders, s.from, s.cause)
-	holders := vs.holders
+	rest := vs.holders
 	vs.closeIf(func(v *visit) bool {
-		if len(holders) > 0 && holders[0] == v.name {
-			holders = holders[1:]
-			v.leftCause, v.left = "", moment{}
-			vs.dwell(v, s)
+		for len(rest) > 0 && rest[0] < v.name {
+			rest = rest[1:]
+		}
+		if len(rest) > 0 && rest[0] == v.name {
+			v.leftCause, v.left, rest = "", moment{}, rest[1:]
 			return false
 		}
 		if v.leftCause == "" {
@@ -72,13 +72,17 @@ func (vs *visits) pass(s *stretch) {
 		}
 		return vs.isClear(v, s.probe, s.accuracyM)
 	})
+	vs.enter(vs.holders, s.from, s.cause)
+	for i := range vs.open {
+		vs.dwell(&vs.open[i], s)
+	}
 }
 
 // enter opens a visit to each of the named zones, which are in order, that has none.
 func (vs *visits) enter(names []string, at moment, cause record.Cause) {
 	i := 0
 	for _, name := range names {
-		for i < len(vs.open) && vs.open[i].name != name && vs.open[i].name < name {
+		for i < len(vs.open) && vs.open[i].name < name {
 			i++
 		}
 		if i == len(vs.open) || vs.open[i].name != name {
@@ -117,11 +121,11 @@ func (vs *visits) isClear(v *visit, p point, accuracyM float64) bool {
 	return vs.index.exact.isClear(v.zone, p, margin)
 }
 
-// dwell gives the visit's dwell if it is due by the end of a stretch inside the zone.
+// dwell gives the visit's dwell if the stretch is inside the zone, and it is due by the stretch's end.
 func (vs *visits) dwell(v *visit, s *stretch) {
 	wait := cmp.Or(vs.index.zones[v.zone].Dwell, vs.settings.Dwell)
 	due := v.dwellFrom + wait.Milliseconds()
-	if wait <= 0 || v.dwelt || due > s.to.unixMilli {
+	if wait <= 0 || v.dwelt || v.leftCause != "" || due > s.to.unixMilli {
 		return
 	}
 	at := s.from
