@@ -198,9 +198,9 @@ func (c *Controller) rouse() {
 	}
 }
 
-// await sleeps until a condition holds, and reports whether it did before ctx ended. The condition is tested under
-// the lock by whoever changes the state, so an epoch that changes nothing costs no wake-up.
-func (c *Controller) await(ctx context.Context, condition func() bool) bool {
+// await sleeps until a condition holds or ctx ends. The condition is tested under the lock by whoever changes the
+// state, so an epoch that changes nothing costs no wake-up.
+func (c *Controller) await(ctx context.Context, condition func() bool) {
 	defer c.update(func() { c.awaited = nil })
 	for {
 		var holds bool
@@ -208,7 +208,7 @@ func (c *Controller) await(ctx context.Context, condition func() bool) bool {
 		c.awaited, holds = condition, condition()
 		c.mu.Unlock()
 		if holds || ctx.Err() != nil {
-			return holds
+			return
 		}
 		select {
 		case <-c.wake:

@@ -44,7 +44,8 @@ type Governor struct {
 	raisedAt     time.Time // of the last raise, until the next lowering
 	raisedToHz   float64
 	failedRaises int
-	misledUpToHz float64 // FitsHz is no evidence for rates up to this
+	failedHz     float64 // where the last of them went
+	misled       bool    // by a hidden cost, so that FitsHz is no evidence for rates up to failedHz
 }
 
 // NewGovernor returns a governor that raises the rate once a higher one has fitted for restoreAfter.
@@ -76,10 +77,10 @@ func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ra
 
 	tight := currentHz < normalHz && higherHz == 0 && fitsHz >= currentHz
 	if lasted(&g.tightSince, now, tight) >= max(shownTime, g.epochs(shownEpochs)) {
-		g.costIsShown, g.misledUpToHz = true, 0
+		g.costIsShown, g.misled = true, false
 	}
 	// Only the highest rate that fits is a candidate, so a cost that is still falling gives one raise, not several.
-	if higherHz > 0 && now.Sub(g.fittedSince[higherHz]) >= g.waitFor(higherHz) {
+	if higherHz > 0 && now.Sub(g.fittedSince[higherHz]) >= g.waitFor(higherHz, fitsHz) {
 		g.raisedAt, g.raisedToHz = now, higherHz
 		return higherHz
 	}
@@ -133,20 +134,20 @@ func (g *Governor) noteLowering(now time.Time) {
 	switch held := now.Sub(g.raisedAt); {
 	case g.raisedToHz == 0:
 	case held >= probation:
-		g.failedRaises, g.misledUpToHz, g.costIsShown = 0, 0, false
+		g.failedRaises, g.failedHz, g.misled, g.costIsShown = 0, 0, false, false
 	default:
 		g.failedRaises++
-		if held < promptFailure && !g.costIsShown {
-			g.misledUpToHz = g.raisedToHz
-		}
+		g.failedHz, g.misled = g.raisedToHz, held < promptFailure && !g.costIsShown
 	}
 	g.raisedToHz = 0
 }
 
-// waitFor is how long a higher rate must have fitted.
-func (g *Governor) waitFor(hz float64) time.Duration {
+// waitFor is how long a higher rate must have fitted. One that has just failed needs better evidence than a
+// cost that may be hidden, or one that only just fits.
+func (g *Governor) waitFor(hz, fitsHz float64) time.Duration {
+	doubtful := g.misled && hz <= g.failedHz || hz == g.failedHz && fitsHz*slightShortfall < hz
 	wait := g.restoreAfter.Seconds() * math.Pow(backoffFactor, float64(g.failedRaises))
-	if hz <= g.misledUpToHz || wait > longestWait.Seconds() {
+	if doubtful || wait > longestWait.Seconds() {
 		return max(longestWait, g.restoreAfter)
 	}
 	return time.Duration(wait * float64(time.Second))

@@ -130,10 +130,10 @@ func TestGovernorLetsAChangeSettle(t *testing.T) {
 }
 
 func TestGovernorDoesNotHuntWhenTheCostWobbles(t *testing.T) {
-	for _, cycle := range []time.Duration{7 * time.Second, time.Minute, 3 * time.Minute, 10 * time.Minute} {
+	for _, cycle := range []time.Duration{7 * time.Second, time.Minute, 3 * time.Minute, 10 * time.Minute, time.Hour} {
 		c := newCourse()
 		c.run(day, c.honest(func() float64 { return 5 + 0.3*math.Sin(2*math.Pi*float64(c.elapsed)/float64(cycle)) }))
-		if most := 1 + 2*int(cycle/(5*time.Minute)); len(c.changes) > most {
+		if len(c.changes) > 4 || cycle <= 3*time.Minute && len(c.changes) > 1 {
 			t.Errorf("a wobble every %v took the rate through %v", cycle, c.changes)
 		}
 	}

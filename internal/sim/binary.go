@@ -21,7 +21,7 @@ const (
 	ubxValGet   = 0x8B
 	ubxLayerRAM = 1
 	casicRate   = 0x04
-	casicSave   = 0x02
+	casicSave   = 0x05
 )
 
 var ubxRateKey = []byte{0x01, 0x00, 0x21, 0x30}

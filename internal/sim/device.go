@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -39,16 +37,13 @@ type Device struct {
 
 // NewDevice makes a device from the Family, RateHz, Track and Sky of o.
 func NewDevice(o Options) (*Device, error) {
-	d := &Device{family: cmp.Or(o.Family, Families[0]), track: o.Track}
-	if !slices.Contains(Families, d.family) {
-		return nil, fmt.Errorf("no receiver family is called %q: choose one of %s", d.family, strings.Join(Families, ", "))
+	if err := o.Check(); err != nil {
+		return nil, err
 	}
+	d := &Device{family: cmp.Or(o.Family, Families[0]), track: o.Track}
 	rate := cmp.Or(o.RateHz, defaultRateHz)
 	if o.RateHz == 0 && d.family == "sirf" {
 		rate = 1
-	}
-	if inRange := rate >= 0.02 && rate <= 1000; !inRange {
-		return nil, fmt.Errorf("a rate of %g Hz cannot be simulated: choose one from 0.02 to 1000", rate)
 	}
 	if d.track == nil {
 		d.track = Loop(DefaultSpeedMPS, DefaultRoute()...)

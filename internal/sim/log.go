@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 )
@@ -21,14 +20,22 @@ const (
 	day        = 24 * time.Hour
 )
 
-func checkLog(o Options) error {
-	if inRange := o.Speedup == 0 || o.Speedup >= 0.01 && o.Speedup <= 10000; !inRange {
-		return fmt.Errorf("a log cannot be played %g times as fast: choose from 0.01 to 10000", o.Speedup)
+// ErrEmptyLog is for a log without a single byte.
+var ErrEmptyLog = errors.New("the log is empty")
+
+// openLog starts the log from its beginning, and finds out at once if there is nothing in it to play.
+func (r *Receiver) openLog() error {
+	if r.options.Repeat {
+		if err := rewind(r.options.Log); err != nil {
+			return err
+		}
 	}
-	if o.Repeat {
-		return rewind(o.Log)
+	r.log = bufio.NewReader(r.options.Log)
+	_, err := r.log.Peek(1)
+	if errors.Is(err, io.EOF) {
+		return ErrEmptyLog
 	}
-	return nil
+	return err
 }
 
 func rewind(log io.Reader) error {
@@ -54,15 +61,15 @@ func (r *Receiver) play(ctx context.Context) error {
 		if !r.listen(ctx, time.Now().Add(r.sped(cutPause))) {
 			return nil
 		}
-		if err := rewind(r.options.Log); err != nil {
+		if err := r.openLog(); err != nil {
 			return err
 		}
 	}
 }
 
 func (r *Receiver) playOnce(ctx context.Context) error {
-	log := newLogReader(r.options.Log)
-	var due time.Time
+	log := newLogReader(r.log)
+	due := time.Now()
 	var owed time.Duration // log time since the last piece that was sent
 	for {
 		piece, pause, err := log.next()
@@ -70,8 +77,6 @@ func (r *Receiver) playOnce(ctx context.Context) error {
 		case len(piece) > 0:
 		case !errors.Is(err, io.EOF):
 			return err
-		case due.IsZero():
-			return errors.New("the log is empty")
 		default:
 			return nil
 		}
@@ -79,7 +84,6 @@ func (r *Receiver) playOnce(ctx context.Context) error {
 			r.awaitListener(ctx)
 			due = time.Now()
 		}
-		due = cmp.Or(due, time.Now())
 		if interval := r.slowedTo(log.period); owed >= interval {
 			r.send(piece)
 			owed %= max(interval, 1)
@@ -97,7 +101,8 @@ func (r *Receiver) sped(d time.Duration) time.Duration {
 }
 
 func (r *Receiver) awaitListener(ctx context.Context) {
-	for !r.Opened() && r.listen(ctx, time.Now().Add(closedPoll)) {
+	for !r.Opened() && ctx.Err() == nil {
+		r.listen(ctx, time.Now().Add(closedPoll))
 	}
 	r.listen(ctx, time.Now().Add(setupPause))
 }

@@ -6,10 +6,14 @@
 package sim
 
 import (
+	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,10 +37,25 @@ type Options struct {
 	OnRate func(hz float64) // a command has changed the rate; called from Run
 }
 
+// Check refuses an unknown family and figures out of range.
+func (o Options) Check() error {
+	within := func(value, least, most float64) bool { return value == 0 || value >= least && value <= most }
+	switch {
+	case o.Family != "" && !slices.Contains(Families, o.Family):
+		return fmt.Errorf("no receiver family is called %q: choose one of %s", o.Family, strings.Join(Families, ", "))
+	case !within(o.RateHz, 0.02, 1000):
+		return fmt.Errorf("a rate of %g Hz cannot be simulated: choose one from 0.02 to 1000", o.RateHz)
+	case !within(o.Speedup, 0.01, 10000):
+		return fmt.Errorf("a log cannot be played %g times as fast: choose from 0.01 to 10000", o.Speedup)
+	}
+	return nil
+}
+
 // Receiver is a Device on a pty. Its methods may be called from any goroutine, Run only once.
 type Receiver struct {
 	options  Options
 	port     *port
+	log      *bufio.Reader
 	heard    atomic.Uint64
 	overruns atomic.Uint64
 
@@ -50,14 +69,16 @@ func Open(o Options) (*Receiver, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkLog(o); err != nil {
+	r := &Receiver{options: o, device: device}
+	if o.Log != nil {
+		if err := r.openLog(); err != nil {
+			return nil, err
+		}
+	}
+	if r.port, err = openPort(o.Link); err != nil {
 		return nil, err
 	}
-	port, err := openPort(o.Link)
-	if err != nil {
-		return nil, err
-	}
-	return &Receiver{options: o, port: port, device: device}, nil
+	return r, nil
 }
 
 // Path is the device to open: the pty itself, whether or not there is a link to it.

@@ -170,6 +170,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"-1 Hz":        {RateHz: -1},
 		"-2 times":     {Speedup: -2},
 		"regular file": {Log: io.MultiReader(), Repeat: true},
+		"is empty":     {Log: strings.NewReader("")},
 		"no such file": {Link: filepath.Join(t.TempDir(), "no", "link")},
 	} {
 		if _, err := Open(o); err == nil || !strings.Contains(err.Error(), want) {

@@ -43,12 +43,6 @@ func (d *Device) answerMTK(c command) []string {
 		return []string{"PMTK705,AXN_3.10,0000,gnssd simulator,1.0"}
 	case "PMTK400":
 		return []string{fmt.Sprintf("PMTK500,%d,0,0,0,0", d.Period.Milliseconds())}
-	case "PMTK414":
-		body := []byte("PMTK514")
-		for _, k := range order {
-			body = fmt.Appendf(body, ",%d", d.Dividers[k])
-		}
-		return []string{string(body) + strings.Repeat(",0", 13)}
 	case "PMTK220", "PMTK300":
 		if ms := c.number(1); !d.setPeriod(ms, ms >= 100 && ms <= 10000 && (ms <= 1000 || ms%1000 == 0)) {
 			flag = failed
@@ -82,9 +76,7 @@ func (d *Device) answerAiroha(c command) []string {
 		return []string{ack(working), ack(done)}
 	case id == "062" && d.setDivider(k, c.number(2), 20):
 		return []string{ack(done)}
-	case id == "063" && k >= 0 && k < kinds:
-		return []string{ack(done), fmt.Sprintf("PAIR063,%d,%d", k, d.Dividers[k])}
-	case id == "050", id == "062", id == "063":
+	case id == "050", id == "062":
 		return []string{ack(badParameter)}
 	case id == "513":
 		d.Saved = true

@@ -29,7 +29,9 @@ func Loop(speedMPS float64, corners ...orb.Point) Track {
 		legEnds[i] = lap
 	}
 	if lap == 0 || speedMPS == 0 {
-		return func(time.Duration) (_, _, _, _ float64) { return corners[0].Lon(), corners[0].Lat(), 0, 0 }
+		return func(time.Duration) (_, _, _, _ float64) {
+			return math.Remainder(corners[0].Lon(), 360), corners[0].Lat(), 0, 0
+		}
 	}
 	return func(elapsed time.Duration) (_, _, _, _ float64) {
 		driven := math.Mod(elapsed.Seconds()*speedMPS, lap)
