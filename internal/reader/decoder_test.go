@@ -140,7 +140,7 @@ func TestFixGoesOutWithTheLastSentenceThatAddsToIt(t *testing.T) {
 		var after []string
 		d := NewDecoder(time.Time{}, Handler{Fix: func(f *gnss.Fix) { after = append(after, fmt.Sprint(word, f.Time.Second())) }})
 		for second := range 4 {
-			for _, word = range strings.Fields(cycle) {
+			for word = range strings.FieldsSeq(cycle) {
 				d.feed(wire(fmt.Sprintf("%s:00000%d", word, second)))
 			}
 		}

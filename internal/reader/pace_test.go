@@ -65,7 +65,9 @@ func TestNapsSaveReadsAndDelayNoFix(t *testing.T) {
 	jitter := func(most time.Duration) func() time.Duration {
 		return func() time.Duration { return time.Duration(random.Int64N(int64(most))) }
 	}
-	var n time.Duration
+	var n int64
+	oftenLate := func() time.Duration { n++; return time.Duration(n%3/2) * 20 * ms }
+	drifting := func() time.Duration { n++; return time.Second - time.Duration(n)*ms/10 }
 	for name, c := range map[string]struct {
 		line      []arrival
 		mostReads int
@@ -73,8 +75,8 @@ func TestNapsSaveReadsAndDelayNoFix(t *testing.T) {
 		"10 Hz":                      {cycles(nil, 1000, 12, 100*ms, jitter(ms/2)), 2500},
 		"1 Hz":                       {cycles(nil, 1000, 25, time.Second, jitter(2*ms)), 7000},
 		"a receiver with jitter":     {cycles(nil, 1000, 12, 100*ms, jitter(4*ms)), 5000},
-		"a host that is often late":  {cycles(nil, 1000, 12, 100*ms, func() time.Duration { n++; return n % 3 / 2 * 20 * ms }), 4000},
-		"a clock that drifts":        {cycles(nil, 1000, 12, 100*ms, func() time.Duration { n++; return time.Second - n*ms/10 }), 4000},
+		"a host that is often late":  {cycles(nil, 1000, 12, 100*ms, oftenLate), 4000},
+		"a clock that drifts":        {cycles(nil, 1000, 12, 100*ms, drifting), 4000},
 		"a cycle longer than period": {cycles(nil, 1000, 12, 50*ms, jitter(ms)), 12000},
 		"a cycle past the buffer":    {cycles(nil, 100, 70, time.Second, jitter(ms)), 7000},
 		"slowed":                     {cycles(cycles(nil, 50, 12, 100*ms, jitter(ms)), 50, 12, 5*time.Second, jitter(ms)), 700},

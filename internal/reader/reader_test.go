@@ -72,9 +72,9 @@ func (r *running) awaitFixes(n uint64) report.Receiver {
 	return r.await(fmt.Sprint(n, " fixes"), func(s report.Receiver) bool { return s.Fixes >= n })
 }
 
-func (r *running) awaitDetail(text string) report.Receiver {
+func (r *running) awaitDetail(text string) {
 	r.t.Helper()
-	return r.await(text, func(s report.Receiver) bool { return strings.Contains(s.Detail, text) })
+	r.await(text, func(s report.Receiver) bool { return strings.Contains(s.Detail, text) })
 }
 
 // plug points link at a new pty, and returns the receiver's end.
