@@ -66,7 +66,8 @@ func (d *device) remind(now time.Time) bool {
 }
 
 func (d *device) setSky(sky *gnss.Sky, now time.Time) {
-	satellites := append(d.sky.Satellites[:0], sky.Satellites[:min(len(sky.Satellites), maxSatellites)]...)
+	own := d.sky.Satellites[:0]
+	own = append(own, sky.Satellites[:min(len(sky.Satellites), maxSatellites)]...)
 	d.sky, d.skyAt = *sky, now
-	d.sky.Satellites = satellites
+	d.sky.Satellites = own
 }

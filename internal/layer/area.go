@@ -85,11 +85,10 @@ func (a *area) addAround(line orb.LineString) error {
 }
 
 func (a *area) keep(polygon orb.Polygon) error {
-	for i, ring := range polygon {
+	for _, ring := range polygon {
 		if a.verticesLeft -= len(ring); a.verticesLeft < 0 {
 			return errVertices
 		}
-		polygon[i] = slices.Clone(ring) // it grew by doubling, and all rings are held until they are indexed
 	}
 	a.polygons = append(a.polygons, polygon)
 	return nil

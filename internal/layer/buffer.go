@@ -3,6 +3,7 @@ package layer
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/paulmach/orb"
 )
@@ -165,7 +166,7 @@ func (p *pen) edge(c curve, t0, t1 float64, to orb.Point) {
 // close ends the ring and lifts the pen. A ring that went round a pole is closed along the top or bottom of the map.
 func (p *pen) close() orb.Ring {
 	ring := p.ring
-	p.ring = nil
+	p.ring = p.ring[:0]
 	first, last := ring[0], len(ring)-1
 	turns := math.Round((ring[last].Lon() - first.Lon()) / 360)
 	ring[last] = orb.Point{first.Lon() + 360*turns, first.Lat()}
@@ -178,5 +179,5 @@ func (p *pen) close() orb.Ring {
 			ring[i][0] -= shift
 		}
 	}
-	return ring
+	return slices.Clone(ring)
 }

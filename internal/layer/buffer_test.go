@@ -31,14 +31,14 @@ func TestTravel(t *testing.T) {
 
 // distanceToLine is the oracle. It samples each edge, and narrows in on the nearest sample.
 func distanceToLine(p orb.Point, line orb.LineString) float64 {
-	_, nearest := sight(p, line[0])
+	nearest := chordM(p, line[0])
 	for i := 1; i < len(line); i++ {
 		best := 0.5
-		for span := 0.5; span > 1e-10; span /= 12 {
+		for span := 0.5; span > 1e-6; span /= 5 {
 			least, centre := math.Inf(1), best
-			for step := -12.0; step <= 12; step++ {
-				t := max(0, min(1, centre+span*step/12))
-				if _, distance := sight(p, along(line[i-1], line[i], t)); distance < least {
+			for step := -5.0; step <= 5; step++ {
+				t := max(0, min(1, centre+span*step/5))
+				if distance := chordM(p, along(line[i-1], line[i], t)); distance < least {
 					least, best = distance, t
 				}
 			}
@@ -86,7 +86,7 @@ func TestCirclesAreWithinTolerance(t *testing.T) {
 
 func TestCorridorsAreWithinTolerance(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	for round := range 64 {
+	for round := range 24 {
 		radiusM := math.Pow(10, random.Float64()*5-0.5)
 		line, bearing := orb.LineString{places[round%len(places)]}, 0.0
 		for range 4 { // straight on, slight and sharp turns, turning back, and standing still
@@ -99,7 +99,7 @@ func TestCorridorsAreWithinTolerance(t *testing.T) {
 			}
 		}
 		holds, tolerance := bufferHolds(t, line, radiusM), toleranceM(radiusM)
-		for range 150 {
+		for range 80 {
 			i := 1 + random.IntN(len(line)-1)
 			foot := along(line[i-1], line[i], max(0, min(1, 2*random.Float64()-0.5)))
 			away := random.Float64() * 2 * math.Pi

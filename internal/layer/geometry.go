@@ -50,6 +50,7 @@ func decodeGeometry(value jsontext.Value, verticesLeft int) (orb.Geometry, error
 var makeOrbStrict = sync.OnceFunc(func() {
 	geojson.CustomJSONUnmarshaler = strictJSON{json.WithUnmarshalers(json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(decodePosition),
+		json.UnmarshalFromFunc(decodeRing),
 		json.UnmarshalFromFunc(decodeCollection),
 	))}
 })
@@ -81,6 +82,25 @@ func decodePosition(d *jsontext.Decoder, p *orb.Point) error {
 		}
 	}
 	return errPosition
+}
+
+// decodeRing allocates a ring once, at its size. Growing each by doubling would triple the garbage of a load.
+func decodeRing(d *jsontext.Decoder, ring *orb.Ring) error {
+	if open, err := d.ReadToken(); err != nil || open.Kind() != '[' {
+		return errPosition
+	}
+	positions := make(orb.Ring, 0, 256) // on the stack
+	for d.PeekKind() != ']' {
+		var p orb.Point
+		if err := decodePosition(d, &p); err != nil {
+			return err
+		}
+		positions = append(positions, p)
+	}
+	*ring = make(orb.Ring, len(positions))
+	copy(*ring, positions)
+	_, err := d.ReadToken()
+	return err
 }
 
 // decodeCollection bounds the nesting, since orb reads the text again at each level, and drops null members.

@@ -154,7 +154,10 @@ func withoutURL(err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
 	}
-	if strings.Contains(err.Error(), "Location header") {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("the server did not answer in time; check the network")
+	case strings.Contains(err.Error(), "Location header"):
 		return errors.New("the server redirects to a malformed URL")
 	}
 	return err

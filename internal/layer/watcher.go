@@ -125,8 +125,8 @@ func (w *Watcher) Run(ctx context.Context) {
 				return
 			case event := <-w.lookout.events:
 				stirred = w.lookout.plan.concerns(event)
-			case <-w.lookout.errors: // events were lost
-				stirred = true
+			case lost := <-w.lookout.errors: // as when the kernel's queue overflows
+				stirred = lost != nil
 			case <-settled:
 				due = true
 			case <-overdue:
