@@ -99,7 +99,7 @@ func (w *witness) read(t *testing.T, output string) {
 			if line == "PASS\n" || strings.HasPrefix(line, "coverage:") {
 				continue
 			}
-			t.Fatalf("unexpected output: %s", output[strings.Index(output, line):])
+			t.Fatalf("unexpected output: %s", output)
 		}
 		if first, seen := w.digests[count]; seen && first != digest {
 			t.Fatalf("%s has event %d as %s, but it was %s: one was invented", who, count, digest, first)

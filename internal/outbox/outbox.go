@@ -115,7 +115,7 @@ func (o *Outbox) Run(ctx context.Context) {
 		workers.Go(func() { l.work(ctx, drain, committed) })
 	}
 	for _, c := range o.consumers {
-		for _, courier := range c.outlet.couriers {
+		for _, courier := range c.outlet.several.couriers {
 			workers.Go(func() { courier.work(ctx) })
 		}
 	}

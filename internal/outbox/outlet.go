@@ -12,15 +12,15 @@ var errDown = errors.New("no sink can take records")
 
 // Outlet is the way for one consumer's live positions.
 type Outlet struct {
-	only *lane // nil if there are several sinks
-	fanOut
+	only    *lane // nil if there are several sinks
+	several fanOut
 }
 
 func newOutlet(lanes []*lane, budget time.Duration) *Outlet {
 	if len(lanes) == 1 {
 		return &Outlet{only: lanes[0]}
 	}
-	return &Outlet{fanOut: newFanOut(lanes, budget)}
+	return &Outlet{several: newFanOut(lanes, budget)}
 }
 
 // Send waits until a sink can take records, calls take once with the most that it may return, writes them, and
@@ -29,7 +29,7 @@ func newOutlet(lanes []*lane, budget time.Duration) *Outlet {
 // of take. Send is for one goroutine at a time, and keeps no line.
 func (o *Outlet) Send(ctx context.Context, take func(limit int) []record.Line) (int, error) {
 	if o.only == nil {
-		return o.fanOut.send(ctx, take)
+		return o.several.send(ctx, take)
 	}
 	l := o.only
 	if admitted, _ := l.admit(); !admitted {

@@ -56,7 +56,7 @@ func TestPositionsAreRefusedAtOnceWhileAllSinksFailAndNeverRetried(t *testing.T)
 }
 
 func TestDownClearsWhenNothingMoreIsSentButDoesNotFlap(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		r.sink("a").set(behaviour{writeErr: errRefused})
 		r.start(consumerOf("main", onlyFixes, "a"))
 		r.drive(time.Second)

@@ -29,8 +29,8 @@ var (
 )
 
 const (
-	chunkBytes    = 8 << 10
-	chunkOverhead = 24 // its key and bbolt's element
+	chunkBytes    = 8000 // bbolt puts at least two in a leaf, which then just fits four pages
+	chunkOverhead = 24   // its key and bbolt's element
 	// readAheadBytes and deleteBytes bound the memory that one transaction touches.
 	readAheadBytes = 64 << 10
 	deleteBytes    = 1 << 20

@@ -73,6 +73,9 @@ func (j *journalFiles) append(posts []byte, serial, committed uint64) error {
 	}
 	if err != nil {
 		j.close()
+		if part.serial <= committed {
+			part.size = 0 // on a full disk, the room that it has is the only room that it will get
+		}
 		return err
 	}
 	part.size += int64(len(posts))

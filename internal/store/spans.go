@@ -27,8 +27,7 @@ func (s *spans) add(n uint64) {
 
 // remove takes out the numbers from from up to to, and returns how many of them were in the set.
 func (s *spans) remove(from, to uint64) (removed uint64) {
-	for i := len(*s) - 1; i >= 0; i-- {
-		old := (*s)[i]
+	for i, old := range slices.Backward(*s) { // backwards, since a replacement moves what follows it
 		cut := span{max(old.from, from), min(old.to, to)}
 		if cut.from >= cut.to {
 			continue
