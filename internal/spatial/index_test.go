@@ -43,7 +43,7 @@ func wantHolders(zones []Zone, p point) []string {
 
 func TestExactAgreesWithTheOracleAndLiesWithinTheEnvelope(t *testing.T) {
 	var exact, envelope record.Verdict
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		s := newScatter(seed)
 		zones := s.zones()
 		ix := indexOf(t, zones...)

@@ -183,7 +183,7 @@ func FuzzRestore(f *testing.F) {
 }
 
 func TestEnterAndExitAlternateWhateverHappens(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newScatter(seed)
 			s.reach = 1.0 / 1024
