@@ -16,7 +16,7 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Validate a configuration and its zones",
-		Long: "Check loads the configuration and every layer without opening the receiver or a sink, and prints " +
+		Long: "Check loads the configuration and every layer without opening the receiver or writing to a sink, and prints " +
 			"each layer's zones and the arithmetic behind each consumer's capacity.",
 		Example: "  gnssd check --config /etc/gnssd/gnssd.yaml\n  gnssd check --zones site.kmz",
 		Args:    cobra.NoArgs,
@@ -29,7 +29,7 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := daemon.CheckReceiver(cfg.Receiver); err != nil {
+		if err := daemon.Check(cfg); err != nil {
 			return err
 		}
 		zones, err := layer.Load(cmd.Context(), layer.Options{Sources: cfg.Zones})
@@ -63,6 +63,9 @@ func printChecked(w io.Writer, cfg *config.Config, zones *layer.Set) {
 		fmt.Fprintf(w, "consumer %s: %s, budget %v, to %s\n", c.Name, c.Policy, c.LatencyBudget, strings.Join(sinks, ", "))
 		fmt.Fprintf(w, "  capacity %d: %s\n", c.Capacity, c.CapacityWhy)
 		fmt.Fprintf(w, "  the receiver is never slowed below %.3g Hz\n", c.MinRateHz)
+	}
+	if len(cfg.UnreadSecrets) > 0 {
+		fmt.Fprintf(w, "out of reach here, so the sinks were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
 	}
 	fmt.Fprintln(w, "ok")
 }

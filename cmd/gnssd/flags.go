@@ -13,7 +13,8 @@ type configFlags struct {
 }
 
 func addConfigFlags(cmd *cobra.Command) *configFlags {
-	f := new(configFlags)
+	// Only a command that sends to the sinks needs their secrets.
+	f := &configFlags{overrides: config.Overrides{SecretsOptional: true}}
 	cmd.Flags().StringVarP(&f.path, "config", "c", "", "YAML configuration `file`")
 	return f
 }

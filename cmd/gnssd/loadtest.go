@@ -38,6 +38,7 @@ func loadtestCommand() *cobra.Command {
 		if err := checkLoad(o); err != nil {
 			return err
 		}
+		flags.overrides.SecretsOptional = !o.RealSinks
 		if o.Config, err = flags.load(); err != nil {
 			return err
 		}

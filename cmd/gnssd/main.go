@@ -34,7 +34,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		runCommand(), replayCommand(), checkCommand(), statusCommand(), devicesCommand(),
-		demoCommand(), loadtestCommand(), manualCommand(), versionCommand(),
+		demoCommand(), simulateCommand(), loadtestCommand(), manualCommand(), versionCommand(),
 	)
 	return root
 }

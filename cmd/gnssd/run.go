@@ -24,6 +24,7 @@ func runCommand() *cobra.Command {
 	}
 	flags := addConfigFlags(cmd)
 	flags.addZones(cmd)
+	flags.overrides.SecretsOptional = false
 	cmd.Flags().StringVarP(&flags.overrides.Device, "device", "d", "",
 		"the receiver: a serial `port`, tcp://host:port, udp://host:port or gpsd://host:port")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -52,16 +52,6 @@ type Daemon struct {
 	statusesDropped atomic.Uint64
 }
 
-// CheckReceiver finds what New would hold against the receiver's settings, without opening anything.
-func CheckReceiver(c config.Receiver) error {
-	if c.Device != "" {
-		if _, err := reader.New(reader.Options{Device: c.Device, Baud: c.Baud}, reader.Handler{}); err != nil {
-			return err
-		}
-	}
-	return receiver.CheckRate(c.Protocol, c.RateHz)
-}
-
 // New loads the zones, opens the store and the sinks, and listens. It does not touch the receiver.
 func New(ctx context.Context, o Options) (*Daemon, error) {
 	if o.Config.Receiver.Device == "" {

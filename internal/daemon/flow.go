@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
@@ -49,7 +50,8 @@ func NewFlow(o FlowOptions) (*Flow, error) {
 		Consumers: o.Config.Consumers,
 		MaxBytes:  o.Config.Outbox.MaxBytes,
 		OpenSink: func(consumer string, c config.Sink) (sink.Sink, error) {
-			return o.OpenSink(c, sink.Environment{Stdout: o.Stdout, GatewayID: o.Store.GatewayID(), Consumer: consumer})
+			spool := slices.ContainsFunc(f.consumers, func(c config.Consumer) bool { return c.Name == consumer && c.Policy == config.Spool })
+			return o.OpenSink(c, sink.Environment{Stdout: o.Stdout, GatewayID: o.Store.GatewayID(), Consumer: consumer, Spool: spool})
 		},
 		RenderFix: f.renderSpooled,
 		OnStatus:  o.OnStatus,

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/rig"
+)
+
+// throughTheYard enters the yard after 5.5 s and leaves it after 15.5 s.
+func throughTheYard() rig.Drive { return rig.NewDrive(10, rig.At(-105, 0), rig.At(1000, 0)) }
+
+var (
+	yard      = rig.Box("yard", -50, -50, 50, 50)
+	yardVisit = []string{"enter site/yard", "exit site/yard"}
+)
+
+func TestReplay(t *testing.T) {
+	dir, drive := t.TempDir(), throughTheYard()
+	layer, nmea := rig.WriteLayer(t, dir+"/site.geojson", yard), drive.Epochs(0, 20, time.Second)
+	first := gnssd(t, nmea, "replay", "-", "--zones", layer)
+	records := rig.Parse(t, []byte(first.stdout))
+	fixes, enters := rig.Only(records, record.TypeFix), rig.Only(records, record.TypeEnter)
+	if len(fixes) != 20 || !slices.Equal(fixes[10].Zones, []string{"site/yard"}) || !slices.Equal(rig.Story(records), yardVisit) {
+		t.Fatalf("%+v", first)
+	}
+	if at := enters[0].Time.Sub(drive.Start); (at - 5500*time.Millisecond).Abs() > 30*time.Millisecond {
+		t.Errorf("entered after %v", at)
+	}
+	if again := gnssd(t, nil, "replay", tempFile(t, "drive.nmea", string(nmea)), "--zones", layer); again != first {
+		t.Errorf("a file gave %+v", again)
+	}
+	if events := gnssd(t, nmea, "replay", "-", "--zones", layer, "--emit", "event"); strings.Count(events.stdout, "\n") != 2 {
+		t.Errorf("--emit event gave %+v", events)
+	}
+
+	config := tempFile(t, "gnssd.yaml", "state_dir: "+dir+"/state\nconsumers: [{name: thin, sample: 10s, sinks: [{type: file, path: "+dir+"/out}]}]")
+	thin := gnssd(t, nmea, "replay", "-", "--zones", layer, "--config", config, "--consumer", "thin")
+	if left, _ := os.ReadDir(dir); strings.Count(thin.stdout, `"consumer":"thin"`) != 2+2 || len(left) != 1 {
+		t.Errorf("as a consumer it gave %+v and left %v", thin, left)
+	}
+
+	drawn := gnssd(t, nmea, "replay", "-", "--zones", layer, "--html", dir+"/report.html")
+	if page, _ := os.ReadFile(dir + "/report.html"); drawn != (outcome{}) || !strings.Contains(string(page), "yard") {
+		t.Errorf("--html gave %+v and a page of %d bytes", drawn, len(page))
+	}
+}
+
+func TestReplayTakesTheDateItIsGiven(t *testing.T) {
+	got := gnssd(t, gnss.Sentence("GPGGA,101500.00,4712.3,N,00824.6,E,1,09,0.9,120.5,M,47.0,M,,"), "replay", "-", "--date", "2026-05-04")
+	if !strings.Contains(got.stdout, `"time":"2026-05-04T10:15:00.000Z","date_assumed":true`) {
+		t.Errorf("%+v", got)
+	}
+}

@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"fmt"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/reader"
+	"github.com/gnssd/gnssd/internal/receiver"
+	"github.com/gnssd/gnssd/internal/sink"
+)
+
+// Check finds what New would hold against the receiver's and the sinks' settings. It creates and connects to nothing.
+func Check(cfg *config.Config) error {
+	if c := cfg.Receiver; c.Device != "" {
+		if _, err := reader.New(reader.Options{Device: c.Device, Baud: c.Baud}, reader.Handler{}); err != nil {
+			return err
+		}
+	}
+	if err := receiver.CheckRate(cfg.Receiver.Protocol, cfg.Receiver.RateHz); err != nil || len(cfg.UnreadSecrets) > 0 {
+		return err
+	}
+	for _, consumer := range cfg.Consumers {
+		for _, c := range consumer.Sinks {
+			if c.Type == config.Stdout {
+				continue
+			}
+			s, err := sink.Open(c, sink.Environment{GatewayID: "check", Consumer: consumer.Name})
+			if err != nil {
+				return fmt.Errorf("consumer %s, sink %s: %w", consumer.Name, c.Name, err)
+			}
+			s.Close()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package loadtest
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+func TestVerdictAndSuggestion(t *testing.T) {
+	const ms = time.Millisecond
+	index, err := spatial.NewIndex(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		o               Options
+		says            string
+		atLeast, atMost int
+	}{
+		"fits":     {Options{RateHz: 100, Burst: 10, Service: 2 * ms}, "PASS", 10, 10},
+		"too old":  {Options{RateHz: 100, Burst: 10, Service: 2 * ms, MaxP99: 5 * ms}, "FAIL main: p99 age", 10, 10},
+		"too much": {Options{RateHz: 1000, Burst: 500, Service: 10 * ms}, "of positions were shed", 90, 110}, // 100 drain in the budget
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c.o.Config, c.o.Index, c.o.Duration = config.Default(), index, 10*time.Second
+			consumer := &c.o.Config.Consumers[0]
+			consumer.LatencyBudget, consumer.Capacity, consumer.Policy = time.Second, 200, config.DropNewest
+			result, err := Run(t.Context(), c.o)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var text strings.Builder
+			result.Print(&text)
+			got := result.Consumers[0]
+			if !strings.Contains(text.String(), c.says) || result.Passed != (c.says == "PASS") || got.Offered != uint64(10*c.o.RateHz) ||
+				got.Pending != 0 || got.SuggestedCapacity < c.atLeast || got.SuggestedCapacity > c.atMost {
+				t.Errorf("%s:\n%s", name, &text)
+			}
+		})
+	}
+}
