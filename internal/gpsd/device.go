@@ -44,8 +44,8 @@ func (d *device) change(dst []byte, state report.ReceiverState, now time.Time) [
 	}
 	switch {
 	case wasActive && !d.active():
-		d.skyAt = time.Time{}
-		return d.appendDEVICE(d.appendTPV(dst)) // the TPV is for the many clients that read nothing else
+		d.setSky(&gnss.Sky{}, now)
+		return d.appendDEVICE(d.appendSKY(d.appendTPV(dst))) // many clients ignore DEVICE
 	case !wasActive && d.active():
 		d.activated = now
 		dst = d.appendDEVICE(dst)

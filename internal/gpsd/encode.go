@@ -13,10 +13,10 @@ import (
 )
 
 // libgps needs each report to be compact, on one line, and to start with its class.
-const (
-	lineEnd     = "\r\n"
-	versionLine = `{"class":"VERSION","release":"gnssd","rev":"gnssd","proto_major":3,"proto_minor":14}` + lineEnd
-)
+const lineEnd = "\r\n"
+
+// versionLine names the release of gpsd whose protocol this is: cgps warns of any release but its own.
+const versionLine = `{"class":"VERSION","release":"3.22","rev":"gnssd","proto_major":3,"proto_minor":14}` + lineEnd
 
 // statusOf is TPV's "status". gpsd leaves it out for a plain fix.
 var statusOf = map[gnss.Quality]int{

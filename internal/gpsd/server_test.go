@@ -83,7 +83,7 @@ func TestLossIsReportedAndNoFixRepeated(t *testing.T) {
 	s.Link(report.ReceiverSilent)
 	s.Link(report.ReceiverDisconnected)
 	v.ask("?POLL;?DEVICES;")
-	v.expect(`"mode":3`, noFix, `"activated":0}`, `"active":0,"tpv":[],"gst":[],"sky":[]}`, `"devices":[]`)
+	v.expect(`"mode":3`, noFix, `"nSat":0`, `"activated":0}`, `"active":0,"tpv":[],"gst":[],"sky":[]}`, `"devices":[]`)
 
 	s.Link(report.ReceiverNoFix)
 	v.ask("?POLL;")
