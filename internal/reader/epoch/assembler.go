@@ -53,8 +53,8 @@ type draft struct {
 	trace
 	habit    *habit
 	fix      gnss.Fix
-	date     time.Time // from its first valid RMC
-	dater    string    // that RMC's talker
+	date     time.Time    // from its first valid RMC
+	dater    sentence.Tag // that RMC's talker
 	parts    parts
 	located  bool
 	invented bool
@@ -170,7 +170,7 @@ func (a *Assembler) startsEpoch(p *sentence.Position) bool {
 		return true
 	}
 	// A logger that wakes once a day repeats the time of day.
-	return !p.Date.IsZero() && !d.date.IsZero() && p.Talker == d.dater && !p.Date.Equal(d.date)
+	return !p.Date.IsZero() && !d.date.IsZero() && p.Sender == d.dater && !p.Date.Equal(d.date)
 }
 
 // cameLate reports whether p belongs to an epoch that is over. Had its kind been seen there, time has gone back.
@@ -225,7 +225,7 @@ func (d *draft) merge(p *sentence.Position) {
 	}
 	if p.Kind == sentence.RMC && d.parts&partDate == 0 {
 		d.parts |= partDate | partMotion
-		d.date, d.dater = p.Date, p.Talker
+		d.date, d.dater = p.Date, p.Sender
 		// A VTG before it may have been the previous epoch's.
 		if p.SpeedMPS.Valid {
 			f.SpeedMPS, f.CourseDeg = p.SpeedMPS, p.CourseDeg

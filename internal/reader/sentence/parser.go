@@ -6,6 +6,8 @@
 package sentence
 
 import (
+	"unsafe"
+
 	nmea "github.com/adrianmo/go-nmea"
 )
 
@@ -64,6 +66,14 @@ func KindOf(line []byte) Kind {
 // IsSky reports whether k is about satellites.
 func (k Kind) IsSky() bool { return k == GSA || k == GSV }
 
+// Tag is the start of a short field, such as a talker, as a value that may be kept.
+type Tag [2]byte
+
+func tag(text string) (t Tag) {
+	copy(t[:], text)
+	return t
+}
+
 // Parser parses one sentence at a time, into values that it reuses.
 type Parser struct {
 	nmea      nmea.SentenceParser
@@ -96,7 +106,8 @@ func NewParser() *Parser {
 }
 
 // Parse takes a sentence of any kind but Other, and returns a *Position, *Motion, *Date, *Deviation, *InUse or
-// *InView that lasts until the next call.
+// *InView that lasts until the next call. The strings of its BaseSentence point into line and must not be kept:
+// copying the line would be a tenth of the cost of decoding.
 func (p *Parser) Parse(line []byte) (nmea.Sentence, error) {
-	return p.nmea.Parse(string(line))
+	return p.nmea.Parse(unsafe.String(unsafe.SliceData(line), len(line)))
 }

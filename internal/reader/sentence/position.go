@@ -32,6 +32,7 @@ type Position struct {
 	TimeOfDay time.Duration // or NoTime
 	Lat, Lon  float64
 
+	Sender              Tag           // RMC: its talker
 	Date                time.Time     // RMC: midnight UTC, or zero
 	SpeedMPS, CourseDeg gnss.Optional // RMC
 
@@ -44,6 +45,7 @@ func (p *Position) parseRMC(s nmea.BaseSentence) (nmea.Sentence, error) {
 	p.Status, p.Quality = readStatus(f.text(1), f.text(11))
 	err := p.locate(0, 2)
 	if p.Status == Valid {
+		p.Sender = tag(s.Talker)
 		p.SpeedMPS, p.CourseDeg, p.Date = f.speed(6, knot), f.course(7), f.date(8)
 	}
 	return p, err

@@ -41,19 +41,20 @@ type InView struct {
 }
 
 // List names one of a cycle's lists: there is one for each constellation and signal.
-type List struct{ Talker, SignalID, SystemID string }
+type List struct{ Talker, SignalID, SystemID Tag }
 
 func (v *InView) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
-	*v = InView{BaseSentence: s, List: List{Talker: s.Talker}, Satellites: v.Satellites[:0]}
+	*v = InView{BaseSentence: s, Satellites: v.Satellites[:0]}
 	f := fields(s.Fields)
 	v.Pages, v.Page = f.whole(0, 99), f.whole(1, 99)
 	// Four fields a satellite; then a signal since NMEA 4.10, and on Quectel's PQGSV a system.
 	end := len(f) - max(len(f)-3, 0)%4
-	v.List.SignalID, v.List.SystemID = f.text(end), f.text(end+1)
+	systemID := f.text(end + 1)
+	v.List = List{Talker: tag(s.Talker), SignalID: tag(f.text(end)), SystemID: tag(systemID)}
 	for i := 3; i < end; i += 4 {
 		if prn := f.whole(i, maxPRN); prn != 0 {
 			v.Satellites = append(v.Satellites, gnss.Satellite{
-				System: systemOf(s.Talker, v.List.SystemID, prn), PRN: prn,
+				System: systemOf(s.Talker, systemID, prn), PRN: prn,
 				ElevationDeg: f.number(i+1, -90, 90), AzimuthDeg: f.number(i+2, 0, 360), SignalDBHz: f.number(i+3, 0, 99),
 			})
 		}
