@@ -29,6 +29,7 @@ func TestPage(t *testing.T) {
 		{"shows the daemon, with names as text", pageShowsTheDaemon},
 		{"tells each kind of trouble", pageTellsTrouble},
 		{"is true at the antimeridian and far north", pageIsTrueEverywhere},
+		{"closes in on a crowded map", pageClosesIn},
 		{"stops asking while hidden", pageRestsWhileHidden},
 		{"works with the token", pageTakesTheToken},
 		{"report stands alone", reportStandsAlone},
@@ -126,6 +127,16 @@ func pageIsTrueEverywhere(t *testing.T, b *browser) {
 	b.awaitTip(100*scale, 0, "ice/east")
 }
 
+func pageClosesIn(t *testing.T, b *browser) {
+	r := newRig(t, "", grid(50)...)
+	for i := range 41 {
+		r.view.Fix(fixAt(float64(i), 9.98+float64(i)/1000, 50))
+	}
+	b.open(r.URL())
+	// The whole track would need more zones than a view has, and a scale bar of 500 m.
+	b.await(`['20 m', '50 m', '100 m', '200 m'].includes(document.querySelector('#scale').textContent) && document.querySelector('#crowded').hidden`)
+}
+
 func pageRestsWhileHidden(t *testing.T, b *browser) {
 	r := newRig(t, "")
 	b.open(r.URL())
@@ -169,11 +180,12 @@ func reportStandsAlone(t *testing.T, b *browser) {
 		r.Fix(fixAt(float64(i), nearLongitude(179.995+float64(i)/1000, 0), 0))
 	}
 	r.Event(&record.Event{Type: record.TypeEnter, Zone: markup, Time: noon, Lon: 179.998})
-	r.Event(&record.Event{Type: record.TypeGap, Cause: record.CauseRestart, Time: noon})
+	r.Event(&record.Event{Type: record.TypeGap, Cause: record.CauseRestart, Time: noon.AddDate(0, 0, 1)})
 	open(r, box(markup, around(180, 0, 0.002, 0.002)))
 	b.awaitText("#about", markup)
 	b.awaitText("#figures", "1.1 km")
 	b.awaitText("#events", "gnssd was not running")
+	b.awaitText("#events", "2026-06-02")
 	b.awaitTip(30, 30, markup)
 	b.eval("document.querySelector('#events button').click()")
 	b.awaitTip(0, 0, "12:00:00 enter "+markup)

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
@@ -37,6 +36,7 @@ type Options struct {
 	Snapshot func() report.Health // already judged
 	Index    func() *spatial.Index
 	View     *View
+	ErrorLog *log.Logger // for failures to accept and for panics; nil is stderr
 }
 
 // Server serves the health endpoint, the metrics and the status page.
@@ -85,8 +85,7 @@ func (s *Server) Run(ctx context.Context) {
 		MaxHeaderBytes: maxHeaderBytes,
 		ConnState:      clients.changed,
 		BaseContext:    func(net.Listener) context.Context { return ctx },
-		// net/http would write to stderr, which may be stalled, around the daemon's own log.
-		ErrorLog: log.New(io.Discard, "", 0),
+		ErrorLog:       s.options.ErrorLog,
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	// Serve retries the errors that accept can recover from, so it returns only when closed.
@@ -107,6 +106,10 @@ func (s *Server) routes() http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		if r.ContentLength != 0 {
+			// Nothing here takes a body, and net/http would hold the connection's place while it waited for one.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now())
+		}
 		mux.ServeHTTP(w, r)
 	})
 }

@@ -9,6 +9,7 @@ const CLOSEST = 0.005; // metres a pixel
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const nearLongitude = (lon, near) => lon - 360 * Math.round((lon - near) / 360);
 const squeezeAt = (lat) => Math.max(Math.cos((lat * Math.PI) / 180), 1e-4);
+const metresBetween = (a, b) => Math.hypot((nearLongitude(a.lon, b.lon) - b.lon) * squeezeAt(b.lat), a.lat - b.lat) * METRES_PER_DEGREE;
 
 class Camera {
   lon = 0;

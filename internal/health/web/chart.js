@@ -5,7 +5,7 @@ const MODES = ['full', 'degraded', 'overloaded'];
 const BARS = 60;
 
 // chartSpan grows with the daemon's age, so that a young one does not show a mostly empty chart.
-const chartSpan = (clockMS) => [60e3, 120e3, 180e3].find((span) => clockMS <= span) ?? 300e3;
+const chartSpan = (clockMS) => [30e3, 60e3, 120e3, 180e3].find((span) => clockMS <= span) ?? 300e3;
 
 // bucketed turns running totals into one bucket a bar; a bar with no sample is left undefined.
 function bucketed(history, name, clockMS) {
@@ -76,5 +76,5 @@ function chart(history, name, clockMS) {
   const legend = OUTCOMES.map((outcome, i) => element('span', `key ${outcome}`, `${outcome} `, element('b', '', share(totals[i]))));
   return element('div', 'chart',
     ...outcomePlot(buckets), ...pressurePlot(buckets), ...modePlot(buckets),
-    element('span'), element('div', 'legend', element('span', 'span', `last ${chartSpan(clockMS) / 60e3} min`), ...legend));
+    element('div', 'legend', element('span', 'span', `last ${duration(chartSpan(clockMS) / 1000)}`), ...legend));
 }

@@ -29,6 +29,9 @@ function eventRow(event, map) {
 }
 
 function showEvents(events, map) {
-  byId('events').replaceChildren(...events.map((event) => eventRow(event, map)));
+  const days = events.map((event) => date(event.time));
+  const manyDays = new Set(days).size > 1;
+  const heading = (i) => (manyDays && days[i] !== days[i - 1] ? [element('p', 'day', days[i])] : []);
+  byId('events').replaceChildren(...events.flatMap((event, i) => [...heading(i), eventRow(event, map)]));
   if (!events.length) byId('events').append(element('p', 'empty', 'No events'));
 }

@@ -82,6 +82,7 @@ async function refreshZones() {
   askingZones = false;
   if (!drawing) return;
   drawnFor = wanted;
+  if (drawing.crowded) map.closeIn();
   map.show({ drawing });
 }
 

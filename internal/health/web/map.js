@@ -5,6 +5,7 @@ class ZoneMap {
   scene = { drawing: { zones: [], middle_lon: 0 }, inside: [], track: [], events: [], fix: null, stale: false, chosen: null };
   following = true;
   placed = false; // there has been something to look at
+  reachM = Infinity; // how far from the position the followed track may stretch
   pointers = new Map();
   onMove = () => {};
 
@@ -29,14 +30,23 @@ class ZoneMap {
   follow() {
     const { camera, scene } = this;
     if (!scene.fix) return;
-    const points = [...scene.track, scene.fix];
+    const beyondReach = (point) => metresBetween(point, scene.fix) > this.reachM;
+    const points = [...scene.track.slice(scene.track.findLastIndex(beyondReach) + 1), scene.fix];
     const [lon, lat, tightest] = camera.framing(points, this.leastM);
     const inView = (point) => {
       const [x, y] = camera.project(point);
-      return Math.abs(x / camera.width - 0.5) < 0.45 && Math.abs(y / camera.height - 0.5) < 0.45;
+      return Math.abs(x / camera.width - 0.5) < 0.4 && Math.abs(y / camera.height - 0.5) < 0.4;
     };
-    if (!this.placed || camera.metresPerPixel > 2 * tightest || !points.every(inView)) camera.moveTo(lon, lat, tightest * 1.35);
+    if (!this.placed || camera.metresPerPixel > 2.5 * tightest || !points.every(inView)) camera.moveTo(lon, lat, tightest * 1.5);
     this.placed = true;
+  }
+
+  // closeIn follows less of the track, so that on a crowded map the zones drawn are those around the position.
+  closeIn() {
+    const { metresPerPixel, width, height } = this.camera;
+    if (!this.following || this.reachM <= this.leastM) return;
+    this.reachM = Math.min(this.reachM, metresPerPixel * Math.min(width, height)) / 2;
+    this.placed = false;
   }
 
   // move is any change that a person makes to the camera.
@@ -88,7 +98,7 @@ class ZoneMap {
     byId('zoom-in').onclick = () => this.move((camera) => camera.zoom(2));
     byId('zoom-out').onclick = () => this.move((camera) => camera.zoom(0.5));
     byId('follow').onclick = () => {
-      Object.assign(this, { following: true, placed: false });
+      Object.assign(this, { following: true, placed: false, reachM: Infinity });
       this.show({ chosen: null });
     };
   }

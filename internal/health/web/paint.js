@@ -123,28 +123,35 @@ class Painter {
   labels(fix) {
     const { context } = this;
     Object.assign(context, { font: `600 12px ${this.style.fontFamily}`, textAlign: 'center', textBaseline: 'middle', lineWidth: 3.5, strokeStyle: this.colour('map') });
-    const taken = this.marks.slice(-200).map(({ at: [x, y] }) => ({ x, y, halfWidth: 6 }));
-    if (fix) {
-      const [x, y] = this.camera.project(fix);
-      taken.push({ x, y, halfWidth: 12 });
-    }
-    const roomy = this.zones.filter((zone) => zone.area > 300).sort((a, b) => b.inside - a.inside);
-    for (const { name, box, inside, paths } of roomy.slice(0, MOST_LABELS)) {
-      const whole = name.slice(name.indexOf('/') + 1);
+    const taken = this.marks.slice(-200).map(({ at }) => ({ at, halfWidth: 6 }));
+    if (fix) taken.push({ at: this.camera.project(fix), halfWidth: 12 });
+    const visible = this.zones.filter((zone) => zone.area > 100).sort((a, b) => b.inside - a.inside);
+    for (const zone of visible.slice(0, MOST_LABELS)) {
+      const whole = zone.name.slice(zone.name.indexOf('/') + 1); // without its layer
       const text = whole.length > 32 ? `${whole.slice(0, 31)}…` : whole;
       const halfWidth = context.measureText(text).width / 2 + 3;
-      const [x, middle] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-      // The top comes first, because tracks tend to run through the middle.
-      const fits = (y) => [-halfWidth, 0, halfWidth].every((dx) => this.holds(paths, x + dx, y - 7) && this.holds(paths, x + dx, y + 7));
-      const within = [box[1] + 14, box[1] + 28, box[3] - 14, middle].filter(fits);
-      const beside = Math.min(box[2] - box[0], box[3] - box[1]) < 3 * halfWidth ? [box[1] - 11, box[3] + 12] : [];
-      const y = [...within, ...beside].find((y) => taken.every((t) => Math.abs(t.y - y) > 14 || Math.abs(t.x - x) > t.halfWidth + halfWidth));
-      if (y === undefined) continue;
-      taken.push({ x, y, halfWidth });
-      context.fillStyle = this.colour(inside ? 'accent' : 'muted');
-      context.strokeText(text, x, y);
-      context.fillText(text, x, y);
+      const isFree = ([x, y]) => taken.every((t) => Math.abs(t.at[1] - y) > 14 || Math.abs(t.at[0] - x) > t.halfWidth + halfWidth);
+      const at = this.labelPlaces(zone, halfWidth).find(isFree);
+      if (!at) continue;
+      taken.push({ at, halfWidth });
+      context.fillStyle = this.colour(zone.inside ? 'accent' : 'muted');
+      context.strokeText(text, ...at);
+      context.fillText(text, ...at);
     }
+  }
+
+  // labelPlaces lists where a zone's name could stand, best first.
+  labelPlaces({ box: [left, top, right, bottom], area, paths }, halfWidth) {
+    const x = (left + right) / 2;
+    const fits = (y, halfHeight) => [-halfWidth, 0, halfWidth].every((dx) => this.holds(paths, x + dx, y - halfHeight) && this.holds(paths, x + dx, y + halfHeight));
+    // The top comes first, because tracks tend to run through the middle.
+    const within = [top + 14, top + 28, bottom - 14].filter((y) => fits(y, 7));
+    const along = [0.5, 0.3, 0.7, 0.1, 0.9].map((part) => top + part * (bottom - top)).filter((y) => fits(y, 1));
+    // Beside a narrow zone will do, unless the name would then seem to be its neighbour's.
+    const narrow = Math.min(right - left, bottom - top) < 3 * halfWidth;
+    const onNeighbour = (y) => this.zones.some((z) => z.area < 20 * area && x > z.box[0] && x < z.box[2] && y > z.box[1] && y < z.box[3]);
+    const beside = [top - 11, bottom + 12].filter((y) => narrow && !onNeighbour(y));
+    return [...within, ...along, ...beside].map((y) => [x, y]);
   }
 
   holds(paths, x, y) {
