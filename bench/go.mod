@@ -3,6 +3,7 @@ module github.com/gnssd/gnssd/bench
 go 1.26.8
 
 require (
+	github.com/eclipse/paho.mqtt.golang v1.5.2
 	github.com/gnssd/gnssd v0.0.0
 	github.com/paulmach/orb v0.14.0
 	github.com/tidwall/geojson v1.4.5
@@ -11,10 +12,15 @@ require (
 )
 
 require (
+	github.com/creack/pty v1.1.24 // indirect
 	github.com/fsnotify/fsnotify v1.10.1 // indirect
 	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/gorilla/websocket v1.5.3 // indirect
 	github.com/tidwall/geoindex v1.7.0 // indirect
 	go.mongodb.org/mongo-driver/v2 v2.5.0 // indirect
+	golang.org/x/net v0.59.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/term v0.48.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 )
 

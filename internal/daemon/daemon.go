@@ -140,6 +140,7 @@ func (d *Daemon) listen() (err error) {
 	if c := d.Config.HTTP; c.Listen != "" {
 		d.http, err = health.Listen(health.Options{
 			Listen: c.Listen, Token: c.Token, Snapshot: d.Health, Index: d.flow.Index, View: d.view,
+			ErrorLog: zap.NewStdLog(d.Log.Logger),
 		})
 	}
 	if address := d.Config.GPSD.Listen; address != "" && err == nil {

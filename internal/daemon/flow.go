@@ -70,7 +70,7 @@ func NewFlow(o FlowOptions) (*Flow, error) {
 	})
 	if err := f.resume(); err != nil {
 		o.OnStatus(record.Status{
-			What: record.WhatStore, State: "reset", Time: time.Now(), Trouble: true,
+			What: record.WhatStore, State: "warning", Time: time.Now(), Trouble: true,
 			Detail: fmt.Sprintf("the stored zone state cannot be read, so zones are entered anew: %v", err),
 		})
 	}

@@ -1,0 +1,19 @@
+# LAYERS are .geojson or .geojson.gz files to time the index on, as absolute paths.
+LAYERS ?=
+SOAK   ?= 30m
+SEED   ?= 1
+
+PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nmea2 python3-paho-mqtt mosquitto libgeos-dev
+
+.PHONY: bench soak peers
+
+bench: peers
+	go test ./compare -run '^$$' -bench . -benchtime 1x -timeout 0 | sed -n -E 's/^Benchmark[A-Za-z]+-?[0-9]* *\t//; /^\||^$$|FAIL|\.go:/p'
+	go run ./index $(LAYERS)
+	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/outbox | grep '^Benchmark'
+
+soak:
+	go test ./soak -v -count 1 -timeout 0 -for $(SOAK) -seed $(SEED)
+
+peers:
+	@dpkg -s $(PEERS) >/dev/null 2>&1 || { echo "The peers come from Debian: apt-get install --no-install-recommends $(PEERS)" >&2; exit 1; }

@@ -1,0 +1,212 @@
+package compare
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	mqtt "github.com/eclipse/paho.mqtt.golang"
+	"golang.org/x/sys/unix"
+
+	"github.com/gnssd/gnssd/internal/rig"
+	"github.com/gnssd/gnssd/internal/sink/sinktest"
+)
+
+const (
+	period       = 100 * time.Millisecond
+	warmUp       = 30 // epochs
+	epochs       = 300
+	bytesASecond = 115200 / 10
+)
+
+// trial plays a receiver at 10 Hz, and notes how long after an epoch's GGA something comes of it.
+type trial struct {
+	*testing.B
+	line *rig.Line
+
+	mu     sync.Mutex
+	sentAt time.Time // of the latest GGA, until something has come of it
+	waits  []time.Duration
+}
+
+type figures struct {
+	p50, p99, cpu time.Duration
+	rssMB         float64
+}
+
+func newTrial(b *testing.B) *trial { return &trial{B: b, line: rig.NewLine(b)} }
+
+func (t *trial) heard() {
+	now := time.Now()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.sentAt.IsZero() {
+		t.waits, t.sentAt = append(t.waits, now.Sub(t.sentAt)), time.Time{}
+	}
+}
+
+// play writes each sentence when its last byte would have arrived at 115200 baud. It ends the processes.
+func (t *trial) play(processes ...*rig.Process) figures {
+	rig.Until(t, "the port to be opened", t.line.Opened)
+	drive, began := alongTheZones(), time.Now().Add(time.Second)
+	drive.Sky = true
+	var f figures
+	for n := range warmUp + epochs {
+		for _, p := range processes {
+			if n == warmUp {
+				f.cpu -= p.CPU()
+			}
+		}
+		due := began.Add(time.Duration(n) * period)
+		for sentence := range bytes.Lines(drive.Epochs(n, n+1, period)) {
+			due = due.Add(time.Duration(len(sentence)) * time.Second / bytesASecond)
+			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(time.Until(due)))), nil) // finer than Go's timers
+			if n >= warmUp && bytes.HasPrefix(sentence[3:], []byte("GGA")) {
+				t.mu.Lock()
+				t.sentAt = time.Now()
+				t.mu.Unlock()
+			}
+			t.line.Send(sentence)
+		}
+	}
+	for _, p := range processes {
+		f.cpu += p.CPU()
+		f.rssMB += p.PeakMB()
+		p.Kill()
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.waits) < epochs/10 {
+		t.Fatalf("only %d of %d epochs gave anything", len(t.waits), epochs)
+	}
+	f.p50, f.p99, f.cpu = quantile(t.waits, 0.5), quantile(t.waits, 0.99), f.cpu/epochs
+	return f
+}
+
+// watch connects a gpsd client, which calls heard for each position.
+func watch(b *testing.B, address string, heard func()) {
+	var client net.Conn
+	rig.Until(b, "the gpsd port", func() bool {
+		client, _ = net.Dial("tcp", address)
+		return client != nil
+	})
+	_, err := client.Write([]byte(`?WATCH={"enable":true,"json":true};` + "\n"))
+	rig.Check(b, err)
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		var last string // gpsd may report one epoch more than once
+		for lines := bufio.NewScanner(client); lines.Scan(); {
+			var report struct{ Time string }
+			if bytes.HasPrefix(lines.Bytes(), []byte(`{"class":"TPV"`)) && json.Unmarshal(lines.Bytes(), &report) == nil && report.Time > last {
+				heard()
+				last = report.Time
+			}
+		}
+	})
+	b.Cleanup(func() { client.Close(); reading.Wait() })
+}
+
+func (t *trial) subscribe(broker *sinktest.Broker) {
+	client := mqtt.NewClient(mqtt.NewClientOptions().AddBroker("tcp://" + broker.Addr))
+	for _, step := range []func() mqtt.Token{client.Connect, func() mqtt.Token {
+		return client.SubscribeMultiple(map[string]byte{"bench/enter": 1, "bench/exit": 1}, func(mqtt.Client, mqtt.Message) { t.heard() })
+	}} {
+		if token := step(); token.Wait() {
+			rig.Check(t, token.Error())
+		}
+	}
+	t.Cleanup(func() { client.Disconnect(0) })
+}
+
+func port(address string) string { return address[strings.LastIndex(address, ":")+1:] }
+
+func (t *trial) gpsd(address string) *rig.Process {
+	return rig.Spawn(t, exec.Command("gpsd", "-N", "-n", "-b", "-S", port(address), t.line.Path))
+}
+
+func (t *trial) gnssd(yaml string) *rig.Daemon {
+	d := rig.NewDaemon(t, t.line.Path, "zones: [site.geojson]\n"+yaml)
+	siteOf(t.B, d, 1000, 40)
+	return d.Start()
+}
+
+func (t *trial) gnssdToClients(clients int) figures {
+	address := rig.FreeAddress(t)
+	d := t.gnssd(fmt.Sprintf("gpsd: {listen: %q}\nconsumers: [{name: main, emit: [event]}]", address))
+	for range clients - 1 {
+		watch(t.B, address, func() {})
+	}
+	watch(t.B, address, t.heard)
+	return t.play(d.Process)
+}
+
+func BenchmarkGPSDClient(b *testing.B) {
+	t, address := newTrial(b), rig.FreeAddress(b)
+	gpsd := t.gpsd(address)
+	watch(b, address, t.heard)
+	theirs, ours := t.play(gpsd), newTrial(b).gnssdToClients(1)
+
+	table("One gpsd client", "gnssd, with 1,000 zones", "gpsd, with none", "Ratio")
+	row("GGA to client, p50", ms(ours.p50), ms(theirs.p50), ratio(theirs.p50, ours.p50))
+	row("GGA to client, p99", ms(ours.p99), ms(theirs.p99), ratio(theirs.p99, ours.p99))
+	row("CPU an epoch", us(ours.cpu), us(theirs.cpu), ratio(theirs.cpu, ours.cpu))
+	row("Peak RSS", mb(ours.rssMB), mb(theirs.rssMB), ratio(theirs.rssMB, ours.rssMB))
+}
+
+func BenchmarkMQTTEvent(b *testing.B) {
+	layer := rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)
+	run := func(start func(*trial, *sinktest.Broker) []*rig.Process) figures {
+		t, broker := newTrial(b), sinktest.StartBroker(b, "set_tcp_nodelay true")
+		t.subscribe(broker)
+		return t.play(start(t, broker)...)
+	}
+	peer := func(broker *sinktest.Broker, source ...string) *rig.Process {
+		return rig.Spawn(b, exec.Command("/usr/bin/python3", append([]string{"peer.py", layer, port(broker.Addr)}, source...)...))
+	}
+	ours := run(func(t *trial, broker *sinktest.Broker) []*rig.Process {
+		d := t.gnssd(fmt.Sprintf("consumers: [{name: main, emit: [event], sinks: [{type: mqtt, url: %q, topic: bench}]}]", broker.URL()))
+		return []*rig.Process{d.Process}
+	})
+	direct := run(func(t *trial, broker *sinktest.Broker) []*rig.Process {
+		return []*rig.Process{peer(broker, "serial", t.line.Path)}
+	})
+	stacked := run(func(t *trial, broker *sinktest.Broker) []*rig.Process {
+		address := rig.FreeAddress(b)
+		return []*rig.Process{t.gpsd(address), peer(broker, "gpsd", port(address))}
+	})
+
+	table("Events to an MQTT subscriber, 1,000 zones", "gnssd", "pyserial + shapely", "gpsd + shapely", "Ratio to the better")
+	row("GGA to subscriber, p50", ms(ours.p50), ms(direct.p50), ms(stacked.p50), ratio(min(direct.p50, stacked.p50), ours.p50))
+	row("CPU an epoch", us(ours.cpu), us(direct.cpu), us(stacked.cpu), ratio(min(direct.cpu, stacked.cpu), ours.cpu))
+	row("Peak RSS", mb(ours.rssMB), mb(direct.rssMB), mb(stacked.rssMB), ratio(min(direct.rssMB, stacked.rssMB), ours.rssMB))
+}
+
+func BenchmarkManyReaders(b *testing.B) {
+	table("At 10 Hz with 1,000 zones", "GGA to the last one, p50", "CPU an epoch", "Peak RSS")
+	for _, clients := range []int{10, 100} {
+		f := newTrial(b).gnssdToClients(clients)
+		row(fmt.Sprint(clients, " gpsd clients"), ms(f.p50), us(f.cpu), mb(f.rssMB))
+	}
+	for _, consumers := range []int{1, 16} {
+		t, yaml := newTrial(b), "consumers:\n"
+		for i := range consumers - 1 {
+			yaml += fmt.Sprintf("  - {name: c%d, sinks: [{type: file, path: c%[1]d.jsonl}]}\n", i)
+		}
+		d := rig.NewDaemon(b, t.line.Path, "zones: [site.geojson]\n"+yaml+"  - {name: last}")
+		siteOf(b, d, 1000, 40)
+		d.Stdout = pipeTo(b, func(line []byte) {
+			if bytes.HasPrefix(line, []byte(`{"type":"fix"`)) {
+				t.heard()
+			}
+		})
+		f := t.play(d.Start().Process)
+		row(fmt.Sprint(consumers, " consumers of every record"), ms(f.p50), us(f.cpu), mb(f.rssMB))
+	}
+}

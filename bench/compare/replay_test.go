@@ -1,0 +1,60 @@
+package compare
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/rig"
+)
+
+// cpuOf runs a command to its end, with its output discarded. It also returns the peak RSS, as of the end of input.
+func cpuOf(b *testing.B, feed func(io.Writer), command ...string) (time.Duration, float64) {
+	cmd := exec.Command(command[0], command[1:]...)
+	stdin, err := cmd.StdinPipe()
+	rig.Check(b, err)
+	p := rig.Spawn(b, cmd)
+	feed(stdin)
+	peak := p.PeakMB()
+	stdin.Close()
+	rig.Until(b, command[0]+" to end", p.Ended)
+	if !cmd.ProcessState.Success() {
+		b.Fatal(command[0], ": ", cmd.ProcessState)
+	}
+	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peak
+}
+
+func BenchmarkReplay(b *testing.B) {
+	const epochs = 100_000
+	replay := []string{rig.Binary, "replay", "-", "--zones", rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)}
+	table("Replay, by CPU time", "gnssd, with 1,000 zones", "gpsdecode, with none", "Ratio")
+	for _, sky := range []bool{false, true} {
+		drive := alongTheZones()
+		drive.Sky = sky
+		text := drive.Epochs(0, epochs, period)
+		cost := func(command ...string) time.Duration {
+			return medianOf(3, func() time.Duration {
+				cpu, _ := cpuOf(b, func(w io.Writer) { _, _ = w.Write(text) }, command...)
+				return cpu
+			})
+		}
+		ours, theirs := cost(replay...), cost("gpsdecode")
+		speed := func(cpu time.Duration) string { return fmt.Sprintf("%.0f epochs/s", epochs/cpu.Seconds()) }
+		row(fmt.Sprint(bytes.Count(text, []byte("\n"))/epochs, " sentences an epoch"), speed(ours), speed(theirs), ratio(theirs, ours))
+	}
+
+	table("Replay of", "CPU", "Peak RSS")
+	for _, size := range []int{100e6, 1e9} {
+		cpu, peak := cpuOf(b, func(w io.Writer) {
+			for drive, n, sent := alongTheZones(), 0, 0; sent < size; n += 1000 {
+				wrote, err := w.Write(drive.Epochs(n, n+1000, period))
+				rig.Check(b, err)
+				sent += wrote
+			}
+		}, replay...)
+		row(fmt.Sprint(size/1e6, " MB"), ms(cpu), mb(peak))
+	}
+}
