@@ -61,12 +61,13 @@ func newGEOS(parts []part) *geos {
 	g := &geos{parts: parts, context: C.GEOS_init_r(), found: make([]C.int, len(parts))}
 	g.tree = C.GEOSSTRtree_create_r(g.context, nodeCapacity)
 	for place, p := range parts {
-		rings := make([]*C.GEOSGeometry, len(p.polygon), len(p.polygon)+1)
+		rings := make([]*C.GEOSGeometry, len(p.polygon))
 		for i, ring := range p.polygon {
 			vertices := C.GEOSCoordSeq_copyFromBuffer_r(g.context, (*C.double)(&ring[0][0]), C.uint(len(ring)), 0, 0)
 			rings[i] = C.GEOSGeom_createLinearRing_r(g.context, vertices)
 		}
-		polygon := C.GEOSGeom_createPolygon_r(g.context, rings[0], unsafe.SliceData(rings[1:]), C.uint(len(rings)-1))
+		holes := unsafe.SliceData(rings[1:])
+		polygon := C.GEOSGeom_createPolygon_r(g.context, rings[0], holes, C.uint(len(rings)-1))
 		g.owned = append(g.owned, polygon)
 		g.prepared = append(g.prepared, C.GEOSPrepare_r(g.context, polygon))
 		C.insert(g.context, g.tree, polygon, C.int(place))
