@@ -88,10 +88,16 @@ func (c *cadence) spacingMS() int {
 	return roundedQuotient(sum, agreeing)
 }
 
-// shows reports whether epochs are steadily intervalMS apart.
-func (c *cadence) shows(intervalMS int) bool {
+// bearsOut reports whether the receiver is seen to have a setting. The spacing alone does not vouch for the
+// dividers: one sentence back at its old pace hides another whose command was lost.
+func (c *cadence) bearsOut(to setting, withDividers bool) bool {
+	for s, seen := range c.dividers(to.Stride) {
+		if withDividers && to.Dividers[s] > 0 && seen != to.Dividers[s] {
+			return false
+		}
+	}
 	spacing := c.spacingMS()
-	return spacing > 0 && near(spacing, intervalMS)
+	return spacing > 0 && near(spacing, to.intervalMS())
 }
 
 // dividers works out each sentence's divider, given that the most frequent has stride. Two of the families cannot

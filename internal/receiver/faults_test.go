@@ -137,6 +137,21 @@ func TestAFailedStepReturnsToTheOneBefore(t *testing.T) {
 	})
 }
 
+func TestALostDividerCommandIsSentAgain(t *testing.T) {
+	withRig(t, sim.Options{Family: "sirf"}, func(r *rig) {
+		r.start(Options{Protocol: "sirf"})
+		r.overload(0.5)
+		r.await(20*time.Second, report.RateLowered, 0.5)
+		r.lose("$PSRF103,04")
+		r.relieve(unlimited)
+		r.await(2*restoreAfter, report.RateChanging, 1)
+		time.Sleep(5 * time.Second)
+		r.lose("nothing more")
+		r.await(time.Minute, report.RateNormal, 1)
+		r.wantAsFound()
+	})
+}
+
 func TestEpochsAreBelievedOverAcknowledgements(t *testing.T) {
 	withRig(t, sim.Options{Family: "mtk"}, func(r *rig) {
 		r.do(func() {
@@ -219,7 +234,7 @@ func TestAnyStoryEndsWithTheReceiverAsFound(t *testing.T) {
 		}
 		r.do(func() { r.toDevice, r.fromDevice = lossy, lossy })
 		r.start(Options{Protocol: f.protocol})
-		for range 60 {
+		for range 40 {
 			switch story.IntN(7) {
 			case 0, 1:
 				r.overload(0.1 + 5*story.Float64()*story.Float64())

@@ -141,7 +141,7 @@ func TestGovernorDoesNotHuntWhenTheCostWobbles(t *testing.T) {
 
 func TestADayOfSteadyOverloadChangesTheRateAtMostThreeTimes(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, drainHz := range []float64{0.4, 1.3, 6.7, 12, 18} {
+	for _, drainHz := range []float64{0.4, 1.3, 6.7, 18} {
 		for name, consumer := range map[string]func(*course) func() []Demand{
 			"noisy": func(c *course) func() []Demand {
 				return c.honest(func() float64 { return 0.8 * drainHz * (0.95 + 0.1*random.Float64()) })

@@ -121,7 +121,7 @@ func (c *Controller) restoreAtStop(ctx context.Context) {
 		return
 	}
 	commands, normalMS := c.debt.driver().commands(c.debt.Normal, c.debt.Reach), c.debt.Normal.intervalMS()
-	shown := func() bool { return c.cadence.shows(normalMS) }
+	shown := func() bool { return c.cadence.bearsOut(c.debt.Normal, c.debt.Reach.Dividers) }
 	for try := 0; reachable && try < attempts; try++ {
 		if s.send(commands, lastAnswer) == accepted || s.wait(stopLimit/attempts, shown) {
 			c.update(func() { c.spacingMS = normalMS })

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -211,13 +212,15 @@ func (s *session) send(commands []command, limit time.Duration) verdict {
 func (s *session) apply(d *driver, to setting, r reach) error {
 	var presentMS int // a change may wait for the epoch under way
 	s.update(func() { presentMS, s.heldMS = cmp.Or(s.spacingMS, rungsMS[len(rungsMS)-1]), 0 })
-	limit := time.Duration(presentMS+(leastSteps+2)*to.intervalMS()+windowMS) * time.Millisecond
-	for range attempts {
+	rarestMS := slices.Max(to.Dividers[:]) * to.PeriodMS
+	limit := time.Duration(presentMS+max((leastSteps+2)*to.intervalMS(), 2*rarestMS)+windowMS) * time.Millisecond
+	for try := 1; try <= attempts; try++ {
 		if s.send(d.commands(to, r), slowAnswer) == refused {
 			return fmt.Errorf("the receiver refused %s: check that its model and its baud allow that rate", spoken(to.intervalMS()))
 		}
 		s.update(func() { s.cadence = cadence{} })
-		if s.wait(limit, func() bool { return s.cadence.shows(to.intervalMS()) }) {
+		// In the end the spacing has to do: a sentence may have stopped for reasons of its own.
+		if s.wait(limit, func() bool { return s.cadence.bearsOut(to, r.Dividers && try < attempts) }) {
 			return nil
 		}
 	}
