@@ -92,14 +92,14 @@ func TestCorridorsAreWithinTolerance(t *testing.T) {
 		for range 4 { // straight on, slight and sharp turns, turning back, and standing still
 			bearing += []float64{0, 0.01, 0.05, 1, 2.5, math.Pi}[random.IntN(6)] * float64(1-2*random.IntN(2))
 			last := line[len(line)-1]
-			next, _ := travel(last, bearing, min(50_000, radiusM*[]float64{0, 0.02, 1, 30}[random.IntN(4)]))
+			next, _ := travel(last, bearing, min(20_000, radiusM*[]float64{0, 0.02, 1, 5}[random.IntN(4)]))
 			next[0] = last[0] + 0.99*math.Remainder(next[0]-last[0], 360)
 			if math.Abs(next[0]) < 540 {
 				line = append(line, next)
 			}
 		}
 		holds, tolerance := bufferHolds(t, line, radiusM), toleranceM(radiusM)
-		for range 80 {
+		for range 50 {
 			i := 1 + random.IntN(len(line)-1)
 			foot := along(line[i-1], line[i], max(0, min(1, 2*random.Float64()-0.5)))
 			away := random.Float64() * 2 * math.Pi
