@@ -16,9 +16,10 @@ export PATH := $(PATH):/usr/sbin
 .PHONY: all build run test test-vm lint lint-bench install dist bench soak clean $(ARCHES:%=dist-%)
 .DELETE_ON_ERROR:
 
-all: build bin/bundle
+all: build
+	$(MAKE) bin/bundle
 
-build:
+build bin/gnssd: go.mod go.sum $(shell find cmd internal -type f)
 	$(GO_BUILD) -o bin/gnssd ./cmd/gnssd
 
 run: build
@@ -52,17 +53,17 @@ install: bin/bundle
 	bin/bundle/install.sh
 
 # The bundle is all that gets installed. A tarball is the bundle, and a .deb is what it installs.
-bin/bundle: go.mod go.sum README.md $(shell find cmd internal configs deploy docs -type f 2>/dev/null)
+bin/bundle: bin/gnssd README.md $(shell find configs deploy docs -type f)
 	rm -rf $@ $@.new
-	$(GO_BUILD) -o $@.new/gnssd ./cmd/gnssd
-	cp -R README.md docs configs/gnssd.yaml deploy/install.sh deploy/systemd deploy/udev $@.new
-	$@.new/gnssd manual >$@.new/gnssd.1
-	mkdir $@.new/completions
-	for shell in bash zsh fish; do $@.new/gnssd completion $$shell >$@.new/completions/$$shell || exit; done
+	mkdir -p $@.new/completions $@.new/deploy/prometheus
+	cp -R bin/gnssd README.md docs configs/gnssd.yaml deploy/install.sh deploy/systemd deploy/udev $@.new
+	cp $(addprefix deploy/prometheus/,prometheus.yml alerts.yml dashboard.json) $@.new/deploy/prometheus
+	bin/gnssd manual >$@.new/gnssd.1
+	for shell in bash zsh fish; do bin/gnssd completion $$shell >$@.new/completions/$$shell || exit; done
 	deploy/notices.sh >$@.new/NOTICES
 	mv $@.new $@
 
-dist:
+dist: build
 	rm -rf dist
 	$(MAKE) $(ARCHES:%=dist-%)
 	rm -r dist/work

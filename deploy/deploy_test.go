@@ -37,7 +37,7 @@ func install(t *testing.T, variables ...string) {
 	t.Helper()
 	bundle := t.TempDir()
 	run(t, "cp", "-R", "install.sh", "systemd", "udev", "../docs", "../configs/gnssd.yaml", bundle)
-	run(t, "mkdir", bundle+"/completions")
+	run(t, "mkdir", bundle+"/completions", bundle+"/deploy")
 	for _, built := range []string{"gnssd", "gnssd.1", "NOTICES", "README.md", "completions/bash", "completions/zsh", "completions/fish"} {
 		write(t, filepath.Join(bundle, built), "")
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -26,15 +27,12 @@ func manualCommand() *cobra.Command {
 
 func manual(root *cobra.Command) string {
 	var page strings.Builder
-	fmt.Fprintf(&page, manualHead, roff(version), roff(root.Short), roff(root.Long))
+	fmt.Fprintf(&page, manualHead, roff(version), roff(root.Short))
 	for _, cmd := range root.Commands() {
 		if !cmd.IsAvailableCommand() {
 			continue
 		}
-		fmt.Fprintf(&page, ".SS %s\n%s.\n", roff(cmd.UseLine()), roff(cmd.Short))
-		if cmd.Long != "" {
-			fmt.Fprintf(&page, ".PP\n%s\n", roff(cmd.Long))
-		}
+		fmt.Fprintf(&page, ".SS %s\n%s\n", roff(cmd.UseLine()), roff(cmp.Or(cmd.Long, cmd.Short+".")))
 		cmd.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) { describeFlag(&page, flag) })
 		if cmd.Example != "" {
 			fmt.Fprintf(&page, ".PP\n.EX\n%s\n.EE\n", roff(cmd.Example))
@@ -60,7 +58,7 @@ func describeFlag(page *strings.Builder, flag *pflag.Flag) {
 	fmt.Fprintf(page, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff(name), roff(argument), roff(usage))
 }
 
-// roff escapes text. An empty line starts a paragraph, and an indented one is kept as a line.
+// roff escapes text. An empty line starts a paragraph, and a leading dot starts no request.
 func roff(text string) string {
 	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `"`, `\(dq`)
 	lines := strings.Split(escape.Replace(strings.Trim(text, "\n")), "\n")
@@ -85,7 +83,8 @@ gnssd \- %s
 .I command
 .RI [ flags ]
 .SH DESCRIPTION
-%s
+gnssd reads NMEA from a GNSS receiver, checks each fix against zones, and delivers positions and geofence events to
+standard output, a file, a command, a webhook or an MQTT broker, within a latency budget.
 .PP
 Records go to standard output as JSON Lines; logs and progress go to standard error.
 .SH COMMANDS
