@@ -19,18 +19,15 @@ import (
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
-func startReceiver(t *testing.T, o sim.Options) *sim.Receiver {
-	r, err := sim.Open(o)
+// parkedReceiver stands in the middle of the yard.
+func parkedReceiver(t *testing.T) *sim.Receiver {
+	r, err := sim.Open(sim.Options{RateHz: 20, Track: sim.Loop(0, rig.At(0, 0))})
 	rig.Check(t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _ = r.Run(ctx) })
 	t.Cleanup(func() { stop(); running.Wait() })
 	return r
-}
-
-func parkedAt(x float64) sim.Options {
-	return sim.Options{RateHz: 20, Track: sim.Loop(0, rig.At(x, 0))}
 }
 
 func toFile(name string) string {
@@ -47,7 +44,7 @@ func awaitStory(t *testing.T, path string, want ...string) {
 
 func TestZoneStateOutlastsRestartsAndReloads(t *testing.T) {
 	t.Parallel()
-	d := rig.NewDaemon(t, startReceiver(t, parkedAt(0)).Path(), "zones: [site.geojson]\nconsumers: ["+toFile("old")+"]")
+	d := rig.NewDaemon(t, parkedReceiver(t).Path(), "zones: [site.geojson]\nconsumers: ["+toFile("old")+"]")
 	rig.WriteLayer(t, d.Path("site.geojson"), yard)
 	d.Start()
 	awaitStory(t, d.Path("old.jsonl"), "enter site/yard")
@@ -97,7 +94,7 @@ func TestEventsOutlastAnOutageAndAKill(t *testing.T) {
 
 func TestOverloadLowersTheRateUntilTheStop(t *testing.T) {
 	t.Parallel()
-	receiver := startReceiver(t, parkedAt(0))
+	receiver := parkedReceiver(t)
 	found := receiver.Settings()
 	d := rig.NewDaemon(t, receiver.Path(),
 		"ladder: {sustained: 1s}\nconsumers: [{name: a, latency_budget: 1s, emit: [fix], sinks: [{type: exec, command: [sleep, '0.2']}]}]").Start()
@@ -147,7 +144,7 @@ func TestStalledOutputHoldsUpNeitherTheWatchdogNorTheStop(t *testing.T) {
 
 func TestAClosedStdoutIsASinkThatIsDown(t *testing.T) {
 	t.Parallel()
-	d := rig.NewDaemon(t, startReceiver(t, parkedAt(0)).Path(), "")
+	d := rig.NewDaemon(t, parkedReceiver(t).Path(), "")
 	closed, stdout, err := os.Pipe()
 	rig.Check(t, err)
 	defer stdout.Close()
@@ -160,7 +157,7 @@ func TestAClosedStdoutIsASinkThatIsDown(t *testing.T) {
 
 func TestSpoolAndSampleShareOneLedger(t *testing.T) {
 	t.Parallel()
-	d := rig.NewDaemon(t, startReceiver(t, parkedAt(0)).Path(),
+	d := rig.NewDaemon(t, parkedReceiver(t).Path(),
 		"zones: [site.geojson]\nconsumers: [{name: a, policy: spool, sample: 200ms, sinks: [{type: file, path: out}]}]")
 	rig.WriteLayer(t, d.Path("site.geojson"), yard)
 	d.Start()

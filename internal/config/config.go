@@ -89,6 +89,14 @@ type Consumer struct {
 	Sinks         []Sink
 }
 
+// HandOver is the part of the budget that is set aside for passing a position on to each of several sinks.
+func (c Consumer) HandOver() time.Duration {
+	if len(c.Sinks) > 1 {
+		return c.LatencyBudget / 10
+	}
+	return 0
+}
+
 // Outbox bounds the events that wait for each sink.
 type Outbox struct {
 	MaxBytes int64

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/report"
 )
@@ -46,7 +45,7 @@ func (d *Daemon) supervise(ctx context.Context) {
 		case <-ticker.C:
 			now := time.Now()
 			d.flow.Tick(now)
-			d.controller.Steer(now, d.demands(now))
+			d.controller.Steer(now, d.flow.Demands(now))
 			d.view.Sample(now, d.flow.Report(now))
 			if systemd.listening() {
 				// A restart cures a loop that has stopped turning. It cures neither a tunnel nor a hung sink.
@@ -54,17 +53,6 @@ func (d *Daemon) supervise(ctx context.Context) {
 			}
 		}
 	}
-}
-
-func (d *Daemon) demands(now time.Time) []receiver.Demand {
-	var demands []receiver.Demand
-	for _, c := range d.flow.Consumers() {
-		// A spool never asks for a lower rate, but its floor holds like any other.
-		demand := receiver.Demand{FloorHz: c.Settings().MinRateHz}
-		demand.FitsHz, demand.Slow = c.Demand(now)
-		demands = append(demands, demand)
-	}
-	return demands
 }
 
 func (d *Daemon) logRemaining() {

@@ -24,6 +24,7 @@ type Consumer struct {
 	outlet   Outlet // at most one of these two is set, and neither if it writes no fixes
 	spool    Spool
 	onStatus func(record.Status)
+	maxAge   time.Duration // past this a fix expires
 
 	// mu is never held across geometry, encoding or a sink, so the reader only ever meets bookkeeping.
 	mu       sync.Mutex
@@ -50,6 +51,7 @@ func newConsumer(settings config.Consumer, l config.Ladder, onStatus func(record
 	c := &Consumer{
 		settings: settings,
 		onStatus: onStatus,
+		maxAge:   settings.LatencyBudget - settings.HandOver(),
 		gate:     newGate(settings.Sample, settings.Burst),
 		queue:    newRing[job](settings.Capacity),
 		inFlight: newRing[*batch](settings.Workers),
@@ -104,7 +106,7 @@ func (c *Consumer) enqueue(f *gnss.Fix, index *spatial.Index) {
 }
 
 func (c *Consumer) expired(f *gnss.Fix, now time.Time) bool {
-	return now.Sub(f.Read) > c.settings.LatencyBudget
+	return now.Sub(f.Read) > c.maxAge
 }
 
 func (c *Consumer) expireQueued(now time.Time) {

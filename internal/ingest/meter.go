@@ -61,6 +61,7 @@ func (a *arrivals) hz(now time.Time) float64 {
 // cost is what one fix costs a consumer at full service.
 type cost struct {
 	sink      meter
+	room      meter // the part of it that went to waiting for room
 	geometry  meter // exact checks only
 	lanes     float64
 	slowSends int
@@ -69,16 +70,18 @@ type cost struct {
 }
 
 // forgetSink drops what was measured before the sink changed its ways.
-func (c *cost) forgetSink() { c.sink, c.slowSends = meter{}, 0 }
+func (c *cost) forgetSink() { c.sink, c.room, c.slowSends = meter{}, meter{}, 0 }
 
-func (c *cost) sent(now time.Time, fixes int, failed bool, arrivalHz float64) {
-	took := now.Sub(c.sending)
+// sent ends the send under way, for which the sink had room at roomAt.
+func (c *cost) sent(now, roomAt time.Time, fixes int, failed bool, arrivalHz float64) {
+	took, waited := now.Sub(c.sending), roomAt.Sub(c.sending)
 	c.sending, c.refused = time.Time{}, failed
 	if failed || took >= hungAfter {
 		c.forgetSink()
 		return
 	}
 	c.sink.add(now, took, fixes)
+	c.room.add(now, waited, fixes)
 	if took.Seconds()*arrivalHz > float64(max(fixes, 1)) {
 		c.slowSends++
 	}

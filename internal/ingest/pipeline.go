@@ -19,6 +19,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -116,6 +117,15 @@ func (p *Pipeline) Tick(now time.Time) {
 
 // Consumers returns the consumers in the order of the configuration.
 func (p *Pipeline) Consumers() []*Consumer { return p.consumers }
+
+// Demands returns what each consumer asks of the receiver's rate.
+func (p *Pipeline) Demands(now time.Time) []receiver.Demand {
+	demands := make([]receiver.Demand, len(p.consumers))
+	for i, c := range p.consumers {
+		demands[i] = c.demand(now)
+	}
+	return demands
+}
 
 // Tracker reports on the trail and the events made from it.
 func (p *Pipeline) Tracker() report.Tracker { return p.trail.report() }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/report"
 )
 
@@ -71,17 +72,20 @@ func (c *Consumer) DrainHz() float64 {
 	return 1 / c.cost.seconds()
 }
 
-// Demand says what the consumer can carry: the highest receiver rate that fits its measured cost, and whether it
-// is overloaded by work that a lower rate would relieve. No rate helps a hung sink, so that asks for nothing.
-func (c *Consumer) Demand(now time.Time) (fitsHz float64, slow bool) {
+// demand says what the consumer can carry, and whether it is overloaded by work that a lower rate would relieve.
+// No rate helps a hung sink, so that neither lowers the rate nor keeps it low.
+func (c *Consumer) demand(now time.Time) receiver.Demand {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	fitsHz = headroom / c.cost.seconds()
-	if c.cost.hung(now) || fitsHz*c.settings.Sample.Seconds() >= 1 {
-		return math.Inf(1), false
+	d := receiver.Demand{FitsHz: headroom / c.cost.seconds(), FloorHz: c.settings.MinRateHz}
+	if c.cost.hung(now) || d.FitsHz*c.settings.Sample.Seconds() >= 1 {
+		d.FitsHz = math.Inf(1)
+		return d
 	}
 	shown := c.cost.slowSends >= slowProof || c.bottleneck(now) != report.BottleneckSink
-	return fitsHz, c.ladder.mode == report.Overloaded && shown
+	d.Slow = c.ladder.mode == report.Overloaded && shown
+	d.Buffered = c.cost.room.mean() > c.cost.seconds()/2
+	return d
 }
 
 // bottleneck names what the time goes to. If neither the sink nor costly geometry explains it, the process is

@@ -84,12 +84,7 @@ func govern(r *rig, restoreAfter time.Duration, normalHz float64) {
 	}
 	r.period = time.Duration(float64(time.Second) / hz)
 	r.onTick = func(now time.Time) {
-		var demands []receiver.Demand
-		for _, c := range r.consumers {
-			fitsHz, slow := c.Demand(now)
-			demands = append(demands, receiver.Demand{Slow: slow, FitsHz: fitsHz, FloorHz: c.settings.MinRateHz})
-		}
-		if next := governor.Decide(now, hz, demands, rates); next != hz {
+		if next := governor.Decide(now, hz, r.Demands(now), rates); next != hz {
 			hz, r.period = next, time.Duration(float64(time.Second)/next)
 			r.onStatus(record.Status{What: record.WhatRate, State: fmt.Sprint(hz, " Hz"), Time: now})
 		}

@@ -179,7 +179,7 @@ func (c *Consumer) settle(b *batch, written int, err error) (more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
-	c.cost.sent(now, written, err != nil, c.arrivals.hz(now))
+	c.cost.sent(now, b.stampedAt, written, err != nil, c.arrivals.hz(now))
 	for range written {
 		c.countWritten(b, now)
 		b.next++

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -46,8 +47,8 @@ type receipt struct {
 	err   error
 }
 
-func newFanOut(lanes []*lane, budget time.Duration) fanOut {
-	f := fanOut{patience: budget / 2, fresh: budget / 10, back: make(chan struct{}, 1)}
+func newFanOut(lanes []*lane, settings config.Consumer) fanOut {
+	f := fanOut{patience: settings.LatencyBudget / 2, fresh: settings.HandOver(), back: make(chan struct{}, 1)}
 	for _, l := range lanes {
 		c := &courier{lane: l, parcels: make(chan *parcel, 1), back: f.back}
 		c.batch.Store(int64(l.sink.Batch()))

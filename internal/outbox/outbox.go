@@ -98,7 +98,7 @@ func Open(s *store.Store, options Options) (*Outbox, error) {
 	handOut(s, claims)
 	for _, settings := range options.Consumers {
 		c := o.consumers[settings.Name]
-		c.outlet, c.spool = newOutlet(c.lanes, settings.LatencyBudget), newSpool(c.lanes, settings.MaxBytes)
+		c.outlet, c.spool = newOutlet(c.lanes, settings), newSpool(c.lanes, settings.MaxBytes)
 		o.overflows = append(o.overflows, overflowsOf(settings, c, options.MaxBytes)...)
 	}
 	return o, nil

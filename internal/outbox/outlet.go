@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -16,11 +17,11 @@ type Outlet struct {
 	several fanOut
 }
 
-func newOutlet(lanes []*lane, budget time.Duration) *Outlet {
+func newOutlet(lanes []*lane, settings config.Consumer) *Outlet {
 	if len(lanes) == 1 {
 		return &Outlet{only: lanes[0]}
 	}
-	return &Outlet{several: newFanOut(lanes, budget)}
+	return &Outlet{several: newFanOut(lanes, settings)}
 }
 
 // Send waits until a sink can take records, calls take once with the most that it may return, writes them, and

@@ -143,7 +143,7 @@ func (c *Controller) Link(state report.ReceiverState) {
 	})
 }
 
-// Steer lets the governor choose a rate. Call it about once a second, with the demands always in the same order.
+// Steer lets the governor choose a rate. Call it about once a second.
 func (c *Controller) Steer(now time.Time, demands []Demand) {
 	c.update(func() {
 		if !c.mayWrite() || c.busy || !c.linkProven() {

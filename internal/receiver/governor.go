@@ -2,14 +2,18 @@ package receiver
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
-// Demand is what one consumer, other than a spool, asks of the receiver's rate.
+// Demand is what one consumer asks of the receiver's rate.
 type Demand struct {
 	Slow    bool    // overloaded, and shown to be slow rather than hung or unreachable
-	FitsHz  float64 // the highest rate that its measured cost can carry, headroom included; +Inf if unlimited, 0 if unknown
+	FitsHz  float64 // the highest rate that its measured cost can carry, headroom included; +Inf if no rate matters
 	FloorHz float64
+	// Buffered says that its cost is a wait for room, as in a pipe. That cost vanishes for as long as the pipe's
+	// reader keeps up, so FitsHz says "raise" after every lowering.
+	Buffered bool
 }
 
 const (
@@ -22,10 +26,7 @@ const (
 	probation, backoffFactor = time.Hour, 4
 	longestWait              = 24 * time.Hour
 
-	// A pipe hides its reader's cost for as long as the reader keeps up, so its FitsHz says "raise" at once after
-	// every lowering. The signs of one: the cost never stayed in sight this long at a lowered rate...
-	shownTime, shownEpochs = 30 * time.Second, 100
-	// ...and a raise failed this soon.
+	// A raise that a buffered consumer undoes this soon was made on a hidden cost.
 	promptFailure = 10 * time.Minute
 
 	epsilon = 1e-9 // between two ways of working out the same rate
@@ -37,11 +38,8 @@ type Governor struct {
 
 	currentHz    float64
 	shortSince   time.Time             // a slow consumer has not fitted the current rate since
-	tightSince   time.Time             // no higher rate has fitted since
 	fittedSince  map[float64]time.Time // by higher rate
-	culprits     map[int]bool          // by demand: it was slow, and has not yet been seen to carry the normal rate
-	costIsShown  bool
-	raisedAt     time.Time // of the last raise, until the next lowering
+	raisedAt     time.Time             // of the last raise, until the next lowering
 	raisedToHz   float64
 	failedRaises int
 	failedHz     float64 // where the last of them went
@@ -50,18 +48,18 @@ type Governor struct {
 
 // NewGovernor returns a governor that raises the rate once a higher one has fitted for restoreAfter.
 func NewGovernor(restoreAfter time.Duration) *Governor {
-	return &Governor{restoreAfter: restoreAfter, fittedSince: map[float64]time.Time{}, culprits: map[int]bool{}}
+	return &Governor{restoreAfter: restoreAfter, fittedSince: map[float64]time.Time{}}
 }
 
 // Decide returns the rate that the receiver should have: currentHz, or another of ratesHz. Those are the legal
-// rates from the normal one downwards. Call it about once a second, with the demands always in the same order.
+// rates from the normal one downwards. Call it about once a second.
 func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ratesHz []float64) float64 {
 	if currentHz != g.currentHz {
-		g.currentHz, g.shortSince, g.tightSince = currentHz, time.Time{}, time.Time{}
+		g.currentHz, g.shortSince = currentHz, time.Time{}
 		clear(g.fittedSince)
 	}
 	normalHz := ratesHz[0]
-	fitsHz, floorHz := g.fitsAll(demands, normalHz), floor(demands)
+	fitsHz, floorHz := fitsAll(demands), floor(demands)
 	if currentHz < floorHz-epsilon && currentHz < normalHz {
 		return highest(ratesHz, 0, floorHz)
 	}
@@ -71,14 +69,10 @@ func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ra
 	lowerHz := highest(ratesHz, slowHz, floorHz)
 	short := lasted(&g.shortSince, now, lowerHz < currentHz)
 	if lowerHz < currentHz && (currentHz == normalHz || short >= g.settling(slowHz)) {
-		g.noteLowering(now)
+		g.noteLowering(now, slices.ContainsFunc(demands, func(d Demand) bool { return d.Slow && d.Buffered }))
 		return lowerHz
 	}
 
-	tight := currentHz < normalHz && higherHz == 0 && fitsHz >= currentHz
-	if lasted(&g.tightSince, now, tight) >= max(shownTime, g.epochs(shownEpochs)) {
-		g.costIsShown, g.misled = true, false
-	}
 	// Only the highest rate that fits is a candidate, so a cost that is still falling gives one raise, not several.
 	if higherHz > 0 && now.Sub(g.fittedSince[higherHz]) >= g.waitFor(higherHz, fitsHz) {
 		g.raisedAt, g.raisedToHz = now, higherHz
@@ -87,17 +81,11 @@ func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ra
 	return currentHz
 }
 
-// fitsAll is the rate that every consumer can carry. One of unknown cost has no say, unless the rate was lowered
-// for it: hanging is not recovering.
-func (g *Governor) fitsAll(demands []Demand, normalHz float64) float64 {
+// fitsAll is the rate that every consumer can carry.
+func fitsAll(demands []Demand) float64 {
 	fitsHz := math.Inf(1)
-	for i, d := range demands {
-		if d.FitsHz > 0 {
-			g.culprits[i] = d.FitsHz < normalHz && (d.Slow || g.culprits[i])
-			fitsHz = min(fitsHz, d.FitsHz)
-		} else if g.culprits[i] {
-			fitsHz = 0
-		}
+	for _, d := range demands {
+		fitsHz = min(fitsHz, d.FitsHz)
 	}
 	return fitsHz
 }
@@ -130,14 +118,14 @@ func (g *Governor) epochs(n float64) time.Duration {
 }
 
 // noteLowering passes judgement on the raise before it, if there was one.
-func (g *Governor) noteLowering(now time.Time) {
+func (g *Governor) noteLowering(now time.Time, buffered bool) {
 	switch held := now.Sub(g.raisedAt); {
 	case g.raisedToHz == 0:
 	case held >= probation:
-		g.failedRaises, g.failedHz, g.misled, g.costIsShown = 0, 0, false, false
+		g.failedRaises, g.failedHz, g.misled = 0, 0, false
 	default:
 		g.failedRaises++
-		g.failedHz, g.misled = g.raisedToHz, held < promptFailure && !g.costIsShown
+		g.failedHz, g.misled = g.raisedToHz, held < promptFailure && buffered
 	}
 	g.raisedToHz = 0
 }
@@ -181,7 +169,7 @@ func highest(ratesHz []float64, fitsHz, floorHz float64) float64 {
 func fitsSlow(demands []Demand) float64 {
 	fitsHz := math.Inf(1)
 	for _, d := range demands {
-		if d.Slow && d.FitsHz > 0 {
+		if d.Slow {
 			fitsHz = min(fitsHz, d.FitsHz)
 		}
 	}

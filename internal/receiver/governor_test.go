@@ -61,7 +61,7 @@ func (c *course) pipe(drainHz, buffer float64) func() []Demand {
 			return []Demand{{FitsHz: 50_000 + 40_000*math.Sin(c.elapsed.Seconds()), FloorHz: 0.2}}
 		}
 		fullFor++
-		return []Demand{{Slow: fullFor > 30, FitsHz: 0.8 * drainHz, FloorHz: 0.2}}
+		return []Demand{{Slow: fullFor > 30, FitsHz: 0.8 * drainHz, FloorHz: 0.2, Buffered: true}}
 	}
 }
 
@@ -76,10 +76,8 @@ func TestGovernorPicksTheHighestRateThatFits(t *testing.T) {
 		"under the slowest rate":   {[]Demand{{Slow: true, FitsHz: 0.01}}, []float64{0.2}},
 		"another's floor":          {[]Demand{{Slow: true, FitsHz: 1}, {FitsHz: unlimited, FloorHz: 10}}, []float64{10}},
 		"a floor between rates":    {[]Demand{{Slow: true, FitsHz: 1, FloorHz: 6.67}}, []float64{8}},
-		"a hung consumer's floor":  {[]Demand{{Slow: true, FitsHz: 1}, {FloorHz: 4}}, []float64{4}},
 		"a floor above the normal": {[]Demand{{Slow: true, FitsHz: 1, FloorHz: 50}}, nil},
 		"costly but not slow":      {[]Demand{{FitsHz: 1}}, nil},
-		"hung":                     {[]Demand{{Slow: true}}, nil},
 		"slow but fitting":         {[]Demand{{Slow: true, FitsHz: 25}}, nil},
 		"no consumer":              {nil, nil},
 	} {
@@ -110,13 +108,13 @@ func TestGovernorRaisesInOneStepWhileACostFades(t *testing.T) {
 	c.want(t, 2, 20)
 }
 
-func TestGovernorRaisesPastAHungConsumerOnlyIfItWasNotTheCause(t *testing.T) {
+func TestTwoShortOverloadsAreNotTakenForAHiddenCost(t *testing.T) {
 	c := newCourse()
-	c.run(time.Minute, always(Demand{Slow: true, FitsHz: 2}, Demand{FitsHz: unlimited}))
-	c.run(time.Hour, always(Demand{}, Demand{FitsHz: unlimited}))
-	c.want(t, 2)
-	c.run(2*restoreAfter, always(Demand{FitsHz: unlimited}, Demand{}))
-	c.want(t, 2, 20)
+	for range 2 {
+		c.run(5*time.Second, c.costing(2))
+		c.run(5*restoreAfter, c.costing(unlimited))
+	}
+	c.want(t, 2, 20, 2, 20)
 }
 
 func TestGovernorLetsAChangeSettle(t *testing.T) {

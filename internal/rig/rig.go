@@ -24,6 +24,7 @@ const Patience = 30 * time.Second
 var Binary string
 
 // Main builds gnssd with the given flags, runs the tests and removes the build.
+// It is for packages two folders below the project's root.
 func Main(m *testing.M, buildFlags ...string) int {
 	dir, err := os.MkdirTemp("", "gnssd-rig-")
 	if err != nil {
@@ -32,7 +33,7 @@ func Main(m *testing.M, buildFlags ...string) int {
 	}
 	defer os.RemoveAll(dir)
 	Binary = filepath.Join(dir, "gnssd")
-	arguments := append(append([]string{"build", "-o", Binary}, buildFlags...), "github.com/gnssd/gnssd/cmd/gnssd")
+	arguments := slices.Concat([]string{"build", "-C", "../..", "-o", Binary}, buildFlags, []string{"./cmd/gnssd"})
 	if out, err := exec.Command("go", arguments...).CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "building gnssd: %v\n%s", err, out)
 		return 1
