@@ -26,7 +26,10 @@ type engine interface {
 // race returns each engine's nanoseconds a query. The engines take turns, and each keeps its best round, counted
 // in the thread's CPU time, so that other load on the machine matters little.
 func race(engines []engine, points []orb.Point) []float64 {
-	const turns, roundsPerTurn = 4, 3 // a turn's first round warms the caches
+	const (
+		turns    = 4
+		turnTime = 200 * time.Millisecond // several rounds pass before the caches have forgotten the last engine
+	)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	work := make([]func(), len(engines))
@@ -36,10 +39,11 @@ func race(engines []engine, points []orb.Point) []float64 {
 	best := slices.Repeat([]float64{math.Inf(1)}, len(engines))
 	for range turns {
 		for i, queryAll := range work {
-			for range roundsPerTurn {
+			for spent := time.Duration(0); spent < turnTime; {
 				before := cpuTime(unix.CLOCK_THREAD_CPUTIME_ID)
 				queryAll()
-				best[i] = min(best[i], float64(cpuTime(unix.CLOCK_THREAD_CPUTIME_ID)-before)/float64(len(points)))
+				round := cpuTime(unix.CLOCK_THREAD_CPUTIME_ID) - before
+				best[i], spent = min(best[i], float64(round)/float64(len(points))), spent+round
 			}
 		}
 	}
