@@ -87,7 +87,7 @@ consumers:
   #      timeout: 10s
 
 outbox:
-  #max_bytes: 64MiB        # events that may wait for a sink
+  #max_bytes: 64MiB        # events that may wait for each sink
 
 http:
   #listen: 127.0.0.1:2948  # /healthz, /metrics and the status page; or off

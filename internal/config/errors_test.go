@@ -78,7 +78,7 @@ var mistakes = [][2]string{
 	{oneSink("path: x"), `needs a type`},
 	{oneSink("type: file"), `needs the key path`},
 	{oneSink("type: file, path: x, topic: y"), `sinks[0].topic: is not a key of a sink of type file`},
-	{oneSink("type: file, path: x}, {type: file, path: ./x"), `consumer main already writes to`},
+	{oneSink("type: file, path: x}, {type: file, path: ./x, keep: 1"), `give both sinks the same max_bytes and keep`},
 	{oneSink("type: stdout}, {type: stdout, name: stdout"), `the name "stdout" is taken`},
 	{oneSink("type: exec, command: gate open"), `needs a list of the program and each argument`},
 	{oneSink("type: exec, command: []"), `needs a list of the program`},

@@ -141,6 +141,11 @@ consumers:
 	})
 }
 
+func TestConsumersMayShareAFile(t *testing.T) {
+	c := mustLoad(t, "consumers: [{name: a, sinks: &both [{type: file, path: x}]}, {name: b, sinks: *both}]")
+	equal(t, c.Consumers[0].Sinks, c.Consumers[1].Sinks)
+}
+
 func TestCapacityAndFloorFollowTheBudget(t *testing.T) {
 	for _, want := range []struct {
 		rate, budget string

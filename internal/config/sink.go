@@ -76,10 +76,10 @@ func (c *Config) addSink(v value) error {
 	}
 	for _, consumer := range c.Consumers {
 		for _, other := range consumer.Sinks {
-			// Two writers would rotate a file from under each other, and a broker drops a client whose id is reused.
-			if s.Path != "" && s.Path == other.Path && !strings.HasPrefix(s.Path, "/dev/") {
-				return v.errorf("consumer %s already writes to %s; give each sink its own path", consumer.Name, s.Path)
+			if s.Path != "" && s.Path == other.Path && (s.MaxBytes != other.MaxBytes || s.Keep != other.Keep) {
+				return v.errorf("consumer %s also writes to %s; give both sinks the same max_bytes and keep", consumer.Name, s.Path)
 			}
+			// A broker drops a client whose id is reused.
 			if s.ClientID != "" && s.ClientID == other.ClientID && s.URL == other.URL {
 				return v.errorf("consumer %s already has the client_id %q at this broker; give each sink its own", consumer.Name, s.ClientID)
 			}
