@@ -31,11 +31,16 @@ type Frame struct {
 
 // NMEASum is the checksum of what stands between a sentence's '$' and '*'.
 func NMEASum(body []byte) byte {
-	var sum byte
-	for _, b := range body {
-		sum ^= b
+	var sum uint64
+	for ; len(body) >= 8; body = body[8:] {
+		sum ^= binary.LittleEndian.Uint64(body)
 	}
-	return sum
+	for _, b := range body {
+		sum ^= uint64(b)
+	}
+	sum ^= sum >> 32
+	sum ^= sum >> 16
+	return byte(sum ^ sum>>8)
 }
 
 // Sentence wraps body in '$', its checksum and a line end.

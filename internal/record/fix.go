@@ -35,7 +35,7 @@ func (r Fix) Append(dst []byte) []byte {
 	dst = appendOptional(dst, `,"alt_m":`, f.AltM)
 	dst = appendOptional(dst, `,"speed_mps":`, f.SpeedMPS)
 	dst = appendOptional(dst, `,"course_deg":`, f.CourseDeg)
-	dst = appendString(append(dst, `,"quality":`...), f.Quality.String())
+	dst = append(append(append(dst, `,"quality":"`...), f.Quality.String()...), '"')
 	dst = appendOptional(dst, `,"satellites":`, f.Satellites)
 	dst = appendOptional(dst, `,"hdop":`, f.HDOP)
 	dst = AppendDecimal(append(dst, `,"accuracy_m":`...), f.AccuracyM, 3)

@@ -2,41 +2,40 @@ package record
 
 import (
 	"math"
-	"strconv"
 	"time"
 	"unicode/utf8"
 )
 
 // Records are appended by hand because encoding/json costs more than all the rest of a fix's way.
 
-var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
 // AppendDecimal appends value rounded to at most places (0 to 9) decimals, without trailing zeros.
 // The value times 10^places must fit in 63 bits.
 func AppendDecimal(dst []byte, value float64, places int) []byte {
-	unit := powersOfTen[places]
-	scaled := uint64(math.Abs(value)*float64(unit) + 0.5)
+	scaled := uint64(int64(math.Abs(value)*powersOfTen[places] + 0.5))
 	if value < 0 && scaled > 0 {
 		dst = append(dst, '-')
 	}
-	dst = strconv.AppendUint(dst, scaled/unit, 10)
-	fraction := scaled % unit
-	if fraction == 0 {
-		return dst
+	for ; places > 0 && scaled%10 == 0; places-- {
+		scaled /= 10
 	}
-	for ; fraction%10 == 0; places-- {
-		fraction /= 10
+	var text [20]byte
+	i := len(text)
+	if places > 0 {
+		for range places {
+			i--
+			text[i], scaled = '0'+byte(scaled%10), scaled/10
+		}
+		i--
+		text[i] = '.'
 	}
-	return appendDigits(append(dst, '.'), fraction, places)
-}
-
-func appendDigits(dst []byte, n uint64, width int) []byte {
-	dst = append(dst, "000000000"[:width]...)
-	for i := len(dst) - 1; i >= len(dst)-width; i-- {
-		dst[i] = '0' + byte(n%10)
-		n /= 10
+	for ; scaled >= 10; scaled /= 10 {
+		i--
+		text[i] = '0' + byte(scaled%10)
 	}
-	return dst
+	text[i-1] = '0' + byte(scaled)
+	return append(dst, text[i-1:]...)
 }
 
 func appendPosition(dst []byte, lat, lon float64) []byte {
@@ -47,8 +46,8 @@ func appendPosition(dst []byte, lat, lon float64) []byte {
 // AppendTime appends t in UTC with three decimals, without quotes.
 func AppendTime(dst []byte, t time.Time) []byte {
 	dst = t.UTC().AppendFormat(dst, time.RFC3339)
-	dst[len(dst)-1] = '.'
-	return append(appendDigits(dst, uint64(t.Nanosecond()/1e6), 3), 'Z')
+	ms := t.Nanosecond() / 1e6
+	return append(dst[:len(dst)-1], '.', '0'+byte(ms/100), '0'+byte(ms/10%10), '0'+byte(ms%10), 'Z')
 }
 
 func appendTime(dst []byte, t time.Time) []byte {

@@ -69,7 +69,8 @@ func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point) []float64 {
 		chain := r.chain(t.vertices)
 		for i := 1; i < len(chain); i++ {
 			p, q := vertex(chain[i-1]), vertex(chain[i])
-			if p == q {
+			if p == q || p.x < span.Min[0] && q.x < span.Min[0] || p.x > span.Max[0] && q.x > span.Max[0] ||
+				p.y < span.Min[1] && q.y < span.Min[1] || p.y > span.Max[1] && q.y > span.Max[1] {
 				continue
 			}
 			// An edge that lies along the line is passed over: its neighbours meet the line at its ends.
