@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -74,6 +75,9 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+
+	// go-nmea leaves garbage for each sentence. Collecting half as often saves a twentieth of the time.
+	debug.SetGCPercent(200)
 
 	var drawing *health.Recording
 	if f.html != "" {
