@@ -9,6 +9,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -21,6 +22,105 @@ linters:
     - unparam
     - usetesting
   settings:
+    # Imports run one way: each package may use only those of gnssd that are listed for it.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["**/internal/gnss/**", "**/internal/report/**", "**/internal/config/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+        record-and-sim:
+          list-mode: lax
+          files: ["**/internal/record/**", "**/internal/sim/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/gnss
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/report
+        reader:
+          list-mode: lax
+          files: ["**/internal/reader/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/reader
+        spatial:
+          list-mode: lax
+          files: ["**/internal/spatial/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/record
+        receiver-and-gpsd:
+          list-mode: lax
+          files: ["**/internal/receiver/**", "**/internal/gpsd/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/report
+        layer:
+          list-mode: lax
+          files: ["**/internal/layer/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/spatial
+        sink:
+          list-mode: lax
+          files: ["**/internal/sink/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/record
+        outbox:
+          list-mode: lax
+          files: ["**/internal/outbox/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/sink
+            - github.com/gnssd/gnssd/internal/store
+        health:
+          list-mode: lax
+          files: ["**/internal/health/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/spatial
+        ingest:
+          list-mode: lax
+          files: ["**/internal/ingest/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/receiver
+            - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/spatial
+        product:
+          list-mode: lax
+          files: ["**/cmd/**", "**/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/gnssd/gnssd/internal/rig, desc: is for tests}
+            - {pkg: github.com/gnssd/gnssd/internal/sink/sinktest, desc: is for tests}
+        viper:
+          list-mode: lax
+          files: ["!**/internal/config/**"]
+          deny: [{pkg: github.com/spf13/viper, desc: belongs to config}]
     misspell:
       ignore-rules: [mosquitto]
     nolintlint:

@@ -8,9 +8,9 @@ PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nme
 .PHONY: bench soak peers
 
 bench: peers
-	go test ./compare -run '^$$' -bench . -benchtime 1x -timeout 0 | sed -n -E 's/^Benchmark[A-Za-z]+-?[0-9]* *\t//; /^\||^$$|FAIL|\.go:/p'
+	go test ./compare -run '^$$' -bench . -benchtime 1x -timeout 0
 	go run ./index $(LAYERS)
-	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/outbox | grep '^Benchmark'
+	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/outbox
 
 soak:
 	go test ./soak -v -count 1 -timeout 0 -for $(SOAK) -seed $(SEED)

@@ -114,9 +114,10 @@ func BenchmarkFleet(b *testing.B) {
 		for _, line := range lines {
 			line.Pour(drive.Epochs(n, n+1, time.Second))
 		}
-		if n == seconds/3 {
+		switch n {
+		case seconds / 3:
 			broker.Stop()
-		} else if n == 2*seconds/3 {
+		case 2 * seconds / 3:
 			broker.Start()
 		}
 	}

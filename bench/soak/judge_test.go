@@ -72,7 +72,9 @@ func (s *soak) judgeEvents(published, printed []rig.Record) {
 func outside(gaps, records []rig.Record) []string {
 	var events []string
 	for _, e := range rig.Only(records, record.TypeEnter, record.TypeExit) {
-		covers := func(gap rig.Record) bool { return e.Time.After(gap.Since.Add(-slack)) && e.Time.Before(gap.Time.Add(slack)) }
+		covers := func(gap rig.Record) bool {
+			return e.Time.After(gap.Since.Add(-slack)) && e.Time.Before(gap.Time.Add(slack))
+		}
 		if !slices.ContainsFunc(gaps, covers) {
 			events = append(events, fmt.Sprint(e.Type, " ", e.Zone, " ", e.Time.Format("15:04:05.000")))
 		}

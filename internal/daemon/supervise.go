@@ -93,9 +93,9 @@ func summary(h report.Health) string {
 	if len(h.Reasons) > 0 {
 		return oneLine(fmt.Sprintf("%s: %s", h.Status, strings.Join(h.Reasons, "; ")))
 	}
-	line := fmt.Sprintf("%s: %.1f fixes/s, %d zones", h.Status, h.Receiver.FixRateHz, h.Zones.Count)
+	parts := []string{fmt.Sprintf("%s: %.1f fixes/s, %d zones", h.Status, h.Receiver.FixRateHz, h.Zones.Count)}
 	for _, name := range slices.Sorted(maps.Keys(h.Consumers)) {
-		line += fmt.Sprintf(", %s %s", name, h.Consumers[name].Mode)
+		parts = append(parts, fmt.Sprint(name, " ", h.Consumers[name].Mode))
 	}
-	return line
+	return strings.Join(parts, ", ")
 }
