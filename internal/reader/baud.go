@@ -18,8 +18,9 @@ const (
 // baudSearch finds a receiver's baud by listening. It is bytes that make no frame which move it on, not silence:
 // a silent receiver says nothing against the baud.
 type baudSearch struct {
-	trial   int // index in bauds
-	proven  bool
+	trial   int       // index in bauds
+	proven  bool      // since the port was opened
+	trusted bool      // proven, if only before a replug: a receiver's power-on glitch must not cost a whole search
 	garbled int       // bytes since the last good frame
 	giveUp  time.Time // zero: never
 }
@@ -28,17 +29,17 @@ func (s *baudSearch) baud() int { return bauds[s.trial] }
 
 // begin puts the current baud on trial, on a port just opened or set.
 func (s *baudSearch) begin(now time.Time) {
-	*s = baudSearch{trial: s.trial, giveUp: now.Add(quietTrialTime)}
+	*s = baudSearch{trial: s.trial, trusted: s.trusted, giveUp: now.Add(quietTrialTime)}
 }
 
-// hear takes a read of n bytes. patience is how long a proven baud may go without a good frame.
+// hear takes a read of n bytes. patience is how long a trusted baud may go without a good frame.
 func (s *baudSearch) hear(now time.Time, n int, framed bool, patience time.Duration) {
 	if framed {
-		*s = baudSearch{trial: s.trial, proven: true}
+		*s = baudSearch{trial: s.trial, proven: true, trusted: true}
 		return
 	}
 	enough := doubtBytes
-	if !s.proven {
+	if !s.trusted {
 		enough, patience = trialBytes, trialTime
 	}
 	if s.garbled < enough {
@@ -53,11 +54,12 @@ func (s *baudSearch) moveOn(now time.Time) bool {
 	if s.giveUp.IsZero() || now.Before(s.giveUp) {
 		return false
 	}
-	if s.proven && s.trial != 0 {
+	if s.trusted && s.trial != 0 {
 		s.trial = 0 // a receiver that was reset is back at a factory setting
 	} else {
 		s.trial = (s.trial + 1) % len(bauds)
 	}
+	s.trusted = false
 	s.begin(now)
 	return true
 }

@@ -54,3 +54,19 @@ func TestSilenceKeepsAProvenBaudButGarbleDoesNot(t *testing.T) {
 		t.Errorf("after a factory reset, found in %v and %d moves", found, moves)
 	}
 }
+
+func TestAReplugKeepsTheBaudThroughAGlitch(t *testing.T) {
+	var s baudSearch
+	now := time.Unix(0, 0)
+	s.begin(now)
+	listen(&s, &now, 57600, time.Second, time.Minute)
+	s.begin(now)
+	s.hear(now, 40, false, 3*time.Second)
+	if found, moves := listen(&s, &now, 57600, 2*time.Second, time.Minute); found != 2*time.Second || moves != 0 {
+		t.Errorf("after a boot loader's noise, found in %v and %d moves", found, moves)
+	}
+	s.begin(now)
+	if found, moves := listen(&s, &now, 9600, time.Second, time.Minute); found == 0 || found > 6*time.Second || moves != 1 {
+		t.Errorf("back at the factory's baud, found in %v and %d moves", found, moves)
+	}
+}

@@ -68,7 +68,6 @@ func (d *Decoder) feed(p []byte) {
 func (d *Decoder) Flush() {
 	d.framer.Cut()
 	d.epochs.Flush()
-	d.epochs.Cadence.Break()
 	d.sky.EndCycle()
 }
 

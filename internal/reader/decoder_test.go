@@ -231,6 +231,18 @@ func TestMissedEpochs(t *testing.T) {
 	}
 }
 
+func TestEpochsWithoutATimeAreNotMissed(t *testing.T) {
+	for script, want := range map[string]uint64{
+		"rmc:000001 rmc:000002 void: void: rmc:000005 rmc:000006":             0,
+		"rmc:000001 rmc:000002 void: rmc:000004 rmc:000006 rmc:000007":        1,
+		"rmc:000001 gll: rmc:000002 gll: rmc:000005 gll: rmc:000006 gll: gsv": 2,
+	} {
+		if _, d := decode(wire(script)); d.Report().MissedEpochs != want {
+			t.Errorf("%s: %d missed, want %d", script, d.Report().MissedEpochs, want)
+		}
+	}
+}
+
 func TestImpossiblePositionIsABadSentence(t *testing.T) {
 	_, d := decode(wire("rmc:000001 GPGLL,4775.00,N,00824.60,E,000002,A"))
 	if r := d.Report(); r.Fixes != 1 || r.Sentences != 1 || r.BadSentences != 1 {

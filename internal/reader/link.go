@@ -66,6 +66,9 @@ func (l *link) run() error {
 		if err != nil {
 			return err
 		}
+		if n > 0 && time.Since(l.monitor.byteAt) >= quietTime {
+			l.decoder.epochs.Pause()
+		}
 		l.decoder.feed(buffer[:n])
 		now = time.Now()
 		l.release(now, n)

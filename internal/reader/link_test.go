@@ -69,6 +69,7 @@ type played struct {
 	states []string // "seconds state"
 	detail string   // the last
 	fixes  []time.Duration
+	speeds []float64
 	report report.Receiver
 }
 
@@ -78,7 +79,9 @@ func play(t *testing.T, device string, end float64, cues ...[]cue) (p played) {
 		slices.SortStableFunc(s.cues, func(a, b cue) int { return int((a.at - b.at).Milliseconds()) })
 		var err error
 		s.reader, err = New(Options{Device: device}, Handler{
-			Fix: func(f *gnss.Fix) { p.fixes = append(p.fixes, f.Read.Sub(s.began)) },
+			Fix: func(f *gnss.Fix) {
+				p.fixes, p.speeds = append(p.fixes, f.Read.Sub(s.began)), append(p.speeds, f.SpeedMPS.Value)
+			},
 			State: func(state report.ReceiverState, detail string) {
 				p.states, p.detail = append(p.states, fmt.Sprint(time.Since(s.began).Seconds(), " ", state)), detail
 			},
@@ -147,8 +150,36 @@ func TestFixRateAndSilences(t *testing.T) {
 	}
 }
 
-func TestAFixDoesNotWaitForEver(t *testing.T) {
+func TestVTGOnEitherSideOfItsGGA(t *testing.T) {
+	for _, cycle := range []string{"GPVTG,45.0,T,,M,,N,%d,K,A gga:@", "gga:@ GPVTG,45.0,T,,M,,N,%d,K,A"} {
+		var cues []cue
+		for n := 1; n <= 5; n++ {
+			cues = append(cues, every(1, float64(n), float64(n+1), fmt.Sprintf(cycle, 36*n))...)
+		}
+		p := play(t, udp, 6, cues)
+		if got := fmt.Sprintf("%.0f %v", p.speeds, p.fixes[2:]); got != "[10 20 30 40 50] [3s 4s 5s]" {
+			t.Errorf("%s: speeds and times %s", cycle, got)
+		}
+	}
+}
 
+func TestASlowReceiverIsNotRedialledForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, err := New(Options{Device: tcp}, Handler{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, redials := &script{began: time.Now(), cues: every(10, 0, 300, position)}, 0
+		for r.follow(t.Context(), s) == nil {
+			redials++
+		}
+		if got := r.Report(time.Now()); redials != 1 || got.Silences != 1 || got.Fixes != 30 {
+			t.Errorf("%d redials, %+v", redials, got)
+		}
+	})
+}
+
+func TestAFixDoesNotWaitForEver(t *testing.T) {
 	for name, c := range map[string]struct {
 		cues [][]cue
 		want []time.Duration

@@ -1,7 +1,7 @@
 // Package epoch merges the sentences of each epoch into one fix, dates it and estimates its accuracy.
 //
-// What it does depends on the sentences and their order alone, so a recording gives the fixes that the receiver gave.
-// It owns no goroutine and no timer: the caller says when the line has gone quiet.
+// It owns no goroutine and no timer: the caller says when the line has gone quiet. All else depends on the sentences
+// and their order alone, so a recording gives the fixes that the receiver gave.
 package epoch
 
 import (
@@ -48,6 +48,9 @@ type trace struct {
 	kinds     uint8 // a bit for each sentence.Kind seen
 }
 
+// motion is what a VTG says.
+type motion struct{ speedMPS, courseDeg gnss.Optional }
+
 // draft is the epoch being gathered.
 type draft struct {
 	trace
@@ -72,6 +75,8 @@ type Assembler struct {
 	open   draft
 	recent [8]trace // a ring of the epochs before it
 	epochs uint
+	paused bool   // no position has come since the line was quiet
+	early  motion // heard meanwhile: Quectel's LC79D begins its cycle with VTG
 	// There is a habit for each opening sentence, as some Garmins alternate RMC and GGA with a lone GLL; and for
 	// epochs on and off the whole second, as fast receivers often send RMC once a second.
 	habits   [sentence.GLL + 1]struct{ on, off habit }
@@ -99,7 +104,10 @@ func NewAssembler(o Options) *Assembler {
 
 // Position takes an RMC, GGA, GNS or GLL.
 func (a *Assembler) Position(p *sentence.Position) {
+	a.paused = false
 	if p.TimeOfDay == sentence.NoTime {
+		// Quectel's and Telit's modems drop the time with the fix. The oldest GLL never has one.
+		a.Cadence.untimed = a.Cadence.untimed || a.open.kinds&(1<<p.Kind) != 0
 		return
 	}
 	if a.startsEpoch(p) {
@@ -123,14 +131,18 @@ func (a *Assembler) Position(p *sentence.Position) {
 	}
 }
 
-// Motion takes a VTG, which belongs to the epoch that it follows.
+// Motion takes a VTG. It has no time, so it belongs to the epoch that it follows, unless a pause lies between them.
 func (a *Assembler) Motion(m *sentence.Motion) {
-	if d := &a.open; d.parts&partMotion == 0 {
-		d.parts |= partMotion
-		d.fix.SpeedMPS, d.fix.CourseDeg = m.SpeedMPS, m.CourseDeg
-		a.sendIfComplete()
+	if a.paused {
+		a.early = motion{m.SpeedMPS, m.CourseDeg}
+		return
 	}
+	a.open.move(motion{m.SpeedMPS, m.CourseDeg})
+	a.sendIfComplete()
 }
+
+// Pause says that the line was quiet before the sentences that come next, so that they begin a cycle.
+func (a *Assembler) Pause() { a.paused, a.early = !a.Waiting(), motion{} }
 
 // Date takes a ZDA. It starts no epoch: some receivers stamp it with the next second.
 func (a *Assembler) Date(d *sentence.Date) { a.calendar.hear(d.Date, d.TimeOfDay) }
@@ -203,8 +215,20 @@ func (a *Assembler) turn(p *sentence.Position) {
 	if p.TimeOfDay%time.Second == 0 {
 		a.open.habit = &a.habits[p.Kind].on
 	}
+	if a.early.speedMPS.Valid {
+		a.open.move(a.early)
+		a.early = motion{}
+	}
 	a.Cadence.step(p.TimeOfDay)
 	a.begin(p.TimeOfDay)
+}
+
+// move adds a VTG, unless the epoch has had one, or an RMC.
+func (d *draft) move(m motion) {
+	if d.parts&partMotion == 0 {
+		d.parts |= partMotion
+		d.fix.SpeedMPS, d.fix.CourseDeg = m.speedMPS, m.courseDeg
+	}
 }
 
 // merge adds a valid sentence. The first of each kind counts, and GGA or GNS has the last word on the position.

@@ -24,6 +24,7 @@ type Cadence struct {
 	lastStep time.Duration
 	repeats  int // of lastStep
 	holes    uint64
+	untimed  bool // epochs without a time have come since the last, so the next step hides no loss
 }
 
 // Longest is how long the next epoch may be in coming if nothing is wrong; 0 until two have been seen.
@@ -32,12 +33,9 @@ func (c *Cadence) Longest() time.Duration { return max(c.period, min(c.lastStep,
 // Unsettle says that the rate may be changing, so that the latest long steps are not holes.
 func (c *Cadence) Unsettle() { c.holes, c.period = 0, 0 }
 
-// Break says that the stream was cut, so that the next step is not one of the receiver's.
-func (c *Cadence) Break() { c.begun = false }
-
 func (c *Cadence) step(timeOfDay time.Duration) {
-	step, begun := between(c.last, timeOfDay), c.begun
-	c.last, c.begun = timeOfDay, true
+	step, begun, untimed := between(c.last, timeOfDay), c.begun, c.untimed
+	c.last, c.begun, c.untimed = timeOfDay, true, false
 	if !begun || step < shortestPeriod || step > longestStep {
 		return
 	}
@@ -51,7 +49,7 @@ func (c *Cadence) step(timeOfDay time.Duration) {
 		c.holes = 0
 	case c.period == 0 || c.repeats == stepsToSettle:
 		c.period, c.holes = step, 0
-	case step > c.period:
+	case step > c.period && !untimed:
 		c.holes += uint64((step+c.period/2)/c.period - 1)
 	}
 }
