@@ -41,10 +41,12 @@ type conditions struct {
 	shedding      episode
 
 	deliveredAt    time.Time
-	spooledOut     uint64
 	late           bool
 	lostAtDelivery uint64
 	deadlineMisses uint64
+
+	spooledOut uint64
+	spoolFull  episode // for health alone, as a spool announces its own shedding
 
 	tickMisses uint64
 	slowTicks  episode
@@ -62,11 +64,11 @@ func (c *Consumer) announce(now time.Time, s record.Status) {
 // review steps the ladder and announces what began or ended.
 func (c *Consumer) review(now time.Time) {
 	k := &c.conditions
-	utilisation := 0.0
-	if c.ladder.mode != report.Full {
-		utilisation = c.utilisation(now)
+	at := load{pressure: c.pressure(now)}
+	if c.ladder.mode != report.Full { // an offer is spared what only recovery needs
+		at.utilisation, at.service = c.costs(now)
 	}
-	if c.ladder.step(now, c.pressure(now), utilisation) {
+	if c.ladder.step(now, at) {
 		c.announceMode(now)
 	}
 	// At a low rate a dead sink sheds only now and then, so it takes a delivery to show that shedding is over.
@@ -83,9 +85,10 @@ func (c *Consumer) review(now time.Time) {
 func (c *Consumer) announceMode(now time.Time) {
 	s := record.Status{What: record.WhatLadder, State: string(c.ladder.mode)}
 	if c.ladder.mode == report.Full {
-		s.Fixes = c.lost() - c.conditions.lostAtDegrade
+		s.Fixes, c.cause = c.lost()-c.conditions.lostAtDegrade, ""
 	} else {
-		s.Trouble, s.Detail = true, fmt.Sprintf("the %s cannot keep up", c.bottleneck(now))
+		c.findCause(now)
+		s.Trouble, s.Detail = true, fmt.Sprintf("the %s cannot keep up", c.cause)
 	}
 	if c.ladder.mode == report.Degraded {
 		c.conditions.lostAtDegrade = c.lost()
@@ -99,6 +102,16 @@ func (c *Consumer) announceEpisode(now time.Time, e *episode, what record.What, 
 		c.announce(now, record.Status{What: what, State: begins, Trouble: true})
 	} else {
 		c.announce(now, record.Status{What: what, State: ends, Fixes: e.seen - e.start})
+	}
+}
+
+func (c *Consumer) reviewSpool(now time.Time) {
+	k := &c.conditions
+	ledger, spool := c.spool.Report(now)
+	k.spoolFull.step(now, ledger.Shed-ledger.Refused, spool.Bytes <= spool.MaxBytes/2)
+	if ledger.Full > k.spooledOut {
+		k.spooledOut = ledger.Full
+		c.noteDelivery(now)
 	}
 }
 

@@ -42,7 +42,9 @@ type Consumer struct {
 	ladder     ladder
 	arrivals   arrivals
 	cost       cost
-	costlyAt   time.Time // when a fix last fell where geometry is costly
+	costlyAt   time.Time         // when a fix last fell where geometry is costly
+	tracker    trackerLoad       // as of the last tick; zero unless it presses on this consumer
+	cause      report.Bottleneck // as last seen under strain
 	ages       ages
 	conditions conditions
 }
@@ -130,7 +132,8 @@ func (c *Consumer) conflating() bool {
 	return c.ladder.mode != report.Full && c.settings.Policy == config.DropOldest
 }
 
-// pressure is the larger of how full the queue is and how much of its budget the oldest unfinished fix has used.
+// pressure is the larger of how full the queue is and how much of its budget the oldest unfinished fix has used,
+// or the tracker's if that is larger still.
 func (c *Consumer) pressure(now time.Time) float64 {
 	var age time.Duration
 	if c.inFlight.size > 0 {
@@ -140,23 +143,33 @@ func (c *Consumer) pressure(now time.Time) float64 {
 	}
 	// A fix that an idle worker is about to take is not waiting; a one-slot queue would otherwise always be full.
 	waiting := c.queue.size - (c.settings.Workers - c.inFlight.size)
-	return max(float64(waiting)/float64(c.settings.Capacity), float64(age)/float64(c.settings.LatencyBudget), 0)
+	return max(float64(waiting)/float64(c.settings.Capacity), float64(age)/float64(c.settings.LatencyBudget), c.tracker.pressure)
 }
 
-func (c *Consumer) utilisation(now time.Time) float64 { return c.cost.seconds() * c.arrivals.hz(now) }
+func (c *Consumer) trackerBehind() bool { return c.tracker.pressure >= c.ladder.RecoverAt }
 
-func (c *Consumer) tick(now time.Time) {
+// costs returns those two figures of a load. Both are 0 while no fixes come.
+func (c *Consumer) costs(now time.Time) (utilisation, service float64) {
+	hz := c.arrivals.hz(now)
+	if hz > 0 {
+		service = (c.cost.sink.mean() + c.cost.geometry.mean()) * float64(time.Second) / float64(c.settings.LatencyBudget)
+	}
+	return max(c.cost.seconds(), c.tracker.seconds) * hz, service
+}
+
+func (c *Consumer) tick(now time.Time, tracker trackerLoad) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.expireQueued(now)
 	c.ages.turn(now)
 	if c.spool != nil {
-		ledger, _ := c.spool.Report(now)
-		if ledger.Full > c.conditions.spooledOut {
-			c.conditions.spooledOut = ledger.Full
-			c.noteDelivery(now)
-		}
+		c.reviewSpool(now)
+	} else if c.settings.Emit.Event {
+		c.tracker = tracker
 	}
 	c.review(now)
+	if c.ladder.strained() {
+		c.findCause(now)
+	}
 	c.reviewPromise(now)
 }

@@ -28,18 +28,30 @@ type ladder struct {
 
 func newLadder(settings config.Ladder) ladder { return ladder{Ladder: settings, mode: report.Full} }
 
-// step moves at most one step, and says whether it did. Pressure alone cannot tell recovery, because conflation
-// keeps the queue empty however slow the sink is; hence the utilisation.
-func (l *ladder) step(now time.Time, pressure, utilisation float64) bool {
+// load is what a ladder goes by.
+type load struct {
+	pressure float64
+	// Pressure alone cannot tell recovery, because conflation keeps the queue empty however slow the sink is.
+	utilisation float64
+	// service is the pressure that one fix reaches without waiting at all. Whether a tick sees it is chance, so
+	// that must neither hold a consumer back nor let it recover only to degrade again.
+	service float64
+}
+
+func (l *ladder) strained() bool { return l.mode != report.Full && !l.calm }
+
+// step moves at most one step, and says whether it did.
+func (l *ladder) step(now time.Time, at load) bool {
 	if l.mode == report.Full {
-		if pressure < l.DegradeAt {
+		if at.pressure < l.DegradeAt {
 			return false
 		}
 		l.mode, l.degradedAt, l.strainedAt, l.calm = report.Degraded, now, now, false
 		return true
 	}
 	wasCalm := l.calm
-	l.calm = pressure < l.RecoverAt && utilisation < fitsBelow
+	l.calm = at.pressure < min(l.RecoverAt+at.service, l.DegradeAt) &&
+		at.utilisation < fitsBelow && at.service < fitsBelow*l.DegradeAt
 	if !l.calm || !wasCalm {
 		l.strainedAt = now
 	}

@@ -7,7 +7,8 @@
 //	                            (parallel)  (serial)
 //
 // The second way sheds, samples and degrades to keep its budget, and its ledger accounts for every fix. The
-// first sees every fix exactly and knows of no sink, so overload costs positions and never crossings.
+// first sees every fix exactly and knows of no sink, so overload costs positions and never crossings. A tracker that
+// falls behind presses on the ladder of each consumer that takes its events.
 // The package opens no file and no socket.
 package ingest
 
@@ -110,8 +111,9 @@ func (p *Pipeline) SetIndex(index *spatial.Index) { p.index.Store(index) }
 
 // Tick lets time pass for what no fix would reveal: a hung sink, a missed promise, the end of trouble.
 func (p *Pipeline) Tick(now time.Time) {
+	tracker := p.trail.load(now)
 	for _, c := range p.consumers {
-		c.tick(now)
+		c.tick(now, tracker)
 	}
 }
 

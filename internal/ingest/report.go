@@ -20,9 +20,11 @@ func (c *Consumer) Report(now time.Time) report.Consumer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ages := c.ages.recent()
+	utilisation, _ := c.costs(now)
 	r := report.Consumer{
 		Mode:           c.ladder.mode,
-		Shedding:       c.conditions.shedding.active,
+		Shedding:       c.conditions.shedding.active || c.conditions.spoolFull.active,
+		Bottleneck:     c.cause,
 		Policy:         string(c.settings.Policy),
 		BudgetMS:       milliseconds(c.settings.LatencyBudget),
 		Capacity:       c.settings.Capacity,
@@ -30,7 +32,7 @@ func (c *Consumer) Report(now time.Time) report.Consumer {
 		DepthFraction:  rounded(float64(c.queue.size) / float64(c.settings.Capacity)),
 		Pressure:       rounded(c.pressure(now)),
 		EnqueueRateHz:  rounded(c.arrivals.hz(now)),
-		Utilisation:    rounded(c.utilisation(now)),
+		Utilisation:    rounded(utilisation),
 		AgeP50MS:       milliseconds(ages.Quantile(0.5)),
 		AgeP99MS:       milliseconds(ages.Quantile(0.99)),
 		AgeMaxMS:       milliseconds(ages.Max),
@@ -38,9 +40,6 @@ func (c *Consumer) Report(now time.Time) report.Consumer {
 		DeadlineMisses: c.conditions.deadlineMisses,
 		TickMisses:     c.conditions.tickMisses,
 		Ledger:         c.ledger,
-	}
-	if r.Mode != report.Full {
-		r.Bottleneck = c.bottleneck(now)
 	}
 	// Counted from the fixes themselves, so that a ledger that balances proves something.
 	r.Pending = uint64(c.queue.size)
@@ -77,15 +76,25 @@ func (c *Consumer) DrainHz() float64 {
 func (c *Consumer) demand(now time.Time) receiver.Demand {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	d := receiver.Demand{FitsHz: headroom / c.cost.seconds(), FloorHz: c.settings.MinRateHz}
-	if c.cost.hung(now) || d.FitsHz*c.settings.Sample.Seconds() >= 1 {
-		d.FitsHz = math.Inf(1)
-		return d
+	d := receiver.Demand{FitsHz: headroom / c.tracker.seconds, FloorHz: c.settings.MinRateHz}
+	shown := c.trackerBehind()
+	fitsHz := headroom / c.cost.seconds()
+	if sampledToFit := fitsHz*c.settings.Sample.Seconds() >= 1; !sampledToFit && !c.cost.hung(now) {
+		d.FitsHz = min(d.FitsHz, fitsHz)
+		d.Buffered = c.cost.room.mean() > c.cost.seconds()/2
+		shown = shown || c.cost.slowSends >= slowProof || c.cause != report.BottleneckSink
 	}
-	shown := c.cost.slowSends >= slowProof || c.bottleneck(now) != report.BottleneckSink
 	d.Slow = c.ladder.mode == report.Overloaded && shown
-	d.Buffered = c.cost.room.mean() > c.cost.seconds()/2
 	return d
+}
+
+// findCause is only for a consumer under strain: once a sink has recovered nothing explains the mode, and the CPU
+// would get the blame. Nor is a sink cleared before it has been measured anew.
+func (c *Consumer) findCause(now time.Time) {
+	found := c.bottleneck(now)
+	if found != report.BottleneckCPU || c.cause != report.BottleneckSink || c.cost.sink.fixes > 0 {
+		c.cause = found
+	}
 }
 
 // bottleneck names what the time goes to. If neither the sink nor costly geometry explains it, the process is
@@ -97,7 +106,7 @@ func (c *Consumer) bottleneck(now time.Time) report.Bottleneck {
 	switch {
 	case c.cost.hung(now), sink >= geometry && (sink*hz >= explains || sink >= c.settings.LatencyBudget.Seconds()*explains):
 		return report.BottleneckSink
-	case geometry*hz >= explains && now.Sub(c.costlyAt) < hungAfter:
+	case geometry*hz >= explains && now.Sub(c.costlyAt) < hungAfter, c.trackerBehind() && c.tracker.costly:
 		return report.BottleneckGeometry
 	default:
 		return report.BottleneckCPU

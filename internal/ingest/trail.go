@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -12,10 +13,13 @@ import (
 )
 
 const (
-	// trailCapacity is 27 minutes at 10 Hz, in 640 kB.
+	// trailCapacity is 27 minutes at 10 Hz, in 768 kB.
 	trailCapacity = 16384
-	// trailStep caps the fixes taken at once, so that events are published while a backlog is worked off.
-	trailStep = 64
+	// A step takes at most this many fixes, and about this long, so that a backlog holds up neither the events
+	// nor a stop.
+	trailStep, trailStepTime = 64, 10 * time.Millisecond
+	// trailBudget is to the trail's pressure what latency_budget is to a queue's, though nothing on it expires.
+	trailBudget = 2 * time.Second
 	// trailDrain is how long a stop waits for a backlog. The next start's gap covers what is left.
 	trailDrain = 500 * time.Millisecond
 	// trailStuckAfter is far more than one step takes, even on a starved core.
@@ -25,12 +29,22 @@ const (
 type footprint struct {
 	point gnss.Point
 	index *spatial.Index
+	read  time.Duration // since the trail began
+}
+
+// trackerLoad is how the tracker is keeping up.
+type trackerLoad struct {
+	pressure float64
+	seconds  float64 // for one fix
+	costly   bool    // it is working where geometry is costly
 }
 
 // trail queues a few bytes of every fix for the tracker. When it overflows, the oldest go and a gap says so.
 type trail struct {
 	crossings *crossings
 	publish   func(trackerState []byte, events []record.Event)
+	began     time.Time
+	costly    atomic.Bool
 
 	mu       sync.Mutex
 	work     sync.Cond
@@ -39,10 +53,13 @@ type trail struct {
 	movedAt  time.Time // when the tracker last took any, or a backlog began
 	stopBy   time.Time // zero until stopped
 	counters report.Tracker
+
+	cost     meter
+	stepFrom time.Time // when the first fix of the step under way was read; zero if none is
 }
 
 func newTrail(c *crossings, publish func([]byte, []record.Event)) *trail {
-	t := &trail{crossings: c, publish: publish, points: newRing[footprint](trailCapacity)}
+	t := &trail{crossings: c, publish: publish, began: time.Now(), points: newRing[footprint](trailCapacity)}
 	t.work.L = &t.mu
 	return t
 }
@@ -57,7 +74,7 @@ func (t *trail) add(f *gnss.Fix, index *spatial.Index) {
 		t.unseen++
 		t.counters.Lost++
 	}
-	*t.points.push() = footprint{f.Point(), index}
+	*t.points.push() = footprint{f.Point(), index, f.Read.Sub(t.began)}
 	t.mu.Unlock()
 }
 
@@ -85,13 +102,15 @@ func (t *trail) track() {
 			t.crossings.tracker.Break(unseen)
 		}
 		events = events[:0]
+		began := time.Now()
+		t.costly.Store(isCostly(steps[0].index, steps[0].point.Lon, steps[0].point.Lat))
 		for _, s := range steps {
 			events = t.crossings.step(s.point, s.index, events)
 		}
+		t.stepped(began, len(steps), events)
 		clear(steps)
 		if moved = true; len(events) > 0 {
 			t.publish(t.crossings.tracker.State(), events)
-			t.count(events)
 		}
 	}
 	if moved {
@@ -112,12 +131,19 @@ func (t *trail) next(dst []footprint) (steps []footprint, unseen uint64) {
 		return nil, 0
 	}
 	unseen, t.unseen = t.unseen, 0
-	return t.points.moveTo(dst, trailStep), unseen
+	if t.points.size > 0 {
+		t.stepFrom = t.began.Add(t.points.oldest().read)
+	}
+	return t.points.moveTo(dst, int(min(1+trailStepTime.Seconds()/t.cost.mean(), trailStep))), unseen
 }
 
-func (t *trail) count(events []record.Event) {
+// stepped accounts for the step under way.
+func (t *trail) stepped(began time.Time, fixes int, events []record.Event) {
+	now := time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.cost.add(now, now.Sub(began), fixes)
+	t.stepFrom = time.Time{}
 	for i := range events {
 		switch events[i].Type {
 		case record.TypeEnter:
@@ -129,6 +155,22 @@ func (t *trail) count(events []record.Event) {
 		default:
 			t.counters.Gaps++
 		}
+	}
+}
+
+func (t *trail) load(now time.Time) trackerLoad {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var age time.Duration
+	if !t.stepFrom.IsZero() {
+		age = now.Sub(t.stepFrom)
+	} else if t.points.size > 0 {
+		age = now.Sub(t.began) - t.points.oldest().read
+	}
+	return trackerLoad{
+		pressure: max(float64(t.points.size)/trailCapacity, float64(age)/float64(trailBudget)),
+		seconds:  t.cost.mean(),
+		costly:   t.costly.Load(),
 	}
 }
 

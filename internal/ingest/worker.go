@@ -8,6 +8,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 const (
@@ -22,6 +23,10 @@ const (
 	// stream faster than one pass through a worker would have every fix overtaken, and none written.
 	overtakenAfter = time.Millisecond
 )
+
+func isCostly(index *spatial.Index, lon, lat float64) bool {
+	return index.Cost(lon, lat) > edgeAllowance
+}
 
 // batch is the fixes that one worker holds. Others read oldest, next and the number of jobs, under the consumer's lock.
 type batch struct {
@@ -112,7 +117,7 @@ func (c *Consumer) check(b *batch) (result checked) {
 	geometry := c.ladder.Geometry
 	for i := range b.jobs {
 		index, f, verdict := b.jobs[i].index, &b.jobs[i].fix, &b.verdicts[i]
-		costly := index.Cost(f.Lon, f.Lat) > edgeAllowance
+		costly := isCostly(index, f.Lon, f.Lat)
 		envelope := b.degraded && (geometry == config.GeometryEnvelope || geometry == config.GeometryAuto && costly)
 		if !envelope || b.probe && i == 0 {
 			index.Exact(f.Lon, f.Lat, verdict)

@@ -37,7 +37,7 @@ type Options struct {
 	MaxLost float64       // the share of positions that may be shed or conflated
 }
 
-// Run offers the load, waits for what is pending, and returns the result so far if ctx ends first.
+// Run offers the load, waits for what is pending, and fails with the result so far if ctx ends first.
 func Run(ctx context.Context, o Options) (*Result, error) {
 	dir, err := os.MkdirTemp("", "gnssd-loadtest-")
 	if err != nil {
@@ -50,7 +50,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	defer state.Close()
 
-	t := &trial{Options: o, firstShed: map[string]time.Time{}, drainHz: map[string]float64{}}
+	t := &trial{Options: o, troubleAt: map[trouble]time.Time{}, drainHz: map[string]float64{}}
 	open := sink.Open
 	if !o.RealSinks {
 		open = func(config.Sink, sink.Environment) (sink.Sink, error) { return &standIn{service: o.Service}, nil }
@@ -69,7 +69,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 
 	t.offer(ctx)
 	t.drain(ctx)
-	return t.result(), nil
+	return t.result(ctx.Err() != nil), nil
 }
 
 type trial struct {
@@ -81,15 +81,31 @@ type trial struct {
 	drainHz      map[string]float64 // what each consumer's measured cost could carry, at the end of the load
 
 	mu        sync.Mutex
-	firstShed map[string]time.Time
+	troubleAt map[trouble]time.Time // when each first began
+}
+
+type trouble struct {
+	consumer string
+	what     record.What
 }
 
 func (t *trial) onStatus(s record.Status) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if _, seen := t.firstShed[s.Consumer]; s.What == record.WhatShedding && !seen {
-		t.firstShed[s.Consumer] = s.Time
+	if key := (trouble{s.Consumer, s.What}); s.Trouble && t.troubleAt[key].IsZero() {
+		t.troubleAt[key] = s.Time
 	}
+}
+
+// secondsUntil is nil for a trouble that never began.
+func (t *trial) secondsUntil(consumer string, what record.What) *float64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	at, began := t.troubleAt[trouble{consumer, what}]
+	if !began {
+		return nil
+	}
+	return new(at.Sub(t.began).Seconds())
 }
 
 // offer plays the reader. Like a UART it keeps to its schedule whatever becomes of the fixes.
@@ -99,7 +115,8 @@ func (t *trial) offer(ctx context.Context) {
 	tickAt, total := t.began, uint64(math.Ceil(t.Duration.Seconds()*t.RateHz))
 	due := func() time.Duration { return time.Duration(float64(t.offered) / t.RateHz * float64(time.Second)) }
 	var f gnss.Fix
-	for t.offered < total && pause(ctx, time.Until(t.began.Add(due()))) == nil {
+	giveUpAt := t.began.Add(t.Duration + time.Second) // on a rate that this machine cannot offer
+	for t.offered < total && f.Read.Before(giveUpAt) && pause(ctx, time.Until(t.began.Add(due()))) == nil {
 		for range min(uint64(t.Burst), total-t.offered) {
 			lon, lat, speed, course := track(due())
 			f = gnss.Fix{

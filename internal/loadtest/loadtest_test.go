@@ -1,6 +1,7 @@
 package loadtest
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -42,4 +43,26 @@ func TestVerdictAndSuggestion(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnInterruptedRunFailsAndSaysWhenConflationBegan(t *testing.T) {
+	index, err := spatial.NewIndex(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithTimeout(t.Context(), 5*time.Second)
+		defer stop()
+		result, err := Run(ctx, Options{
+			Config: config.Default(), Index: index, RateHz: 50, Burst: 1, Duration: time.Minute, Service: 50 * time.Millisecond, MaxLost: 1,
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var text strings.Builder
+		result.Print(&text)
+		if result.Passed || !strings.Contains(text.String(), "FAIL interrupted after 5.0 s") || !strings.Contains(text.String(), "first degraded after 0.") {
+			t.Error(&text)
+		}
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/ingest"
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/report"
 )
 
@@ -28,7 +29,8 @@ type Consumer struct {
 	Name     string  `json:"name"`
 	BudgetMS float64 `json:"latency_budget_ms"`
 	report.Ledger
-	ShedFraction      float64  `json:"shed_fraction"` // shed or conflated, of those that `sample` let in
+	ShedFraction      float64  `json:"shed_fraction"`    // shed or conflated, of those that `sample` let in
+	FirstDegradedS    *float64 `json:"first_degraded_s"` // from when fixes may be conflated
 	FirstShedS        *float64 `json:"first_shed_s"`
 	AgeP50MS          float64  `json:"age_p50_ms"`
 	AgeP99MS          float64  `json:"age_p99_ms"`
@@ -44,14 +46,16 @@ type Bucket struct {
 	Count  uint64  `json:"count"`
 }
 
-func (t *trial) result() *Result {
+func (t *trial) result(interrupted bool) *Result {
 	seconds := t.ended.Sub(t.began).Seconds()
 	r := &Result{Failures: []string{}, RateHz: float64(t.offered) / seconds, Seconds: seconds, Tracker: t.flow.Tracker()}
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
 		r.PeakMB = float64(usage.Maxrss) / 1024
 	}
-	if r.RateHz < 0.95*t.RateHz {
+	if interrupted {
+		r.fail("interrupted after %.1f s of %v", seconds, t.Duration)
+	} else if r.RateHz < 0.95*t.RateHz {
 		r.fail("only %.0f of %.0f fixes a second could be offered", r.RateHz, t.RateHz)
 	}
 	if r.Tracker.Lost > 0 {
@@ -91,11 +95,7 @@ func (t *trial) measure(consumer *ingest.Consumer) Consumer {
 	// Slots beyond what drains within the budget could only ever hold fixes that expire.
 	drains := t.drainHz[c.Name] * settings.LatencyBudget.Seconds()
 	c.SuggestedCapacity = int(max(min(float64(t.Burst), drains), 1))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if at, shed := t.firstShed[c.Name]; shed {
-		c.FirstShedS = new(at.Sub(t.began).Seconds())
-	}
+	c.FirstDegradedS, c.FirstShedS = t.secondsUntil(c.Name, record.WhatLadder), t.secondsUntil(c.Name, record.WhatShedding)
 	return c
 }
 
@@ -116,12 +116,15 @@ func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 
 
 // Print writes the result for a person.
 func (r *Result) Print(w io.Writer) {
-	fmt.Fprintf(w, "offered %.0f fixes a second for %.1f s; peak memory %.0f MB\n", r.RateHz, r.Seconds, r.PeakMB)
+	fmt.Fprintf(w, "offered %.1f fixes a second for %.1f s; peak memory %.0f MB\n", r.RateHz, r.Seconds, r.PeakMB)
 	for _, c := range r.Consumers {
 		fmt.Fprintf(w, "\nconsumer %s, budget %.6g ms\n", c.Name, c.BudgetMS)
 		fmt.Fprintf(w, "  offered %d = full %d + degraded %d (%d conflated) + shed %d + decimated %d + pending %d\n",
 			c.Offered, c.Full, c.Degraded, c.Conflated, c.Shed, c.Decimated, c.Pending)
 		fmt.Fprintf(w, "  shed or conflated %.1f%%", 100*c.ShedFraction)
+		if c.FirstDegradedS != nil {
+			fmt.Fprintf(w, "; first degraded after %.3f s", *c.FirstDegradedS)
+		}
 		if c.FirstShedS != nil {
 			fmt.Fprintf(w, "; first shed after %.3f s", *c.FirstShedS)
 		}
