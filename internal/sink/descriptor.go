@@ -8,6 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// narrowPipe makes a pipe hold a single write, so that it has room only once its reader has emptied it. At the usual
+// 64 kB, some 250 positions would grow stale in it. Anything but a pipe is left as it is, and so is a pipe that
+// another writer has filled further.
+func narrowPipe(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, pipeBuf) }
+
 // The two calls made for every record cannot block, so they are made raw: an ordinary system call
 // may wake the Go runtime's monitor thread.
 

@@ -116,12 +116,10 @@ func (c *collector) stall() { c.stalled.Store(true) }
 // drain reads until the collector stalls or the file is closed.
 func (c *collector) drain(file *os.File) { go func() { _, _ = io.Copy(c, file) }() }
 
-// pipe returns one that holds a single page and, like a shell's, blocks its writer.
+// pipe returns one that, like a shell's, blocks its writer.
 func pipe(t testing.TB, flags int) (r, w *os.File) {
 	var fds [2]int
 	check(t, unix.Pipe2(fds[:], flags|unix.O_CLOEXEC))
-	_, err := unix.FcntlInt(uintptr(fds[1]), unix.F_SETPIPE_SZ, pipeBuf)
-	check(t, err)
 	return adopt(t, fds)
 }
 

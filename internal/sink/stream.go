@@ -58,6 +58,7 @@ func inheritStream(file *os.File, name string) (Sink, error) {
 	if err := raw.Control(func(fd uintptr) { s.fd = int(fd) }); err != nil {
 		return nil, err
 	}
+	narrowPipe(s.fd)
 	s.shared = share(info)
 	return s, nil
 }
@@ -74,6 +75,7 @@ func openStream(path string) (Sink, error) {
 	} else if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
+	narrowPipe(fd)
 	return &stream{name: path, fd: fd, mode: writePlainly, shared: share(info)}, nil
 }
 

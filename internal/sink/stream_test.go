@@ -54,6 +54,28 @@ func TestReadyWaitsForRoomAndLeavesTheFlagsAlone(t *testing.T) {
 	}
 }
 
+func TestAPipeIsNotReadyUntilItsReaderHasEmptiedIt(t *testing.T) {
+	t.Parallel()
+	r, w := pipe(t, 0)
+	path := filepath.Join(t.TempDir(), "fifo")
+	check(t, unix.Mkfifo(path, 0o600))
+	fifo, err := os.OpenFile(path, os.O_RDWR, 0)
+	check(t, err)
+	defer fifo.Close()
+	for reader, s := range map[*os.File]Sink{r: stdoutSink(t, w), fifo: open(t, fileSettings(path))} {
+		line := fixLine(1)
+		deliver(t, s, line)
+		for _, part := range []int{len(line.JSON) - 1, 1} {
+			if err := s.Ready(briefly(t)); !errors.Is(err, context.DeadlineExceeded) {
+				t.Fatalf("%s has an unread position, and Ready gave %v", reader.Name(), err)
+			}
+			_, err := reader.Read(make([]byte, part))
+			check(t, err)
+		}
+		check(t, s.Ready(t.Context()))
+	}
+}
+
 func TestClosedStdoutIsAnError(t *testing.T) {
 	t.Parallel()
 	r, w := pipe(t, 0)
