@@ -7,7 +7,24 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/store"
 )
+
+// announceDamage begins each outbox with a gap if the store before this one was lost with all that it knew.
+func (o *Outbox) announceDamage() {
+	damage := o.store.Cell(store.DamageCell)
+	if damage.Load() == nil {
+		return
+	}
+	var gaps []store.Addition
+	uncounted := &store.Loss{UnixMicro: time.Now().UnixMicro()}
+	for _, l := range o.lanes {
+		if l.events != nil {
+			gaps = append(gaps, store.Addition{Queue: l.events, Data: encodeLine(l.gap(uncounted))})
+		}
+	}
+	o.store.Post(damage, nil, gaps)
+}
 
 // announceStore turns what the commits show into statuses, until ctx ends.
 func (o *Outbox) announceStore(ctx context.Context) {

@@ -96,6 +96,7 @@ func Open(s *store.Store, options Options) (*Outbox, error) {
 		}
 	}
 	handOut(s, claims)
+	o.announceDamage()
 	for _, settings := range options.Consumers {
 		c := o.consumers[settings.Name]
 		c.outlet, c.spool = newOutlet(c.lanes, settings), newSpool(c.lanes, settings.MaxBytes)

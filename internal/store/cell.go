@@ -8,6 +8,10 @@ import (
 // saveWithin bounds how long Save waits for the disk.
 const saveWithin = 2 * time.Second
 
+// DamageCell names the cell that is set when a start finds the store damaged and can recover no queue, so that
+// nothing says what was waiting. It stays set, over restarts too, until whoever announces that clears it.
+const DamageCell = "damage"
+
 // Cell is one small named value.
 type Cell struct {
 	store *Store

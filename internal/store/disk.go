@@ -20,8 +20,9 @@ const (
 	compactFreeBytes = 4 << 20
 	compactLiveBytes = 2 << 20
 
-	growBytes    = 1 << 20
-	checkedPages = 1024
+	growBytes = 1 << 20
+	// residentPages is how far checkPages goes before it lets go of the pages behind it.
+	residentPages = 256
 
 	// maxSetAside keeps a disk that garbles all it is given from being filled with damaged stores.
 	maxSetAside = 3
@@ -36,6 +37,7 @@ type disk struct {
 	db       *bolt.DB // nil until it is needed, and after an error
 	file     *os.File // beneath db
 	ours     bool     // the file was loaded or made by this run
+	checked  bool     // checkPages has passed it
 	damaged  bool     // the file is waiting to be set aside
 	setAside int      // how many have been, in this run
 }
@@ -94,8 +96,10 @@ func (d *disk) open(writable bool) error {
 	switch {
 	case err == nil:
 		db.AllocSize = growBytes
-		if d.db = db; writable {
-			return d.inspect(checkPages)
+		if d.db = db; writable && !d.checked {
+			err = d.inspect(d.checkPages)
+			d.checked = err == nil
+			return err
 		}
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("another program has locked %s", storeFile)
@@ -107,22 +111,31 @@ func (d *disk) open(writable bool) error {
 	return nil
 }
 
-// checkPages looks for the one kind of damage that bbolt does not panic on but runs out of memory over: a page
-// that claims to be gigabytes long. It covers all of a store with no long backlog; more would slow the start.
-func checkPages(tx *bolt.Tx) error {
-	pages := int(tx.Size() / int64(tx.DB().Info().PageSize))
-	for id := 2; id < min(pages, checkedPages); id++ {
+// checkPages looks for the damage that bbolt does not panic on: a page that claims to be gigabytes long, which
+// exhausts memory, and a free page beyond the file or inside another, which it would write to. It is for a file that
+// has just been opened. It reads about one page in four, and so delays a run's first commit.
+func (d *disk) checkPages(tx *bolt.Tx) error {
+	pages, free := int(tx.Size()/int64(tx.DB().Info().PageSize)), 0
+	for id, evicted := 2, 0; id < pages; id++ {
+		if id-evicted >= residentPages {
+			d.evict(tx)
+			evicted = id
+		}
 		page, err := tx.Page(id)
 		if err != nil {
 			return err
 		}
 		if page.Type == "free" {
+			free++
 			continue
 		}
 		if page.OverflowCount < 0 || page.OverflowCount >= pages-id {
 			return errDamaged
 		}
 		id += page.OverflowCount
+	}
+	if free != tx.DB().Stats().FreePageN {
+		return errDamaged
 	}
 	return nil
 }
@@ -236,8 +249,7 @@ func (d *disk) write(state *image, changed bool) error {
 	})
 }
 
-// inspect runs a read-only transaction. It then takes the pages that have been touched out of this process's
-// resident set, which would otherwise grow to the size of the backlog; they stay in the kernel's cache.
+// inspect runs a read-only transaction.
 func (d *disk) inspect(read func(*bolt.Tx) error) error {
 	return d.db.View(func(tx *bolt.Tx) error {
 		info, err := d.file.Stat()
@@ -245,10 +257,15 @@ func (d *disk) inspect(read func(*bolt.Tx) error) error {
 			return err
 		}
 		if info.Size() < tx.Size() {
-			return errDamaged // cut short; and the advice below must not reach past the mapping
+			return errDamaged // cut short; and evict must not reach past the mapping
 		}
-		err = read(tx)
-		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, d.db.Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
-		return err
+		defer d.evict(tx)
+		return read(tx)
 	})
+}
+
+// evict takes the pages that have been touched out of this process's resident set, which would otherwise grow to
+// the size of the backlog. They stay in the kernel's cache.
+func (d *disk) evict(tx *bolt.Tx) {
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, d.db.Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
 }

@@ -223,19 +223,23 @@ func TestADamagedStoreIsSetAside(t *testing.T) {
 	sound := storeWithBacklog(t, 1000)
 	data := readFile(t, sound, storeFile)
 	page := os.Getpagesize()
-	endless := bytes.Clone(data)
+	endless, astray := bytes.Clone(data), bytes.Clone(data)
 	for at := 2 * page; at < len(data); at += page {
 		if binary.NativeEndian.Uint64(data[at:]) == uint64(at/page) {
-			endless[at+15] = 0x7F // the top byte of the page's length
+			endless[at+15] = 0x7F                                // the top byte of the page's length
+			if binary.NativeEndian.Uint16(data[at+8:]) == 0x10 { // a list of free pages
+				astray[at+22] = 0x01 // a high byte of the first one's number
+			}
 		}
 	}
 	for name, damaged := range map[string][]byte{
-		"endless pages": endless,
-		"empty":         {},
-		"text":          []byte("not a database"),
-		"zeros":         make([]byte, len(data)),
-		"cut short":     data[:3*page],
-		"only a head":   append(bytes.Clone(data[:2*page]), bytes.Repeat([]byte{0xAB}, len(data))...),
+		"endless pages":    endless,
+		"free page astray": astray,
+		"empty":            {},
+		"text":             []byte("not a database"),
+		"zeros":            make([]byte, len(data)),
+		"cut short":        data[:3*page],
+		"only a head":      append(bytes.Clone(data[:2*page]), bytes.Repeat([]byte{0xAB}, len(data))...),
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := crashImage(t, sound)
@@ -252,6 +256,23 @@ func TestADamagedStoreIsSetAside(t *testing.T) {
 				t.Error("a damaged store was not kept as it was")
 			}
 		})
+	}
+}
+
+func TestAnEndlessPageIsFoundAtTheEndOfALongBacklog(t *testing.T) {
+	t.Parallel()
+	dir, page := storeWithBacklog(t, 50_000), os.Getpagesize()
+	data := readFile(t, dir, storeFile)
+	at := bytes.Index(data, payload(49_000)) / page * page
+	for binary.NativeEndian.Uint64(data[at:]) != uint64(at/page) { // back to the head of its leaf
+		at -= page
+	}
+	data[at+15] = 0x7F
+	must(t, os.WriteFile(filepath.Join(dir, storeFile), data, fileMode))
+	s := open(t, dir)
+	until(t, "the first commit to find it", func() bool { return len(s.Report().Warnings) > 0 })
+	if warnings, lost := worksAfterDamage(t, s); !strings.Contains(strings.Join(warnings, ""), damagedPrefix) || lost != 50_000 {
+		t.Errorf("lost %d, with warnings %q", lost, warnings)
 	}
 }
 

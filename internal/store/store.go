@@ -90,6 +90,9 @@ func (s *Store) load() (*journalFiles, error) {
 		return nil, err
 	}
 	s.fold(posts)
+	if s.disk.damaged && len(s.queues) == 0 {
+		s.setCell(DamageCell, []byte{1})
+	}
 	return files, nil
 }
 

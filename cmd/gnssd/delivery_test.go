@@ -1,0 +1,216 @@
+package main
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/rig"
+)
+
+var kills = flag.Int("kills", 15, "how often TestKillsWhileCrossingZones kills gnssd")
+
+func TestKillsWhileCrossingZones(t *testing.T) {
+	t.Parallel()
+	const dwell = 4 * time.Second // of a visit of 10 s
+	line := rig.NewLine(t)
+	d := rig.NewDaemon(t, line.Path, fmt.Sprintf(`zones: [site.geojson]
+geofence: {dwell: %v}
+consumers: [{name: a, emit: [event], sinks: [{type: file, path: one}, {type: file, path: two}]}]`, dwell))
+	rig.WriteLayer(t, d.Path("site.geojson"), yard)
+	shuttle, sent := rig.NewDrive(10, rig.At(-105, 0), rig.At(105, 0)), 0
+	step := func() {
+		line.Send(shuttle.Epochs(sent, sent+1, time.Second))
+		sent++
+	}
+
+	random := rand.New(rand.NewPCG(6, 9))
+	for range *kills {
+		d.Launch()
+		if random.IntN(5) == 0 { // while it starts
+			time.Sleep(time.Duration(random.IntN(40)) * time.Millisecond)
+		} else {
+			rig.Until(t, "the port to be opened", line.Opened)
+			for range 10 + random.IntN(1<<(4+random.IntN(6))) { // some runs outlast a commit
+				time.Sleep(3 * time.Millisecond)
+				step()
+			}
+			time.Sleep(time.Duration(random.IntN(500)) * time.Microsecond)
+		}
+		d.Kill()
+	}
+	d.Start()
+	rig.Until(t, "a last exit", func() bool { step(); return d.Health().Tracker.Exits > 0 })
+	d.Stop()
+
+	one, two := firstDeliveries(t, d.Path("one")), firstDeliveries(t, d.Path("two"))
+	if !bytes.Equal(one, two) {
+		t.Fatalf("the sinks differ:\n%s\n%s", one, two)
+	}
+	events := rig.Parse(t, one)
+	wantWholeVisits(t, events, dwell)
+	t.Logf("%d events, %d of them gaps, from %d epochs", len(events), len(rig.Only(events, record.TypeGap)), sent)
+}
+
+// firstDeliveries drops the repeats from a file of events, and fails the test unless each is the same as the first.
+func firstDeliveries(t *testing.T, path string) (firsts []byte) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	rig.Check(t, err)
+	seen := map[string][]byte{}
+	for line := range bytes.Lines(text) {
+		id := rig.Parse(t, line)[0].ID
+		if first, again := seen[id]; !again {
+			seen[id], firsts = line, append(firsts, line...)
+		} else if !bytes.Equal(first, line) {
+			t.Fatalf("one id for two events:\n%s%s", first, line)
+		}
+	}
+	return firsts
+}
+
+// wantWholeVisits checks that one zone's events alternate, and that each visit keeps its start and its one dwell.
+func wantWholeVisits(t *testing.T, events []rig.Record, dwell time.Duration) {
+	t.Helper()
+	var entered time.Time // zero while outside
+	dwelt := false
+	for i, e := range events {
+		var sound bool
+		switch stay := e.Time.Sub(entered); e.Type {
+		case record.TypeEnter:
+			sound = entered.IsZero() && (e.Cause != record.CauseStart || i == 0)
+			entered, dwelt = e.Time, false
+		case record.TypeDwell:
+			sound = e.Since.Equal(entered) && !dwelt && stay >= dwell
+			dwelt = true
+		case record.TypeExit:
+			sound = e.Since.Equal(entered) && (dwelt || e.Cause == record.CauseGap || stay < dwell+2*time.Second)
+			entered = time.Time{}
+		default:
+			sound = e.Cause != record.CauseOutbox
+		}
+		if !sound {
+			t.Fatalf("event %d does not follow from those before it: %+v", i, events[max(i-4, 0):i+1])
+		}
+	}
+}
+
+func TestAStoreFoundDamagedIsAnnouncedOnce(t *testing.T) {
+	t.Parallel()
+	d := rig.NewDaemon(t, parkedReceiver(t).Path(), "zones: [site.geojson]\nconsumers: ["+toFile("a")+"]")
+	rig.WriteLayer(t, d.Path("site.geojson"), yard)
+	var want []string
+	run := func(news ...string) {
+		t.Helper()
+		want = append(want, news...)
+		var got []string
+		d.Start()
+		rig.Until(t, fmt.Sprint(want), func() bool {
+			got = nil
+			for _, e := range rig.Only(rig.Read(t, d.Path("a.jsonl")), record.TypeEnter, record.TypeGap) {
+				got = append(got, fmt.Sprint(e.Type, " ", e.Cause))
+			}
+			return len(got) >= len(want)
+		})
+		d.Stop()
+		if !slices.Equal(got, want) {
+			t.Fatalf("events %q, want %q", got, want)
+		}
+	}
+	run("enter start")
+
+	// The start that sets the store aside gets no further.
+	rig.Check(t, os.WriteFile(d.Path("state/gnssd.db"), []byte("not a store"), 0o600))
+	rig.Check(t, os.Remove(d.Path("site.geojson")))
+	rig.Until(t, "a start without zones to fail", d.Launch().Ended)
+	rig.WriteLayer(t, d.Path("site.geojson"), yard)
+	run("gap outbox", "enter start")
+	run("gap restart")
+}
+
+func TestFailingSinksShowNoSecret(t *testing.T) {
+	t.Parallel()
+	const secret = "hunter2"
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Location", r.URL.String())
+		w.WriteHeader(map[string]int{"/moved": 307, "/refuses": 400, "/denies": 401}[r.URL.Path])
+		_ = r.Write(w)
+	}))
+	defer echo.Close()
+	server, nobody := echo.Listener.Addr().String(), rig.FreeAddress(t)
+	var sinks []string
+	for _, url := range []string{"http://%s@" + server + "/moved", "http://%s@" + server + "/refuses",
+		"http://%s@" + server + "/denies", "https://%s@" + server + "/", "http://%s@" + nobody + "/"} {
+		sinks = append(sinks, fmt.Sprintf(
+			`{type: webhook, url: "`+url+`?key=%[2]s", hmac_key: {file: key}, headers: [{name: X-Key, value: {credential: key}}]}`,
+			"me:"+secret, secret))
+	}
+	sinks = append(sinks,
+		fmt.Sprintf(`{type: mqtt, url: "mqtt://me:%s@%s"}`, secret, nobody),
+		fmt.Sprintf(`{type: mqtt, url: "mqtt://%s", username: me, password: {file: key}, timeout: 1s}`, server),
+		fmt.Sprintf(`{type: exec, command: ["false", %s]}`, secret))
+	d := rig.NewDaemon(t, parkedReceiver(t).Path(), fmt.Sprintf(
+		"log_level: debug\nzones: [site.geojson]\nconsumers: [%s, {name: b, sinks: [%s]}]", toFile("a"), strings.Join(sinks, ", ")))
+	rig.WriteLayer(t, d.Path("site.geojson"), yard)
+	rig.Check(t, os.WriteFile(d.Path("key"), []byte(secret+"\n"), 0o600))
+	d.Env = append(d.Env, "CREDENTIALS_DIRECTORY="+d.Dir)
+	d.Start()
+	rig.Until(t, "every sink to be down", func() bool {
+		return !slices.ContainsFunc(d.Health().Consumers["b"].Sinks, func(s report.Sink) bool { return !s.Down })
+	})
+
+	shown := map[string]string{}
+	for _, path := range []string{"/healthz", "/metrics"} {
+		body, err := d.Get(path)
+		rig.Check(t, err)
+		shown[path] = string(body)
+	}
+	for _, command := range []string{"check", "status"} {
+		got := gnssd(t, nil, command, "--config", d.Path("gnssd.yaml"))
+		shown[command] = got.stdout + got.stderr
+	}
+	d.Stop()
+	for _, name := range []string{"stderr", "state/gnssd.db", "state/set-aside.jsonl"} {
+		text, err := os.ReadFile(d.Path(name))
+		rig.Check(t, err)
+		shown[name] = string(text)
+	}
+	for where, text := range shown {
+		if strings.Contains(text, secret) || !strings.Contains(text, "webhook") {
+			t.Errorf("%s shows a secret, or no sink: %q", where, text)
+		}
+	}
+}
+
+func TestHungSinksKeepTheirEventsOverAStop(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", "127.0.0.1:0") // the kernel takes connections, and nothing answers
+	rig.Check(t, err)
+	defer silent.Close()
+	d := rig.NewDaemon(t, parkedReceiver(t).Path(), fmt.Sprintf(`zones: [site.geojson]
+consumers: [{name: a, sinks: [{type: webhook, url: "http://%s", timeout: 10m}, {type: mqtt, url: "mqtt://%[1]s", timeout: 10m},
+  {type: exec, command: [sleep, "600"], timeout: 10m}]}]`, silent.Addr()))
+	rig.WriteLayer(t, d.Path("site.geojson"), yard)
+	d.Start()
+	rig.Until(t, "the enter", func() bool { return d.Health().Tracker.Enters == 1 })
+	d.Stop()
+
+	d.Configure(`zones: [site.geojson]
+consumers: [{name: a, sinks: [{type: file, name: webhook, path: one}, {type: file, name: mqtt, path: two}, {type: file, name: exec, path: three}]}]`)
+	d.Start()
+	for _, name := range []string{"one", "two", "three"} {
+		awaitStory(t, d.Path(name), "enter site/yard")
+	}
+	d.Stop()
+}
