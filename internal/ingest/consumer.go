@@ -44,6 +44,7 @@ type Consumer struct {
 	cost       cost
 	costlyAt   time.Time         // when a fix last fell where geometry is costly
 	tracker    trackerLoad       // as of the last tick; zero unless it presses on this consumer
+	starved    bool              // of CPU, as of the last tick
 	cause      report.Bottleneck // as last seen under strain
 	ages       ages
 	conditions conditions
@@ -146,22 +147,33 @@ func (c *Consumer) pressure(now time.Time) float64 {
 	return max(float64(waiting)/float64(c.settings.Capacity), float64(age)/float64(c.settings.LatencyBudget), c.tracker.pressure)
 }
 
+func (c *Consumer) mode() report.Mode {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.ladder.mode
+}
+
 func (c *Consumer) trackerBehind() bool { return c.tracker.pressure >= c.ladder.RecoverAt }
 
 // costs returns those two figures of a load. Both are 0 while no fixes come.
 func (c *Consumer) costs(now time.Time) (utilisation, service float64) {
 	hz := c.arrivals.hz(now)
-	if hz > 0 {
+	switch {
+	case hz == 0:
+	case c.cost.refused: // the pause between two tries of a sink that hangs is no recovery
+		service = 1
+	default:
 		service = (c.cost.sink.mean() + c.cost.geometry.mean()) * float64(time.Second) / float64(c.settings.LatencyBudget)
 	}
 	return max(c.cost.seconds(), c.tracker.seconds) * hz, service
 }
 
-func (c *Consumer) tick(now time.Time, tracker trackerLoad) {
+func (c *Consumer) tick(now time.Time, tracker trackerLoad, starved bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.expireQueued(now)
 	c.ages.turn(now)
+	c.starved = starved
 	if c.spool != nil {
 		c.reviewSpool(now)
 	} else if c.settings.Emit.Event {

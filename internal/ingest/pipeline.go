@@ -9,11 +9,12 @@
 // The second way sheds, samples and degrades to keep its budget, and its ledger accounts for every fix. The
 // first sees every fix exactly and knows of no sink, so overload costs positions and never crossings. A tracker that
 // falls behind presses on the ladder of each consumer that takes its events.
-// The package opens no file and no socket.
+// The package opens no socket, and no file but the kernel's scheduling figures.
 package ingest
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,11 +58,13 @@ type Pipeline struct {
 	index     atomic.Pointer[spatial.Index]
 	trail     *trail
 	consumers []*Consumer
+	cpu       cpuWatch
 }
 
 // New builds a pipeline. Fixes may be offered before Run.
 func New(o Options) *Pipeline {
 	p := &Pipeline{trail: newTrail(newCrossings(o.Index, o.Config.Geofence, o.RunID), o.Publish)}
+	p.cpu.total = runQueueWait
 	p.index.Store(o.Index)
 	for _, settings := range o.Config.Consumers {
 		c := newConsumer(settings, o.Config.Ladder, o.OnStatus, time.Now())
@@ -110,10 +113,16 @@ func (p *Pipeline) Index() *spatial.Index { return p.index.Load() }
 func (p *Pipeline) SetIndex(index *spatial.Index) { p.index.Store(index) }
 
 // Tick lets time pass for what no fix would reveal: a hung sink, a missed promise, the end of trouble.
+// One goroutine calls it.
 func (p *Pipeline) Tick(now time.Time) {
-	tracker := p.trail.load(now)
+	tracker, starved := p.trail.load(now), false
+	if slices.ContainsFunc(p.consumers, func(c *Consumer) bool { return c.mode() != report.Full }) {
+		starved = p.cpu.starved(now)
+	} else {
+		p.cpu.at = time.Time{}
+	}
 	for _, c := range p.consumers {
-		c.tick(now, tracker)
+		c.tick(now, tracker, starved)
 	}
 }
 

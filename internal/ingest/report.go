@@ -92,19 +92,20 @@ func (c *Consumer) demand(now time.Time) receiver.Demand {
 // would get the blame. Nor is a sink cleared before it has been measured anew.
 func (c *Consumer) findCause(now time.Time) {
 	found := c.bottleneck(now)
-	if found != report.BottleneckCPU || c.cause != report.BottleneckSink || c.cost.sink.fixes > 0 {
+	if found != report.BottleneckCPU || c.cause != report.BottleneckSink || c.cost.sink.fixes > 0 || c.starved {
 		c.cause = found
 	}
 }
 
-// bottleneck names what the time goes to. If neither the sink nor costly geometry explains it, the process is
-// not getting the CPU that it needs.
+// bottleneck names what the time goes to. The CPU is also what remains when neither the sink nor costly geometry
+// explains it.
 func (c *Consumer) bottleneck(now time.Time) report.Bottleneck {
 	const explains = 0.5 // a utilisation
 	hz := c.arrivals.hz(now)
 	sink, geometry := max(c.cost.sink.mean(), c.cost.waitingFor(now).Seconds()), c.cost.geometrySeconds()
+	slowSink := sink >= geometry && (sink*hz >= explains || sink >= c.settings.LatencyBudget.Seconds()*explains)
 	switch {
-	case c.cost.hung(now), sink >= geometry && (sink*hz >= explains || sink >= c.settings.LatencyBudget.Seconds()*explains):
+	case c.cost.hung(now), slowSink && !c.starved:
 		return report.BottleneckSink
 	case geometry*hz >= explains && now.Sub(c.costlyAt) < hungAfter, c.trackerBehind() && c.tracker.costly:
 		return report.BottleneckGeometry

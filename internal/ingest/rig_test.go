@@ -166,6 +166,7 @@ func newRig(t *testing.T, cfg *config.Config, index *spatial.Index) *rig {
 		},
 		OnStatus: r.onStatus,
 	})
+	r.cpu.total = func() time.Duration { return 0 } // whatever else this machine is doing
 	return r
 }
 

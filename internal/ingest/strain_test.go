@@ -125,3 +125,20 @@ func TestAFullSpoolShowsAsShedding(t *testing.T) {
 		}
 	}
 }
+
+func TestAStarvedProcessDoesNotBlameItsSink(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, config.Default(), lapZones(t)).start()
+		r.sinks["main"].change(310*time.Millisecond, false, false)
+		for _, c := range []struct {
+			waitsOneIn time.Duration
+			want       report.Bottleneck
+		}{{1, report.BottleneckCPU}, {10, report.BottleneckSink}} {
+			r.cpu.total = func() time.Duration { return time.Since(r.began) / c.waitsOneIn }
+			r.drive(10 * time.Second)
+			if got := r.ledgers()[0].Bottleneck; got != c.want {
+				t.Errorf("%+v: %s", c, got)
+			}
+		}
+	})
+}
