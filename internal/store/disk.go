@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -112,8 +113,8 @@ func (d *disk) open(writable bool) error {
 }
 
 // checkPages looks for the damage that bbolt does not panic on: a page that claims to be gigabytes long, which
-// exhausts memory, and a free page beyond the file or inside another, which it would write to. It is for a file that
-// has just been opened. It reads about one page in four, and so delays a run's first commit.
+// exhausts memory, and a list of free pages that would have it write beyond the file or over another page. It is for
+// a file that has just been opened. It reads about one page in four, and so delays a run's first commit.
 func (d *disk) checkPages(tx *bolt.Tx) error {
 	pages, free := int(tx.Size()/int64(tx.DB().Info().PageSize)), 0
 	for id, evicted := 2, 0; id < pages; id++ {
@@ -132,9 +133,27 @@ func (d *disk) checkPages(tx *bolt.Tx) error {
 		if page.OverflowCount < 0 || page.OverflowCount >= pages-id {
 			return errDamaged
 		}
+		if page.Type == "freelist" {
+			if err := d.checkNumber(id); err != nil {
+				return err
+			}
+		}
 		id += page.OverflowCount
 	}
 	if free != tx.DB().Stats().FreePageN {
+		return errDamaged
+	}
+	return nil
+}
+
+// checkNumber checks the number that a page begins with. bbolt does so for all but the list of free pages, and yet
+// frees that one by its number.
+func (d *disk) checkNumber(id int) error {
+	var number [8]byte
+	if _, err := d.file.ReadAt(number[:], int64(id)*int64(d.db.Info().PageSize)); err != nil {
+		return err
+	}
+	if binary.NativeEndian.Uint64(number[:]) != uint64(id) {
 		return errDamaged
 	}
 	return nil

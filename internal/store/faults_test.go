@@ -223,23 +223,25 @@ func TestADamagedStoreIsSetAside(t *testing.T) {
 	sound := storeWithBacklog(t, 1000)
 	data := readFile(t, sound, storeFile)
 	page := os.Getpagesize()
-	endless, astray := bytes.Clone(data), bytes.Clone(data)
+	endless, astray, misnumbered := bytes.Clone(data), bytes.Clone(data), bytes.Clone(data)
 	for at := 2 * page; at < len(data); at += page {
 		if binary.NativeEndian.Uint64(data[at:]) == uint64(at/page) {
 			endless[at+15] = 0x7F                                // the top byte of the page's length
 			if binary.NativeEndian.Uint16(data[at+8:]) == 0x10 { // a list of free pages
 				astray[at+22] = 0x01 // a high byte of the first one's number
+				misnumbered[at+6] = 0x01
 			}
 		}
 	}
 	for name, damaged := range map[string][]byte{
-		"endless pages":    endless,
-		"free page astray": astray,
-		"empty":            {},
-		"text":             []byte("not a database"),
-		"zeros":            make([]byte, len(data)),
-		"cut short":        data[:3*page],
-		"only a head":      append(bytes.Clone(data[:2*page]), bytes.Repeat([]byte{0xAB}, len(data))...),
+		"endless pages":         endless,
+		"free page astray":      astray,
+		"free list misnumbered": misnumbered,
+		"empty":                 {},
+		"text":                  []byte("not a database"),
+		"zeros":                 make([]byte, len(data)),
+		"cut short":             data[:3*page],
+		"only a head":           append(bytes.Clone(data[:2*page]), bytes.Repeat([]byte{0xAB}, len(data))...),
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := crashImage(t, sound)
