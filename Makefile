@@ -29,9 +29,9 @@ test:
 	@.ci/tools test
 	CGO_ENABLED=1 go test -race ./...
 
-# Tries the amd64 package under a real systemd. Needs root; deploy/vmtest/run says what else.
+# Tries the amd64 package under a real systemd. Needs root; deploy/vmtest/run says what else. The _ keeps Go out.
 test-vm: dist
-	deploy/vmtest/run dist/gnssd_*_amd64.deb bin/debian
+	deploy/vmtest/run dist/gnssd_*_amd64.deb bin/_debian
 
 lint: $(LINT)
 	$(LINT) run ./...
