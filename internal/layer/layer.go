@@ -83,6 +83,7 @@ func load(ctx context.Context, inputs []input) (*Set, error) {
 type draft struct {
 	zones    []spatial.Zone
 	layers   []report.Layer
+	awaited  []string // layers whose URL has not been downloaded yet
 	features int
 	vertices int
 	digest   maphash.Hash // of the layers' names and text, to tell a change from a touch
@@ -94,7 +95,9 @@ func readDraft(ctx context.Context, inputs []input) (*draft, error) {
 	d := &draft{layers: []report.Layer{}}
 	d.digest.SetSeed(digestSeed)
 	for _, in := range inputs {
-		if err := d.read(ctx, in); err != nil {
+		if in.open == nil {
+			d.awaited = append(d.awaited, in.layer)
+		} else if err := d.read(ctx, in); err != nil {
 			return nil, fmt.Errorf("%s: %w", in.label, err)
 		}
 	}
@@ -124,7 +127,7 @@ func (d *draft) read(ctx context.Context, in input) error {
 }
 
 func (d *draft) index() (*Set, error) {
-	index, err := spatial.NewIndex(d.zones)
+	index, err := spatial.NewIndex(d.zones, d.awaited...)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,10 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 const secret = "s3cret"
@@ -120,6 +124,20 @@ func TestURLWithNeitherCopyNorServer(t *testing.T) {
 	f.layer.Store(squares("c"))
 	w.Reload()
 	w.untilZones("fleet/c site/a")
+}
+
+func TestURLThatIsOutOfReachEndsNoVisit(t *testing.T) {
+	t.Parallel()
+	here := gnss.Point{Lon: 1, Lat: 1}
+	tracker := spatial.NewTracker(parse(t, "fleet.json", squares("a")).Index, spatial.Settings{})
+	if events := tracker.Step(here, nil); len(events) != 1 {
+		t.Fatalf("got %v, want an enter", events)
+	}
+	_, err := NewWatcher(t.Context(), newFleet(t, "").options(t), tracker.SetIndex, func(record.Status) {})
+	must(t, err)
+	if events := tracker.Step(here, nil); len(events) > 0 {
+		t.Errorf("got %v", events)
+	}
 }
 
 func TestUnsoundCacheIsReplaced(t *testing.T) {

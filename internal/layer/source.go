@@ -94,7 +94,7 @@ func splitSources(sources []string, cacheDir string) (paths []string, remotes []
 	return paths, remotes, nil
 }
 
-// listInputs gives the layers that can be read now.
+// listInputs gives the layers as they are now.
 func listInputs(paths []string, remotes []*remote) ([]input, error) {
 	var inputs []input
 	for _, path := range paths {
@@ -121,7 +121,7 @@ func listInputs(paths []string, remotes []*remote) ([]input, error) {
 		}
 		labels[in.layer] = in.label
 	}
-	return slices.DeleteFunc(inputs, func(in input) bool { return in.open == nil }), nil
+	return inputs, nil
 }
 
 // layerFiles gives path itself or, for a folder, the map files directly in it.

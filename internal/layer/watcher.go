@@ -25,6 +25,9 @@ const (
 	defaultRefresh = 5 * time.Minute
 )
 
+// loadGCPercent holds during a load, which sets the daemon's peak memory. Zones have few pointers, so collecting is cheap.
+const loadGCPercent = 15
+
 // Watcher keeps an index current. While nothing changes and no URL is due, it does not wake.
 type Watcher struct {
 	paths    []string
@@ -192,6 +195,8 @@ func nextPoll(err error, lastWait, refresh time.Duration) (wait, retry time.Dura
 
 // load reads every layer, and swaps if they differ from those in force.
 func (w *Watcher) load(ctx context.Context) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(loadGCPercent))
+
 	// The new lookout stands before anything is read, so that no later change goes unseen.
 	w.lookout.close()
 	w.lookout, w.watchErr = postLookout(w.paths)

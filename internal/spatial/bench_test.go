@@ -56,6 +56,20 @@ func BenchmarkQuery(b *testing.B) {
 	}
 }
 
+// BenchmarkHardStep goes to and fro at 30 m a step, where the hard layers are at their worst.
+func BenchmarkHardStep(b *testing.B) {
+	for _, layer := range hardLayers {
+		b.Run(layer.name, func(b *testing.B) {
+			tracker := NewTracker(indexOf(b, makeLayer(layer.count, layer.ring)...), Settings{MaxGap: 15 * time.Second})
+			var events []record.Event
+			for i := int64(0); b.Loop(); i++ {
+				p := gnss.Point{UnixMilli: i * 1000, Lon: 10.4998 + 0.0004*float64(i%2), Lat: 50.500003, SpeedMPS: 30, AccuracyM: 3.3}
+				events = tracker.Step(p, events[:0])
+			}
+		})
+	}
+}
+
 // BenchmarkStep drives at 12 m/s and 10 Hz among zones so dense that there is an event every few seconds.
 func BenchmarkStep(b *testing.B) {
 	small := hardLayers[0]

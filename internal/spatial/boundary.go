@@ -1,6 +1,7 @@
 package spatial
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -11,22 +12,22 @@ import (
 type unitBox struct{ west, south, east, north uint32 }
 
 // eachRun calls visit with every run that may touch b, some more than once, until it returns false.
-// It reports whether it got to the end.
-func (t *quadtree) eachRun(b orb.Bound, visit func(run) bool) bool {
+func (t *quadtree) eachRun(b orb.Bound, visit func(run) bool) {
 	if !t.bound.Intersects(b) {
-		return true
+		return
 	}
 	b = clampBound(b, t.bound)
 	var u unitBox
 	u.west, u.south = t.units(vertex(b.Min))
 	u.east, u.north = t.units(vertex(b.Max))
 	if x, y := u.west>>t.gridShift, u.south>>t.gridShift; x == u.east>>t.gridShift && y == u.north>>t.gridShift {
-		return t.walk(t.grid[y*t.gridWidth+x], x<<t.gridShift, y<<t.gridShift, 1<<t.gridShift, u, visit)
+		t.walk(t.grid[y*t.gridWidth+x], x<<t.gridShift, y<<t.gridShift, 1<<t.gridShift, u, visit)
+	} else {
+		t.walk(t.root, 0, 0, 1<<unitBits, u, visit)
 	}
-	return t.walk(t.root, 0, 0, 1<<unitBits, u, visit)
 }
 
-// walk is eachRun within c, a cell of the given corner and width that meets u.
+// walk is eachRun within c, a cell of the given corner and width that meets u. It reports whether it got to the end.
 func (t *quadtree) walk(c cell, west, south, width uint32, u unitBox, visit func(run) bool) bool {
 	if c.kind() != nodeCell {
 		for r := range t.leafRuns(c) {
@@ -47,23 +48,34 @@ func (t *quadtree) walk(c cell, west, south, width uint32, u unitBox, visit func
 	return true
 }
 
+// effort counts the edges, runs and visits that are looked at to follow the line between two fixes.
+type effort int
+
+const (
+	// maxEffort is some tenths of a second. Only a line through thousands of edges that lie together needs more.
+	maxEffort effort = 1 << 24
+	// crossingEffort is for keeping and sorting a crossing, and so bounds their memory.
+	crossingEffort effort = 32
+)
+
 // crossings appends to an empty dst how far along the line from a to b, from 0 to 1 and in order, it meets an edge.
 // Between two of those the same zones hold every point. The line takes the shorter way round the world.
-func (t *quadtree) crossings(dst []float64, a, b point) []float64 {
+// Some are missing if spent has passed maxEffort.
+func (t *quadtree) crossings(dst []float64, a, b point, spent *effort) []float64 {
 	if a == b {
 		return dst
 	}
 	b.x = unwrap(b.x, a.x)
-	dst = t.crossingsOnThisSide(dst, a, b)
+	dst = t.crossingsOnThisSide(dst, a, b, spent)
 	if math.Abs(a.x) == 180 || math.Abs(b.x) >= 180 {
 		turn := math.Copysign(360, -(a.x + b.x))
-		dst = t.crossingsOnThisSide(dst, point{a.x + turn, a.y}, point{b.x + turn, b.y})
+		dst = t.crossingsOnThisSide(dst, point{a.x + turn, a.y}, point{b.x + turn, b.y}, spent)
 	}
 	slices.Sort(dst)
 	return slices.Compact(dst)
 }
 
-func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point) []float64 {
+func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort) []float64 {
 	span := orb.Bound{Min: orb.Point{min(a.x, b.x), min(a.y, b.y)}, Max: orb.Point{max(a.x, b.x), max(a.y, b.y)}}
 	t.eachRun(span, func(r run) bool {
 		chain := r.chain(t.vertices)
@@ -77,40 +89,70 @@ func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point) []float64 {
 			fromA, fromB := orient(p, q, a), orient(p, q, b)
 			if fromA != fromB && !sameSide(fromA, fromB) && !sameSide(orient(a, b, p), orient(a, b, q)) {
 				dst = append(dst, fromA/(fromA-fromB))
+				*spent += crossingEffort
 			}
 		}
-		return true
+		*spent += effort(len(chain))
+		return *spent <= maxEffort
 	})
 	return dst
 }
 
 func sameSide(a, b float64) bool { return a > 0 && b > 0 || a < 0 && b < 0 }
 
-// isClear reports whether p, which is outside the zone, is more than the given distance from it.
-func (t *quadtree) isClear(zone uint32, p point, metres float64) bool {
+// margin asks whether a point outside a zone is within some distance of it.
+type margin struct {
+	zone   uint32
+	metres float64
+	within bool
+}
+
+// findMargin returns the zone's margin among some that are in the order of their zones, or nil.
+func findMargin(margins []margin, zone uint32) *margin {
+	i, ok := slices.BinarySearchFunc(margins, zone, func(m margin, zone uint32) int { return cmp.Compare(m.zone, zone) })
+	if !ok {
+		return nil
+	}
+	return &margins[i]
+}
+
+// measure answers margins, which are in the order of their zones, for p. It takes them together because a search for
+// each would pass the edges of all the others.
+func (t *quadtree) measure(margins []margin, p point, spent *effort) {
+	if len(margins) == 0 {
+		return
+	}
+	widest, unanswered := 0.0, len(margins)
+	for _, m := range margins {
+		widest = max(widest, m.metres)
+	}
 	scale := scaleAt(p.y)
-	reach := point{min(metres/scale.x, 180), metres / scale.y}
+	reach := point{min(widest/scale.x, 180), widest / scale.y}
 	for _, turn := range turns {
 		x := p.x + turn
 		around := orb.Bound{Min: orb.Point{x - reach.x, p.y - reach.y}, Max: orb.Point{x + reach.x, p.y + reach.y}}
 		offset := func(v orb.Point) point { return point{(v[0] - x) * scale.x, (v[1] - p.y) * scale.y} }
-		noneNear := t.eachRun(around, func(r run) bool {
-			if r.zone != zone {
+		t.eachRun(around, func(r run) bool {
+			*spent++
+			m := findMargin(margins, r.zone)
+			if m == nil || m.within {
 				return true
 			}
 			chain := r.chain(t.vertices)
+			*spent += effort(r.edges)
 			for i := 1; i < len(chain); i++ {
-				if squaredDistanceFromOrigin(offset(chain[i-1]), offset(chain[i])) <= metres*metres {
-					return false
+				if squaredDistanceFromOrigin(offset(chain[i-1]), offset(chain[i])) <= m.metres*m.metres {
+					m.within = true
+					unanswered--
+					break
 				}
 			}
-			return true
+			return unanswered > 0
 		})
-		if !noneNear {
-			return false
+		if unanswered == 0 {
+			return
 		}
 	}
-	return true
 }
 
 // squaredDistanceFromOrigin measures to the nearest point of the segment from a to b.

@@ -16,6 +16,8 @@ const (
 	// top of each other, that is what ends the splitting, and queries get slower instead of the tree bigger.
 	roomPerEdge = 6
 	spareRoom   = 1 << 16
+	// A long run counts as one more for each edgesPerRoom of its edges: it needs no more memory, but it takes time.
+	edgesPerRoom = 8
 
 	maxGridBits = 10
 )
@@ -70,7 +72,10 @@ func newQuadtree(o *outlines, names []string, leafEdges int) *quadtree {
 	width := max(t.bound.Max[0]-t.bound.Min[0], t.bound.Max[1]-t.bound.Min[1]) + smallestCell
 	t.scale = (1 << unitBits) / width
 
-	b := builder{quadtree: t, leafEdges: leafEdges}
+	// About what an ordinary layer needs. Growing from nothing would leave five times that as garbage.
+	t.nodes = make([][4]cell, 0, len(o.vertices)/leafEdges)
+	t.runs = make([]run, 0, 3*cap(t.nodes))
+	b := builder{quadtree: t, leafEdges: leafEdges, stack: make([]run, 0, 3*len(o.runs))}
 	whole := square{point{t.bound.Min[0] + width/2, t.bound.Min[1] + width/2}, width / 2}
 	runs := b.clip(o.runs, whole)
 	t.root = b.build(runs, whole, float64(roomPerEdge*len(o.vertices)+spareRoom))
@@ -94,11 +99,14 @@ func (b *builder) build(runs []run, s square, room float64) cell {
 	defer func(height int) { b.stack = b.stack[:height] }(len(b.stack))
 
 	var quadrants [4][]run
-	var claims [4]int // on the room that is left over
+	var sizes, claims [4]int // the room that each needs as a leaf, and its claim on what is left over
 	needed, claimed := 1, 0
 	for i := range quadrants {
 		quadrants[i] = b.clip(runs, s.quadrant(i))
-		needed += len(quadrants[i])
+		for _, r := range quadrants[i] {
+			sizes[i] += 1 + int(r.edges/edgesPerRoom)
+		}
+		needed += sizes[i]
 		if b.worthSplitting(quadrants[i]) {
 			claims[i] = countEdges(quadrants[i])
 			claimed += claims[i]
@@ -111,7 +119,7 @@ func (b *builder) build(runs []run, s square, room float64) cell {
 	b.nodes = append(b.nodes, [4]cell{})
 	for i, inside := range quadrants {
 		share := (room - float64(needed)) * float64(claims[i]) / float64(max(claimed, 1))
-		child := b.build(inside, s.quadrant(i), float64(len(inside))+share)
+		child := b.build(inside, s.quadrant(i), float64(sizes[i])+share)
 		b.nodes[place][i] = child
 	}
 	return newCell(nodeCell, place)

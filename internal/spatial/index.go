@@ -36,6 +36,7 @@ type Index struct {
 	boxes     []box  // of each polygon
 	exact     *quadtree
 	envelopes *quadtree
+	awaited   []string // layers
 }
 
 // A cell with no more edges than this is not split. Envelopes are seldom asked for, so they get less memory.
@@ -45,7 +46,8 @@ const (
 )
 
 // NewIndex indexes zones, of which there may be none. It takes ownership of the slice and all that it points to.
-func NewIndex(zones []Zone) (*Index, error) {
+// The awaited layers are those whose zones are not known yet, which is no reason to end a visit to one.
+func NewIndex(zones []Zone, awaited ...string) (*Index, error) {
 	slices.SortFunc(zones, func(a, b Zone) int { return strings.Compare(a.Name, b.Name) })
 	names := make([]string, len(zones))
 	for i := range zones {
@@ -63,6 +65,7 @@ func NewIndex(zones []Zone) (*Index, error) {
 		boxes:     shapes.boxes,
 		exact:     newQuadtree(shapes, names, exactLeafEdges),
 		envelopes: newQuadtree(outlineBoxes(shapes.boxes), names, envelopeLeafEdges),
+		awaited:   awaited,
 	}, nil
 }
 
@@ -98,6 +101,15 @@ func (ix *Index) Near(b orb.Bound, limit int) []Zone {
 		distance float64
 	}
 	var found []candidate
+	cutoff := math.Inf(1) // there are enough that are no further than this
+	keepNearest := func() {
+		slices.SortFunc(found, func(a, b candidate) int {
+			return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.zone, b.zone))
+		})
+		if len(found) > limit {
+			found, cutoff = found[:limit], found[limit].distance
+		}
+	}
 	for _, box := range ix.boxes {
 		for _, turn := range turns {
 			view := shiftBound(b, turn)
@@ -108,17 +120,26 @@ func (ix *Index) Near(b orb.Bound, limit int) []Zone {
 			distance := math.Hypot(max(box.Min[0]-c[0], c[0]-box.Max[0], 0), max(box.Min[1]-c[1], c[1]-box.Max[1], 0))
 			if last := len(found) - 1; last >= 0 && found[last].zone == box.zone {
 				found[last].distance = min(found[last].distance, distance)
-			} else {
+			} else if distance < cutoff {
+				if len(found)/2 > limit {
+					keepNearest()
+				}
 				found = append(found, candidate{box.zone, distance})
 			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
-	near := make([]Zone, max(0, min(limit, len(found))))
+	keepNearest()
+	near := make([]Zone, len(found))
 	for i := range near {
 		near[i] = ix.zones[found[i].zone]
 	}
 	return near
+}
+
+// awaits reports whether the named zone belongs to an awaited layer.
+func (ix *Index) awaits(name string) bool {
+	layer, _, _ := strings.Cut(name, "/")
+	return slices.Contains(ix.awaited, layer)
 }
 
 // find returns the place in ix.zones of the zone with this name.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +63,7 @@ func TestExactAgreesWithTheOracleAndLiesWithinTheEnvelope(t *testing.T) {
 	}
 }
 
-func TestIsClearAgreesWithTheOracle(t *testing.T) {
+func TestMeasureAgreesWithTheOracle(t *testing.T) {
 	for seed := range uint64(60) {
 		s := newScatter(seed)
 		zones := s.zones()
@@ -73,7 +75,16 @@ func TestIsClearAgreesWithTheOracle(t *testing.T) {
 				continue
 			}
 			zone, _ := ix.find(z.Name)
-			if !ix.exact.isClear(zone, p, distance*0.999) || ix.exact.isClear(zone, p, distance*1.001) {
+			within := func(metres float64) bool {
+				margins := make([]margin, ix.Len()) // the others are asked about too, and must not disturb it
+				for i := range margins {
+					margins[i] = margin{zone: uint32(i), metres: 2 * distance * s.Float64()}
+				}
+				margins[zone].metres = metres
+				ix.exact.measure(margins, p, new(effort))
+				return margins[zone].within
+			}
+			if within(distance*0.999) || !within(distance*1.001) {
 				t.Fatalf("seed %d: the index does not put %v at %g m from %s", seed, p, distance, z.Name)
 			}
 		}
@@ -93,7 +104,7 @@ func TestZonesChangeOnlyAtCrossings(t *testing.T) {
 			}
 			at := func(fraction float64) []string { return tree.holders(nil, ends[0].towards(ends[1], fraction).point) }
 			begin := 0.0
-			for _, end := range append(tree.crossings(nil, ends[0].point, ends[1].point), 1) {
+			for _, end := range append(tree.crossings(nil, ends[0].point, ends[1].point, new(effort)), 1) {
 				if length := end - begin; length > 1e-3 && !slices.Equal(at(begin+length/100), at(end-length/100)) {
 					t.Fatalf("seed %d, %v: a crossing between %g and %g was missed", seed, ends, begin, end)
 				}
@@ -190,13 +201,28 @@ func TestNear(t *testing.T) {
 	}
 }
 
+func TestNearKeepsOnlyWhatItNeeds(t *testing.T) {
+	ix := indexOf(t, makeLayer(5000, hardLayers[0].ring)...)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	few := ix.Near(ix.exact.bound, 10)
+	runtime.ReadMemStats(&after)
+	if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 20_000 {
+		t.Errorf("ten zones took %d bytes", bytes)
+	}
+	if all := ix.Near(ix.exact.bound, math.MaxInt); len(all) != ix.Len() || !reflect.DeepEqual(few, all[:10]) {
+		t.Errorf("the nearest ten are not the first of all %d", len(all))
+	}
+}
+
 func TestHardLayersStayWithinTheirRoomAndExact(t *testing.T) {
 	for _, layer := range hardLayers {
 		zones := makeLayer(layer.count/10, layer.ring)
 		ix := indexOf(t, zones...)
 		for _, tree := range []*quadtree{ix.exact, ix.envelopes} {
-			if used, room := len(tree.runs)+len(tree.nodes), roomPerEdge*len(tree.vertices)+spareRoom; used > room {
-				t.Errorf("%s: %d runs and nodes, with room for %d", layer.name, used, room)
+			room := roomPerEdge*len(tree.vertices) + spareRoom
+			if used, edges := len(tree.runs)+len(tree.nodes), countEdges(tree.runs); used > room || edges > edgesPerRoom*room {
+				t.Errorf("%s: %d runs and nodes with %d edges, and room for %d", layer.name, used, edges, room)
 			}
 		}
 		for _, p := range pointsIn(ix.exact.bound, 3) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/paulmach/orb"
 )
@@ -34,6 +35,10 @@ var hardLayers = []struct {
 	{"triangles sharing an edge", 10_000, func(r *rand.Rand, _, _ int) orb.Ring {
 		return orb.Ring{{10, 50}, {11, 51}, {10 + r.Float64(), 50 + r.Float64()}}
 	}},
+	{"stars", 40, star},
+	{"one line drawn over and over", 10, func(_ *rand.Rand, _, _ int) orb.Ring {
+		return slices.Repeat(orb.Ring{{10, 50}, {11, 50.7}}, 5000)
+	}},
 	{"scribbles", 10, func(r *rand.Rand, _, _ int) orb.Ring {
 		ring := make(orb.Ring, 10_000)
 		for i := range ring {
@@ -41,6 +46,16 @@ var hardLayers = []struct {
 		}
 		return ring
 	}},
+}
+
+// star crosses itself so that all its 1,501 edges pass within two metres of 10.5, 50.5.
+func star(r *rand.Rand, _, _ int) orb.Ring {
+	ring, turn := make(orb.Ring, 1501), r.Float64()
+	for i := range ring {
+		sin, cos := math.Sincos(turn + 2*math.Pi*float64(i*750)/1501)
+		ring[i] = orb.Point{10.5 + 0.01*cos, 50.5 + 0.01*sin}
+	}
+	return ring
 }
 
 func makeLayer(count int, ring func(r *rand.Rand, i, count int) orb.Ring) []Zone {

@@ -45,6 +45,7 @@ func outlineZones(zones []Zone) (*outlines, error) {
 		}
 	}
 	o := newOutlines(vertices, polygons)
+	o.boxes = make([]box, 0, polygons)
 	for i := range zones {
 		for _, polygon := range zones[i].Polygons {
 			bound := polygonBound(polygon)

@@ -89,6 +89,28 @@ func TestMovedWhileStopped(t *testing.T) {
 	d.expect("enter here start", "gap restart", "exit here gap", "enter there gap")
 }
 
+func TestVisitsWaitForTheirLayer(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.settings.Dwell = 10 * time.Second
+	zones := []Zone{d.zone("fleet/kept", -50, 500), d.zone("fleet/left", -50, 50), d.zone("fleet/removed", -50, 500), d.zone("site/yard", -50, 50)}
+	d.begin(zones...)
+	d.fix(0, 0, 0, 0)
+	for range 2 {
+		d.restart()
+		without, err := NewIndex([]Zone{d.zone("site/yard", -50, 50)}, "fleet")
+		if err != nil {
+			t.Fatal(err)
+		}
+		d.SetIndex(without)
+		d.fix(1, 0, 0, 10)
+	}
+	d.steady(2, 20, 1, 10, 10)
+	d.expect("gap restart", "exit site/yard crossed")
+	d.SetIndex(indexOf(t, zones[:2]...))
+	d.fix(21, 200, 0, 10)
+	d.expect("exit fleet/removed zones", "exit fleet/left gap", "dwell fleet/kept")
+}
+
 func TestRestartBeforeTheFirstFixIsStillAStart(t *testing.T) {
 	d := newDrive(t, point{5, 5})
 	d.begin()

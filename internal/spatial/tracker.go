@@ -61,23 +61,35 @@ func (t *Tracker) Standing(dst []record.Event) []record.Event {
 // Step takes the next fix and appends the events that it confirms. Their ID and Consumer are left empty.
 func (t *Tracker) Step(p gnss.Point, dst []record.Event) []record.Event {
 	next := newFix(p)
-	t.visits.events = t.visits.events[:0]
+	t.visits.events, t.visits.ordered = t.visits.events[:0], 0
+	doubtedBefore := t.doubting
 	if t.doubting && !t.isGap(&t.doubted, &next) {
 		t.settleDoubt(&next)
 	}
 	t.doubting = false
 
-	if !t.started || t.isGap(&t.last, &next) {
-		t.resume(&next)
-	} else {
+	switch {
+	case t.started && !t.isGap(&t.last, &next):
 		t.adoptIndex(&t.last)
 		if t.motion.plausible(&t.last, &next) {
 			t.travel(&next)
 		} else {
 			t.doubting, t.doubted = true, next
 		}
+	case !doubtedBefore && t.reappearsTooFar(&next): // only once, or fixes that are all far apart might never count
+		t.doubting, t.doubted = true, next
+	default:
+		t.resume(&next)
+	}
+	if len(t.visits.events) > 1 {
+		t.visits.order()
 	}
 	return append(dst, t.visits.events...)
+}
+
+// reappearsTooFar reports whether the first fix after a loss of signal is out of reach of the last one before it.
+func (t *Tracker) reappearsTooFar(next *fix) bool {
+	return t.started && t.gapCause == "" && next.unixMilli > t.last.unixMilli && !t.motion.plausible(&t.last, next)
 }
 
 func (t *Tracker) isGap(from, to *fix) bool {
@@ -86,16 +98,18 @@ func (t *Tracker) isGap(from, to *fix) bool {
 }
 
 func (t *Tracker) settleDoubt(next *fix) {
-	switch t.motion.rule(&t.last, &t.doubted, next) {
-	case jumped:
+	switch ruling := t.motion.rule(&t.last, &t.doubted, next); {
+	case ruling == strayed:
+	case t.isGap(&t.last, &t.doubted):
+		t.resume(&t.doubted)
+	case ruling == jumped:
 		t.land(&t.doubted, record.CauseGap)
-	case spedUp:
+	case ruling == spedUp:
 		t.travel(&t.doubted)
-	case strayed:
 	}
 }
 
-// resume takes the first fix ever, or the first after a gap. There is nothing to judge it by, so it is believed.
+// resume takes the first fix ever, or the first that is believed after a gap.
 func (t *Tracker) resume(next *fix) {
 	gap := next.event(record.TypeGap, t.gapCause)
 	gap.Lost = t.lost
@@ -108,7 +122,7 @@ func (t *Tracker) resume(next *fix) {
 		t.visits.turnBack(max(0, t.last.unixMilli-next.unixMilli))
 	}
 	if gap.Cause != "" {
-		t.visits.events = append(t.visits.events, gap)
+		t.visits.emitGap(gap)
 	}
 	t.adoptIndex(next)
 	t.land(next, cause)
@@ -134,22 +148,34 @@ func (t *Tracker) land(to *fix, cause record.Cause) {
 
 // travel moves to a fix along a straight line, cut wherever it meets an edge. Asking which zones hold the middle of
 // each piece, rather than counting crossings, makes nothing of the edges where a zone's own polygons meet or overlap.
+//
+// Each piece costs as much as a fix, so a line through a tangle of edges is followed only as far as maxEffort goes.
+// The rest of it is a gap.
 func (t *Tracker) travel(to *fix) {
+	vs := &t.visits
+	vs.spent = 0
 	s := stretch{from: t.last.moment, accuracyM: to.accuracyM, cause: record.CauseCrossed}
-	t.crossings = t.visits.index.exact.crossings(t.crossings[:0], t.last.point, to.point)
+	t.crossings = vs.index.exact.crossings(t.crossings[:0], t.last.point, to.point, &vs.spent)
 	if len(t.crossings) > 0 {
 		t.crossings = append(t.crossings, 1) // the fix itself may be on an edge, unlike the piece before it
 	}
 	begin := 0.0
 	for _, end := range t.crossings {
-		if end > begin {
+		if end > begin && vs.spent <= maxEffort {
 			s.to, s.probe = t.last.towards(to.moment, end), t.last.towards(to.moment, (begin+end)/2).point
-			t.visits.pass(&s)
+			vs.spent += effort(vs.index.Cost(s.probe.x, s.probe.y))
+			vs.pass(&s)
 			s.from, begin = s.to, end
 		}
 	}
+	if vs.spent > maxEffort && begin < 1 {
+		gap := to.event(record.TypeGap, record.CauseOverload)
+		gap.Since = utc(s.from.unixMilli)
+		vs.emitGap(gap)
+		s.from, s.cause = to.moment, record.CauseGap
+	}
 	s.to, s.probe = to.moment, to.point
-	t.visits.pass(&s)
+	vs.pass(&s)
 	t.motion.follow(&t.last, to)
 	t.last = *to
 }

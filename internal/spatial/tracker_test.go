@@ -1,12 +1,17 @@
 package spatial
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 func TestGateBetweenFixesIsInterpolated(t *testing.T) {
@@ -227,6 +232,59 @@ func TestGapIsNotInterpolated(t *testing.T) {
 		d.fix(30.001, 20, 0, 20)
 		d.expect("exit a crossed", "enter over crossed", "exit over crossed", "enter b crossed")
 	})
+}
+
+func TestFirstFixAfterAGapIsDoubtedIfOutOfReach(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	after := func(period float64, xs ...float64) {
+		d.begin(d.zone("yard", -50, 50), d.zone("other", 450, 550))
+		d.fix(0, 0, 0, 0)
+		d.expect("enter yard start")
+		for i, x := range xs {
+			d.fix(16+period*float64(i), x, 0, 0)
+		}
+	}
+	after(1, 500, 0, 0)
+	d.expect("gap no_fix")
+	after(1, 500, 500)
+	d.expectAt(d.expect("gap no_fix", "exit yard gap", "enter other gap")[2], 16, 500)
+	after(16, 5000, 500) // no fix ever follows soon enough to bear one out
+	d.expect("gap no_fix", "exit yard gap", "enter other gap")
+}
+
+func TestLineThroughATangleEndsInAGap(t *testing.T) {
+	d := newDrive(t, point{10.5, 50.5})
+	d.begin(append(makeLayer(40, star), d.zone("before", -20, -14), d.zone("beyond", 14, 20))...)
+	d.fix(0, -15, 0.3, 30)
+	d.fix(1, 15, 0.3, 30)
+	ledger{}.read(t, d.events)
+	d.events = slices.DeleteFunc(d.events, func(e record.Event) bool { return strings.HasPrefix(e.Zone, "z") })
+	d.expect("enter before start", "gap overload", "exit before crossed", "enter beyond gap")
+	if d.visits.spent > maxEffort+maxEffort/10 {
+		t.Errorf("the step took an effort of %d", d.visits.spent)
+	}
+}
+
+func TestLineThroughAThousandOverlappingZonesIsFollowed(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	var zones []Zone
+	for i := range 1000 {
+		zones = append(zones, d.zone(fmt.Sprint(i), float64(i)/100, 20+float64(i)/100))
+	}
+	d.begin(zones...)
+	d.steady(0, 1, 1, -1, 50)
+	if len(d.events) != 2*len(zones) || slices.ContainsFunc(d.events, func(e record.Event) bool { return e.Cause != record.CauseCrossed }) {
+		t.Errorf("got %d events, want an enter and an exit for each zone, all crossed", len(d.events))
+	}
+}
+
+func TestExitStaysBeforeTheNextEnterWhenTimeRanBackwards(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(zoneOf("yard", d.band(-50, 0), d.band(60, 100)))
+	d.steady(100, 101, 1, -5, 10)
+	d.fix(0, 5, 0, 70)
+	d.fix(1, 75, 0, 70)
+	d.expect("enter yard start", "gap no_fix", "exit yard crossed", "enter yard crossed")
 }
 
 func TestBreakGivesOneGap(t *testing.T) {

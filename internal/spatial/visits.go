@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/gnssd/gnssd/internal/record"
 )
@@ -19,6 +20,7 @@ type visit struct {
 	name       string
 	properties json.RawMessage // kept here because the exit needs them when the zone is gone
 	zone       uint32          // its place in the index in force
+	awaited    bool            // it has none, since its layer has yet to load; nothing happens to the visit until then
 
 	entered   int64 // Unix milliseconds
 	dwellFrom int64 // the same, but moved back whenever the receiver's time is
@@ -37,6 +39,13 @@ func (v *visit) event(kind record.Type, at moment, cause record.Cause) record.Ev
 	return e
 }
 
+// leave notes where the receiver went outside, unless it is outside already.
+func (v *visit) leave(at moment, cause record.Cause) {
+	if v.leftCause == "" {
+		v.leftCause, v.left = cause, at
+	}
+}
+
 // stretch is a piece of the track, possibly of no length, all of which is in the same zones as its probe.
 type stretch struct {
 	from, to  moment
@@ -51,27 +60,35 @@ type visits struct {
 	settings Settings
 	open     []visit        // by name
 	events   []record.Event // of the current step
+	ordered  int            // how many of those have their final place
+	spent    effort         // on the current line
 
 	holders []string // scratch
+	margins []margin // of the zones that the receiver has left but may not be clear of
 }
 
 // pass follows the track along one stretch.
 func (vs *visits) pass(s *stretch) {
 	vs.holders = vs.index.exact.holders(vs.holders[:0], s.probe)
+	vs.spent += effort(len(vs.holders) + len(vs.open))
+	vs.margins = vs.margins[:0]
 	rest := vs.holders
-	vs.closeIf(func(v *visit) bool {
+	for i := range vs.open {
+		v := &vs.open[i]
 		for len(rest) > 0 && rest[0] < v.name {
 			rest = rest[1:]
 		}
 		if len(rest) > 0 && rest[0] == v.name {
 			v.leftCause, v.left, rest = "", moment{}, rest[1:]
-			return false
+		} else if !v.awaited {
+			v.leave(s.from, s.cause)
+			vs.askMargin(v, s.accuracyM)
 		}
-		if v.leftCause == "" {
-			v.leftCause, v.left = s.cause, s.from
-		}
-		return vs.isClear(v, s.probe, s.accuracyM)
-	})
+	}
+	if len(vs.margins) > 0 {
+		vs.index.exact.measure(vs.margins, s.probe, &vs.spent)
+		vs.closeIf(func(v *visit) bool { return !v.awaited && v.leftCause != "" && vs.isClear(v) })
+	}
 	vs.enter(vs.holders, s.from, s.cause)
 	for i := range vs.open {
 		vs.dwell(&vs.open[i], s)
@@ -80,19 +97,22 @@ func (vs *visits) pass(s *stretch) {
 
 // enter opens a visit to each of the named zones, which are in order, that has none.
 func (vs *visits) enter(names []string, at moment, cause record.Cause) {
-	i := 0
+	before, i := len(vs.open), 0
 	for _, name := range names {
-		for i < len(vs.open) && vs.open[i].name < name {
+		for i < before && vs.open[i].name < name {
 			i++
 		}
-		if i == len(vs.open) || vs.open[i].name != name {
-			zone, _ := vs.index.find(name)
-			properties := vs.index.zones[zone].Properties
-			vs.open = slices.Insert(vs.open, i,
-				visit{name: name, properties: properties, zone: zone, entered: at.unixMilli, dwellFrom: at.unixMilli})
-			vs.emit(vs.open[i].event(record.TypeEnter, at, cause))
+		if i < before && vs.open[i].name == name {
+			i++
+			continue
 		}
-		i++
+		zone, _ := vs.index.find(name)
+		v := visit{name: name, properties: vs.index.zones[zone].Properties, zone: zone, entered: at.unixMilli, dwellFrom: at.unixMilli}
+		vs.open = append(vs.open, v)
+		vs.emit(v.event(record.TypeEnter, at, cause))
+	}
+	if len(vs.open) > before {
+		slices.SortFunc(vs.open, func(a, b visit) int { return strings.Compare(a.name, b.name) })
 	}
 }
 
@@ -113,19 +133,26 @@ func (vs *visits) closeIf(over func(*visit) bool) {
 	vs.open = vs.open[:kept]
 }
 
-func (vs *visits) isClear(v *visit, p point, accuracyM float64) bool {
-	margin := max(marginAccuracies*accuracyM, minAutoMarginM)
+// askMargin adds the visit's margin to those that are to be measured.
+func (vs *visits) askMargin(v *visit, accuracyM float64) {
+	metres := max(marginAccuracies*accuracyM, minAutoMarginM)
 	if fixed := cmp.Or(vs.index.zones[v.zone].MarginM, vs.settings.MarginM); fixed != nil {
-		margin = max(*fixed, minMarginM)
+		metres = max(*fixed, minMarginM)
 	}
-	return vs.index.exact.isClear(v.zone, p, margin)
+	vs.margins = append(vs.margins, margin{zone: v.zone, metres: metres})
 }
+
+// isClear reports whether the receiver is beyond the visit's margin, which has been measured.
+func (vs *visits) isClear(v *visit) bool { return !findMargin(vs.margins, v.zone).within }
 
 // dwell gives the visit's dwell if the stretch is inside the zone, and it is due by the stretch's end.
 func (vs *visits) dwell(v *visit, s *stretch) {
+	if v.dwelt || v.awaited || v.leftCause != "" {
+		return
+	}
 	wait := cmp.Or(vs.index.zones[v.zone].Dwell, vs.settings.Dwell)
 	due := v.dwellFrom + wait.Milliseconds()
-	if wait <= 0 || v.dwelt || v.leftCause != "" || due > s.to.unixMilli {
+	if wait <= 0 || due > s.to.unixMilli {
 		return
 	}
 	at := s.from
@@ -136,10 +163,15 @@ func (vs *visits) dwell(v *visit, s *stretch) {
 	vs.emit(v.event(record.TypeDwell, at, ""))
 }
 
-// turnBack keeps the time that each visit has lasted when the receiver's clock goes back.
+// turnBack follows the receiver's clock back, so that each visit keeps the time that it has lasted, and no exit is
+// dated after the next enter.
 func (vs *visits) turnBack(millis int64) {
 	for i := range vs.open {
-		vs.open[i].dwellFrom -= millis
+		v := &vs.open[i]
+		v.dwellFrom -= millis
+		if v.leftCause != "" {
+			v.left.unixMilli -= millis
+		}
 	}
 }
 
@@ -149,16 +181,33 @@ func (vs *visits) turnBack(millis int64) {
 func (vs *visits) rezone(last, now *fix) {
 	heldLast := vs.index.exact.holders(nil, last.point)
 	heldNow := vs.index.exact.holders(nil, now.point)
-	vs.closeIf(func(v *visit) bool {
-		var exists bool
-		v.zone, exists = vs.index.find(v.name)
-		if exists && (has(heldLast, v.name) || has(heldNow, v.name) ||
-			v.leftCause != "" && !vs.isClear(v, last.point, last.accuracyM)) {
-			v.properties = vs.index.zones[v.zone].Properties
-			return false
+	vs.margins = vs.margins[:0]
+	for i := range vs.open {
+		v := &vs.open[i]
+		if zone, exists := vs.index.find(v.name); exists {
+			v.zone = zone
+			vs.askMargin(v, last.accuracyM)
 		}
-		v.leftCause, v.left = record.CauseZones, now.moment
-		return true
+	}
+	vs.index.exact.measure(vs.margins, last.point, &vs.spent)
+	vs.closeIf(func(v *visit) bool {
+		_, exists := vs.index.find(v.name)
+		switch {
+		case !exists && vs.index.awaits(v.name):
+			v.awaited = true
+			return false
+		case exists && v.awaited: // the receiver was not followed meanwhile
+			v.awaited = false
+			if !has(heldNow, v.name) {
+				v.leave(now.moment, record.CauseGap)
+			}
+		case exists && (has(heldLast, v.name) || has(heldNow, v.name) || v.leftCause != "" && !vs.isClear(v)):
+		default:
+			v.leftCause, v.left = record.CauseZones, now.moment
+			return true
+		}
+		v.properties = vs.index.zones[v.zone].Properties
+		return false
 	})
 	vs.enter(slices.DeleteFunc(heldNow, func(name string) bool { return !has(heldLast, name) }), now.moment, record.CauseZones)
 }
@@ -168,17 +217,21 @@ func has(sorted []string, name string) bool {
 	return found
 }
 
-// emit adds an event to those that this step has confirmed. They go by time, an exit first at the same instant,
-// but none overtakes a gap or an event of its own zone.
-func (vs *visits) emit(e record.Event) {
-	i := len(vs.events)
-	for ; i > 0; i-- {
-		before := &vs.events[i-1]
-		earlier := e.Time.Before(before.Time) ||
-			e.Time.Equal(before.Time) && e.Type == record.TypeExit && before.Type != record.TypeExit
-		if !earlier || before.Type == record.TypeGap || before.Zone == e.Zone {
-			break
-		}
-	}
-	vs.events = slices.Insert(vs.events, i, e)
+func (vs *visits) emit(e record.Event) { vs.events = append(vs.events, e) }
+
+// emitGap adds a gap, which no event passes in either direction.
+func (vs *visits) emitGap(gap record.Event) {
+	vs.order()
+	vs.emit(gap)
+	vs.ordered++
+}
+
+// order sorts the events since the last gap by time. At one instant, those of earlier visits come before those of
+// visits that begin then, so an exit comes before every enter but its own.
+func (vs *visits) order() {
+	begins := func(e *record.Event) uint8 { return bit(e.Type == record.TypeEnter || e.Since.Equal(e.Time)) }
+	slices.SortStableFunc(vs.events[vs.ordered:], func(a, b record.Event) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(begins(&a), begins(&b)))
+	})
+	vs.ordered = len(vs.events)
 }
