@@ -52,15 +52,19 @@ type Fix struct {
 
 // Point is the part of a fix that zone events depend on, small enough to keep thousands of.
 type Point struct {
-	UnixMilli int64
-	Lat, Lon  float64
-	SpeedMPS  float32 // negative when the receiver sent none
-	AccuracyM float32
+	UnixMilli   int64
+	Lat, Lon    float64
+	SpeedMPS    float32 // negative when the receiver sent none
+	AccuracyM   float32
+	DateAssumed bool
 }
 
 // Point returns what the tracker needs of f.
 func (f *Fix) Point() Point {
-	p := Point{UnixMilli: f.Time.UnixMilli(), Lat: f.Lat, Lon: f.Lon, SpeedMPS: -1, AccuracyM: float32(f.AccuracyM)}
+	p := Point{
+		UnixMilli: f.Time.UnixMilli(), Lat: f.Lat, Lon: f.Lon, SpeedMPS: -1, AccuracyM: float32(f.AccuracyM),
+		DateAssumed: f.DateAssumed,
+	}
 	if f.SpeedMPS.Valid {
 		p.SpeedMPS = float32(f.SpeedMPS.Value)
 	}

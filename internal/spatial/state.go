@@ -16,6 +16,7 @@ type savedState struct {
 	Version   int          `json:"version"`
 	Last      *savedMoment `json:"last,omitempty"` // absent before the first fix
 	AccuracyM float64      `json:"accuracy_m,omitempty"`
+	Assumed   bool         `json:"date_assumed,omitempty"`
 	Visits    []savedVisit `json:"visits,omitempty"`
 }
 
@@ -43,7 +44,7 @@ func (m savedMoment) restored() moment { return moment{m.UnixMilli, point{m.Lon,
 func (t *Tracker) State() []byte {
 	s := savedState{Version: stateVersion}
 	if t.started {
-		s.Last, s.AccuracyM = new(t.last.saved()), t.last.accuracyM
+		s.Last, s.AccuracyM, s.Assumed = new(t.last.saved()), t.last.accuracyM, t.dateAssumed
 	}
 	for _, v := range t.visits.open {
 		s.Visits = append(s.Visits,
@@ -74,7 +75,7 @@ func (t *Tracker) Restore(state []byte) error {
 		})
 	}
 	t.started, t.last = true, fix{moment: s.Last.restored(), accuracyM: s.AccuracyM}
-	t.gapCause = record.CauseRestart
+	t.gapCause, t.dateAssumed = record.CauseRestart, s.Assumed
 	if t.nextIndex == nil {
 		t.nextIndex = t.visits.index // the zones may have changed while gnssd was stopped
 	}

@@ -27,6 +27,8 @@ type Tracker struct {
 	doubting bool
 	doubted  fix // a later one that the next must bear out, while doubting
 
+	dateAssumed bool // of the latest fix
+
 	nextIndex *Index       // waits for the next Step
 	gapCause  record.Cause // of a gap that waits for the next Step
 	lost      uint64
@@ -61,6 +63,7 @@ func (t *Tracker) Standing(dst []record.Event) []record.Event {
 // Step takes the next fix and appends the events that it confirms. Their ID and Consumer are left empty.
 func (t *Tracker) Step(p gnss.Point, dst []record.Event) []record.Event {
 	next := newFix(p)
+	t.alignClock(&next, p.DateAssumed)
 	t.visits.events, t.visits.ordered = t.visits.events[:0], 0
 	doubtedBefore := t.doubting
 	if t.doubting && !t.isGap(&t.doubted, &next) {

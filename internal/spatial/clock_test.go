@@ -1,0 +1,42 @@
+package spatial
+
+import (
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+)
+
+func TestJitterOfTheClockIsNoGap(t *testing.T) {
+	d := newDrive(t, point{30, 0})
+	d.begin(d.zone("yard", -50, 50))
+	for _, seconds := range []float64{0, 1, 0.997, 2, 1.7, 3} {
+		d.fix(seconds, 0, 0, 0)
+	}
+	d.expect("enter yard start")
+	d.fix(1, 0, 0, 0)
+	d.expect("gap no_fix")
+}
+
+func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
+	for name, restart := range map[string]bool{"running": false, "after a restart": true} {
+		t.Run(name, func(t *testing.T) {
+			d := newDrive(t, point{30, 0})
+			d.settings.Dwell = time.Minute
+			d.begin(d.zone("yard", -50, 50))
+			d.events = d.Step(gnss.Point{UnixMilli: start.UnixMilli() % dayMilli, Lon: 30, AccuracyM: 3.3, DateAssumed: true}, nil)
+			d.expect("enter yard start")
+			var gaps []string
+			if restart {
+				d.restart(d.zone("yard", -50, 50))
+				gaps = []string{"gap restart"}
+			}
+			d.steady(1, 59, 1, 0, 0)
+			d.expect(gaps...)
+			d.fix(60, 0, 0, 0)
+			if dwell := d.expect("dwell yard")[0]; !dwell.Since.Equal(start) {
+				t.Errorf("the visit began at %v", dwell.Since)
+			}
+		})
+	}
+}
