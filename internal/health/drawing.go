@@ -81,9 +81,10 @@ func (s *selection) draw(b orb.Bound, detail float64, budget int) drawing {
 		return cmp.Or(cmp.Compare(a.vertices, b.vertices), cmp.Compare(a.Name, b.Name))
 	})
 
-	d := drawing{Zones: []drawnZone{}, Crowded: s.crowded, MiddleLon: b.Center()[0]}
+	d := drawing{Zones: make([]drawnZone, 0, len(zones)), Crowded: s.crowded, MiddleLon: b.Center()[0]}
+	pen := newPen(b)
 	for i, zone := range zones {
-		if polygons := outline(zone.Polygons, b, max(detail, finestDetail), budget/(len(zones)-i)); len(polygons) > 0 {
+		if polygons := pen.outline(zone.Polygons, max(detail, finestDetail), budget/(len(zones)-i)); len(polygons) > 0 {
 			d.Zones = append(d.Zones, drawnZone{shortName(zone.Name), polygons})
 			budget -= vertices(polygons...)
 		}

@@ -36,7 +36,7 @@ func TestOutlineCoversWhatTheZoneCovers(t *testing.T) {
 		shift := nearLongitude(lon, random.Float64()*360-180) - lon
 		b := around(lon+shift+random.NormFloat64(), lat+random.NormFloat64(), 0.01+3*random.Float64(), 0.01+3*random.Float64())
 		const detail = 1e-4
-		drawn := outline([]orb.Polygon{polygon}, b, detail, 1000)
+		drawn := newPen(b).outline([]orb.Polygon{polygon}, detail, 1000)
 		if !polygon.Equal(original) {
 			t.Fatalf("round %d: the zone was changed", round)
 		}
@@ -72,6 +72,26 @@ func grid(side int) (zones []spatial.Zone) {
 func coast(vertices int) spatial.Zone {
 	ring := star(10, 50, vertices, func(a float64) float64 { return 1 + 0.05*math.Sin(40*a) + 0.01*math.Sin(3001*a) })
 	return spatial.Zone{Name: "land/coast", Polygons: []orb.Polygon{{ring}}}
+}
+
+// discs is a grid of zones that each have more vertices than their share of a crowded view.
+func discs(side int) []spatial.Zone {
+	zones := grid(side)
+	for _, zone := range zones {
+		middle := zone.Polygons[0].Bound().Center()
+		zone.Polygons[0] = orb.Polygon{star(middle[0], middle[1], 40, func(float64) float64 { return 4e-4 })}
+	}
+	return zones
+}
+
+func TestTriesThatDoNotFitLeaveNoGarbage(t *testing.T) {
+	disc, pen := discs(1)[0].Polygons, newPen(around(10, 50, 0.01, 0.01))
+	allocations := func(budget int) float64 {
+		return testing.AllocsPerRun(10, func() { pen.outline(disc, finestDetail, budget) })
+	}
+	if first, later := allocations(40), allocations(16); later > first {
+		t.Errorf("%v allocations if the first try fits, and %v if a later one does", first, later)
+	}
 }
 
 func TestADrawingIsBounded(t *testing.T) {
@@ -116,9 +136,9 @@ func TestACoastlineKeepsItsDetailCloseUp(t *testing.T) {
 }
 
 func BenchmarkDrawView(b *testing.B) {
-	for name, zones := range map[string][]spatial.Zone{"100000 zones": grid(317), "1000000 vertices": {coast(1000000)}} {
+	for name, zones := range map[string][]spatial.Zone{"100000 zones": discs(317), "1000000 vertices": {coast(1000000)}} {
 		ix := newIndex(b, zones...)
-		for _, reach := range []float64{0.01, 1.1} {
+		for _, reach := range []float64{0.025, 1.1} {
 			b.Run(fmt.Sprint(name, " within ", reach), func(b *testing.B) {
 				var body []byte
 				b.ReportAllocs()

@@ -2,31 +2,39 @@ package health
 
 import (
 	"math"
+	"slices"
 
 	"github.com/paulmach/orb"
 	"github.com/paulmach/orb/clip"
 )
 
-// outline returns the part of a zone that lies in b, in b's longitudes, in at most budget vertices. It starts at the
-// given detail, in degrees of latitude, and coarsens until that fits. It never copies or changes the zone, so a
-// coastline of millions of vertices costs no more memory than its picture.
-func outline(polygons []orb.Polygon, b orb.Bound, detail float64, budget int) []orb.Polygon {
-	squeeze := max(math.Cos(b.Center()[1]*math.Pi/180), 1e-4)
+// pen traces zones within one view. It allocates little but the picture: beside a large index the collector runs
+// seldom, so the garbage of every view adds up in the resident memory.
+type pen struct {
+	bound orb.Bound
+	path  orb.Ring // scratch
+
+	// These belong to one try at one zone, which is given up once its budget is spent.
+	step   orb.Point // vertices closer than this on both axes look like one
+	budget int
+	specks map[orb.Point]bool // the cells that already show a ring too small to have a shape
+}
+
+func newPen(b orb.Bound) *pen { return &pen{bound: b, specks: make(map[orb.Point]bool)} }
+
+// outline returns the part of a zone that lies in the view, in the view's longitudes, in at most budget vertices. It
+// starts at the given detail, in degrees of latitude, and coarsens until that fits. It never copies or changes the
+// zone, so a coastline of millions of vertices costs no more memory than its picture.
+func (p *pen) outline(polygons []orb.Polygon, detail float64, budget int) []orb.Polygon {
+	squeeze := max(math.Cos(p.bound.Center()[1]*math.Pi/180), 1e-4)
 	for ; detail < 720; detail *= 2 {
-		p := pen{bound: b, step: orb.Point{detail / squeeze, detail}, budget: budget}
+		p.step, p.budget = orb.Point{detail / squeeze, detail}, budget
+		clear(p.specks)
 		if drawn := p.zone(polygons); p.budget >= 0 {
 			return drawn
 		}
 	}
 	return nil
-}
-
-// pen traces rings at one level of detail, and gives up once its budget is spent.
-type pen struct {
-	bound  orb.Bound
-	step   orb.Point // vertices closer than this on both axes look like one
-	budget int
-	specks map[orb.Point]bool // the cells that already show a ring too small to have a shape
 }
 
 func (p *pen) zone(polygons []orb.Polygon) (drawn []orb.Polygon) {
@@ -59,7 +67,7 @@ func (p *pen) zone(polygons []orb.Polygon) (drawn []orb.Polygon) {
 
 // ring returns the visible part of a closed ring, without its repeated last vertex.
 func (p *pen) ring(ring orb.Ring, shift float64) orb.Ring {
-	var kept orb.Ring
+	kept := p.path[:0]
 	// While the vertices since the last but one kept all lie beyond one side of the view, a straight line stands for them.
 	var runSides uint8
 	for _, vertex := range ring {
@@ -74,7 +82,7 @@ func (p *pen) ring(ring orb.Ring, shift float64) orb.Ring {
 		case math.Abs(vertex[0]-kept[last][0]) >= p.step[0] || math.Abs(vertex[1]-kept[last][1]) >= p.step[1]:
 			runSides = sides & p.sidesBeyond(kept[last])
 			if kept = append(kept, vertex); len(kept) > 2*p.budget+16 {
-				p.budget = -1
+				p.path, p.budget = kept, -1
 				return nil
 			}
 		}
@@ -85,19 +93,24 @@ func (p *pen) ring(ring orb.Ring, shift float64) orb.Ring {
 	if len(kept) == 1 || kept[0] != kept[len(kept)-1] {
 		kept = append(kept, kept[0])
 	}
+	p.path = kept
 	// Far-off vertices would be beyond the precision of a canvas.
-	if kept = clip.Ring(p.bound, kept); len(kept) < 2 {
-		return nil
+	if slices.ContainsFunc(kept, func(vertex orb.Point) bool { return !p.bound.Contains(vertex) }) {
+		if kept = clip.Ring(p.bound, kept); len(kept) < 2 {
+			return nil
+		}
 	}
 	if kept = kept[:len(kept)-1]; len(kept) < 3 && !p.claimSpeck(kept[0]) {
+		return nil
+	}
+	if p.budget -= len(kept); p.budget < 0 {
 		return nil
 	}
 	scale := math.Pow(10, math.Ceil(-math.Log10(p.step[1]/4)))
 	for i, vertex := range kept {
 		kept[i] = orb.Point{math.Round(vertex[0]*scale) / scale, math.Round(vertex[1]*scale) / scale}
 	}
-	p.budget -= len(kept)
-	return kept
+	return slices.Clone(kept)
 }
 
 // claimSpeck lets one speck stand for all in its cell, so that any number of islands fits at some level of detail.
@@ -105,9 +118,6 @@ func (p *pen) claimSpeck(at orb.Point) bool {
 	cell := orb.Point{math.Floor(at[0] / p.step[0]), math.Floor(at[1] / p.step[1])}
 	if p.specks[cell] {
 		return false
-	}
-	if p.specks == nil {
-		p.specks = make(map[orb.Point]bool)
 	}
 	p.specks[cell] = true
 	return true

@@ -52,7 +52,7 @@ function outcomePlot(buckets) {
     });
     return shape('path', { class: outcome, d: bars.join('') });
   });
-  return plot('outcomes', `${brief(top)} fixes/s`, layers);
+  return plot('outcomes', `${brief(top)} ${top === 1 ? 'fix' : 'fixes'}/s`, layers);
 }
 
 function pressurePlot(buckets) {
