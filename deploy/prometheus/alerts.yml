@@ -86,6 +86,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot deliver to sink {{ $labels.sink }} of {{ $labels.consumer }}."
 
+      # A tracker that keeps up has a fix or two waiting at most.
+      - alert: GnssdTrackerBehind
+        expr: gnssd_tracker_backlog > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} makes its events late, and may come to miss crossings. Simplify the layers, or free the CPU."
+
       - alert: GnssdRateLowered
         expr: gnssd_rate_state{state="lowered"} == 1
         for: 10m

@@ -179,3 +179,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations: {summary: "bad cannot load a layer, and still uses the previous zones."}
+
+  - name: a tracker that stays behind fires, and a burst does not
+    interval: 1m
+    input_series:
+      - {series: 'gnssd_tracker_backlog{instance="bad"}', values: 100+100x10}
+      - {series: 'gnssd_tracker_backlog{instance="good"}', values: 1 0 500 1x8}
+    alert_rule_test:
+      - {alertname: GnssdTrackerBehind, eval_time: 4m}
+      - alertname: GnssdTrackerBehind
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations: {summary: "bad makes its events late, and may come to miss crossings. Simplify the layers, or free the CPU."}

@@ -8,6 +8,9 @@ import (
 	"github.com/gnssd/gnssd/internal/report"
 )
 
+// The tracker is behind once it has this many fixes waiting, and this many seconds' worth: more than any burst leaves.
+const behindFixes, behindSeconds = 10, 5
+
 // Judge sets a snapshot's Status and Reasons from the rest of it. Failures come before warnings.
 func Judge(h *report.Health) {
 	failed, warned := failures(h), warnings(h)
@@ -40,6 +43,11 @@ func failures(h *report.Health) (reasons []string) {
 func warnings(h *report.Health) (reasons []string) {
 	if h.Receiver.State == report.ReceiverNoFix {
 		reasons = append(reasons, explain("the receiver has no fix", h.Receiver.Detail, "check that the antenna is connected and sees the sky"))
+	}
+	// No mode shows this where only spools take events.
+	if backlog := h.Tracker.Backlog; float64(backlog) > max(behindFixes, behindSeconds*h.Receiver.FixRateHz) {
+		reasons = append(reasons, fmt.Sprintf("events are late, with a backlog of %d fixes for the tracker: "+
+			"simplify the layers, lower the receiver's rate, or look for what else keeps the gateway busy", backlog))
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.Consumers)) {
 		reasons = append(reasons, consumerWarnings(name, h.Consumers[name])...)

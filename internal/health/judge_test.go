@@ -31,6 +31,11 @@ func TestJudge(t *testing.T) {
 		"lowered": {func(h *report.Health) {
 			h.Rate = report.Rate{State: report.RateLowered, NormalHz: 10, TargetHz: 2.5}
 		}, report.Warn, []string{"the receiver is slowed from 10 Hz to 2.5 Hz"}},
+		"a burst on the trail is no trouble": {func(h *report.Health) { h.Tracker.Backlog, h.Receiver.FixRateHz = 400, 200 }, report.OK, nil},
+		"nor are the first fixes":            {func(h *report.Health) { h.Tracker.Backlog, h.Receiver.FixRateHz = 2, 0 }, report.OK, nil},
+		"tracker behind": {func(h *report.Health) {
+			h.Tracker.Backlog, h.Receiver.FixRateHz = 60, 10
+		}, report.Warn, []string{"events are late, with a backlog of 60 fixes"}},
 		"slow sink": {consumer(func(c *report.Consumer) {
 			c.Mode, c.Bottleneck = report.Degraded, report.BottleneckSink
 		}), report.Warn, []string{"consumer main is degraded: its sink is too slow"}},
