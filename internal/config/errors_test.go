@@ -55,6 +55,7 @@ var mistakes = [][2]string{
 	{"consumers: [{workers: 1.5}]", `"1.5" is not a whole number`},
 	{"consumers: [{workers: true}]", `"true" is not a whole number`},
 	{"outbox: {max_bytes: 64M}", `"64M" is not a size`},
+	{"outbox: {max_bytes: NaN MB}", `"NaN MB" is not a size`},
 	{"outbox: {max_bytes: 64}", `"64" is not from 1KiB to 1TiB`},
 	{"http: {listen: 2948}", `"2948" is not HOST:PORT, such as 127.0.0.1:2948 (or write off)`},
 	{"http: {listen: 'localhost:70000'}", `is not HOST:PORT`},

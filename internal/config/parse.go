@@ -136,7 +136,7 @@ func size(least, most int64) parser[int64] {
 		digits := strings.TrimRightFunc(text, unicode.IsLetter)
 		n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 		unit, known := sizeUnits[strings.ToLower(text[len(digits):])]
-		if err != nil || !known {
+		if err != nil || !known || math.IsNaN(n) {
 			return 0, v.invalid("is not a size such as 500kB, 64MB, 64MiB or 2GiB")
 		}
 		if n *= unit; n < float64(least) || n > float64(most) {
