@@ -48,7 +48,7 @@ func Listen(addr, device string) (*Server, error) {
 	config.SetMultipathTCP(false) // its queues are not those that peerQueues reads
 	listener, err := config.Listen(context.Background(), "tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("gpsd.listen: %s is in use; stop gpsd with `systemctl disable --now gpsd.socket gpsd`, "+
+		return nil, fmt.Errorf("gpsd.listen: %s is in use; stop gpsd with `systemctl mask --now gpsd.socket gpsd`, "+
 			"or choose another port", addr)
 	}
 	if err != nil {
