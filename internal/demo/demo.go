@@ -53,7 +53,7 @@ type Options struct {
 	JSON    bool // write the records, rather than tell them
 }
 
-// Run runs the demo until ctx ends, and leaves nothing behind.
+// Run runs the demo until ctx ends or the reader of its records has gone, and leaves nothing behind.
 func Run(ctx context.Context, o Options) error {
 	dir, err := os.MkdirTemp("", "gnssd-demo-")
 	if err != nil {
@@ -84,7 +84,9 @@ func Run(ctx context.Context, o Options) error {
 
 func (o Options) show(ctx context.Context, cfg *config.Config) error {
 	teller, level := &narrator{out: o.Stdout, began: time.Now()}, "error"
-	screen := &slowSink{Sink: teller}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	screen := &slowSink{Sink: teller, closed: stop}
 	if o.JSON {
 		teller.out, level = o.Stderr, "info"
 	}

@@ -3,6 +3,7 @@ package demo
 import (
 	"bufio"
 	"context"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -40,5 +41,23 @@ func TestTheWholeStoryIsTold(t *testing.T) {
 		if !strings.Contains(told, want) {
 			t.Errorf("no %q in:\n%s", want, told)
 		}
+	}
+}
+
+func TestItEndsWhenNobodyReadsTheRecords(t *testing.T) {
+	screen, stdout, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdout.Close()
+	ctx, stop := context.WithTimeout(t.Context(), 30*time.Second)
+	defer stop()
+	go func() {
+		defer screen.Close()
+		bufio.NewScanner(screen).Scan()
+	}()
+	err = Run(ctx, Options{Script: Story, Listen: "127.0.0.1:0", Stdout: stdout, Stderr: io.Discard, JSON: true})
+	if err != nil || ctx.Err() != nil {
+		t.Error(err, ctx.Err())
 	}
 }

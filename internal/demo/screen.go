@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -15,7 +16,8 @@ import (
 // slowSink takes one record at a time and, while slow, dawdles over each position.
 type slowSink struct {
 	sink.Sink
-	slow atomic.Bool
+	slow   atomic.Bool
+	closed func() // nobody is reading any more, as after `gnssd demo | head`
 }
 
 func (s *slowSink) Batch() int { return 1 }
@@ -26,7 +28,17 @@ func (s *slowSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 			return 0, err
 		}
 	}
-	return s.Sink.Write(ctx, lines[:1])
+	taken, err := s.Sink.Write(ctx, lines[:1])
+	return taken, s.note(err)
+}
+
+func (s *slowSink) Ready(ctx context.Context) error { return s.note(s.Sink.Ready(ctx)) }
+
+func (s *slowSink) note(err error) error {
+	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+		s.closed()
+	}
+	return err
 }
 
 // narrator is a sink that tells events and status changes in plain words, and passes over positions.
