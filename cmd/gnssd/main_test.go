@@ -41,6 +41,7 @@ func TestBadInputGetsOneMessage(t *testing.T) {
 	config := func(yaml string) string {
 		return tempFile(t, "gnssd.yaml", "state_dir: state\nhttp: {listen: off}\n"+yaml)
 	}
+	recording := tempFile(t, "drive.nmea", "")
 	for _, c := range []struct {
 		args []string
 		code int
@@ -52,6 +53,7 @@ func TestBadInputGetsOneMessage(t *testing.T) {
 		{[]string{"replay", "-", "--emit", "status"}, 2, `--emit "status"`},
 		{[]string{"replay", "-", "--date", "14/03/2027"}, 2, "2027-03-14"},
 		{[]string{"replay", "-", "--consumer", "nobody"}, 2, `"nobody"`},
+		{[]string{"replay", recording, "--html", recording}, 2, "the recording itself"},
 		{[]string{"loadtest", "--rate", "NaN"}, 2, "--rate"},
 		{[]string{"replay", "nowhere.nmea"}, 1, "nowhere.nmea"},
 		{[]string{"replay", tempFile(t, "notes.txt", "no sentences here\n")}, 1, "notes.txt holds no NMEA"},

@@ -81,6 +81,9 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
 
 	var drawing *health.Recording
 	if f.html != "" {
+		if err := checkWritable(f.html, input); err != nil {
+			return err
+		}
 		drawing = health.NewRecording(filepath.Base(name))
 	}
 	player := player{replay: ingest.NewReplay(zones.Index, cfg.Geofence, consumer), drawing: drawing}
@@ -96,6 +99,22 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
 		return err
 	}
 	return errors.Join(drawing.WriteHTML(page, zones.Index), page.Close())
+}
+
+// checkWritable fails before a long replay rather than after it, and leaves an existing report as it is.
+func checkWritable(path string, input io.Reader) error {
+	page, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	defer page.Close()
+	if recording, ok := input.(*os.File); ok {
+		from, _ := recording.Stat()
+		if to, _ := page.Stat(); os.SameFile(from, to) {
+			return usagef("--html %s is the recording itself; name another file", path)
+		}
+	}
+	return nil
 }
 
 func (f *replayFlags) pickConsumer(cfg *config.Config) (config.Consumer, error) {

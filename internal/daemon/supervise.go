@@ -93,7 +93,7 @@ func summary(h report.Health) string {
 	if len(h.Reasons) > 0 {
 		return oneLine(fmt.Sprintf("%s: %s", h.Status, strings.Join(h.Reasons, "; ")))
 	}
-	parts := []string{fmt.Sprintf("%s: %.1f fixes/s, %d zones", h.Status, h.Receiver.FixRateHz, h.Zones.Count)}
+	parts := []string{fmt.Sprintf("%s: fixes/s %.1f, zones %d", h.Status, h.Receiver.FixRateHz, h.Zones.Count)}
 	for _, name := range slices.Sorted(maps.Keys(h.Consumers)) {
 		parts = append(parts, fmt.Sprint(name, " ", h.Consumers[name].Mode))
 	}
