@@ -101,7 +101,7 @@ func cure(c report.Consumer) string {
 	case c.Bottleneck == report.BottleneckSink:
 		return "its sink is too slow; speed it up, or set sample to send it fewer fixes"
 	case c.Bottleneck == report.BottleneckGeometry:
-		return "checking the zones takes too long; simplify the layers, or add workers"
+		return "checking the zones takes too long; simplify the layers"
 	case c.Bottleneck == report.BottleneckCPU:
 		return "gnssd gets too little CPU; look for what else keeps the gateway busy"
 	default:

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -277,4 +278,25 @@ func BenchmarkOffer(b *testing.B) {
 			}
 		})
 	}
+}
+
+// stuckOutlet is a write that nothing can interrupt.
+type stuckOutlet chan struct{}
+
+func (s stuckOutlet) Send(context.Context, func(int) []record.Line) (int, error) {
+	<-s
+	return 0, nil
+}
+
+func TestAStopDoesNotWaitForAHungDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk, r := make(stuckOutlet), newRig(t, config.Default(), lapZones(t))
+		defer close(disk)
+		r.consumers[0].outlet = disk
+		r.start().drive(time.Second)
+		began := time.Now()
+		if r.stop(); time.Since(began) > time.Second {
+			t.Errorf("the stop took %v", time.Since(began))
+		}
+	})
 }

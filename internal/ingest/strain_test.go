@@ -86,9 +86,6 @@ func TestATrackerThatFallsBehindPressesOnThoseWhoTakeEvents(t *testing.T) {
 		if k[1].Mode != report.Full || d[1].Slow {
 			t.Errorf("the other: %+v, %+v", k[1], d[1])
 		}
-		if steps, _ := r.trail.next(nil); len(steps) != 1 {
-			t.Errorf("a step of %d such fixes would hold up a stop", len(steps))
-		}
 		r.start().drive(5 * time.Second)
 		if got := r.modes(); !slices.Equal(got, []string{"degraded", "overloaded", "full"}) {
 			t.Errorf("modes: %q", got)

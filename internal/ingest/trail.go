@@ -13,11 +13,8 @@ import (
 )
 
 const (
-	// trailCapacity is 27 minutes at 10 Hz, in 768 kB.
+	// trailCapacity is 27 minutes at 10 Hz, in under a megabyte.
 	trailCapacity = 16384
-	// A step takes at most this many fixes, and about this long, so that a backlog holds up neither the events
-	// nor a stop.
-	trailStep, trailStepTime = 64, 10 * time.Millisecond
 	// trailBudget is to the trail's pressure what latency_budget is to a queue's, though nothing on it expires.
 	trailBudget = 2 * time.Second
 	// trailDrain is how long a stop waits for a backlog. The next start's gap covers what is left.
@@ -49,13 +46,13 @@ type trail struct {
 	mu       sync.Mutex
 	work     sync.Cond
 	points   ring[footprint]
-	unseen   uint64    // lost since the tracker last took any
-	movedAt  time.Time // when the tracker last took any, or a backlog began
+	unseen   uint64    // lost since the tracker last took one
+	takenAt  time.Time // when the tracker last took one
 	stopBy   time.Time // zero until stopped
 	counters report.Tracker
 
 	cost     meter
-	stepFrom time.Time // when the first fix of the step under way was read; zero if none is
+	stepFrom time.Time // when the fix of the step under way was read; zero if none is
 }
 
 func newTrail(c *crossings, publish func([]byte, []record.Event)) *trail {
@@ -67,7 +64,6 @@ func newTrail(c *crossings, publish func([]byte, []record.Event)) *trail {
 func (t *trail) add(f *gnss.Fix, index *spatial.Index) {
 	t.mu.Lock()
 	if t.points.size == 0 {
-		t.movedAt = f.Read
 		t.work.Signal()
 	} else if t.points.full() {
 		t.points.drop()
@@ -89,26 +85,21 @@ func (t *trail) run(ctx context.Context) {
 	tracking.Wait()
 }
 
+// track takes one fix at a time, so that a backlog holds up neither its first events nor a stop.
 func (t *trail) track() {
-	var steps []footprint
 	var events []record.Event
 	moved := false
 	for {
-		var unseen uint64
-		if steps, unseen = t.next(steps[:0]); len(steps) == 0 {
+		f, unseen, ok := t.next()
+		if !ok {
 			break
 		}
 		if unseen > 0 {
 			t.crossings.tracker.Break(unseen)
 		}
-		events = events[:0]
-		began := time.Now()
-		t.costly.Store(isCostly(steps[0].index, steps[0].point.Lon, steps[0].point.Lat))
-		for _, s := range steps {
-			events = t.crossings.step(s.point, s.index, events)
-		}
-		t.stepped(began, len(steps), events)
-		clear(steps)
+		t.costly.Store(isCostly(f.index, f.point.Lon, f.point.Lat))
+		events = t.crossings.step(f.point, f.index, events[:0])
+		t.stepped(events)
 		if moved = true; len(events) > 0 {
 			t.publish(t.crossings.tracker.State(), events)
 		}
@@ -119,30 +110,29 @@ func (t *trail) track() {
 	}
 }
 
-// next waits for fixes, and returns none once it is time to stop.
-func (t *trail) next(dst []footprint) (steps []footprint, unseen uint64) {
+// next waits for a fix, and says how many were lost before it. It is not ok once it is time to stop.
+func (t *trail) next() (f footprint, unseen uint64, ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for t.points.size == 0 && t.stopBy.IsZero() {
 		t.work.Wait()
 	}
-	t.movedAt = time.Now()
-	if !t.stopBy.IsZero() && t.movedAt.After(t.stopBy) {
-		return nil, 0
+	t.takenAt = time.Now()
+	if !t.stopBy.IsZero() && (t.points.size == 0 || t.takenAt.After(t.stopBy)) {
+		return f, 0, false
 	}
-	unseen, t.unseen = t.unseen, 0
-	if t.points.size > 0 {
-		t.stepFrom = t.began.Add(t.points.oldest().read)
-	}
-	return t.points.moveTo(dst, int(min(1+trailStepTime.Seconds()/t.cost.mean(), trailStep))), unseen
+	f, unseen = *t.points.oldest(), t.unseen
+	t.points.drop()
+	t.unseen, t.stepFrom = 0, t.began.Add(f.read)
+	return f, unseen, true
 }
 
 // stepped accounts for the step under way.
-func (t *trail) stepped(began time.Time, fixes int, events []record.Event) {
+func (t *trail) stepped(events []record.Event) {
 	now := time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.cost.add(now, now.Sub(began), fixes)
+	t.cost.add(now, now.Sub(t.takenAt), 1)
 	t.stepFrom = time.Time{}
 	for i := range events {
 		switch events[i].Type {
@@ -185,5 +175,5 @@ func (t *trail) report() report.Tracker {
 func (t *trail) stuck(now time.Time) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.points.size > 0 && now.Sub(t.movedAt) > trailStuckAfter
+	return t.points.size > 0 && min(now.Sub(t.takenAt), now.Sub(t.began)-t.points.oldest().read) > trailStuckAfter
 }

@@ -58,7 +58,16 @@ func (c *Consumer) run(ctx context.Context) {
 	c.work.Broadcast()
 	c.turn.Broadcast()
 	c.mu.Unlock()
-	workers.Wait()
+	// Only a write to a hung disk outlasts ctx. It must not keep the events from their own way out.
+	stopped := make(chan struct{})
+	go func() {
+		workers.Wait()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(trailDrain):
+	}
 }
 
 // serve is one worker: it claims fixes, checks them beside the other workers, and writes them in its turn.

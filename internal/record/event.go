@@ -21,8 +21,8 @@ const (
 const (
 	CauseNoFix    Cause = "no_fix"   // fixes further apart than max_gap, or time ran backwards
 	CauseRestart  Cause = "restart"  // gnssd was not running
-	CauseOverload Cause = "overload" // the trail overflowed
-	CauseOutbox   Cause = "outbox"   // an outbox passed its bound and lost events
+	CauseOverload Cause = "overload" // the trail overflowed, or a line met too many edges to follow
+	CauseOutbox   Cause = "outbox"   // an outbox passed its bound, or its store was damaged
 )
 
 // Event is an enter, an exit, a dwell or a gap.

@@ -75,8 +75,11 @@ func setTCPOption(socket syscall.RawConn, option, value int) {
 	_ = socket.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, option, value) })
 }
 
-// withCure adds what to do about a certificate that was not accepted.
+// withCure adds what to do about a certificate that was not accepted. Callers name the address, so it drops that.
 func withCure(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return op.Err
+	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return fmt.Errorf("%w; check this machine's clock", err)
 	}
