@@ -13,7 +13,7 @@ NFPM     = bin/tools/v2.48.0/nfpm
 # Debian keeps mosquitto and gpsd where a user's PATH does not reach.
 export PATH := $(PATH):/usr/sbin
 
-.PHONY: all build run test test-vm lint lint-bench install dist bench soak clean $(ARCHES:%=dist-%)
+.PHONY: all build run test test-vm lint lint-bench install dist profile bench soak clean $(ARCHES:%=dist-%)
 .DELETE_ON_ERROR:
 
 all: build
@@ -27,7 +27,7 @@ run: build
 
 test:
 	@.ci/tools test
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -pgo=off ./...
 
 # Tries the amd64 package under a real systemd. Needs root; deploy/vmtest/run says what else. The _ keeps Go out.
 test-vm: dist
@@ -41,6 +41,10 @@ lint: $(LINT)
 lint-bench: $(LINT)
 	@.ci/tools geos
 	cd bench && ../$(LINT) run ./... && go vet ./...
+
+# The compiler optimises by this profile. One that is out of date costs a few percent, and nothing else.
+profile:
+	go test ./cmd/gnssd -trimpath -pgo=off -run '^$$' -bench Replay -benchtime 20s -o bin/profile.test -cpuprofile cmd/gnssd/default.pgo
 
 bench soak:
 	$(MAKE) -C bench $@

@@ -11,7 +11,7 @@ import (
 	"github.com/gnssd/gnssd/internal/rig"
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m, "-race")) }
+func TestMain(m *testing.M) { os.Exit(rig.Main(m, "-race", "-pgo=off")) }
 
 type outcome struct {
 	stdout, stderr string

@@ -163,7 +163,7 @@ func (p *player) onFix(f *gnss.Fix) {
 func (p *player) play(date time.Time, input io.Reader, output io.Writer, bar *progress) (report.Receiver, error) {
 	defer bar.clear()
 	decoder := reader.NewDecoder(date, reader.Handler{Fix: p.onFix})
-	chunk := make([]byte, 64<<10)
+	chunk := make([]byte, 128<<10)
 	for {
 		n, readErr := input.Read(chunk)
 		if _, err := decoder.Write(chunk[:n]); err != nil {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -55,5 +57,18 @@ func TestReplayTakesTheDateItIsGiven(t *testing.T) {
 	got := gnssd(t, gnss.Sentence("GPGGA,101500.00,4712.3,N,00824.6,E,1,09,0.9,120.5,M,47.0,M,,"), "replay", "-", "--date", "2026-05-04")
 	if !strings.Contains(got.stdout, `"time":"2026-05-04T10:15:00.000Z","date_assumed":true`) {
 		t.Errorf("%+v", got)
+	}
+}
+
+// BenchmarkReplay is also the work that `make profile` records for the compiler.
+func BenchmarkReplay(b *testing.B) {
+	layer := rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)
+	nmea := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500)).Epochs(0, 100_000, 100*time.Millisecond)
+	for b.Loop() {
+		root := rootCommand()
+		root.SetArgs([]string{"replay", "-", "--zones", layer})
+		root.SetIn(bytes.NewReader(nmea))
+		root.SetOut(io.Discard)
+		rig.Check(b, root.Execute())
 	}
 }

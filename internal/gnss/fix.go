@@ -61,12 +61,9 @@ type Point struct {
 
 // Point returns what the tracker needs of f.
 func (f *Fix) Point() Point {
-	p := Point{
-		UnixMilli: f.Time.UnixMilli(), Lat: f.Lat, Lon: f.Lon, SpeedMPS: -1, AccuracyM: float32(f.AccuracyM),
-		DateAssumed: f.DateAssumed,
-	}
+	speed := float32(-1)
 	if f.SpeedMPS.Valid {
-		p.SpeedMPS = float32(f.SpeedMPS.Value)
+		speed = float32(f.SpeedMPS.Value)
 	}
-	return p
+	return Point{f.Time.UnixMilli(), f.Lat, f.Lon, speed, float32(f.AccuracyM), f.DateAssumed}
 }

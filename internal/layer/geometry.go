@@ -31,8 +31,8 @@ func decodeGeometry(value jsontext.Value, verticesLeft int) (orb.Geometry, error
 		return nil, errVertices
 	}
 	makeOrbStrict()
-	g, err := geojson.UnmarshalGeometry(value)
-	switch {
+	var g geojson.Geometry
+	switch err := g.UnmarshalJSON(value); { // UnmarshalGeometry would pass over the text once more
 	case err == nil:
 		return g.Geometry(), nil
 	case errors.Is(err, errNesting):

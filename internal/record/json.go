@@ -45,10 +45,17 @@ func appendPosition(dst []byte, lat, lon float64) []byte {
 
 // AppendTime appends t in UTC with three decimals, without quotes.
 func AppendTime(dst []byte, t time.Time) []byte {
-	dst = t.UTC().AppendFormat(dst, time.RFC3339)
-	ms := t.Nanosecond() / 1e6
-	return append(dst[:len(dst)-1], '.', '0'+byte(ms/100), '0'+byte(ms/10%10), '0'+byte(ms%10), 'Z')
+	t = t.UTC()
+	year, month, day := t.Date()
+	hour, minute, second := t.Clock()
+	milli := t.Nanosecond() / 1e6
+	dst = append(appendPair(appendPair(dst, year/100), year%100), '-')
+	dst = append(appendPair(append(appendPair(dst, int(month)), '-'), day), 'T')
+	dst = append(appendPair(append(appendPair(dst, hour), ':'), minute), ':')
+	return append(appendPair(append(appendPair(dst, second), '.'), milli/10), '0'+byte(milli%10), 'Z')
 }
+
+func appendPair(dst []byte, n int) []byte { return append(dst, '0'+byte(n/10), '0'+byte(n%10)) }
 
 func appendTime(dst []byte, t time.Time) []byte {
 	return append(AppendTime(append(dst, '"'), t), '"')

@@ -6,6 +6,7 @@
 package framing
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"math"
 
@@ -94,13 +95,20 @@ var isText = func() (table [256]bool) {
 	return table
 }()
 
+// textRun counts the leading bytes that are text.
 func textRun(p []byte) int {
-	for i, b := range p {
-		if !isText[b] {
-			return i
+	// Nearly all of a sentence is between ',' and '~', which one addition each way tests for eight bytes at once.
+	const each, tops = 0x0101010101010101, 0x8080808080808080
+	rest := p
+	for ; len(rest) >= 8; rest = rest[8:] {
+		if word := binary.LittleEndian.Uint64(rest); (word|(word+each)|^(word+(0x80-',')*each))&tops != 0 {
+			break
 		}
 	}
-	return len(p)
+	for len(rest) > 0 && isText[rest[0]] {
+		rest = rest[1:]
+	}
+	return len(p) - len(rest)
 }
 
 func isLineEnd(b byte) bool { return b == '\r' || b == '\n' }

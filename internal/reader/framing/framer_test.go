@@ -147,3 +147,17 @@ func FuzzAnySplitGivesTheSameFrames(f *testing.F) {
 		}
 	})
 }
+
+func TestTextRunStopsAtEveryByteThatIsNotText(t *testing.T) {
+	for b := range 256 {
+		for at := range 20 {
+			line, want := []byte("GPGGA,101500.00,~~~~"), at
+			if line[at] = byte(b); isText[b] {
+				want = len(line)
+			}
+			if got := textRun(line); got != want {
+				t.Fatalf("with %#x at %d the run is %d", b, at, got)
+			}
+		}
+	}
+}

@@ -39,26 +39,26 @@ func (f fields) number(i int, least, most float64) gnss.Optional {
 // exponents and hexadecimal, and be a quarter of the cost of a sentence.
 func decimal(text string) (float64, bool) {
 	const exact = 1e14 // a float64 holds one more digit exactly; later decimals are dropped
-	var digits int64
-	scale, pointed, some := 1.0, false, false
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c-'0' <= 9 && digits < exact:
-			digits, some = digits*10+int64(c-'0'), true
-			if pointed {
-				scale *= 10
-			}
-		case c-'0' <= 9 && pointed:
-		case c == '.' && !pointed:
-			pointed = true
-		case c == '-' && !some && !pointed && scale > 0:
+	i, scale := 0, 1.0
+	for ; i < len(text) && (text[i] == ' ' || text[i] == '+' || text[i] == '-' && scale > 0); i++ {
+		if text[i] == '-' {
 			scale = -1
-		case (c == '+' || c == ' ') && !some && !pointed:
-		default:
-			return 0, false
 		}
 	}
-	return float64(digits) / scale, some
+	var digits int64
+	first := i
+	for ; i < len(text) && text[i]-'0' <= 9 && digits < exact; i++ {
+		digits = digits*10 + int64(text[i]-'0')
+	}
+	if i < len(text) && text[i] == '.' {
+		first++
+		for i++; i < len(text) && text[i]-'0' <= 9; i++ {
+			if digits < exact {
+				digits, scale = digits*10+int64(text[i]-'0'), scale*10
+			}
+		}
+	}
+	return float64(digits) / scale, i == len(text) && i > first
 }
 
 // whole is 0 when the field holds anything but a figure up to most.
@@ -116,13 +116,20 @@ func (f fields) timeOfDay(i int) time.Duration {
 	return time.Duration(millis) * time.Millisecond
 }
 
-// date reads ddmmyy.
-func (f fields) date(i int) time.Time {
-	date, err := nmea.ParseDate(f.text(i))
-	if err != nil || !date.Valid {
-		return time.Time{}
+// dates reads ddmmyy, and remembers the answer, which stays the same all day.
+type dates struct {
+	text     string
+	midnight time.Time
+}
+
+func (d *dates) read(text string) time.Time {
+	if text != d.text {
+		*d = dates{text: strings.Clone(text)}
+		if date, err := nmea.ParseDate(text); err == nil && date.Valid {
+			d.midnight = midnight(date.YY, date.MM, date.DD)
+		}
 	}
-	return midnight(date.YY, date.MM, date.DD)
+	return d.midnight
 }
 
 // midnight is the start of a day, or zero if there is no such day since GPS began in 1980.

@@ -39,14 +39,14 @@ type Position struct {
 	AltM, GeoidM, HDOP, Satellites gnss.Optional // GGA and GNS
 }
 
-func (p *Position) parseRMC(s nmea.BaseSentence) (nmea.Sentence, error) {
+func (p *Position) parseRMC(s nmea.BaseSentence, dates *dates) (nmea.Sentence, error) {
 	f := fields(s.Fields)
 	*p = Position{BaseSentence: s, Kind: RMC, TimeOfDay: f.timeOfDay(0)}
 	p.Status, p.Quality = readStatus(f.text(1), f.text(11))
 	err := p.locate(0, 2)
 	if p.Status == Valid {
 		p.Sender = tag(s.Talker)
-		p.SpeedMPS, p.CourseDeg, p.Date = f.speed(6, knot), f.course(7), f.date(8)
+		p.SpeedMPS, p.CourseDeg, p.Date = f.speed(6, knot), f.course(7), dates.read(f.text(8))
 	}
 	return p, err
 }
