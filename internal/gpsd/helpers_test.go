@@ -72,7 +72,7 @@ type visitor struct {
 
 func dial(t testing.TB, s *Server) *visitor {
 	t.Helper()
-	conn, err := net.Dial("tcp", s.Addr())
+	conn, err := net.Dial("tcp", s.listener.Addr().String())
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return &visitor{t: t, conn: conn, lines: bufio.NewReader(conn)}

@@ -57,9 +57,6 @@ func Listen(addr, device string) (*Server, error) {
 	return &Server{listener: listener.(*net.TCPListener), device: newDevice(device), peers: openPeerQueues()}, nil
 }
 
-// Addr is the address that clients connect to, with the real port if 0 was asked for.
-func (s *Server) Addr() string { return s.listener.Addr().String() }
-
 // Run serves clients until ctx ends, and then disconnects them.
 func (s *Server) Run(ctx context.Context) {
 	s.routines.Go(func() {

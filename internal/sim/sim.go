@@ -107,9 +107,6 @@ func (r *Receiver) RateHz() float64 {
 	return 0
 }
 
-// Reset forgets every command, as a power cut does.
-func (r *Receiver) Reset() { r.with((*Device).Reset) }
-
 func (r *Receiver) with(f func(*Device)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -90,7 +90,7 @@ func TestObeysOverThePtyAndSurvivesItsListener(t *testing.T) {
 	if hz := <-rates; hz != 10 || r.RateHz() != 10 {
 		t.Errorf("announced %v Hz and runs at %v Hz, want 10", hz, r.RateHz())
 	}
-	r.Reset()
+	r.with((*Device).Reset)
 	awaitStep(t, lines, 20*time.Millisecond)
 
 	if err := stop(); err != nil {
