@@ -131,7 +131,7 @@ func TestClientsAreBounded(t *testing.T) {
 }
 
 func TestPortInUse(t *testing.T) {
-	if _, err := Listen(startServer(t).Addr(), ""); err == nil || !strings.Contains(err.Error(), "stop gpsd") {
+	if _, err := Listen(startServer(t).listener.Addr().String(), ""); err == nil || !strings.Contains(err.Error(), "stop gpsd") {
 		t.Errorf("got %v", err)
 	}
 }

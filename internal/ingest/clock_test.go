@@ -26,6 +26,7 @@ func TestAStepOfTheWallClockChangesNothing(t *testing.T) {
 	for _, step := range []time.Duration{57 * year, -57 * year, time.Hour, -time.Hour} {
 		cfg := config.Default()
 		cfg.Consumers[0].LatencyBudget, cfg.Consumers[0].Capacity, cfg.Consumers[0].PromiseWithin = time.Minute, 100, time.Minute
+		cfg.Consumers[0].Emit.Event = false
 		r := newRig(t, cfg, lapZones(t)) // not started, so the fixes wait across the step
 		var now time.Time
 		for n := range 20 {
