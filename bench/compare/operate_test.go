@@ -30,7 +30,7 @@ func keepSending(b *testing.B, line *rig.Line) {
 func BenchmarkZoneCounts(b *testing.B) {
 	line := rig.NewLine(b)
 	keepSending(b, line)
-	table("Zones of 40 vertices", "check", "Start to first fix", "Reload", "/healthz", "/metrics", "The page and its data", "RSS")
+	table("Zones of 40 vertices", "check", "Start to first fix", "Reload", "/healthz", "/metrics", "The page and its data", "RSS after", "Peak RSS")
 	for _, n := range []int{1000, 10_000, 100_000} {
 		d := rig.NewDaemon(b, line.Path, "zones: [site.geojson]")
 		layer, first := siteOf(b, d, n, 40), make(chan struct{}, 1)
@@ -49,6 +49,7 @@ func BenchmarkZoneCounts(b *testing.B) {
 		})
 		siteOf(b, d, n+1, 40)
 		reload := timed(func() { rig.Until(b, "the reload", func() bool { return d.Health().Zones.Count == n+1 }) })()
+		time.Sleep(3 * time.Second) // the replaced zones are given back after a second
 		get := func(paths ...string) string {
 			return ms(medianOf(21, timed(func() {
 				for _, path := range paths {
@@ -58,7 +59,7 @@ func BenchmarkZoneCounts(b *testing.B) {
 			})))
 		}
 		row(fmt.Sprint(n), ms(check), ms(start), ms(reload), get("/healthz"), get("/metrics"), get("/", "/live", "/zones?bbox=8.40,47.20,8.43,47.22"),
-			mb(d.Figure("status", "VmRSS")/1024))
+			mb(d.Figure("status", "VmRSS")/1024), mb(d.PeakMB()))
 		d.Stop()
 	}
 }

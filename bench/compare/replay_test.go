@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os/exec"
@@ -31,10 +30,13 @@ func BenchmarkReplay(b *testing.B) {
 	const epochs = 100_000
 	replay := []string{rig.Binary, "replay", "-", "--zones", rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)}
 	table("Replay, by CPU time", "gnssd, with 1,000 zones", "gpsdecode, with none", "Ratio")
-	for _, sky := range []bool{false, true} {
-		drive := alongTheZones()
-		drive.Sky = sky
-		text := drive.Epochs(0, epochs, period)
+	town, busy, whole := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500)), alongTheZones(), alongTheZones()
+	whole.Sky = true
+	for _, c := range []struct {
+		name  string
+		drive rig.Drive
+	}{{"RMC and GGA, at 14 m/s", town}, {"RMC and GGA, at 55 m/s with two events a second", busy}, {"The same with satellites", whole}} {
+		text := c.drive.Epochs(0, epochs, period)
 		cost := func(command ...string) time.Duration {
 			return medianOf(3, func() time.Duration {
 				cpu, _ := cpuOf(b, func(w io.Writer) { _, _ = w.Write(text) }, command...)
@@ -43,7 +45,7 @@ func BenchmarkReplay(b *testing.B) {
 		}
 		ours, theirs := cost(replay...), cost("gpsdecode")
 		speed := func(cpu time.Duration) string { return fmt.Sprintf("%.0f epochs/s", epochs/cpu.Seconds()) }
-		row(fmt.Sprint(bytes.Count(text, []byte("\n"))/epochs, " sentences an epoch"), speed(ours), speed(theirs), ratio(theirs, ours))
+		row(c.name, speed(ours), speed(theirs), ratio(theirs, ours))
 	}
 
 	table("Replay of", "CPU", "Peak RSS")
