@@ -130,9 +130,10 @@ func (d *Daemon) openFlow(ctx context.Context) (err error) {
 		return err
 	}
 	d.flow, err = NewFlow(FlowOptions{
-		Config: d.Config, Store: d.store, Index: first, Stdout: d.Stdout, OpenSink: d.OpenSink,
+		Config: d.Config, Store: d.store, Stdout: d.Stdout, OpenSink: d.OpenSink,
 		OnStatus: d.onStatus, OnEvent: d.view.Event,
-	})
+	}, first)
+	first = nil // swap lives on, and must not keep these zones once they are replaced
 	return err
 }
 

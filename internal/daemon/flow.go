@@ -27,7 +27,6 @@ type SinkOpener func(config.Sink, sink.Environment) (sink.Sink, error)
 type FlowOptions struct {
 	Config   *config.Config
 	Store    *store.Store
-	Index    *spatial.Index
 	Stdout   *os.File
 	OpenSink SinkOpener
 	OnStatus func(record.Status) // must not wait
@@ -43,7 +42,7 @@ type Flow struct {
 }
 
 // NewFlow opens the sinks and carries on from the stored tracker state.
-func NewFlow(o FlowOptions) (*Flow, error) {
+func NewFlow(o FlowOptions, index *spatial.Index) (*Flow, error) {
 	f := &Flow{consumers: o.Config.Consumers, onEvent: o.OnEvent}
 	var err error
 	f.outbox, err = outbox.Open(o.Store, outbox.Options{
@@ -61,7 +60,7 @@ func NewFlow(o FlowOptions) (*Flow, error) {
 	}
 	f.Pipeline = ingest.New(ingest.Options{
 		Config:   o.Config,
-		Index:    o.Index,
+		Index:    index,
 		RunID:    newRunID(),
 		Outlet:   func(consumer string) ingest.Outlet { return f.outbox.Outlet(consumer) },
 		Spool:    func(consumer string) ingest.Spool { return f.outbox.Spool(consumer) },

@@ -56,8 +56,8 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		open = func(config.Sink, sink.Environment) (sink.Sink, error) { return &standIn{service: o.Service}, nil }
 	}
 	t.flow, err = daemon.NewFlow(daemon.FlowOptions{
-		Config: o.Config, Store: state, Index: o.Index, Stdout: o.Stdout, OpenSink: open, OnStatus: t.onStatus,
-	})
+		Config: o.Config, Store: state, Stdout: o.Stdout, OpenSink: open, OnStatus: t.onStatus,
+	}, o.Index)
 	if err != nil {
 		return nil, err
 	}
