@@ -27,7 +27,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/gnss/**", "**/internal/report/**", "**/internal/config/**", "!$test"]
+          files: ["**/internal/gnss/**", "**/internal/figures/**", "**/internal/config/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
         record-and-sim:
           list-mode: lax
@@ -40,14 +40,14 @@ linters:
           files: ["**/internal/store/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
-            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/figures
         reader:
           list-mode: lax
           files: ["**/internal/reader/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
-            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/reader
         spatial:
           list-mode: lax
@@ -63,14 +63,14 @@ linters:
           allow:
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/figures
         layer:
           list-mode: lax
           files: ["**/internal/layer/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/spatial
         sink:
           list-mode: lax
@@ -87,7 +87,7 @@ linters:
             - github.com/gnssd/gnssd/internal/config
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/sink
             - github.com/gnssd/gnssd/internal/store
         health:
@@ -98,7 +98,7 @@ linters:
             - github.com/gnssd/gnssd/internal/config
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/spatial
         ingest:
           list-mode: lax
@@ -109,7 +109,7 @@ linters:
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/receiver
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/report
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/spatial
         product:
           list-mode: lax

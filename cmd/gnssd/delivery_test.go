@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/rig"
 )
 
@@ -167,7 +167,7 @@ func TestFailingSinksShowNoSecret(t *testing.T) {
 	d.Env = append(d.Env, "CREDENTIALS_DIRECTORY="+d.Dir)
 	d.Start()
 	rig.Until(t, "every sink to be down", func() bool {
-		return !slices.ContainsFunc(d.Health().Consumers["b"].Sinks, func(s report.Sink) bool { return !s.Down })
+		return !slices.ContainsFunc(d.Health().Consumers["b"].Sinks, func(s figures.Sink) bool { return !s.Down })
 	})
 
 	shown := map[string]string{}

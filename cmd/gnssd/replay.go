@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/health"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/layer"
 	"github.com/gnssd/gnssd/internal/reader"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 type replayFlags struct {
@@ -160,33 +160,33 @@ func (p *player) onFix(f *gnss.Fix) {
 	}
 }
 
-func (p *player) play(date time.Time, input io.Reader, output io.Writer, bar *progress) (report.Receiver, error) {
+func (p *player) play(date time.Time, input io.Reader, output io.Writer, bar *progress) (figures.Receiver, error) {
 	defer bar.clear()
 	decoder := reader.NewDecoder(date, reader.Handler{Fix: p.onFix})
 	chunk := make([]byte, 128<<10)
 	for {
 		n, readErr := input.Read(chunk)
 		if _, err := decoder.Write(chunk[:n]); err != nil {
-			return report.Receiver{}, err
+			return figures.Receiver{}, err
 		}
 		if readErr != nil {
 			decoder.Flush()
 		}
 		if _, err := output.Write(p.records); err != nil {
-			return report.Receiver{}, err
+			return figures.Receiver{}, err
 		}
 		p.records = p.records[:0]
 		bar.advance(n)
 		if errors.Is(readErr, io.EOF) {
 			return decoder.Report(), nil
 		} else if readErr != nil {
-			return report.Receiver{}, readErr
+			return figures.Receiver{}, readErr
 		}
 	}
 }
 
 // explain says why a recording gave less than was hoped for.
-func explain(w io.Writer, name string, counts report.Receiver) error {
+func explain(w io.Writer, name string, counts figures.Receiver) error {
 	switch {
 	case counts.Sentences == 0 && counts.BinaryFrames > 0:
 		return fmt.Errorf("%s holds only binary messages; record the receiver with NMEA output turned on", name)

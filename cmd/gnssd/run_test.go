@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/sim"
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
@@ -76,7 +76,7 @@ func TestEventsOutlastAnOutageAndAKill(t *testing.T) {
 	d.Start()
 	drive, sent := throughTheYard(), 0
 	rig.Until(t, "the exit", func() bool {
-		if line.Opened() && d.Health().Receiver.State != report.ReceiverDisconnected {
+		if line.Opened() && d.Health().Receiver.State != figures.ReceiverDisconnected {
 			line.Pour(drive.Epochs(sent, sent+1, 100*time.Millisecond))
 			sent++
 		}
@@ -98,7 +98,7 @@ func TestOverloadLowersTheRateUntilTheStop(t *testing.T) {
 	found := receiver.Settings()
 	d := rig.NewDaemon(t, receiver.Path(),
 		"ladder: {sustained: 1s}\nconsumers: [{name: a, latency_budget: 1s, emit: [fix], sinks: [{type: exec, command: [sleep, '0.2']}]}]").Start()
-	rig.Until(t, "a lower rate", func() bool { return d.Health().Rate.State == report.RateLowered })
+	rig.Until(t, "a lower rate", func() bool { return d.Health().Rate.State == figures.RateLowered })
 	if hz := receiver.RateHz(); hz > 5 || hz < 1 {
 		t.Errorf("lowered to %v Hz", hz)
 	}

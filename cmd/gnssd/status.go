@@ -15,8 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/health"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 const (
@@ -99,9 +99,9 @@ func (v statusViewer) once(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	switch status {
-	case report.OK:
+	case figures.OK:
 		return nil
-	case report.Warn:
+	case figures.Warn:
 		return exitError(exitWarn)
 	default:
 		return exitError(1)
@@ -138,7 +138,7 @@ func (v statusViewer) watch(ctx context.Context, out, errOut io.Writer) error {
 }
 
 // ask fetches a snapshot, and returns it as it is to be printed.
-func (v statusViewer) ask(ctx context.Context) (string, report.Status, error) {
+func (v statusViewer) ask(ctx context.Context) (string, figures.Status, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, v.base.JoinPath("healthz").String(), nil)
 	if err != nil {
 		return "", "", err
@@ -154,7 +154,7 @@ func (v statusViewer) ask(ctx context.Context) (string, report.Status, error) {
 	if err != nil {
 		return "", "", fmt.Errorf("no whole answer from %s: %w", v.base.Host, err)
 	}
-	var h report.Health
+	var h figures.Health
 	if json.Unmarshal(body, &h) != nil || h.Status == "" || h.Receiver.State == "" {
 		return "", "", fmt.Errorf("what answers at %s is not gnssd's health endpoint (HTTP %d); check http.listen or --address", v.base.Host, response.StatusCode)
 	}

@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/health"
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 func promtool(t *testing.T, args ...string) {
@@ -84,11 +84,11 @@ func TestDashboardQueriesParse(t *testing.T) {
 // scrape returns the lines of /metrics from a daemon that has every part and has done nothing yet.
 func scrape(t *testing.T) []string {
 	t.Helper()
-	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() report.Health {
-		return report.Health{
-			Receiver:  report.Receiver{Overruns: new(uint64)},
-			GPSD:      &report.GPSD{},
-			Consumers: map[string]report.Consumer{"main": {Spool: &report.Spool{}, Sinks: []report.Sink{{Name: "mqtt"}}}},
+	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() figures.Health {
+		return figures.Health{
+			Receiver:  figures.Receiver{Overruns: new(uint64)},
+			GPSD:      &figures.GPSD{},
+			Consumers: map[string]figures.Consumer{"main": {Spool: &figures.Spool{}, Sinks: []figures.Sink{{Name: "mqtt"}}}},
 		}
 	}})
 	if err != nil {

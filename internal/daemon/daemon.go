@@ -14,13 +14,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gpsd"
 	"github.com/gnssd/gnssd/internal/health"
 	"github.com/gnssd/gnssd/internal/layer"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/store"
 )
@@ -200,9 +200,9 @@ func (d *Daemon) URL() string {
 }
 
 // Health returns a judged snapshot.
-func (d *Daemon) Health() report.Health {
+func (d *Daemon) Health() figures.Health {
 	now := time.Now()
-	h := report.Health{
+	h := figures.Health{
 		Version:     d.Version,
 		UptimeS:     now.Sub(d.startedAt).Round(time.Millisecond).Seconds(),
 		Receiver:    d.reader.Report(now),

@@ -3,9 +3,9 @@ package daemon
 import (
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 // Everything here runs on the reader's goroutine, and never waits.
@@ -32,13 +32,13 @@ func (d *Daemon) onSky(sky *gnss.Sky) {
 	}
 }
 
-func (d *Daemon) onReceiverState(state report.ReceiverState, detail string) {
+func (d *Daemon) onReceiverState(state figures.ReceiverState, detail string) {
 	d.controller.Link(state)
 	if d.gpsd != nil {
 		d.gpsd.Link(state)
 	}
 	d.onStatus(record.Status{
 		What: record.WhatReceiver, State: string(state), Time: time.Now(), Detail: detail,
-		Trouble: state != report.ReceiverOK,
+		Trouble: state != figures.ReceiverOK,
 	})
 }

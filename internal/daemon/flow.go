@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/outbox"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/sink"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/store"
@@ -149,8 +149,8 @@ func (f *Flow) Run(ctx context.Context) {
 }
 
 // Report returns each consumer's ledger, load and sinks.
-func (f *Flow) Report(now time.Time) map[string]report.Consumer {
-	reports := make(map[string]report.Consumer, len(f.consumers))
+func (f *Flow) Report(now time.Time) map[string]figures.Consumer {
+	reports := make(map[string]figures.Consumer, len(f.consumers))
 	for _, c := range f.Consumers() {
 		name, r := c.Settings().Name, c.Report(now)
 		r.Sinks = f.outbox.Sinks(name)

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 // statusBacklog is room for every condition of dozens of consumers to change at once.
@@ -89,7 +89,7 @@ func (d *Daemon) logStatus(s record.Status) {
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // summary is the line that `systemctl status` shows.
-func summary(h report.Health) string {
+func summary(h figures.Health) string {
 	if len(h.Reasons) > 0 {
 		return oneLine(fmt.Sprintf("%s: %s", h.Status, strings.Join(h.Reasons, "; ")))
 	}

@@ -3,8 +3,8 @@ package gpsd
 import (
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 type device struct {
 	path       string
 	quotedPath []byte
-	state      report.ReceiverState
+	state      figures.ReceiverState
 	activated  time.Time
 	reminded   time.Time // that there is no fix
 
@@ -28,18 +28,18 @@ type device struct {
 }
 
 func newDevice(path string) device {
-	return device{path: path, quotedPath: appendString(nil, path), state: report.ReceiverDisconnected}
+	return device{path: path, quotedPath: appendString(nil, path), state: figures.ReceiverDisconnected}
 }
 
 func (d *device) active() bool {
-	return d.state == report.ReceiverOK || d.state == report.ReceiverNoFix
+	return d.state == figures.ReceiverOK || d.state == figures.ReceiverNoFix
 }
 
 // change moves to another state, forgets what that makes untrue, and appends what watchers must be told.
-func (d *device) change(dst []byte, state report.ReceiverState, now time.Time) []byte {
+func (d *device) change(dst []byte, state figures.ReceiverState, now time.Time) []byte {
 	wasActive := d.active()
 	d.state = state
-	if state != report.ReceiverOK {
+	if state != figures.ReceiverOK {
 		d.hasFix, d.reminded = false, now
 	}
 	switch {
@@ -50,7 +50,7 @@ func (d *device) change(dst []byte, state report.ReceiverState, now time.Time) [
 		d.activated = now
 		dst = d.appendDEVICE(dst)
 	}
-	if state == report.ReceiverNoFix {
+	if state == figures.ReceiverNoFix {
 		dst = d.appendTPV(dst)
 	}
 	return dst

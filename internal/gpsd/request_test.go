@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 func requestsIn(r io.Reader) []string {
@@ -51,7 +51,7 @@ func FuzzRequests(f *testing.F) {
 		}
 		var s session
 		d := newDevice("a \"port\"")
-		d.change(nil, report.ReceiverNoFix, start)
+		d.change(nil, figures.ReceiverNoFix, start)
 		for _, request := range requests {
 			reply, whole := strings.CutSuffix(string(s.answer(nil, []byte(request), &d, start)), lineEnd)
 			for line := range strings.SplitSeq(reply, lineEnd) {

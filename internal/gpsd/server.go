@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 const (
@@ -141,7 +141,7 @@ func (s *Server) WantsSky() bool { return s.wantsSky.Load() }
 func (s *Server) Fix(f *gnss.Fix) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.link(report.ReceiverOK)
+	s.link(figures.ReceiverOK)
 	s.device.fix, s.device.hasFix = *f, true
 	s.offer(wantsJSON, s.device.appendTPV)
 }
@@ -164,19 +164,19 @@ func (s *Server) Frame(f gnss.Frame) {
 		s.offer(wantsHex, func(dst []byte) []byte { return fmt.Appendf(dst, "%x"+lineEnd, f.Bytes) })
 		s.offer(wantsBinary, func(dst []byte) []byte { return append(dst, f.Bytes...) })
 	}
-	if s.device.state == report.ReceiverNoFix && s.device.remind(time.Now()) {
+	if s.device.state == figures.ReceiverNoFix && s.device.remind(time.Now()) {
 		s.offer(wantsJSON, s.device.appendTPV)
 	}
 }
 
 // Link tells clients when the fix or the receiver is lost, and when the receiver is back.
-func (s *Server) Link(state report.ReceiverState) {
+func (s *Server) Link(state figures.ReceiverState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.link(state)
 }
 
-func (s *Server) link(state report.ReceiverState) {
+func (s *Server) link(state figures.ReceiverState) {
 	if state == s.device.state {
 		return
 	}
@@ -214,8 +214,8 @@ func (s *Server) offer(wants func(*session) bool, encode func(dst []byte) []byte
 }
 
 // Report counts the clients, and what they missed.
-func (s *Server) Report() report.GPSD {
+func (s *Server) Report() figures.GPSD {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return report.GPSD{Clients: len(s.clients), Refused: s.refused, Skipped: s.skipped}
+	return figures.GPSD{Clients: len(s.clients), Refused: s.refused, Skipped: s.skipped}
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 func TestReports(t *testing.T) {
@@ -43,7 +43,7 @@ func TestSatelliteNumbers(t *testing.T) {
 
 func TestEachWatchGetsItsOwnStream(t *testing.T) {
 	s := startServer(t)
-	s.Link(report.ReceiverOK)
+	s.Link(figures.ReceiverOK)
 	text := string(sentence.Bytes)
 	streams := map[*visitor][]string{}
 	for request, want := range map[string][]string{
@@ -75,17 +75,17 @@ func TestLossIsReportedAndNoFixRepeated(t *testing.T) {
 	v.ask("?POLL;")
 	v.expect("SKY", `"lat":52.5163`)
 
-	s.Link(report.ReceiverNoFix)
+	s.Link(figures.ReceiverNoFix)
 	v.ask("?POLL;")
 	v.expect(noFix, `"active":1,"tpv":[`+noFix+`],"gst":[],"sky":[{"class":"SKY","device":"/dev/gps0","hdop"`)
 
 	s.Fix(fixAt(1))
-	s.Link(report.ReceiverSilent)
-	s.Link(report.ReceiverDisconnected)
+	s.Link(figures.ReceiverSilent)
+	s.Link(figures.ReceiverDisconnected)
 	v.ask("?POLL;?DEVICES;")
 	v.expect(`"mode":3`, noFix, `"nSat":0`, `"activated":0}`, `"active":0,"tpv":[],"gst":[],"sky":[]}`, `"devices":[]`)
 
-	s.Link(report.ReceiverNoFix)
+	s.Link(figures.ReceiverNoFix)
 	v.ask("?POLL;")
 	v.expect(`"activated":"2`, noFix, `"nSat":0`)
 	until(t, "a reminder", func() bool {
@@ -139,14 +139,14 @@ func TestPortInUse(t *testing.T) {
 func TestStalledClientGetsFreshPositions(t *testing.T) {
 	s := startServer(t)
 	stalled, healthy := watcher(t, s, watchJSON), watcher(t, s, watchJSON)
-	s.Link(report.ReceiverOK)
+	s.Link(figures.ReceiverOK)
 	healthy.expect("DEVICE")
 	const fixes = 3000
 	for second := range fixes {
 		s.Fix(fixAt(second))
 		healthy.expect(fixAt(second).Time.Format("T15:04:05"))
 	}
-	s.Link(report.ReceiverNoFix)
+	s.Link(figures.ReceiverNoFix)
 
 	backlog := 0
 	for line := ""; !strings.Contains(line, `"mode":1`); backlog++ {

@@ -5,31 +5,31 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 // The tracker is behind once it has this many fixes waiting, and this many seconds' worth: more than any burst leaves.
 const behindFixes, behindSeconds = 10, 5
 
 // Judge sets a snapshot's Status and Reasons from the rest of it. Failures come before warnings.
-func Judge(h *report.Health) {
+func Judge(h *figures.Health) {
 	failed, warned := failures(h), warnings(h)
 	// Never nil, so that a script always finds a list.
 	h.Reasons = append(append([]string{}, failed...), warned...)
 	switch {
 	case len(failed) > 0:
-		h.Status = report.Fail
+		h.Status = figures.Fail
 	case len(warned) > 0:
-		h.Status = report.Warn
+		h.Status = figures.Warn
 	default:
-		h.Status = report.OK
+		h.Status = figures.OK
 	}
 }
 
-func failures(h *report.Health) (reasons []string) {
+func failures(h *figures.Health) (reasons []string) {
 	switch h.Receiver.State {
-	case report.ReceiverOK, report.ReceiverNoFix:
-	case report.ReceiverSilent:
+	case figures.ReceiverOK, figures.ReceiverNoFix:
+	case figures.ReceiverSilent:
 		reasons = append(reasons, explain("the receiver is silent", h.Receiver.Detail, "check its power, wiring and baud rate"))
 	default:
 		reasons = append(reasons, explain("the receiver is disconnected", h.Receiver.Detail, "check the cable and receiver.device"))
@@ -40,8 +40,8 @@ func failures(h *report.Health) (reasons []string) {
 	return reasons
 }
 
-func warnings(h *report.Health) (reasons []string) {
-	if h.Receiver.State == report.ReceiverNoFix {
+func warnings(h *figures.Health) (reasons []string) {
+	if h.Receiver.State == figures.ReceiverNoFix {
 		reasons = append(reasons, explain("the receiver has no fix", h.Receiver.Detail, "check that the antenna is connected and sees the sky"))
 	}
 	// No mode shows this where only spools take events.
@@ -53,10 +53,10 @@ func warnings(h *report.Health) (reasons []string) {
 		reasons = append(reasons, consumerWarnings(name, h.Consumers[name])...)
 	}
 	switch h.Rate.State {
-	case report.RateLowered:
+	case figures.RateLowered:
 		reasons = append(reasons, fmt.Sprintf("the receiver is slowed from %.3g Hz to %.3g Hz: overload lasted too long; it is restored once the load fits",
 			h.Rate.NormalHz, h.Rate.TargetHz))
-	case report.RateUnsupported:
+	case figures.RateUnsupported:
 		reasons = append(reasons, explain("the receiver's rate cannot be set", h.Rate.Detail, "name its family in receiver.protocol, or set that to none"))
 	}
 	if h.Zones.Error != "" {
@@ -65,9 +65,9 @@ func warnings(h *report.Health) (reasons []string) {
 	return append(reasons, h.Store.Warnings...)
 }
 
-func consumerWarnings(name string, c report.Consumer) (reasons []string) {
+func consumerWarnings(name string, c figures.Consumer) (reasons []string) {
 	var condition string
-	switch loaded := c.Mode == report.Degraded || c.Mode == report.Overloaded; {
+	switch loaded := c.Mode == figures.Degraded || c.Mode == figures.Overloaded; {
 	case loaded && c.Shedding:
 		condition = string(c.Mode) + " and shedding fixes"
 	case loaded:
@@ -92,17 +92,17 @@ func consumerWarnings(name string, c report.Consumer) (reasons []string) {
 }
 
 // cure says why a consumer does not keep up, and what to change.
-func cure(c report.Consumer) string {
+func cure(c figures.Consumer) string {
 	switch {
 	case c.Spool != nil:
 		return "its spool cannot hold more; bring its sinks back, or raise max_bytes"
-	case len(c.Sinks) > 0 && !slices.ContainsFunc(c.Sinks, func(s report.Sink) bool { return !s.Down }):
+	case len(c.Sinks) > 0 && !slices.ContainsFunc(c.Sinks, func(s figures.Sink) bool { return !s.Down }):
 		return "none of its sinks takes records"
-	case c.Bottleneck == report.BottleneckSink:
+	case c.Bottleneck == figures.BottleneckSink:
 		return "its sink is too slow; speed it up, or set sample to send it fewer fixes"
-	case c.Bottleneck == report.BottleneckGeometry:
+	case c.Bottleneck == figures.BottleneckGeometry:
 		return "checking the zones takes too long; simplify the layers"
-	case c.Bottleneck == report.BottleneckCPU:
+	case c.Bottleneck == figures.BottleneckCPU:
 		return "gnssd gets too little CPU; look for what else keeps the gateway busy"
 	default:
 		return "fixes come faster than it takes them; raise latency_budget, or set sample"

@@ -9,14 +9,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 // maxScrapes bounds the sets of metrics being built at once; each takes some hundreds of kilobytes.
 const maxScrapes = 4
 
 // metricsHandler builds nothing until the first scrape, and keeps no figure between scrapes.
-func metricsHandler(snapshot func() report.Health) http.HandlerFunc {
+func metricsHandler(snapshot func() figures.Health) http.HandlerFunc {
 	handler := sync.OnceValue(func() http.Handler {
 		registry := prometheus.NewRegistry()
 		registry.MustRegister(collector(snapshot), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -27,7 +27,7 @@ func metricsHandler(snapshot func() report.Health) http.HandlerFunc {
 }
 
 // collector turns one snapshot into metrics.
-type collector func() report.Health
+type collector func() figures.Health
 
 // Describe names nothing, which lets each metric be declared once, where it is collected.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -38,7 +38,7 @@ func (snapshot collector) Collect(out chan<- prometheus.Metric) {
 	m.gauge("uptime_seconds", "Time since gnssd started.", h.UptimeS)
 	m.gauge("goroutines", "Goroutines that exist.", float64(runtime.NumGoroutine()))
 	m.counter("logs_dropped", "Log lines dropped because stderr did not keep up.", h.LogsDropped)
-	oneOf(m, "status", "status", "1 for the verdict of /healthz.", h.Status, report.OK, report.Warn, report.Fail)
+	oneOf(m, "status", "status", "1 for the verdict of /healthz.", h.Status, figures.OK, figures.Warn, figures.Fail)
 	m.receiver(h.Receiver)
 	m.rate(h.Rate)
 	m.geofence(h.Zones, h.Tracker)
@@ -57,9 +57,9 @@ func (snapshot collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (m meter) receiver(r report.Receiver) {
+func (m meter) receiver(r figures.Receiver) {
 	oneOf(m, "receiver_state", "state", "1 for the receiver's state.", r.State,
-		report.ReceiverOK, report.ReceiverNoFix, report.ReceiverSilent, report.ReceiverDisconnected)
+		figures.ReceiverOK, figures.ReceiverNoFix, figures.ReceiverSilent, figures.ReceiverDisconnected)
 	m.gauge("receiver_baud", "Speed of the serial port; 0 for other sources.", float64(r.Baud))
 	m.gauge("receiver_fix_rate_hertz", "Fixes a second, recently.", r.FixRateHz)
 	m.counter("receiver_fixes", "Fixes read.", r.Fixes)
@@ -76,16 +76,16 @@ func (m meter) receiver(r report.Receiver) {
 	}
 }
 
-func (m meter) rate(r report.Rate) {
+func (m meter) rate(r figures.Rate) {
 	oneOf(m, "rate_state", "state", "1 for what gnssd has done to the receiver's rate.", r.State,
-		report.RateUntouched, report.RateChanging, report.RateNormal, report.RateLowered, report.RateUnsupported)
+		figures.RateUntouched, figures.RateChanging, figures.RateNormal, figures.RateLowered, figures.RateUnsupported)
 	m.gauge("rate_normal_hertz", "The rate that a restore returns to; 0 until known.", r.NormalHz)
 	m.gauge("rate_target_hertz", "The rate that gnssd asked for; 0 if none.", r.TargetHz)
 	m.counter("rate_changes", "Changes of rate that the receiver obeyed.", r.Changes)
 	m.counter("rate_failures", "Changes of rate that failed.", r.Failures)
 }
 
-func (m meter) geofence(z report.Zones, t report.Tracker) {
+func (m meter) geofence(z figures.Zones, t figures.Tracker) {
 	m.gauge("zones", "Zones in force.", float64(z.Count))
 	m.flag("zones_failing", "1 while a layer fails to load.", z.Error != "")
 	m.counter("zones_reloads", "Times that the zones were loaded again.", z.Reloads)
@@ -96,7 +96,7 @@ func (m meter) geofence(z report.Zones, t report.Tracker) {
 	}
 }
 
-func (m meter) store(s report.Store) {
+func (m meter) store(s figures.Store) {
 	m.flag("store_failing", "1 while state cannot be stored.", s.Error != "")
 	m.gauge("store_warnings", "Warnings about the state folder; /healthz has their text.", float64(len(s.Warnings)))
 	m.gauge("store_bytes", "Size of the store.", float64(s.Bytes))
@@ -105,7 +105,7 @@ func (m meter) store(s report.Store) {
 	m.counter("store_set_aside_dropped_records", "Records set aside faster than their file could be written.", s.SetAsideDropped)
 }
 
-func (m meter) gpsd(g *report.GPSD) {
+func (m meter) gpsd(g *figures.GPSD) {
 	if g == nil {
 		return
 	}
@@ -114,7 +114,7 @@ func (m meter) gpsd(g *report.GPSD) {
 	m.counter("gpsd_skipped_reports", "Reports that a stalled client did not get.", g.Skipped)
 }
 
-func (m meter) ledger(l report.Ledger) {
+func (m meter) ledger(l figures.Ledger) {
 	m.counter("fixes_offered", "Fixes offered: the sum of every outcome and those pending.", l.Offered)
 	for outcome, count := range map[string]uint64{"full": l.Full, "degraded": l.Degraded, "shed": l.Shed, "decimated": l.Decimated} {
 		m.with("outcome", outcome).counter("fixes", "Fixes by what became of them.", count)
@@ -126,10 +126,10 @@ func (m meter) ledger(l report.Ledger) {
 	m.counter("fixes_refused", "Shed fixes that no sink took.", l.Refused)
 }
 
-func (m meter) load(c report.Consumer) {
-	oneOf(m, "consumer_mode", "mode", "1 for the consumer's step on the ladder.", c.Mode, report.Full, report.Degraded, report.Overloaded)
+func (m meter) load(c figures.Consumer) {
+	oneOf(m, "consumer_mode", "mode", "1 for the consumer's step on the ladder.", c.Mode, figures.Full, figures.Degraded, figures.Overloaded)
 	oneOf(m, "consumer_bottleneck", "bottleneck", "1 for what keeps the consumer from keeping up.", c.Bottleneck,
-		report.BottleneckSink, report.BottleneckGeometry, report.BottleneckCPU)
+		figures.BottleneckSink, figures.BottleneckGeometry, figures.BottleneckCPU)
 	m.flag("consumer_shedding", "1 while the consumer sheds fixes.", c.Shedding)
 	m.flag("consumer_late", "1 while promise_within has passed with no fix delivered.", c.Late)
 	m.gauge("consumer_latency_budget_seconds", "The configured latency_budget.", c.BudgetMS/1000)
@@ -146,14 +146,14 @@ func (m meter) load(c report.Consumer) {
 	m.counter("consumer_tick_misses", "Fixes whose processing took longer than tick_within.", c.TickMisses)
 }
 
-func (m meter) spool(s report.Spool) {
+func (m meter) spool(s figures.Spool) {
 	m.gauge("spool_backlog", "Fixes waiting in the spool.", float64(s.Backlog))
 	m.gauge("spool_backlog_age_seconds", "Age of the oldest fix in the spool.", s.BacklogAgeS)
 	m.gauge("spool_bytes", "Size of the spool.", float64(s.Bytes))
 	m.gauge("spool_max_bytes", "The spool's bound.", float64(s.MaxBytes))
 }
 
-func (m meter) sink(s report.Sink) {
+func (m meter) sink(s figures.Sink) {
 	m.flag("sink_down", "1 while the sink refuses records or leaves them unanswered.", s.Down)
 	m.gauge("sink_backlog", "Events waiting in the sink's outbox.", float64(s.Backlog))
 	m.gauge("sink_backlog_age_seconds", "Age of the oldest event in the sink's outbox.", s.BacklogAgeS)

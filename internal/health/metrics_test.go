@@ -9,20 +9,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 // withEveryPart adds what a snapshot has only when it is configured.
-func withEveryPart(h *report.Health) {
-	h.GPSD, h.Receiver.Overruns = &report.GPSD{}, new(uint64)
-	changeMain(h, func(c *report.Consumer) { c.Spool = &report.Spool{} })
+func withEveryPart(h *figures.Health) {
+	h.GPSD, h.Receiver.Overruns = &figures.GPSD{}, new(uint64)
+	changeMain(h, func(c *figures.Consumer) { c.Spool = &figures.Spool{} })
 }
 
 func TestMetricsPassPromtoolAndStartAtZero(t *testing.T) {
 	r := newRig(t, "")
-	r.set(func(h *report.Health) {
+	r.set(func(h *figures.Health) {
 		withEveryPart(h)
-		h.Consumers["a \"b\"\n"] = report.Consumer{Mode: report.Degraded}
+		h.Consumers["a \"b\"\n"] = figures.Consumer{Mode: figures.Degraded}
 	})
 	_, text := r.get(t, "/metrics")
 	if r.snapshots.Load() != 1 {
@@ -58,7 +58,7 @@ func TestEveryFigureHasAMetric(t *testing.T) {
 	scrape := func() string {
 		h.Consumers["main"] = consumer
 		answer := httptest.NewRecorder()
-		metricsHandler(func() report.Health { return h })(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+		metricsHandler(func() figures.Health { return h })(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 		return answer.Body.String()
 	}
 	var visit func(path string, v reflect.Value)
@@ -92,7 +92,7 @@ func BenchmarkMetrics(b *testing.B) {
 			for i := 1; i < consumers; i++ {
 				h.Consumers[fmt.Sprint(i)] = h.Consumers["main"]
 			}
-			handler := metricsHandler(func() report.Health { return h })
+			handler := metricsHandler(func() figures.Health { return h })
 			b.ReportAllocs()
 			for b.Loop() {
 				handler(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/metrics", nil))

@@ -14,8 +14,8 @@ import (
 
 	"github.com/paulmach/orb"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 //go:embed web
@@ -73,8 +73,8 @@ func servePage(w http.ResponseWriter, _ *http.Request) {
 // live is what the page asks for once a second.
 type live struct {
 	update
-	Health report.Health `json:"health"`
-	Inside []string      `json:"inside"`
+	Health figures.Health `json:"health"`
+	Inside []string       `json:"inside"`
 }
 
 func (s *Server) serveLive(w http.ResponseWriter, r *http.Request) {

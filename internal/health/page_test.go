@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -43,13 +43,13 @@ func pageShowsTheDaemon(t *testing.T, b *browser) {
 	r.view.Fix(fixAt(0, 13.4, 52.5))
 	r.view.Event(&record.Event{Type: record.TypeEnter, Zone: markup, Time: noon, Lon: 13.399, Lat: 52.5})
 	for i := range uint64(3) {
-		ledger := report.Ledger{Full: 6 * i, Degraded: 3 * i, Shed: i}
-		r.view.Sample(r.view.start.Add(time.Duration(i)*time.Second-2*time.Second), map[string]report.Consumer{markup: {Mode: report.Degraded, Ledger: ledger}})
+		ledger := figures.Ledger{Full: 6 * i, Degraded: 3 * i, Shed: i}
+		r.view.Sample(r.view.start.Add(time.Duration(i)*time.Second-2*time.Second), map[string]figures.Consumer{markup: {Mode: figures.Degraded, Ledger: ledger}})
 	}
-	r.set(func(h *report.Health) {
-		h.Consumers[markup] = report.Consumer{
-			Mode: report.Degraded, Pressure: 0.75, Spool: &report.Spool{Backlog: 1234, MaxBytes: 1 << 20},
-			Sinks: []report.Sink{{Name: markup, Down: true, Error: markup, Backlog: 14}},
+	r.set(func(h *figures.Health) {
+		h.Consumers[markup] = figures.Consumer{
+			Mode: figures.Degraded, Pressure: 0.75, Spool: &figures.Spool{Backlog: 1234, MaxBytes: 1 << 20},
+			Sinks: []figures.Sink{{Name: markup, Down: true, Error: markup, Backlog: 14}},
 		}
 	})
 	b.open(r.URL())
@@ -75,13 +75,13 @@ func pageShowsTheDaemon(t *testing.T, b *browser) {
 
 func pageTellsTrouble(t *testing.T, b *browser) {
 	r := newRig(t, "")
-	r.set(func(h *report.Health) { h.Receiver.State = report.ReceiverDisconnected })
+	r.set(func(h *figures.Health) { h.Receiver.State = figures.ReceiverDisconnected })
 	b.open(r.URL())
 	b.awaitText("#map-notice", "No receiver. No position yet.")
 	b.awaitText("#verdict", "fail")
 
 	r.view.Fix(fixAt(0, 13.4, 52.5))
-	r.set(func(h *report.Health) { h.Receiver.State = report.ReceiverNoFix })
+	r.set(func(h *figures.Health) { h.Receiver.State = figures.ReceiverNoFix })
 	b.awaitText("#map-notice", "No fix. Last seen here")
 	b.awaitText("#position", "No position")
 
@@ -91,7 +91,7 @@ func pageTellsTrouble(t *testing.T, b *browser) {
 	options := r.options
 	options.Listen, options.View = r.listener.Addr().String(), NewView()
 	options.View.Fix(fixAt(0, 1, 2))
-	r.set(func(*report.Health) {})
+	r.set(func(*figures.Health) {})
 	r.start(t, options)
 	b.awaitText("#position", "2.000000, 1.000000")
 }
@@ -149,7 +149,7 @@ func pageRestsWhileHidden(t *testing.T, b *browser) {
 	if asked := r.snapshots.Load() - before; asked > 1 { // one may have been on its way
 		t.Errorf("a hidden page asked %d times", asked)
 	}
-	r.set(func(h *report.Health) { h.Receiver.State = report.ReceiverSilent })
+	r.set(func(h *figures.Health) { h.Receiver.State = figures.ReceiverSilent })
 	b.call("Page.bringToFront", nil, nil)
 	b.awaitText("#map-notice", "silent")
 }

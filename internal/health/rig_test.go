@@ -13,8 +13,8 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -22,22 +22,22 @@ const patience = time.Minute
 
 var noon = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
 
-func healthy() report.Health {
-	return report.Health{
+func healthy() figures.Health {
+	return figures.Health{
 		Version:  "1.2.3",
 		UptimeS:  3725,
-		Receiver: report.Receiver{State: report.ReceiverOK, Device: "/dev/ttyACM0", Baud: 115200, Fixes: 812, FixRateHz: 10},
-		Rate:     report.Rate{State: report.RateUntouched},
-		Zones:    report.Zones{Count: 2, Layers: []report.Layer{{Name: "site", Zones: 2}}},
-		Consumers: map[string]report.Consumer{"main": {
-			Mode: report.Full, Policy: "drop_oldest", BudgetMS: 2000, Capacity: 23, AgeP99MS: 0.4,
-			Ledger: report.Ledger{Offered: 812, Full: 790, Degraded: 20, Shed: 2},
-			Sinks:  []report.Sink{{Name: "stdout", Type: "stdout", Delivered: 799}},
+		Receiver: figures.Receiver{State: figures.ReceiverOK, Device: "/dev/ttyACM0", Baud: 115200, Fixes: 812, FixRateHz: 10},
+		Rate:     figures.Rate{State: figures.RateUntouched},
+		Zones:    figures.Zones{Count: 2, Layers: []figures.Layer{{Name: "site", Zones: 2}}},
+		Consumers: map[string]figures.Consumer{"main": {
+			Mode: figures.Full, Policy: "drop_oldest", BudgetMS: 2000, Capacity: 23, AgeP99MS: 0.4,
+			Ledger: figures.Ledger{Offered: 812, Full: 790, Degraded: 20, Shed: 2},
+			Sinks:  []figures.Sink{{Name: "stdout", Type: "stdout", Delivered: 799}},
 		}},
 	}
 }
 
-func changeMain(h *report.Health, change func(*report.Consumer)) {
+func changeMain(h *figures.Health, change func(*figures.Consumer)) {
 	c := h.Consumers["main"]
 	change(&c)
 	h.Consumers["main"] = c
@@ -48,16 +48,16 @@ type rig struct {
 	*Server
 	view      *View
 	stop      func()
-	health    atomic.Pointer[report.Health]
+	health    atomic.Pointer[figures.Health]
 	snapshots atomic.Int64
 }
 
 func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
 	t.Helper()
 	r := &rig{view: NewView()}
-	r.set(func(*report.Health) {})
+	r.set(func(*figures.Health) {})
 	ix := newIndex(t, zones...)
-	snapshot := func() report.Health {
+	snapshot := func() figures.Health {
 		r.snapshots.Add(1)
 		return *r.health.Load()
 	}
@@ -82,7 +82,7 @@ func (r *rig) start(t testing.TB, o Options) {
 }
 
 // set shows a healthy daemon with one change.
-func (r *rig) set(change func(*report.Health)) {
+func (r *rig) set(change func(*figures.Health)) {
 	h := healthy()
 	change(&h)
 	Judge(&h)

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -33,7 +33,7 @@ const (
 type Options struct {
 	Listen   string
 	Token    config.Secret
-	Snapshot func() report.Health // already judged
+	Snapshot func() figures.Health // already judged
 	Index    func() *spatial.Index
 	View     *View
 	ErrorLog *log.Logger // for failures to accept and for panics; nil is stderr
@@ -116,7 +116,7 @@ func (s *Server) routes() http.Handler {
 
 func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 	h, code := s.options.Snapshot(), http.StatusOK
-	if h.Status == report.Fail {
+	if h.Status == figures.Fail {
 		code = http.StatusServiceUnavailable
 	}
 	writeJSON(w, code, h)

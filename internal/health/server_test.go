@@ -15,15 +15,15 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 func TestHealthzAnswersWithTheVerdict(t *testing.T) {
 	r := newRig(t, "")
-	for state, want := range map[report.ReceiverState]int{report.ReceiverOK: 200, report.ReceiverNoFix: 200, report.ReceiverSilent: 503} {
-		r.set(func(h *report.Health) { h.Receiver.State = state })
+	for state, want := range map[figures.ReceiverState]int{figures.ReceiverOK: 200, figures.ReceiverNoFix: 200, figures.ReceiverSilent: 503} {
+		r.set(func(h *figures.Health) { h.Receiver.State = state })
 		code, body := r.get(t, "/healthz")
-		var h report.Health
+		var h figures.Health
 		if err := json.Unmarshal([]byte(body), &h); err != nil || code != want || h.Receiver.State != state || h.Reasons == nil {
 			t.Errorf("%s: got %d %s (%v), want %d", state, code, body, err, want)
 		}

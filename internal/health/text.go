@@ -9,11 +9,11 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 // Text lays a snapshot out for a person at a terminal.
-func Text(h *report.Health) string {
+func Text(h *figures.Health) string {
 	var out strings.Builder
 	t := table{tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)}
 	t.row(fmt.Sprintf("%s: gnssd %s, up %v", strings.ToUpper(string(h.Status)), h.Version, seconds(h.UptimeS)))
@@ -54,7 +54,7 @@ func (t table) row(cells ...string) {
 	fmt.Fprintln(t, strings.Join(cells, "\t"))
 }
 
-func (t table) daemon(h *report.Health) {
+func (t table) daemon(h *figures.Health) {
 	r := h.Receiver
 	source := r.Device
 	if r.Baud > 0 {
@@ -72,7 +72,7 @@ func (t table) daemon(h *report.Health) {
 	}
 }
 
-func (t table) sinks(consumer string, c report.Consumer) {
+func (t table) sinks(consumer string, c figures.Consumer) {
 	for _, s := range c.Sinks {
 		state := "up"
 		if s.Down {
@@ -86,7 +86,7 @@ func (t table) sinks(consumer string, c report.Consumer) {
 	}
 }
 
-func modeText(c report.Consumer) string {
+func modeText(c figures.Consumer) string {
 	text := string(c.Mode)
 	if c.Bottleneck != "" {
 		text += " (" + string(c.Bottleneck) + ")"

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 const (
@@ -54,13 +54,13 @@ type sample struct {
 }
 
 type consumerSample struct {
-	Name      string      `json:"name"`
-	Mode      report.Mode `json:"mode"`
-	Pressure  float32     `json:"pressure"`
-	Full      uint64      `json:"full"`
-	Degraded  uint64      `json:"degraded"`
-	Shed      uint64      `json:"shed"`
-	Decimated uint64      `json:"decimated"`
+	Name      string       `json:"name"`
+	Mode      figures.Mode `json:"mode"`
+	Pressure  float32      `json:"pressure"`
+	Full      uint64       `json:"full"`
+	Degraded  uint64       `json:"degraded"`
+	Shed      uint64       `json:"shed"`
+	Decimated uint64       `json:"decimated"`
 }
 
 // NewView returns an empty view.
@@ -108,7 +108,7 @@ func (v *View) Event(e *record.Event) {
 }
 
 // Sample adds the consumers to the history, unless it did so a moment ago.
-func (v *View) Sample(now time.Time, consumers map[string]report.Consumer) {
+func (v *View) Sample(now time.Time, consumers map[string]figures.Consumer) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if now.Sub(v.sampledAt) < sampleSpacing {

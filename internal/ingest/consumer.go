@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -37,15 +37,15 @@ type Consumer struct {
 	newest   uint64       // seq of the last fix queued
 	inFlight ring[*batch] // in the order claimed, which is the order written
 	claimMax int
-	ledger   report.Ledger // Pending is derived when asked for
+	ledger   figures.Ledger // Pending is derived when asked for
 
 	ladder     ladder
 	arrivals   arrivals
 	cost       cost
-	costlyAt   time.Time         // when a fix last fell where geometry is costly
-	tracker    trackerLoad       // as of the last tick; zero unless it presses on this consumer
-	starved    bool              // of CPU, as of the last tick
-	cause      report.Bottleneck // as last seen under strain
+	costlyAt   time.Time          // when a fix last fell where geometry is costly
+	tracker    trackerLoad        // as of the last tick; zero unless it presses on this consumer
+	starved    bool               // of CPU, as of the last tick
+	cause      figures.Bottleneck // as last seen under strain
 	ages       ages
 	conditions conditions
 }
@@ -130,7 +130,7 @@ func (c *Consumer) countConflated() {
 }
 
 func (c *Consumer) conflating() bool {
-	return c.ladder.mode != report.Full && c.settings.Policy == config.DropOldest
+	return c.ladder.mode != figures.Full && c.settings.Policy == config.DropOldest
 }
 
 // pressure is the larger of how full the queue is and how much of its budget the oldest unfinished fix has used,
@@ -147,7 +147,7 @@ func (c *Consumer) pressure(now time.Time) float64 {
 	return max(float64(waiting)/float64(c.settings.Capacity), float64(age)/float64(c.settings.LatencyBudget), c.tracker.pressure)
 }
 
-func (c *Consumer) mode() report.Mode {
+func (c *Consumer) mode() figures.Mode {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.ladder.mode

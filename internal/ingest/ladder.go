@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 const (
@@ -20,13 +20,13 @@ const (
 //	  ^---------- pressure < recover_at and the load fits, for calmFor ----------'
 type ladder struct {
 	config.Ladder
-	mode       report.Mode
+	mode       figures.Mode
 	degradedAt time.Time
 	strainedAt time.Time // the last step at which it was not calm
 	calm       bool
 }
 
-func newLadder(settings config.Ladder) ladder { return ladder{Ladder: settings, mode: report.Full} }
+func newLadder(settings config.Ladder) ladder { return ladder{Ladder: settings, mode: figures.Full} }
 
 // load is what a ladder goes by.
 type load struct {
@@ -38,15 +38,15 @@ type load struct {
 	service float64
 }
 
-func (l *ladder) strained() bool { return l.mode != report.Full && !l.calm }
+func (l *ladder) strained() bool { return l.mode != figures.Full && !l.calm }
 
 // step moves at most one step, and says whether it did.
 func (l *ladder) step(now time.Time, at load) bool {
-	if l.mode == report.Full {
+	if l.mode == figures.Full {
 		if at.pressure < l.DegradeAt {
 			return false
 		}
-		l.mode, l.degradedAt, l.strainedAt, l.calm = report.Degraded, now, now, false
+		l.mode, l.degradedAt, l.strainedAt, l.calm = figures.Degraded, now, now, false
 		return true
 	}
 	wasCalm := l.calm
@@ -57,9 +57,9 @@ func (l *ladder) step(now time.Time, at load) bool {
 	}
 	switch {
 	case l.calm && now.Sub(l.strainedAt) >= calmFor:
-		l.mode = report.Full
-	case !l.calm && l.mode == report.Degraded && now.Sub(l.degradedAt) >= l.Sustained:
-		l.mode = report.Overloaded
+		l.mode = figures.Full
+	case !l.calm && l.mode == figures.Degraded && now.Sub(l.degradedAt) >= l.Sustained:
+		l.mode = figures.Overloaded
 	default:
 		return false
 	}

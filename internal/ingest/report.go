@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/receiver"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 // headroom is the utilisation that a lowered rate aims at. It is under fitsBelow, so the ladder can recover there.
@@ -16,12 +16,12 @@ const headroom = 0.8
 func (c *Consumer) Settings() config.Consumer { return c.settings }
 
 // Report returns a snapshot whose ledger balances.
-func (c *Consumer) Report(now time.Time) report.Consumer {
+func (c *Consumer) Report(now time.Time) figures.Consumer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ages := c.ages.recent()
 	utilisation, _ := c.costs(now)
-	r := report.Consumer{
+	r := figures.Consumer{
 		Mode:           c.ladder.mode,
 		Shedding:       c.conditions.shedding.active || c.conditions.spoolFull.active,
 		Bottleneck:     c.cause,
@@ -82,9 +82,9 @@ func (c *Consumer) demand(now time.Time) receiver.Demand {
 	if sampledToFit := fitsHz*c.settings.Sample.Seconds() >= 1; !sampledToFit && !c.cost.hung(now) {
 		d.FitsHz = min(d.FitsHz, fitsHz)
 		d.Buffered = c.cost.room.mean() > c.cost.seconds()/2
-		shown = shown || c.cost.slowSends >= slowProof || c.cause != report.BottleneckSink
+		shown = shown || c.cost.slowSends >= slowProof || c.cause != figures.BottleneckSink
 	}
-	d.Slow = c.ladder.mode == report.Overloaded && shown
+	d.Slow = c.ladder.mode == figures.Overloaded && shown
 	return d
 }
 
@@ -92,25 +92,25 @@ func (c *Consumer) demand(now time.Time) receiver.Demand {
 // would get the blame. Nor is a sink cleared before it has been measured anew.
 func (c *Consumer) findCause(now time.Time) {
 	found := c.bottleneck(now)
-	if found != report.BottleneckCPU || c.cause != report.BottleneckSink || c.cost.sink.fixes > 0 || c.starved {
+	if found != figures.BottleneckCPU || c.cause != figures.BottleneckSink || c.cost.sink.fixes > 0 || c.starved {
 		c.cause = found
 	}
 }
 
 // bottleneck names what the time goes to. The CPU is also what remains when neither the sink nor costly geometry
 // explains it.
-func (c *Consumer) bottleneck(now time.Time) report.Bottleneck {
+func (c *Consumer) bottleneck(now time.Time) figures.Bottleneck {
 	const explains = 0.5 // a utilisation
 	hz := c.arrivals.hz(now)
 	sink, geometry := max(c.cost.sink.mean(), c.cost.waitingFor(now).Seconds()), c.cost.geometrySeconds()
 	slowSink := sink >= geometry && (sink*hz >= explains || sink >= c.settings.LatencyBudget.Seconds()*explains)
 	switch {
 	case c.cost.hung(now), slowSink && !c.starved:
-		return report.BottleneckSink
+		return figures.BottleneckSink
 	case geometry*hz >= explains && now.Sub(c.costlyAt) < hungAfter, c.trackerBehind() && c.tracker.costly:
-		return report.BottleneckGeometry
+		return figures.BottleneckGeometry
 	default:
-		return report.BottleneckCPU
+		return figures.BottleneckCPU
 	}
 }
 

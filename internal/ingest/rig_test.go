@@ -14,9 +14,9 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -219,8 +219,8 @@ func (r *rig) drive(d time.Duration) {
 }
 
 // ledgers returns a snapshot of each consumer, which must balance.
-func (r *rig) ledgers() []report.Consumer {
-	var all []report.Consumer
+func (r *rig) ledgers() []figures.Consumer {
+	var all []figures.Consumer
 	for _, c := range r.consumers {
 		k := c.Report(time.Now())
 		if k.Offered != r.seq || k.Offered != k.Full+k.Degraded+k.Shed+k.Decimated+k.Pending || k.Depth > k.Capacity ||

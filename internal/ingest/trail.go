@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -49,7 +49,7 @@ type trail struct {
 	unseen   uint64    // lost since the tracker last took one
 	takenAt  time.Time // when the tracker last took one
 	stopBy   time.Time // zero until stopped
-	counters report.Tracker
+	counters figures.Tracker
 
 	cost     meter
 	stepFrom time.Time // when the fix of the step under way was read; zero if none is
@@ -164,7 +164,7 @@ func (t *trail) load(now time.Time) trackerLoad {
 	}
 }
 
-func (t *trail) report() report.Tracker {
+func (t *trail) report() figures.Tracker {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.counters

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/paulmach/orb"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -26,7 +26,7 @@ type feature struct {
 type builder struct {
 	ctx      context.Context
 	draft    *draft
-	layer    report.Layer
+	layer    figures.Layer
 	position int            // of the latest feature, from 1
 	byName   map[string]int // into draft.zones
 	scanner  jsontext.Decoder

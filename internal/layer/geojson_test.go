@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 func polygonOf(rings string) string { return `{"type":"Polygon","coordinates":` + rings + `}` }
@@ -101,7 +101,7 @@ func TestMergingAndSkipping(t *testing.T) {
 		featureOf("", polygonOf(`[]`)),
 		featureOf("", "null"),
 	))
-	if want := (report.Layer{Name: "site", Zones: 1, Skipped: 4}); set.Layers[0] != want {
+	if want := (figures.Layer{Name: "site", Zones: 1, Skipped: 4}); set.Layers[0] != want {
 		t.Errorf("got %+v, want %+v", set.Layers, want)
 	}
 	zone := onlyZone(t, set)

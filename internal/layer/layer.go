@@ -13,7 +13,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -41,7 +41,7 @@ type Options struct {
 // Set is the zones of some layers.
 type Set struct {
 	Index  *spatial.Index
-	Layers []report.Layer
+	Layers []figures.Layer
 }
 
 // Load reads every source once. It downloads each URL, and neither reads nor writes the cache.
@@ -82,7 +82,7 @@ func load(ctx context.Context, inputs []input) (*Set, error) {
 // A draft is the zones that have been read but not yet indexed.
 type draft struct {
 	zones    []spatial.Zone
-	layers   []report.Layer
+	layers   []figures.Layer
 	awaited  []string // layers whose URL has not been downloaded yet
 	features int
 	vertices int
@@ -92,7 +92,7 @@ type draft struct {
 var digestSeed = maphash.MakeSeed()
 
 func readDraft(ctx context.Context, inputs []input) (*draft, error) {
-	d := &draft{layers: []report.Layer{}}
+	d := &draft{layers: []figures.Layer{}}
 	d.digest.SetSeed(digestSeed)
 	for _, in := range inputs {
 		if in.open == nil {
@@ -118,7 +118,7 @@ func (d *draft) read(ctx context.Context, in input) error {
 	}
 
 	_, _ = fmt.Fprintf(&d.digest, "%q", in.layer) // a hash takes every write
-	b := &builder{ctx: ctx, draft: d, layer: report.Layer{Name: in.layer}, byName: map[string]int{}}
+	b := &builder{ctx: ctx, draft: d, layer: figures.Layer{Name: in.layer}, byName: map[string]int{}}
 	if err := in.format(content, b); err != nil {
 		return explainConversion(err, in)
 	}

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -46,7 +46,7 @@ type Watcher struct {
 	watchErr error
 
 	mu     sync.Mutex
-	report report.Zones
+	report figures.Zones
 }
 
 // A poller asks for one URL again and again.
@@ -268,7 +268,7 @@ func nudge(c chan<- struct{}) {
 }
 
 // Report describes the layers in force.
-func (w *Watcher) Report() report.Zones {
+func (w *Watcher) Report() figures.Zones {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	zones := w.report

@@ -8,27 +8,27 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 // Result is what a load test found.
 type Result struct {
-	Passed    bool           `json:"passed"`
-	Failures  []string       `json:"failures"`
-	RateHz    float64        `json:"rate_hz"` // as really offered
-	Seconds   float64        `json:"seconds"`
-	PeakMB    float64        `json:"peak_rss_mb"`
-	Tracker   report.Tracker `json:"tracker"`
-	Consumers []Consumer     `json:"consumers"`
+	Passed    bool            `json:"passed"`
+	Failures  []string        `json:"failures"`
+	RateHz    float64         `json:"rate_hz"` // as really offered
+	Seconds   float64         `json:"seconds"`
+	PeakMB    float64         `json:"peak_rss_mb"`
+	Tracker   figures.Tracker `json:"tracker"`
+	Consumers []Consumer      `json:"consumers"`
 }
 
 // Consumer is one consumer's part of a Result.
 type Consumer struct {
 	Name     string  `json:"name"`
 	BudgetMS float64 `json:"latency_budget_ms"`
-	report.Ledger
+	figures.Ledger
 	ShedFraction      float64  `json:"shed_fraction"`    // shed or conflated, of those that `sample` let in
 	FirstDegradedS    *float64 `json:"first_degraded_s"` // from when fixes may be conflated
 	FirstShedS        *float64 `json:"first_shed_s"`

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/sink"
 	"github.com/gnssd/gnssd/internal/store"
 )
@@ -43,7 +43,7 @@ type lane struct {
 	since     time.Time // a record has waited on that call since then; zero if none has
 	watchdog  *time.Timer
 	watching  bool
-	counts    report.Sink
+	counts    figures.Sink
 }
 
 func newLane(o *Outbox, consumer string, settings config.Sink, opened sink.Sink) *lane {
@@ -51,7 +51,7 @@ func newLane(o *Outbox, consumer string, settings config.Sink, opened sink.Sink)
 		outbox: o, consumer: consumer, settings: settings, sink: opened,
 		wake: make(chan struct{}, 1), turn: make(chan struct{}, 1), closed: make(chan struct{}),
 		condition: condition{connect: true}, // so that a broker sees the gateway come online
-		counts:    report.Sink{Name: settings.Name, Type: string(settings.Type)},
+		counts:    figures.Sink{Name: settings.Name, Type: string(settings.Type)},
 	}
 	l.watchdog = time.AfterFunc(unansweredAfter, l.checkCall)
 	l.watchdog.Stop()
@@ -237,7 +237,7 @@ func (l *lane) miss(records int) {
 	l.counts.Missed += uint64(records)
 }
 
-func (l *lane) report(now time.Time) report.Sink {
+func (l *lane) report(now time.Time) figures.Sink {
 	l.mu.Lock()
 	r := l.counts
 	r.Error = l.condition.down()

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/sink"
 	"github.com/gnssd/gnssd/internal/store"
 )
@@ -189,8 +189,8 @@ func (o *Outbox) Notify(consumer string, status record.Line) {
 }
 
 // Sinks reports on the consumer's sinks.
-func (o *Outbox) Sinks(consumer string) []report.Sink {
-	var sinks []report.Sink
+func (o *Outbox) Sinks(consumer string) []figures.Sink {
+	var sinks []figures.Sink
 	for _, l := range o.consumers[consumer].lanes {
 		sinks = append(sinks, l.report(time.Now()))
 	}

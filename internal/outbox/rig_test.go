@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/sink"
 	"github.com/gnssd/gnssd/internal/store"
 )
@@ -335,7 +335,7 @@ func (r *rig) drive(d time.Duration) (sent int, longest time.Duration) {
 	return sent, longest
 }
 
-func (r *rig) sinkReport(i int) report.Sink { return r.Sinks("main")[i] }
+func (r *rig) sinkReport(i int) figures.Sink { return r.Sinks("main")[i] }
 
 // wantSaid checks the states that have been announced about a subject.
 func (r *rig) wantSaid(what record.What, want ...string) {

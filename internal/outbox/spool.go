@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/store"
 )
 
@@ -48,14 +48,14 @@ func (s *Spool) Offer(f *gnss.Fix) {
 }
 
 // Report follows the sink that is worst off: a fix is full once all sinks have it, and shed if one never will.
-func (s *Spool) Report(now time.Time) (report.Ledger, report.Spool) {
-	spool := report.Spool{MaxBytes: s.maxBytes}
+func (s *Spool) Report(now time.Time) (figures.Ledger, figures.Spool) {
+	spool := figures.Spool{MaxBytes: s.maxBytes}
 	if len(s.queues) == 0 {
-		return report.Ledger{}, spool
+		return figures.Ledger{}, spool
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ledger := report.Ledger{Offered: s.offered, Full: math.MaxUint64}
+	ledger := figures.Ledger{Offered: s.offered, Full: math.MaxUint64}
 	for _, q := range s.queues {
 		stats := q.Stats()
 		shed := stats.Lost + stats.Rejected

@@ -5,13 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 // ledger returns the report on the spool of "main", which must balance.
-func (r *rig) ledger() (report.Ledger, report.Spool) {
+func (r *rig) ledger() (figures.Ledger, figures.Spool) {
 	r.t.Helper()
 	l, s := r.Spool("main").Report(time.Now())
 	if l.Offered != l.Full+l.Shed+l.Pending || l.Pending > l.Offered || l.Full > l.Offered || l.Refused > l.Shed {

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/epoch"
 	"github.com/gnssd/gnssd/internal/reader/framing"
 	"github.com/gnssd/gnssd/internal/reader/sentence"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 // Handler receives what is read. Its functions run on the reader's goroutine, must never wait, and must keep no
@@ -21,7 +21,7 @@ type Handler struct {
 	WantsSky func() bool                   // GSV and GSA are parsed only while it is true; nil means always
 	// State is called on each change of state or of its cause. A source that has just been opened has no state
 	// until its first fix, its first void sentence or expect_within.
-	State func(state report.ReceiverState, detail string)
+	State func(state figures.ReceiverState, detail string)
 }
 
 // Decoder turns a receiver's bytes into fixes. It is not safe for concurrent use.
@@ -72,13 +72,13 @@ func (d *Decoder) Flush() {
 }
 
 // Report returns the counters.
-func (d *Decoder) Report() report.Receiver {
-	var r report.Receiver
+func (d *Decoder) Report() figures.Receiver {
+	var r figures.Receiver
 	d.count(&r)
 	return r
 }
 
-func (d *Decoder) count(r *report.Receiver) {
+func (d *Decoder) count(r *figures.Receiver) {
 	r.Fixes, r.MissedEpochs = d.epochs.Fixes, d.epochs.Cadence.Missed
 	r.Sentences, r.BadSentences = d.framer.Sentences-d.impossible, d.framer.BadSentences+d.impossible
 	r.Oversized, r.NoiseBytes, r.BinaryFrames = d.framer.Oversized, d.framer.NoiseBytes, d.framer.BinaryFrames

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader/source"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 const (
@@ -45,8 +45,8 @@ type link struct {
 func newLink(r *Reader, src source.Source, now time.Time) *link {
 	t := r.decoder.tally()
 	l := &link{Reader: r, src: src, monitor: newMonitor(now, r.options.ExpectWithin, t), reviewedAt: now, reviewed: t}
-	if r.told.state == report.ReceiverSilent {
-		l.monitor.state = report.ReceiverSilent // a new connection does not end a silence
+	if r.told.state == figures.ReceiverSilent {
+		l.monitor.state = figures.ReceiverSilent // a new connection does not end a silence
 	}
 	if l.port, _ = src.(*source.Serial); l.port != nil {
 		l.search.begin(now)
@@ -132,7 +132,7 @@ func (l *link) nextWait(now time.Time) source.Wait {
 		}
 	}
 	sooner(!l.heldAt.IsZero(), l.monitor.byteAt.Add(quietTime))
-	sooner(l.monitor.state != report.ReceiverSilent, l.monitor.silentAt())
+	sooner(l.monitor.state != figures.ReceiverSilent, l.monitor.silentAt())
 	sooner(l.searches(), l.search.giveUp)
 	sooner(true, l.halfOpenAt())
 	// A wait that is over before it starts would not even look at a socket.
@@ -198,9 +198,9 @@ func (l *link) report(now time.Time) {
 
 func (l *link) detail() string {
 	switch state := l.monitor.state; {
-	case state == report.ReceiverSilent && l.rivals == "":
+	case state == figures.ReceiverSilent && l.rivals == "":
 		return l.whySilent()
-	case state == report.ReceiverNoFix && l.trouble == "":
+	case state == figures.ReceiverNoFix && l.trouble == "":
 		return "the receiver has no position: give its antenna a clear view of the sky, and check that it sends RMC or GGA"
 	}
 	return l.trouble

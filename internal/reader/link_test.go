@@ -10,9 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/source"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 // cue is something that happens on a scripted line, so long after it is opened.
@@ -70,7 +70,7 @@ type played struct {
 	detail string   // the last
 	fixes  []time.Duration
 	speeds []float64
-	report report.Receiver
+	report figures.Receiver
 }
 
 func play(t *testing.T, device string, end float64, cues ...[]cue) (p played) {
@@ -82,7 +82,7 @@ func play(t *testing.T, device string, end float64, cues ...[]cue) (p played) {
 			Fix: func(f *gnss.Fix) {
 				p.fixes, p.speeds = append(p.fixes, f.Read.Sub(s.began)), append(p.speeds, f.SpeedMPS.Value)
 			},
-			State: func(state report.ReceiverState, detail string) {
+			State: func(state figures.ReceiverState, detail string) {
 				p.states, p.detail = append(p.states, fmt.Sprint(time.Since(s.began).Seconds(), " ", state)), detail
 			},
 		})

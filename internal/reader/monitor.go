@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 const (
@@ -37,7 +37,7 @@ func (d *Decoder) tally() tally {
 // monitor judges an open source from what has been counted, and when.
 type monitor struct {
 	expectWithin time.Duration
-	state        report.ReceiverState // empty until there is something to go by
+	state        figures.ReceiverState // empty until there is something to go by
 	tally
 
 	commandAt  time.Time
@@ -77,32 +77,32 @@ func (m *monitor) observe(now time.Time, t tally) {
 	}
 	heard := t.sentences > was.sentences
 	if heard {
-		if m.state == report.ReceiverSilent && !now.Before(m.silentAt()) {
+		if m.state == figures.ReceiverSilent && !now.Before(m.silentAt()) {
 			m.fixAt = now
 		}
 		m.sentenceAt = now
 	}
 	switch {
 	case t.fixes > was.fixes:
-		if m.state != report.ReceiverOK {
+		if m.state != figures.ReceiverOK {
 			m.rate = rateMeter{}
 		}
-		m.state, m.fixAt = report.ReceiverOK, now
+		m.state, m.fixAt = figures.ReceiverOK, now
 		m.rate.count(now, t.fixes)
-	case m.state != report.ReceiverOK && t.voids > was.voids:
-		m.state = report.ReceiverNoFix
+	case m.state != figures.ReceiverOK && t.voids > was.voids:
+		m.state = figures.ReceiverNoFix
 	case heard && now.Sub(m.fixAt) >= m.patience():
 		// Only a sentence can show this: when everything stops, the last fix is always older than the last sentence.
-		m.state = report.ReceiverNoFix
+		m.state = figures.ReceiverNoFix
 	case !now.Before(m.silentAt()):
 		m.explainSilence(now, t.bytes > was.bytes)
-		m.state = report.ReceiverSilent
+		m.state = figures.ReceiverSilent
 	}
 }
 
 // fixRateHz is 0 unless fixes are coming.
 func (m *monitor) fixRateHz() float64 {
-	if m.state != report.ReceiverOK {
+	if m.state != figures.ReceiverOK {
 		return 0
 	}
 	return m.rate.hz()
@@ -127,7 +127,7 @@ func (m *monitor) explainSilence(now time.Time, arrived bool) {
 		heard = onlyNoise
 	}
 	switch {
-	case m.state != report.ReceiverSilent:
+	case m.state != figures.ReceiverSilent:
 		m.silence, m.stirredAt = heard, time.Time{}
 	case !arrived || heard <= m.silence:
 	case m.stirredAt.IsZero():

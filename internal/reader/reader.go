@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader/epoch"
 	"github.com/gnssd/gnssd/internal/reader/source"
-	"github.com/gnssd/gnssd/internal/report"
 )
 
 const (
@@ -35,23 +35,23 @@ type Options struct {
 type Reader struct {
 	options Options
 	address *source.Address
-	onState func(report.ReceiverState, string)
+	onState func(figures.ReceiverState, string)
 
 	// Run's own. They outlive a connection.
 	decoder *Decoder
 	search  baudSearch
-	current report.Receiver
+	current figures.Receiver
 	told    condition
 
 	mu        sync.Mutex // held only to copy the fields below
-	published report.Receiver
+	published figures.Receiver
 	writable  source.Source // nil while there is none, or its baud is unproven
 	commandAt time.Time
 	turnedAt  time.Time
 }
 
 type condition struct {
-	state  report.ReceiverState
+	state  figures.ReceiverState
 	detail string
 }
 
@@ -68,7 +68,7 @@ func New(o Options, h Handler) (*Reader, error) {
 		o.ExpectWithin = defaultExpectWithin
 	}
 	r := &Reader{options: o, address: address, onState: h.State, decoder: newDecoder(epoch.Options{Clock: time.Now}, h)}
-	r.current = report.Receiver{State: report.ReceiverDisconnected, Detail: "not opened yet", Device: o.Device}
+	r.current = figures.Receiver{State: figures.ReceiverDisconnected, Detail: "not opened yet", Device: o.Device}
 	r.published = r.current
 	return r, nil
 }
@@ -88,7 +88,7 @@ func (r *Reader) Run(ctx context.Context) {
 			continue
 		}
 		r.current.Baud, r.current.FixRateHz = 0, 0
-		r.publish(time.Now(), condition{report.ReceiverDisconnected, err.Error()}, nil)
+		r.publish(time.Now(), condition{figures.ReceiverDisconnected, err.Error()}, nil)
 		select {
 		case <-ctx.Done():
 		case <-time.After(retryEvery):
@@ -117,9 +117,9 @@ func (r *Reader) baud() int {
 func (r *Reader) publish(now time.Time, c condition, writable source.Source) {
 	changed := c.state != "" && c != r.told
 	if c.state == "" {
-		c = condition{report.ReceiverSilent, "waiting for the first fix"}
+		c = condition{figures.ReceiverSilent, "waiting for the first fix"}
 	}
-	if changed && c.state == report.ReceiverSilent && r.told.state != c.state {
+	if changed && c.state == figures.ReceiverSilent && r.told.state != c.state {
 		r.current.Silences++
 	}
 	r.current.State, r.current.Detail = c.state, c.detail
@@ -166,7 +166,7 @@ func (r *Reader) Write(command []byte) error {
 }
 
 // Report returns the state and the counters. It may be called from any goroutine.
-func (r *Reader) Report(now time.Time) report.Receiver {
+func (r *Reader) Report(now time.Time) figures.Receiver {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	snapshot := r.published

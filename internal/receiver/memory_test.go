@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/sim"
 )
 
@@ -17,13 +17,13 @@ func TestTheStoredDebtIsGolden(t *testing.T) {
 	withRig(t, sim.Options{Family: "casic"}, func(r *rig) {
 		r.start(Options{})
 		r.overload(0.5)
-		r.await(20*time.Second, report.RateLowered, 0.5)
+		r.await(20*time.Second, figures.RateLowered, 0.5)
 		if got := string(r.memory.Load()); got != goldenDebt {
 			r.t.Errorf("stored %s\nwant   %s", got, goldenDebt)
 		}
 		r.crash()
 		r.start(Options{})
-		r.await(5*time.Second, report.RateNormal, 10)
+		r.await(5*time.Second, figures.RateNormal, 10)
 		r.wantAsFound()
 	})
 }

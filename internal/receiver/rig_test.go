@@ -13,9 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/report"
 	"github.com/gnssd/gnssd/internal/sim"
 )
 
@@ -227,9 +227,9 @@ func (r *rig) crash() {
 func (r *rig) plug(in bool) {
 	r.do(func() {
 		if r.unplugged = !in; in {
-			r.controller.Link(report.ReceiverOK)
+			r.controller.Link(figures.ReceiverOK)
 		} else {
-			r.controller.Link(report.ReceiverDisconnected)
+			r.controller.Link(figures.ReceiverDisconnected)
 		}
 	})
 }
@@ -265,7 +265,7 @@ func (r *rig) bytesWritten() (n int) {
 }
 
 // await waits for a state, with the receiver at a given rate.
-func (r *rig) await(limit time.Duration, state report.RateState, hz float64) report.Rate {
+func (r *rig) await(limit time.Duration, state figures.RateState, hz float64) figures.Rate {
 	r.t.Helper()
 	for deadline := time.Now().Add(limit); ; time.Sleep(50 * time.Millisecond) {
 		synctest.Wait()

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/report"
+	"github.com/gnssd/gnssd/internal/figures"
 )
 
 // closeWithin bounds the last commit, so that a hung disk cannot hold up a stop.
@@ -118,10 +118,10 @@ func (s *Store) warn(warning string) {
 }
 
 // Report never touches the disk.
-func (s *Store) Report() report.Store {
+func (s *Store) Report() figures.Store {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := report.Store{
+	r := figures.Store{
 		Warnings:        slices.Clone(s.warnings),
 		Bytes:           s.commit.fileBytes,
 		Commits:         s.commit.count,

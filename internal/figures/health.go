@@ -1,6 +1,6 @@
-// Package report defines the snapshot that /healthz, /metrics, the status page and `gnssd status` all show.
+// Package figures defines the snapshot that /healthz, /metrics, the status page and `gnssd status` all show.
 // Each part is filled in by the package that owns it. A snapshot never holds a position or a secret.
-package report
+package figures
 
 // Status is the verdict on the whole daemon.
 type Status string

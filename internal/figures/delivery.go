@@ -1,4 +1,4 @@
-package report
+package figures
 
 // Sink is one destination and its outbox.
 type Sink struct {

@@ -1,4 +1,4 @@
-package report
+package figures
 
 // Zones describes the layers in force.
 type Zones struct {

@@ -1,4 +1,4 @@
-package report
+package figures
 
 // RateState says what gnssd has done to the receiver's rate.
 type RateState string

@@ -1,4 +1,4 @@
-package report
+package figures
 
 // GPSD is the server for gpsd's clients.
 type GPSD struct {

@@ -1,4 +1,4 @@
-package report
+package figures
 
 // ReceiverState tells a dead receiver from one that only lacks a view of the sky.
 type ReceiverState string
