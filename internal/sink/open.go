@@ -11,7 +11,8 @@ import (
 // Environment is what a sink needs to know beyond its own settings.
 type Environment struct {
 	Stdout    *os.File // stays open for as long as any sink does
-	GatewayID string
+	GatewayID string   // random, and kept with the state
+	Gateway   string   // the configured name; may be empty
 	Consumer  string
 	Spool     bool // the consumer's fixes are lossless, so a file syncs them as it does events
 }

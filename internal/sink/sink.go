@@ -28,15 +28,39 @@ type Sink interface {
 	Close() error
 }
 
-// RejectedError says that the first record that Write did not take will never be taken, and should be set aside.
+// An error from Ready or Write is an outage, to be waited out, unless it is one of the following.
+
+// RejectedError says that the first record that Write did not take will never be taken, and should be set aside:
+// a command has used up its attempts, or the record is over a limit that the broker has stated.
 type RejectedError struct{ Reason string }
 
 func (e *RejectedError) Error() string { return e.Reason }
 
-// BusyError says that the destination asked not to be tried again for a while.
+// RefusedError says that the destination refused the first record that Write did not take, or hung up on it when it
+// was sent alone. The record may be at fault, or the destination may be refusing everything. Only offering it
+// something else can tell.
+type RefusedError struct{ Reason string }
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+// BusyError is an outage in which the destination asked not to be tried again for a while.
 type BusyError struct {
 	Reason     string
 	RetryAfter time.Duration
 }
 
 func (e *BusyError) Error() string { return e.Reason }
+
+// Link is what a sink knows of its network connections.
+type Link struct {
+	BytesSent, BytesReceived uint64 // since Open; TLS included, but not the headers of TCP and IP
+	MQTTVersion              string // "5" or "3.1.1" at the last connection; otherwise empty
+}
+
+// LinkOf returns the zero Link for a sink that uses no network. Any goroutine may call it, at any time.
+func LinkOf(s Sink) Link {
+	if networked, ok := s.(interface{ link() Link }); ok {
+		return networked.link()
+	}
+	return Link{}
+}
