@@ -30,11 +30,24 @@ var qualityNames = [...]string{"gps", "dgps", "pps", "rtk_fixed", "rtk_float", "
 
 func (q Quality) String() string { return qualityNames[q] }
 
+// Mode says whether a position's height was measured. It is numbered as in GSA and in gpsd's TPV.
+type Mode uint8
+
+// The modes of a fix.
+const (
+	ModeUnknown Mode = 0
+	Mode2D      Mode = 2 // any altitude is one that the receiver holds from earlier
+	Mode3D      Mode = 3
+)
+
 // Fix is the position of one epoch.
 type Fix struct {
 	Seq  uint64    // counts the reader's fixes from 1
 	Time time.Time // the receiver's, UTC, in whole milliseconds
-	Read time.Time // when the reader handed it over, with a monotonic reading; zero in replay
+
+	// These two are the host's, with a monotonic reading, and zero in replay.
+	Arrived time.Time // when the first byte of its epoch was read
+	Read    time.Time // when the last message that it is made of was read; its age counts from here
 
 	Lat, Lon  float64
 	AccuracyM float64 // horizontal RMS error: about 3.3 for a plain fix at HDOP 1, 0.03 for RTK fixed
@@ -46,8 +59,16 @@ type Fix struct {
 	HDOP       Optional
 	Satellites Optional // in use
 
+	ClimbMPS         Optional // up is positive
+	AltAccuracyM     Optional // vertical RMS error, by the receiver's own estimate
+	SpeedAccuracyMPS Optional // likewise
+	VDOP             Optional
+
 	Quality     Quality
+	Mode        Mode
+	Protocol    Protocol // of the message that gave the position
 	DateAssumed bool
+	TimeSure    bool // the receiver stated this date and time and vouches for them, so a clock may be set by them
 
 	Judgement
 }

@@ -14,6 +14,7 @@ import (
 // Handler receives what is read. Its functions run on the reader's goroutine, must never wait, and must keep no
 // pointer or slice that they are given. Any may be nil.
 type Handler struct {
+	Bytes    func([]byte) // each read as it came, after all that it completes; not called by a Decoder
 	Fix      func(*gnss.Fix)
 	Epoch    func(timeOfDay time.Duration) // once per epoch, with a fix or void, by the receiver's clock
 	Frame    func(gnss.Frame)              // every good frame, after any Fix that it completes
@@ -69,6 +70,13 @@ func (d *Decoder) Flush() {
 	d.framer.Cut()
 	d.epochs.Flush()
 	d.sky.EndCycle()
+}
+
+// Restart flushes, and takes what follows as a recording of its own, as the daemon does at each start. The counters
+// go on. Files that are pieces of one stream need no call between them.
+func (d *Decoder) Restart(assumedDate time.Time) {
+	d.Flush()
+	d.epochs.Restart(assumedDate)
 }
 
 // Report returns the counters.

@@ -70,6 +70,9 @@ func (l *link) run() error {
 			l.decoder.epochs.Pause()
 		}
 		l.decoder.feed(buffer[:n])
+		if onBytes := l.decoder.handler.Bytes; onBytes != nil && n > 0 {
+			onBytes(buffer[:n])
+		}
 		now = time.Now()
 		l.release(now, n)
 		l.observe(now, n, wait.Nap)

@@ -1,7 +1,7 @@
 // Package reader turns what a receiver sends into fixes: it keeps a source open, decodes it and says how it is doing.
 //
 // One goroutine does all of it and calls the Handler. It waits for the source and for nothing else, and it writes to
-// the receiver only what Write is given. Recordings go through the same Decoder as live bytes.
+// the receiver only what Write and Inject are given. Recordings go through the same Decoder as live bytes.
 //
 //	source -> framing -> sentence -> epoch -> Handler
 package reader
@@ -150,19 +150,44 @@ func (r *Reader) Writable() bool {
 // Write sends a command, or fails within about a second. It may be called from any goroutine. For a while afterwards
 // replies are read as they come, and a change of rate is taken neither for silence nor for missed epochs.
 func (r *Reader) Write(command []byte) error {
-	if !r.Writable() {
-		return fmt.Errorf("%s cannot carry commands to the receiver", r.options.Device)
+	src, err := r.output()
+	if err != nil {
+		return err
 	}
 	r.mu.Lock()
-	src := r.writable
-	if src != nil {
-		r.commandAt = time.Now()
-	}
+	r.commandAt = time.Now()
 	r.mu.Unlock()
-	if src == nil {
-		return errors.New("the receiver is not connected, or its baud is not yet known")
-	}
 	return src.Write(command)
+}
+
+// Inject sends one message of corrections, which has no answer. It may be called from any goroutine, and waits up to
+// a second for a line that is full. An error means that the message was dropped whole: no message is ever cut, or
+// has another inside it.
+func (r *Reader) Inject(message []byte) error {
+	src, err := r.output()
+	if err != nil {
+		return err
+	}
+	return src.Inject(message)
+}
+
+func (r *Reader) output() (source.Source, error) {
+	if !r.Writable() {
+		return nil, fmt.Errorf("%s cannot carry anything to the receiver", r.options.Device)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.writable == nil {
+		return nil, errors.New("the receiver is not connected, or its baud is not yet known")
+	}
+	return r.writable, nil
+}
+
+// Baud is the port's current baud, or 0 while it is unknown or the source has none.
+func (r *Reader) Baud() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.published.Baud
 }
 
 // Report returns the state and the counters. It may be called from any goroutine.

@@ -102,6 +102,13 @@ func NewAssembler(o Options) *Assembler {
 	return a
 }
 
+// Restart forgets all but the counters.
+func (a *Assembler) Restart(assumedDate time.Time) {
+	fresh := NewAssembler(Options{Clock: a.clock, AssumedDate: assumedDate, Begin: a.begin, Emit: a.emit})
+	fresh.Fixes, fresh.Cadence.Missed = a.Fixes, a.Cadence.Missed
+	*a = *fresh
+}
+
 // Position takes an RMC, GGA, GNS or GLL.
 func (a *Assembler) Position(p *sentence.Position) {
 	a.paused = false
@@ -167,6 +174,8 @@ func (a *Assembler) Flush() {
 		d.fix.Read = a.clock()
 	}
 	d.fix.Time, d.fix.DateAssumed = a.calendar.stamp(d.date, d.timeOfDay, d.fix.Read)
+	d.fix.Arrived = d.fix.Read
+	d.fix.TimeSure = !d.date.IsZero() && !d.fix.DateAssumed && d.fix.Quality != gnss.QualityEstimated
 	a.emit(&d.fix)
 }
 

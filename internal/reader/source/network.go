@@ -18,6 +18,13 @@ const dialTimeout = 2 * time.Second
 type network struct {
 	conn    net.Conn
 	address *Address
+	output  output
+}
+
+func newNetwork(conn net.Conn, a *Address) *network {
+	n := &network{conn: conn, address: a}
+	n.output.send = n.send
+	return n
 }
 
 func dial(ctx context.Context, a *Address) (Source, error) {
@@ -27,7 +34,7 @@ func dial(ctx context.Context, a *Address) (Source, error) {
 		return nil, fmt.Errorf("cannot connect to %s: %s; check the address, and that the server is running",
 			a.hostPort, cause(err))
 	}
-	n := &network{conn: conn, address: a}
+	n := newNetwork(conn, a)
 	if a.Kind == GPSD {
 		if err := n.watch(); err != nil {
 			n.Close()
@@ -57,7 +64,7 @@ func listen(ctx context.Context, a *Address) (Source, error) {
 		return nil, fmt.Errorf("cannot listen on UDP %s: %s; name a free port on one of this host's own addresses, or on 0.0.0.0",
 			a.hostPort, cause(err))
 	}
-	return &network{conn: conn.(*net.UDPConn), address: a}, nil
+	return newNetwork(conn.(*net.UDPConn), a), nil
 }
 
 func (n *network) Read(p []byte, w Wait) (int, error) {
@@ -72,13 +79,19 @@ func (n *network) Read(p []byte, w Wait) (int, error) {
 }
 
 func (n *network) Write(p []byte) error {
-	if err := n.conn.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
-		return n.lost(err)
-	}
-	if _, err := n.conn.Write(p); err != nil {
+	if err := n.output.write(p, time.Now().Add(writeTimeout)); err != nil {
 		return n.lost(err)
 	}
 	return nil
+}
+
+func (n *network) Inject(p []byte) error { return n.Write(p) }
+
+func (n *network) send(p []byte, deadline time.Time) (int, error) {
+	if err := n.conn.SetWriteDeadline(deadline); err != nil {
+		return 0, err
+	}
+	return n.conn.Write(p)
 }
 
 func (n *network) Interrupt() { n.Close() }

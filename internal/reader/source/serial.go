@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -12,6 +13,8 @@ import (
 	"go.bug.st/serial"
 	"golang.org/x/sys/unix"
 )
+
+const closeTimeout, drainStep = 600 * time.Millisecond, 5 * time.Millisecond
 
 // Serial is an open serial port.
 //
@@ -22,8 +25,11 @@ type Serial struct {
 	node   node
 	waiter *waiter
 
-	writing sync.Mutex // keeps a Write from using fd after Close
-	fd      int        // -1 once closed
+	fd      int
+	output  output
+	baud    atomic.Int64
+	closed  atomic.Bool
+	writers sync.RWMutex // keeps fd open while a write uses it
 }
 
 func openSerial(path string, baud int) (*Serial, error) {
@@ -37,6 +43,7 @@ func openSerial(path string, baud int) (*Serial, error) {
 		return nil, err
 	}
 	s := &Serial{path: path, node: node, fd: fd}
+	s.output.send = s.send
 	if err = s.claim(); err == nil {
 		err = s.SetBaud(baud)
 	}
@@ -78,6 +85,7 @@ func (s *Serial) SetBaud(baud int) error {
 	if err := errors.Join(port.ResetInputBuffer(), port.Close()); err != nil {
 		return err
 	}
+	s.baud.Store(int64(baud))
 	if s.node.isPty() {
 		return nil // there the flag would outlive a crash, and lock out the next gnssd
 	}
@@ -96,44 +104,94 @@ func (s *Serial) Read(p []byte, w Wait) (int, error) {
 
 // Write implements Source.
 func (s *Serial) Write(p []byte) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if s.fd < 0 {
-		return fmt.Errorf("write to %s: %w", s.path, os.ErrClosed)
+	deadline := time.Now().Add(writeTimeout)
+	return s.whileOpen(func() error {
+		if err := s.waiter.watch(); err != nil {
+			return err
+		}
+		return s.output.write(p, deadline)
+	})
+}
+
+// Inject implements Source. The kernel would queue four seconds of bytes at 9600 baud, and a command behind them.
+func (s *Serial) Inject(p []byte) error {
+	deadline := time.Now().Add(writeTimeout)
+	return s.whileOpen(func() error {
+		quarterSecond := int(s.baud.Load()) / 10 / 4
+		if !s.drain(quarterSecond, deadline) {
+			return os.ErrDeadlineExceeded
+		}
+		return s.output.write(p, deadline)
+	})
+}
+
+func (s *Serial) whileOpen(write func() error) error {
+	s.writers.RLock()
+	defer s.writers.RUnlock()
+	err := os.ErrClosed
+	if !s.closed.Load() {
+		err = write()
 	}
-	if err := s.waiter.watch(); err != nil {
+	if err != nil {
 		return fmt.Errorf("write to %s: %w", s.path, err)
 	}
-	for deadline := time.Now().Add(writeTimeout); ; {
-		n, err := unix.Write(s.fd, p)
+	return nil
+}
+
+func (s *Serial) send(p []byte, deadline time.Time) (sent int, err error) {
+	for {
+		n, err := unix.Write(s.fd, p[sent:])
 		if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
-			return fmt.Errorf("write to %s: %w", s.path, err)
+			return sent, err
 		}
-		if p = p[max(n, 0):]; len(p) == 0 {
-			return nil
+		if sent += max(n, 0); sent == len(p) {
+			return sent, nil
 		}
 		left := time.Until(deadline)
 		if left <= 0 {
-			// Closing a port waits for its output to drain, so leave none that cannot.
-			_ = unix.IoctlSetInt(s.fd, unix.TCFLSH, unix.TCOFLUSH)
-			return fmt.Errorf("write to %s: %w", s.path, os.ErrDeadlineExceeded)
+			return sent, os.ErrDeadlineExceeded
 		}
 		// Whatever ends the poll, the next write tells.
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLOUT}}, int(left.Milliseconds())+1)
 	}
 }
 
+// drain waits until the kernel holds at most so many unsent bytes, and reports whether that came by the deadline.
+func (s *Serial) drain(most int, deadline time.Time) bool {
+	for {
+		if unsent, err := unix.IoctlGetUint32(s.fd, unix.TIOCOUTQ); err != nil || int(unsent) <= most {
+			return true
+		}
+		if !time.Now().Before(deadline) {
+			return false
+		}
+		time.Sleep(drainStep)
+	}
+}
+
 // Interrupt implements Source.
 func (s *Serial) Interrupt() { s.waiter.interrupt() }
 
-// Close implements Source.
+// Close implements Source. The kernel's close waits up to 30 s for unsent bytes, so those that do not leave soon are
+// discarded. Some drivers cannot discard them; their close is left to finish by itself, or to end with the process.
 func (s *Serial) Close() {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	s.waiter.close()
-	_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0)
-	_ = unix.Close(s.fd)
-	s.fd = -1
+	s.closed.Store(true)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		s.writers.Lock()
+		defer s.writers.Unlock()
+		s.waiter.close()
+		if !s.drain(0, time.Now().Add(closeTimeout/2)) {
+			_ = unix.IoctlSetInt(s.fd, unix.TCFLSH, unix.TCOFLUSH)
+		}
+		_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0)
+		_ = unix.Close(s.fd)
+	}()
+	select {
+	case <-done:
+	case <-time.After(closeTimeout):
+	}
 }
 
 // Moved reports whether the path has come to name another device, as a link in /dev/serial/by-id can.

@@ -25,18 +25,19 @@ type Wait struct {
 	Nap bool
 }
 
-// Source is an open source. Read and Close are for one goroutine; Write and Interrupt are for any.
+// Source is an open source. Read and Close are for one goroutine; the others are for any.
 type Source interface {
 	// Read returns 0 and no error when the wait ends without bytes. After an error the source is lost.
 	Read(p []byte, w Wait) (int, error)
-	// Write sends all of p within writeTimeout, or fails.
+	// Write sends a command, whose answer is then read without delay. It fails if the line has taken none of p within
+	// writeTimeout. Once begun, a message is finished before any other.
 	Write(p []byte) error
+	// Inject is Write for a message that has no answer. It leaves room on the line for commands.
+	Inject(p []byte) error
 	// Interrupt makes the Read under way, and every later one, fail.
 	Interrupt()
 	Close()
 }
-
-const writeTimeout = time.Second
 
 // Kind is a type of source.
 type Kind string
