@@ -13,8 +13,8 @@ const (
 	idleGrace   = 50 * time.Millisecond
 	activeGrace = time.Second
 
-	// maxDrawing bounds the large answers in memory. /healthz and /metrics do not wait behind them.
-	maxDrawing = 3
+	// maxAnswers bounds the answers in memory for one guarded path. Other paths do not wait behind them.
+	maxAnswers = 3
 )
 
 // clients bounds the open connections. When it is full the stalest gives way to a newcomer, because a limit that

@@ -39,13 +39,18 @@ func (g gate) guard(next http.HandlerFunc) http.HandlerFunc {
 		case isLoopback(r) || g.hasToken(r):
 			next(w, r)
 		case g.token == "":
-			http.Error(w, "The status page shows where this gateway is, so other machines need a token. Set http.token in gnssd's configuration, or use an SSH tunnel.", http.StatusForbidden)
+			http.Error(w, "This shows where the gateway is, so other machines need a token. Set http.token in gnssd's configuration, or use an SSH tunnel.", http.StatusForbidden)
 		default:
 			// Basic makes a browser ask, and keeps the token out of URLs and their history.
 			w.Header().Set("WWW-Authenticate", `Basic realm="gnssd: any user name, and http.token as the password", charset="UTF-8"`)
 			http.Error(w, "Give http.token as the password, with any user name, or as a bearer token.", http.StatusUnauthorized)
 		}
 	}
+}
+
+// trusts reports whether a client may read text that could tell where the gateway is.
+func (g gate) trusts(r *http.Request) bool {
+	return g.hasToken(r) || isLoopback(r) && g.isOwnHost(r.Host)
 }
 
 // isOwnHost keeps out a web site that points its own name at the gateway (DNS rebinding). An IP address cannot be
@@ -62,7 +67,7 @@ func hostName(hostPort string) string {
 
 // isLoopback reports whether the client is on this machine. A proxy on this machine speaks for one that is not.
 func isLoopback(r *http.Request) bool {
-	for _, header := range []string{"Forwarded", "X-Forwarded-For", "X-Real-Ip", "Via"} {
+	for _, header := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip", "Via"} {
 		if r.Header.Get(header) != "" {
 			return false
 		}

@@ -34,6 +34,8 @@ type Options struct {
 	Listen   string
 	Token    config.Secret
 	Snapshot func() figures.Health // already judged
+	// Guarded holds further handlers by their patterns. Only loopback and the token reach them.
+	Guarded  map[string]http.HandlerFunc
 	Index    func() *spatial.Index
 	View     *View
 	ErrorLog *log.Logger // for failures to accept and for panics; nil is stderr
@@ -95,13 +97,25 @@ func (s *Server) Run(ctx context.Context) {
 }
 
 func (s *Server) routes() http.Handler {
-	gate, turns := newGate(s.options.Listen, s.options.Token), make(turns, maxDrawing)
+	gate := newGate(s.options.Listen, s.options.Token)
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", s.serveHealth)
-	mux.Handle("GET /metrics", metricsHandler(s.options.Snapshot))
-	mux.Handle("GET /{$}", gate.guard(servePage))
-	mux.Handle("GET /live", gate.guard(turns.take(s.serveLive)))
-	mux.Handle("GET /zones", gate.guard(turns.take(s.serveZones)))
+	public := func() figures.Health { return redacted(s.options.Snapshot()) }
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		if gate.trusts(r) {
+			writeHealth(w, s.options.Snapshot())
+		} else {
+			writeHealth(w, public())
+		}
+	})
+	mux.Handle("GET /metrics", metricsHandler(public))
+	for pattern, handler := range s.options.Guarded {
+		mux.Handle(pattern, gate.guard(make(turns, maxAnswers).take(handler)))
+	}
+	if s.options.View != nil {
+		mux.Handle("GET /{$}", gate.guard(servePage))
+		mux.Handle("GET /live", gate.guard(s.serveLive))
+		mux.Handle("GET /zones", gate.guard(s.serveZones))
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -114,8 +128,8 @@ func (s *Server) routes() http.Handler {
 	})
 }
 
-func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	h, code := s.options.Snapshot(), http.StatusOK
+func writeHealth(w http.ResponseWriter, h figures.Health) {
+	code := http.StatusOK
 	if h.Status == figures.Fail {
 		code = http.StatusServiceUnavailable
 	}

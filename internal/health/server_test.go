@@ -193,7 +193,7 @@ func TestStalledPagesHoldUpNeitherFixesNorHealth(t *testing.T) {
 	r := newRig(t, "")
 	routes, release := r.routes(), make(chan struct{})
 	var writing, done sync.WaitGroup
-	for range maxDrawing {
+	for range maxAnswers {
 		writing.Add(1)
 		request := httptest.NewRequest(http.MethodGet, "http://localhost/live", nil)
 		request.RemoteAddr = "127.0.0.1:5000"

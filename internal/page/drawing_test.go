@@ -1,4 +1,4 @@
-package health
+package page
 
 import (
 	"encoding/json"
@@ -36,7 +36,7 @@ func TestOutlineCoversWhatTheZoneCovers(t *testing.T) {
 		shift := nearLongitude(lon, random.Float64()*360-180) - lon
 		b := around(lon+shift+random.NormFloat64(), lat+random.NormFloat64(), 0.01+3*random.Float64(), 0.01+3*random.Float64())
 		const detail = 1e-4
-		drawn := newPen(b).outline([]orb.Polygon{polygon}, detail, 1000)
+		drawn := newOutliner(b).outline([]orb.Polygon{polygon}, detail, 1000)
 		if !polygon.Equal(original) {
 			t.Fatalf("round %d: the zone was changed", round)
 		}
@@ -85,9 +85,9 @@ func discs(side int) []spatial.Zone {
 }
 
 func TestTriesThatDoNotFitLeaveNoGarbage(t *testing.T) {
-	disc, pen := discs(1)[0].Polygons, newPen(around(10, 50, 0.01, 0.01))
+	disc, outliner := discs(1)[0].Polygons, newOutliner(around(10, 50, 0.01, 0.01))
 	allocations := func(budget int) float64 {
-		return testing.AllocsPerRun(10, func() { pen.outline(disc, finestDetail, budget) })
+		return testing.AllocsPerRun(10, func() { outliner.outline(disc, finestDetail, budget) })
 	}
 	if first, later := allocations(40), allocations(16); later > first {
 		t.Errorf("%v allocations if the first try fits, and %v if a later one does", first, later)

@@ -1,4 +1,4 @@
-package health
+package page
 
 import (
 	"math"
@@ -12,7 +12,7 @@ import (
 
 func TestALongRecordingKeepsItsCornersAndGaps(t *testing.T) {
 	const leg, step = 20000, 1e-5
-	r := NewRecording("long")
+	r := NewReport("long")
 	var corners []trackPoint
 	// East, north, back west, and then straight back east, across the antimeridian; each leg's end must stay.
 	x, y, second := 0.0, 0.0, 0.0
@@ -43,7 +43,7 @@ func TestALongRecordingKeepsItsCornersAndGaps(t *testing.T) {
 }
 
 func TestARecordingOfNothingButGapsAndEventsIsBounded(t *testing.T) {
-	r := NewRecording("sparse")
+	r := NewReport("sparse")
 	for i := range 3 * reportTrackPoints {
 		r.Fix(fixAt(float64(i/2*60+i%2), 10, 50))
 		r.Event(&record.Event{Type: record.TypeGap})
@@ -54,7 +54,7 @@ func TestARecordingOfNothingButGapsAndEventsIsBounded(t *testing.T) {
 }
 
 func TestAReportPrefersTheZonesThatWereVisited(t *testing.T) {
-	r := NewRecording("crowded")
+	r := NewReport("crowded")
 	r.Fix(fixAt(0, 9.96, 49.96))
 	r.Fix(fixAt(1, 10.039, 50.039))
 	r.Event(&record.Event{Type: record.TypeEnter, Zone: "grid/39,39", Lon: 10.039 - 3e-4, Lat: 50.039})
@@ -74,7 +74,7 @@ func TestAReportPrefersTheZonesThatWereVisited(t *testing.T) {
 }
 
 func BenchmarkRecordingFix(b *testing.B) {
-	r, f, angle := NewRecording(""), fixAt(0, 0, 0), 0.0
+	r, f, angle := NewReport(""), fixAt(0, 0, 0), 0.0
 	b.ReportAllocs()
 	for b.Loop() {
 		angle += 1e-3

@@ -1,4 +1,4 @@
-package health
+package page
 
 import (
 	"math"
@@ -89,8 +89,8 @@ func pageTellsTrouble(t *testing.T, b *browser) {
 	b.awaitText("#verdict", "no answer")
 
 	options := r.options
-	options.Listen, options.View = r.listener.Addr().String(), NewView()
-	options.View.Fix(fixAt(0, 1, 2))
+	options.Listen, r.page.View = strings.TrimPrefix(r.URL(), "http://"), NewView()
+	r.page.View.Fix(fixAt(0, 1, 2))
 	r.set(func(*figures.Health) {})
 	r.start(t, options)
 	b.awaitText("#position", "2.000000, 1.000000")
@@ -158,21 +158,21 @@ func pageTakesTheToken(t *testing.T, b *browser) {
 	r := newRig(t, "s3cret")
 	r.view.Fix(fixAt(0, 13.4, 52.5))
 	// Through a proxy the browser counts as another machine.
-	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: r.listener.Addr().String()}))
+	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(r.URL(), "http://")}))
 	defer proxy.Close()
 	b.open(strings.Replace(proxy.URL, "//", "//me:s3cret@", 1))
 	b.awaitText("#position", "52.500000")
 }
 
 func reportStandsAlone(t *testing.T, b *browser) {
-	open := func(r *Recording, zones ...spatial.Zone) {
+	open := func(r *Report, zones ...spatial.Zone) {
 		file, err := os.Create(filepath.Join(t.TempDir(), "report.html"))
 		b.must(err)
 		b.must(r.WriteHTML(file, newIndex(t, zones...)))
 		b.must(file.Close())
 		b.open("file://" + file.Name())
 	}
-	r := NewRecording(markup)
+	r := NewReport(markup)
 	open(r)
 	b.awaitText("#map-notice", "holds no fix")
 

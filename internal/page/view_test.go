@@ -1,4 +1,4 @@
-package health
+package page
 
 import (
 	"slices"
@@ -38,16 +38,16 @@ func TestViewIsBoundedAndSendsOnlyWhatIsNew(t *testing.T) {
 	for i := range 5000 {
 		step(i)
 	}
-	whole, first := [3]int{viewTrackPoints, viewEvents, viewSamples}, v.look(now, cursor{})
+	whole, first := [3]int{viewTrackPoints, viewEvents, viewSamples}, v.since(now, cursor{})
 	if sizes(first) != whole || len(first.Events[0].Zone) > maxNameBytes+3 {
 		t.Errorf("the first look has %v, want %v, and a name of %d bytes", sizes(first), whole, len(first.Events[0].Zone))
 	}
 	step(5000)
-	if got := sizes(v.look(now, first.Cursor)); got != [3]int{1, 1, 1} {
+	if got := sizes(v.since(now, first.Cursor)); got != [3]int{1, 1, 1} {
 		t.Errorf("the next look has %v, want one of each", got)
 	}
 	first.Cursor.Run++
-	if got := sizes(v.look(now, first.Cursor)); got != whole {
+	if got := sizes(v.since(now, first.Cursor)); got != whole {
 		t.Errorf("a page left open from another run gets %v, want %v", got, whole)
 	}
 }
@@ -60,7 +60,7 @@ func TestTrackSkipsParkingAndMarksGaps(t *testing.T) {
 	v.Fix(fixAt(1000, -179.999, 50))
 	v.Fix(fixAt(1100, -179.99, 50))
 	want := []trackPoint{{179.999999, 50, true}, {-179.999, 50, false}, {-179.99, 50, true}}
-	if got := v.look(time.Now(), cursor{}).Track; !slices.Equal(got, want) {
+	if got := v.since(time.Now(), cursor{}).Track; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -71,19 +71,19 @@ func TestSkyIsWantedOnlyWhileSomebodyLooks(t *testing.T) {
 		if v.WantsSky() {
 			t.Error("wanted before anybody looked")
 		}
-		v.look(time.Now(), cursor{})
+		v.since(time.Now(), cursor{})
 		sky := gnss.Sky{Satellites: []gnss.Satellite{{PRN: 7}}}
 		v.Sky(&sky)
 		sky.Satellites[0].PRN = 8 // the reader reuses its memory
-		if got := v.look(time.Now(), cursor{}).Satellites; !v.WantsSky() || len(got) != 1 || got[0].PRN != 7 {
+		if got := v.since(time.Now(), cursor{}).Satellites; !v.WantsSky() || len(got) != 1 || got[0].PRN != 7 {
 			t.Errorf("while looking: wanted %v, got %v", v.WantsSky(), got)
 		}
-		time.Sleep(lookLasts)
+		time.Sleep(watchLasts)
 		if v.WantsSky() {
 			t.Error("still wanted after the page went")
 		}
 		time.Sleep(skyLasts)
-		if got := v.look(time.Now(), cursor{}).Satellites; len(got) != 0 {
+		if got := v.since(time.Now(), cursor{}).Satellites; len(got) != 0 {
 			t.Errorf("an old sky is shown: %v", got)
 		}
 	})
@@ -91,13 +91,13 @@ func TestSkyIsWantedOnlyWhileSomebodyLooks(t *testing.T) {
 
 func TestReaderDoesNotWaitForAPage(t *testing.T) {
 	v := NewView()
-	v.look(time.Now(), cursor{})
+	v.since(time.Now(), cursor{})
 	v.readerMu.Lock() // as a request would that lost the CPU while copying
 	v.Fix(fixAt(0, 1, 2))
 	v.Sky(&gnss.Sky{})
 	v.readerMu.Unlock()
 	v.Fix(fixAt(1, 3, 4))
-	if got := v.look(time.Now(), cursor{}).Fix; got.Lon != 3 {
+	if got := v.since(time.Now(), cursor{}).Fix; got.Lon != 3 {
 		t.Errorf("the next fix was lost too: %+v", got)
 	}
 }

@@ -1,0 +1,152 @@
+package page
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+const patience = time.Minute
+
+var noon = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
+
+func healthy() figures.Health {
+	return figures.Health{
+		Version:  "1.2.3",
+		UptimeS:  3725,
+		Receiver: figures.Receiver{State: figures.ReceiverOK, Device: "/dev/ttyACM0", Baud: 115200, Fixes: 812, FixRateHz: 10},
+		Rate:     figures.Rate{State: figures.RateUntouched},
+		Zones:    figures.Zones{Count: 2, Layers: []figures.Layer{{Name: "site", Zones: 2}}},
+		Consumers: map[string]figures.Consumer{"main": {
+			Mode: figures.Full, Policy: "drop_oldest", BudgetMS: 2000, Capacity: 23, AgeP99MS: 0.4,
+			Ledger: figures.Ledger{Offered: 812, Full: 790, Degraded: 20, Shed: 2},
+			Sinks:  []figures.Sink{{Name: "stdout", Type: "stdout", Delivered: 799}},
+		}},
+	}
+}
+
+func changeMain(h *figures.Health, change func(*figures.Consumer)) {
+	c := h.Consumers["main"]
+	change(&c)
+	h.Consumers["main"] = c
+}
+
+// rig is a real server on a port of its own, in front of a snapshot that a test can change.
+type rig struct {
+	*health.Server
+	options   health.Options
+	page      Page
+	view      *View
+	stop      func()
+	health    atomic.Pointer[figures.Health]
+	snapshots atomic.Int64
+}
+
+func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
+	t.Helper()
+	r := &rig{view: NewView()}
+	r.set(func(*figures.Health) {})
+	ix := newIndex(t, zones...)
+	snapshot := func() figures.Health {
+		r.snapshots.Add(1)
+		return *r.health.Load()
+	}
+	r.page = Page{View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix }}
+	r.start(t, health.Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Guarded: r.page.Routes()})
+	return r
+}
+
+func (r *rig) start(t testing.TB, o health.Options) {
+	t.Helper()
+	var err error
+	r.options = o
+	if r.Server, err = health.Listen(o); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { r.Run(ctx) })
+	r.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(r.stop)
+}
+
+// set shows a healthy daemon with one change.
+func (r *rig) set(change func(*figures.Health)) {
+	h := healthy()
+	change(&h)
+	health.Judge(&h)
+	r.health.Store(&h)
+}
+
+func (r *rig) get(t testing.TB, path string) (int, string) {
+	t.Helper()
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+	response, err := client.Get(r.URL() + path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return response.StatusCode, string(body)
+}
+
+func newIndex(t testing.TB, zones ...spatial.Zone) *spatial.Index {
+	t.Helper()
+	ix, err := spatial.NewIndex(zones)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ix
+}
+
+func around(lon, lat, halfWidth, halfHeight float64) orb.Bound {
+	return orb.Bound{Min: orb.Point{lon - halfWidth, lat - halfHeight}, Max: orb.Point{lon + halfWidth, lat + halfHeight}}
+}
+
+func box(name string, b orb.Bound) spatial.Zone {
+	return spatial.Zone{Name: name, Polygons: []orb.Polygon{b.ToPolygon()}}
+}
+
+// star is a closed ring about a point, whose radius is a function of the angle.
+func star(lon, lat float64, vertices int, radius func(angle float64) float64) orb.Ring {
+	ring := make(orb.Ring, 0, vertices+1)
+	for i := range vertices {
+		angle := 2 * math.Pi * float64(i) / float64(vertices)
+		r := radius(angle)
+		ring = append(ring, orb.Point{lon + r*math.Cos(angle), lat + r*math.Sin(angle)})
+	}
+	return append(ring, ring[0])
+}
+
+func fixAt(second, lon, lat float64) *gnss.Fix {
+	at := noon.Add(time.Duration(second * float64(time.Second)))
+	return &gnss.Fix{Time: at, Read: time.Now(), Lon: lon, Lat: lat, AccuracyM: 3.3, SpeedMPS: gnss.Some(10), CourseDeg: gnss.Some(90)}
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
