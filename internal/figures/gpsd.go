@@ -1,8 +1,11 @@
 package figures
 
-// GPSD is the server for gpsd's clients.
-type GPSD struct {
+// Clients is a server for gpsd's or NMEA clients.
+type Clients struct {
 	Clients int    `json:"clients"`
 	Refused uint64 `json:"refused"` // connections past the limit
 	Skipped uint64 `json:"skipped"` // reports that a stalled client did not get
 }
+
+// GPSD is the earlier name of Clients.
+type GPSD = Clients
