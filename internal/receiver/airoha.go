@@ -14,9 +14,10 @@ var airoha = driver{
 	allows:     func(ms int) bool { return ms >= 100 && ms <= secondMS },
 	maxDivider: 20,
 
-	probes: func() [][]byte { return [][]byte{gnss.Sentence("PAIR021"), gnss.Sentence("PQTMVERNO")} },
+	// PQTMVERNO would prove nothing: Quectel's modules with other chips, such as the LG290P, answer it too.
+	probes: func() [][]byte { return [][]byte{gnss.Sentence("PAIR021"), gnss.Sentence("PAIR051")} },
 	recognises: func(f gnss.Frame) bool {
-		return fields(f, "$PAIR001,021,") != nil || fields(f, "$PAIR021,") != nil || len(fields(f, "$PQTMVERNO,")) >= 3
+		return fields(f, "$PAIR001,") != nil || fields(f, "$PAIR021,") != nil || fields(f, "$PAIR051,") != nil
 	},
 
 	poll: func(into *setting) command {

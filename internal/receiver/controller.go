@@ -57,12 +57,12 @@ type Controller struct {
 	spacingMS   int     // the last steady spacing on this connection, or 0
 	driver      *driver // nil until the receiver on this connection has been identified
 
-	governor *Governor
-	pressed  bool    // a slow consumer needs less than the present rate, and the floors leave room
-	survey   *survey // nil until then
-	wantedMS int     // the lowered interval that the governor chose, or 0 for normal
-	heldMS   int     // the lowered interval that the epochs have borne out, or 0
-	debt     *debt   // as in Memory; only Run changes it
+	governor    *Governor
+	wantsSlower bool      // a slow consumer needs less than the present rate, and the floors leave room
+	survey      *survey   // nil until then
+	wantedMS    int       // the lowered interval that the governor chose, or 0 for normal
+	heldMS      int       // the lowered interval that the epochs have borne out, or 0
+	original    *original // as in Memory; only Run changes it
 
 	busy     bool  // Run is in a job, and has the survey to itself
 	problem  error // why the last change failed
@@ -97,7 +97,7 @@ func New(o Options) (*Controller, error) {
 		return nil, errors.New("rate control has nowhere to store the receiver's own rate")
 	}
 	if data := o.Memory.Load(); len(data) > 0 {
-		c.debt, c.unusable = decodeDebt(data, o.Device)
+		c.original, c.unusable = decodeOriginal(data, o.Device)
 	}
 	return c, nil
 }
@@ -118,7 +118,7 @@ func (c *Controller) Frame(f gnss.Frame) {
 	}
 	if c.verdict = c.judge(f); c.verdict != unanswered {
 		c.judge = nil
-		c.rouse()
+		c.wakeRun()
 	}
 }
 
@@ -150,11 +150,12 @@ func (c *Controller) Steer(now time.Time, demands []Demand) {
 			return
 		}
 		presentHz := hertz(c.spacingMS)
-		c.pressed = fitsSlow(demands) < presentHz && floor(demands) < presentHz-epsilon
-		if c.survey != nil && c.debt == nil && c.surveyIsStale() {
+		slowHz, floorHz := lowering(demands, presentHz)
+		c.wantsSlower = slowHz < presentHz && floorHz < presentHz-epsilon
+		if c.survey != nil && c.original == nil && c.surveyIsStale() {
 			c.survey, c.wantedMS = nil, 0
 		}
-		if c.survey != nil && c.duty() == nil {
+		if c.survey != nil && c.neededChange() == nil {
 			c.govern(now, demands)
 		}
 	})
@@ -165,11 +166,11 @@ func (c *Controller) surveyIsStale() bool {
 }
 
 func (c *Controller) govern(now time.Time, demands []Demand) {
-	ladder := c.survey.ladder
-	currentHz := cmp.Or(hertz(c.heldMS), ladder[0])
-	switch hz := c.governor.Decide(now, currentHz, demands, ladder); {
+	ratesHz := c.survey.ratesHz
+	currentHz := cmp.Or(hertz(c.heldMS), ratesHz[0])
+	switch hz := c.governor.Decide(now, currentHz, demands, ratesHz); {
 	case hz == currentHz, hz < currentHz && time.Now().Before(c.retryAt):
-	case hz == ladder[0]:
+	case hz == ratesHz[0]:
 		c.wantedMS, c.retryAt = 0, time.Time{}
 	default:
 		c.wantedMS, c.retryAt = intervalOf(hz), time.Time{}
@@ -186,10 +187,10 @@ func (c *Controller) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
-	c.rouse()
+	c.wakeRun()
 }
 
-func (c *Controller) rouse() {
+func (c *Controller) wakeRun() {
 	if c.awaited != nil && c.awaited() {
 		select {
 		case c.wake <- struct{}{}:

@@ -56,7 +56,7 @@ func TestOverloadLowersAndRecoveryRestores(t *testing.T) {
 		r.await(0, figures.RateLowered, f.lowerHz)
 		r.await(8*time.Second, figures.RateNormal, f.fastHz)
 		r.wantAsFound()
-		r.wantNoDebt()
+		r.wantNothingStored()
 		r.wantStatuses(fmt.Sprint("lowered ", f.lowerHz), fmt.Sprint("normal ", f.fastHz))
 
 		written := r.bytesWritten()
@@ -91,6 +91,7 @@ func TestAReceiverThatAlreadyDividesIsRestoredAsItWas(t *testing.T) {
 	for _, name := range []string{"ubx8", "mtk", "airoha", "casic"} {
 		withRig(t, sim.Options{Family: name}, func(r *rig) {
 			r.preset(func(s *sim.Settings) { s.Dividers = [6]int{0: 2, 4: 2} })
+			r.do(func() { r.fromDevice = func(p []byte) []byte { return withDividers(p, 2) } })
 			r.start(Options{})
 			r.overload(1)
 			if got := r.await(15*time.Second, figures.RateLowered, 1); got.NormalHz != 5 {
@@ -118,7 +119,7 @@ func TestStopOrCrashAtAnyMomentLeavesTheReceiverAsFound(t *testing.T) {
 				r.start(Options{Protocol: f.protocol})
 				time.Sleep(6 * time.Second)
 				r.wantAsFound()
-				r.wantNoDebt()
+				r.wantNothingStored()
 				r.stop()
 			}
 		}
@@ -137,7 +138,7 @@ func TestStopRestoresWhileAnAnswerIsAwaited(t *testing.T) {
 		}
 		r.stop()
 		r.wantAsFound()
-		r.wantNoDebt()
+		r.wantNothingStored()
 		if want := []time.Duration{500 * time.Millisecond, 100 * time.Millisecond}; !slices.Equal(r.intervals, want) {
 			r.t.Errorf("the receiver went through %v, want %v", r.intervals, want)
 		}
@@ -157,7 +158,7 @@ func TestAStopThatCannotRestoreLeavesItToTheNextStart(t *testing.T) {
 		r.plug(true)
 		r.await(5*time.Second, figures.RateNormal, 10)
 		r.wantStatuses("normal 10")
-		r.wantNoDebt()
+		r.wantNothingStored()
 	})
 }
 

@@ -20,7 +20,8 @@ type driver struct {
 
 	poll        func(into *setting) command // reads the period; nil if it cannot be asked for
 	mayNotTell  bool                        // if it does not, the spacing of epochs has to do
-	setPeriod   func(setting) []command
+	pollStride  func(into *int) command     // nil unless poll may give another period than that of the output
+	setPeriod   func(setting) []command     // the last one sets the period of the output
 	setDividers func(dividers) []command
 }
 
@@ -43,7 +44,7 @@ type command struct {
 	judge func(gnss.Frame) verdict
 }
 
-func (d *driver) commands(to setting, r reach) (all []command) {
+func (d *driver) commands(to setting, r parts) (all []command) {
 	if r.Period {
 		all = d.setPeriod(to)
 	}

@@ -74,7 +74,7 @@ func TestCommandsMatchThePublishedVectors(t *testing.T) {
 		from, _ := c.driver.plan(factory, c.fromMS)
 		to, legal := c.driver.plan(from, c.toMS)
 		var got []byte
-		for _, cmd := range c.driver.commands(to, reach{}.widened(from, to)) {
+		for _, cmd := range c.driver.commands(to, parts{}.widened(from, to)) {
 			got = append(got, cmd.bytes...)
 		}
 		if !legal || !bytes.Equal(got, wire(c.want)) {
@@ -90,7 +90,7 @@ func TestProbesMatchThePublishedVectors(t *testing.T) {
 			got = append(got, d.probes()...)
 		}
 	}
-	want := [][]byte{wire("$PCAS06,0*1B"), wire("B5 62 0A 04 00 00 0E 34"), wire("$PMTK605*31"), wire("$PAIR021*39"), wire("$PQTMVERNO*58")}
+	want := [][]byte{wire("$PCAS06,0*1B"), wire("B5 62 0A 04 00 00 0E 34"), wire("$PMTK605*31"), wire("$PAIR021*39"), wire("$PAIR051*3E")}
 	if !slices.EqualFunc(got, want, bytes.Equal) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -107,7 +107,7 @@ func TestPollsReadThePeriodAndWaitForTheLastReply(t *testing.T) {
 			setting{PeriodMS: 1000, Rest: [4]byte{1, 0, 1, 0}}},
 		{&ubxValset, "B5 62 06 8B 08 00 00 00 00 00 01 00 21 30 EB 07",
 			[]string{"B5 62 06 8B 0A 00 01 00 00 00 01 00 21 30 64 00 52 C6", "B5 62 05 01 02 00 06 8B 99 C2"}, setting{PeriodMS: 100}},
-		{&mtk, "$PMTK400*36", []string{"$PMTK500,1000,0,0,0,0*1A"}, setting{PeriodMS: 1000}},
+		{&mtk, "$PMTK400*36", []string{"$PMTK500,1000,0,0,0,0*1A"}, setting{PeriodMS: 1000, FixMS: 1000}},
 		{&airoha, "$PAIR051*3E", []string{"$PAIR001,051,0*3F", "$PAIR051,1000*13"}, setting{PeriodMS: 1000}},
 		{&casic, "BA CE 00 00 06 04 00 00 06 04",
 			[]string{"BA CE 04 00 06 04 64 00 00 00 68 00 06 04", "BA CE 04 00 05 01 06 04 00 00 0A 04 05 01"}, setting{PeriodMS: 100}},
@@ -185,7 +185,8 @@ var greetings = []struct {
 	{gnss.Sentence("PMTK705,AXN_1.3,2102,ABCD,"), "mtk"},
 	{gnss.Sentence("PAIR021,AG3335M_V2.5.0"), "airoha"},
 	{gnss.Sentence("PAIR001,021,3"), "airoha"},
-	{gnss.Sentence("PQTMVERNO,LC76GABNR12A01S,2022/09/14,11:47:03"), "airoha"},
+	{gnss.Sentence("PAIR051,1000"), "airoha"},
+	{gnss.Sentence("PQTMVERNO,LG290P03AANR01A03S,2024/05/22,18:09:06"), ""},
 	{gnss.Sentence("PQTMVERNO,ERROR,1"), ""},
 	{gnss.Sentence("GPTXT,01,01,02,SW=URANUS5,V5.3.0.0"), "casic"},
 	{gnss.Sentence("GPTXT,01,01,01,PCAS inv format"), ""},
@@ -193,7 +194,7 @@ var greetings = []struct {
 	{wire("B5 62 0A 04 00 00 0E 34"), ""},
 	{wire("$PMTK605*31"), ""},
 	{wire("$PAIR021*39"), ""},
-	{wire("$PQTMVERNO*58"), ""},
+	{wire("$PAIR051*3E"), ""},
 	{gnss.Sentence("GNTXT,01,01,01,PAIR021"), ""},
 }
 
@@ -218,7 +219,7 @@ func TestLadders(t *testing.T) {
 		{&ubxValset, 9000, []int{9000}},
 	} {
 		var got []int
-		for _, hz := range c.driver.ladder(setting{PeriodMS: c.periodMS, Stride: 1}) {
+		for _, hz := range c.driver.ratesFrom(setting{PeriodMS: c.periodMS, Stride: 1}) {
 			got = append(got, intervalOf(hz))
 		}
 		if !slices.Equal(got, c.want) {
@@ -261,7 +262,7 @@ func FuzzReplies(f *testing.F) {
 		new(cadence).sentence(frame.Bytes)
 		for _, d := range drivers {
 			var read setting
-			all := d.commands(setting{Dividers: dividers{gga: 1}}, reach{Period: true, Dividers: d.maxDivider > 0})
+			all := d.commands(setting{Dividers: dividers{gga: 1}}, parts{Period: true, Dividers: d.maxDivider > 0})
 			if d.poll != nil {
 				all = append(all, d.poll(&read))
 			}

@@ -30,7 +30,7 @@ func TestAReceiverThatWillNotListenIsLeftInPeace(t *testing.T) {
 			r.relieve(unlimited)
 			r.await(time.Minute, figures.RateUntouched, 1)
 			r.wantStatuses("unsupported", "untouched")
-			r.wantNoDebt()
+			r.wantNothingStored()
 		})
 	}
 }
@@ -41,7 +41,7 @@ func TestNothingIsWrittenWhenItMayNotBe(t *testing.T) {
 		"cannot be written to": func(o *Options) { o.Port = nil },
 	} {
 		withRig(t, sim.Options{}, func(r *rig) {
-			r.memory.data = []byte(goldenDebt)
+			r.memory.data = []byte(goldenOriginal)
 			r.start(Options{}, forbid)
 			r.overload(1)
 			time.Sleep(time.Minute)
@@ -59,7 +59,7 @@ func TestNothingIsWrittenWhenItMayNotBe(t *testing.T) {
 
 func TestNothingIsWrittenUntilTheLinkIsProven(t *testing.T) {
 	withRig(t, sim.Options{Family: "casic"}, func(r *rig) {
-		r.memory.data, r.unplugged = []byte(goldenDebt), true
+		r.memory.data, r.unplugged = []byte(goldenOriginal), true
 		r.start(Options{RateHz: 10})
 		r.do(func() { r.unplugged = false; r.controller.Link(figures.ReceiverSilent) })
 		time.Sleep(time.Minute)
@@ -197,26 +197,26 @@ func TestNothingIsOwedToAnotherReceiver(t *testing.T) {
 			r.plug(true)
 			time.Sleep(5 * time.Minute)
 			r.wantAsFound()
-			r.wantNoDebt()
+			r.wantNothingStored()
 			r.wantStatuses("lowered 2", "untouched")
 		})
 	}
 }
 
-func TestADebtOfNoUseIsReportedAndDropped(t *testing.T) {
+func TestAStoredSettingOfNoUseIsReportedAndDropped(t *testing.T) {
 	withRig(t, sim.Options{Family: "casic", RateHz: 1}, func(r *rig) {
-		r.memory.data = []byte(goldenDebt)
+		r.memory.data = []byte(goldenOriginal)
 		r.start(Options{Device: "/dev/other"})
 		time.Sleep(time.Minute)
 		r.wantStatuses("unconfirmed")
 		r.wantAsFound()
-		r.wantNoDebt()
+		r.wantNothingStored()
 		r.stop()
 
-		r.memory.data = []byte(goldenDebt)
+		r.memory.data = []byte(goldenOriginal)
 		r.start(Options{RateHz: 2})
 		r.await(10*time.Second, figures.RateNormal, 2)
-		r.wantNoDebt()
+		r.wantNothingStored()
 		if len(r.intervals) != 1 {
 			r.t.Errorf("a new rate_hz was reached by way of %v", r.intervals)
 		}
@@ -259,7 +259,7 @@ func TestAnyStoryEndsWithTheReceiverAsFound(t *testing.T) {
 		r.start(Options{Protocol: f.protocol})
 		time.Sleep(3 * time.Minute)
 		r.wantAsFound()
-		r.wantNoDebt()
+		r.wantNothingStored()
 		if len(r.intervals) < 5 {
 			r.t.Errorf("the story had only %d changes", len(r.intervals))
 		}

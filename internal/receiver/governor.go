@@ -10,11 +10,17 @@ import (
 type Demand struct {
 	Slow    bool    // overloaded, and shown to be slow rather than hung or unreachable
 	FitsHz  float64 // the highest rate that its measured cost can carry, headroom included; +Inf if no rate matters
-	FloorHz float64
+	FloorHz float64 // the receiver is never slowed below this, and is raised to it at once
+	// UsesHz is the rate that it would lose positions below: +Inf if it takes every fix. It is 0 if it takes none,
+	// if its sink is hung or down, or if its user has said with min_rate_hz what is enough.
+	UsesHz float64
 	// Buffered says that its cost is a wait for room, as in a pipe. That cost vanishes for as long as the pipe's
 	// reader keeps up, so FitsHz says "raise" after every lowering.
 	Buffered bool
 }
+
+// Floor is the demand of something that costs nothing and needs a rate. +Inf holds the normal one.
+func Floor(hz float64) Demand { return Demand{FitsHz: math.Inf(1), FloorHz: hz} }
 
 const (
 	// A lowered rate is lowered again only once the costs have had time to show the first change.
@@ -24,7 +30,7 @@ const (
 
 	// A raise has held once this has passed with no lowering. Each in a row that does not multiplies the wait.
 	probation, backoffFactor = time.Hour, 4
-	longestWait              = 24 * time.Hour
+	longestWait              = 55 * time.Minute // so the rate is back within an hour of the load's going
 
 	// A raise that a buffered consumer undoes this soon was made on a hidden cost.
 	promptFailure = 10 * time.Minute
@@ -43,7 +49,7 @@ type Governor struct {
 	raisedToHz   float64
 	failedRaises int
 	failedHz     float64 // where the last of them went
-	misled       bool    // by a hidden cost, so that FitsHz is no evidence for rates up to failedHz
+	hiddenCost   bool    // undid it, so that FitsHz is no evidence for rates up to failedHz
 }
 
 // NewGovernor returns a governor that raises the rate once a higher one has fitted for restoreAfter.
@@ -59,13 +65,13 @@ func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ra
 		clear(g.fittedSince)
 	}
 	normalHz := ratesHz[0]
-	fitsHz, floorHz := fitsAll(demands), floor(demands)
-	if currentHz < floorHz-epsilon && currentHz < normalHz {
+	if floorHz := floor(demands); currentHz < floorHz-epsilon && currentHz < normalHz {
 		return highest(ratesHz, 0, floorHz)
 	}
+	fitsHz := max(fitsAll(demands), mostUsed(demands))
 	higherHz := g.trackHigher(now, fitsHz, ratesHz)
 
-	slowHz := fitsSlow(demands)
+	slowHz, floorHz := lowering(demands, currentHz)
 	lowerHz := highest(ratesHz, slowHz, floorHz)
 	short := lasted(&g.shortSince, now, lowerHz < currentHz)
 	if lowerHz < currentHz && (currentHz == normalHz || short >= g.settling(slowHz)) {
@@ -122,10 +128,10 @@ func (g *Governor) noteLowering(now time.Time, buffered bool) {
 	switch held := now.Sub(g.raisedAt); {
 	case g.raisedToHz == 0:
 	case held >= probation:
-		g.failedRaises, g.failedHz, g.misled = 0, 0, false
+		g.failedRaises, g.failedHz, g.hiddenCost = 0, 0, false
 	default:
 		g.failedRaises++
-		g.failedHz, g.misled = g.raisedToHz, held < promptFailure && buffered
+		g.failedHz, g.hiddenCost = g.raisedToHz, held < promptFailure && buffered
 	}
 	g.raisedToHz = 0
 }
@@ -133,7 +139,7 @@ func (g *Governor) noteLowering(now time.Time, buffered bool) {
 // waitFor is how long a higher rate must have fitted. One that has just failed needs better evidence than a
 // cost that may be hidden, or one that only just fits.
 func (g *Governor) waitFor(hz, fitsHz float64) time.Duration {
-	doubtful := g.misled && hz <= g.failedHz || hz == g.failedHz && fitsHz*slightShortfall < hz
+	doubtful := g.hiddenCost && hz <= g.failedHz || hz == g.failedHz && fitsHz*slightShortfall < hz
 	wait := g.restoreAfter.Seconds() * math.Pow(backoffFactor, float64(g.failedRaises))
 	if doubtful || wait > longestWait.Seconds() {
 		return max(longestWait, g.restoreAfter)
@@ -165,15 +171,28 @@ func highest(ratesHz []float64, fitsHz, floorHz float64) float64 {
 	return chosen
 }
 
-// fitsSlow is the rate that every slow consumer can carry.
-func fitsSlow(demands []Demand) float64 {
-	fitsHz := math.Inf(1)
+// lowering returns the rate that the slow consumers ask for, and the least that the others allow. One that keeps up
+// holds the rate that it uses, and one that is slow holds as much of it as it can carry.
+func lowering(demands []Demand, currentHz float64) (slowHz, floorHz float64) {
+	slowHz, floorHz = math.Inf(1), floor(demands)
+	var heldHz float64
 	for _, d := range demands {
 		if d.Slow {
-			fitsHz = min(fitsHz, d.FitsHz)
+			slowHz = min(slowHz, d.FitsHz)
+			heldHz = max(heldHz, min(d.UsesHz, d.FitsHz))
+		} else {
+			floorHz = max(floorHz, min(d.UsesHz, currentHz))
 		}
 	}
-	return fitsHz
+	return max(slowHz, heldHz), floorHz
+}
+
+// mostUsed is the highest rate that some consumer both uses and can carry.
+func mostUsed(demands []Demand) (hz float64) {
+	for _, d := range demands {
+		hz = max(hz, min(d.UsesHz, d.FitsHz))
+	}
+	return hz
 }
 
 func floor(demands []Demand) (hz float64) {

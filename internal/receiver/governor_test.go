@@ -20,7 +20,7 @@ type course struct {
 }
 
 func newCourse() *course {
-	return &course{Governor: NewGovernor(restoreAfter), hz: 20, rates: ubxLegacy.ladder(setting{PeriodMS: 50, Stride: 1})}
+	return &course{Governor: NewGovernor(restoreAfter), hz: 20, rates: ubxLegacy.ratesFrom(setting{PeriodMS: 50, Stride: 1})}
 }
 
 func (c *course) run(d time.Duration, demands func() []Demand) {
@@ -44,7 +44,7 @@ func always(demands ...Demand) func() []Demand { return func() []Demand { return
 func (c *course) honest(fitsHz func() float64) func() []Demand {
 	return func() []Demand {
 		hz := fitsHz()
-		return []Demand{{Slow: hz < c.hz, FitsHz: hz, FloorHz: 0.2}}
+		return []Demand{{Slow: hz < c.hz, FitsHz: hz, FloorHz: 0.2, UsesHz: unlimited}}
 	}
 }
 
@@ -58,10 +58,10 @@ func (c *course) pipe(drainHz, buffer float64) func() []Demand {
 	return func() []Demand {
 		if queued = min(max(queued+c.hz-drainHz, 0), buffer); queued < buffer-16 {
 			fullFor = 0
-			return []Demand{{FitsHz: 50_000 + 40_000*math.Sin(c.elapsed.Seconds()), FloorHz: 0.2}}
+			return []Demand{{FitsHz: 50_000 + 40_000*math.Sin(c.elapsed.Seconds()), FloorHz: 0.2, UsesHz: unlimited}}
 		}
 		fullFor++
-		return []Demand{{Slow: fullFor > 30, FitsHz: 0.8 * drainHz, FloorHz: 0.2, Buffered: true}}
+		return []Demand{{Slow: fullFor > 30, FitsHz: 0.8 * drainHz, FloorHz: 0.2, UsesHz: unlimited, Buffered: true}}
 	}
 }
 
@@ -79,6 +79,11 @@ func TestGovernorPicksTheHighestRateThatFits(t *testing.T) {
 		"a floor above the normal": {[]Demand{{Slow: true, FitsHz: 1, FloorHz: 50}}, nil},
 		"costly but not slow":      {[]Demand{{FitsHz: 1}}, nil},
 		"slow but fitting":         {[]Demand{{Slow: true, FitsHz: 25}}, nil},
+		"another keeps up":         {[]Demand{{Slow: true, FitsHz: 1}, {FitsHz: 19, UsesHz: unlimited}}, nil},
+		"another samples":          {[]Demand{{Slow: true, FitsHz: 1}, {FitsHz: unlimited, UsesHz: 3}}, []float64{3.125}},
+		"it uses every fix itself": {[]Demand{{Slow: true, FitsHz: 5.4, UsesHz: unlimited}}, []float64{5}},
+		"the less slow uses more":  {[]Demand{{Slow: true, FitsHz: 9, UsesHz: unlimited}, {Slow: true, FitsHz: 2.2}}, []float64{8}},
+		"a client is connected":    {[]Demand{{Slow: true, FitsHz: 1}, Floor(unlimited)}, nil},
 		"no consumer":              {nil, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,6 +103,19 @@ func TestGovernorRaisesOnceEveryConsumerHasFitted(t *testing.T) {
 	c.want(t, 2)
 	c.run(time.Second, always(Demand{FitsHz: unlimited}, Demand{FitsHz: 11}))
 	c.want(t, 2, 10)
+}
+
+func TestGovernorRaisesForWhoeverBeginsToLose(t *testing.T) {
+	slow := Demand{Slow: true, FitsHz: 2, UsesHz: unlimited}
+	c := newCourse()
+	c.run(time.Minute, always(slow))
+	c.run(time.Second, always(slow, Floor(unlimited)))
+	c.want(t, 2, 20)
+
+	c = newCourse()
+	c.run(time.Minute, always(slow, Demand{FitsHz: unlimited})) // its sink is down
+	c.run(day, always(slow, Demand{FitsHz: unlimited, UsesHz: unlimited}))
+	c.want(t, 2, 20)
 }
 
 func TestGovernorRaisesInOneStepWhileACostFades(t *testing.T) {
@@ -137,7 +155,7 @@ func TestGovernorDoesNotHuntWhenTheCostWobbles(t *testing.T) {
 	}
 }
 
-func TestADayOfSteadyOverloadChangesTheRateAtMostThreeTimes(t *testing.T) {
+func TestSteadyOverloadTriesAHigherRateAboutOnceAnHour(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, drainHz := range []float64{0.4, 1.3, 6.7, 18} {
 		for name, consumer := range map[string]func(*course) func() []Demand{
@@ -149,18 +167,19 @@ func TestADayOfSteadyOverloadChangesTheRateAtMostThreeTimes(t *testing.T) {
 		} {
 			c := newCourse()
 			c.run(day, consumer(c))
-			if len(c.changes) > 3 || c.hz > drainHz || c.hz < drainHz/2 {
+			lowHz := slices.Min(c.changes)
+			if len(c.changes) > 3+2*int(day/longestWait) || lowHz > drainHz || lowHz < drainHz/2 {
 				t.Errorf("%s draining %v a second: the rate went through %v", name, drainHz, c.changes)
 			}
 		}
 	}
 }
 
-func TestGovernorTriesAHiddenCostAgainAfterADay(t *testing.T) {
+func TestGovernorTriesAHiddenCostAgainWithinAnHour(t *testing.T) {
 	c := newCourse()
-	c.run(time.Hour, c.pipe(6.7, 260))
+	c.run(10*time.Minute, c.pipe(6.7, 260))
 	c.want(t, 5, 20, 5)
-	c.run(day, c.costing(unlimited))
+	c.run(time.Hour, c.costing(unlimited))
 	c.want(t, 5, 20, 5, 20)
 }
 

@@ -10,20 +10,20 @@ import (
 // survey is the normal setting of a receiver that may have to be slowed, and the rates that it offers.
 type survey struct {
 	finding
-	ladder []float64 // from the normal rate downwards
+	ratesHz []float64 // from the normal rate downwards
 }
 
-// strike takes a failed rate off the ladder. A receiver that refuses one divider, as the LC29H does, refuses all.
-func (v *survey) strike(failed setting) {
+// dropRate takes a failed rate off the list. A receiver that refuses one divider, as the LC29H does, refuses all.
+func (v *survey) dropRate(failed setting) {
 	divided := func(s setting) bool { return s.Stride > v.setting.Stride }
-	v.ladder = append(v.ladder[:1], slices.DeleteFunc(v.ladder[1:], func(hz float64) bool {
+	v.ratesHz = append(v.ratesHz[:1], slices.DeleteFunc(v.ratesHz[1:], func(hz float64) bool {
 		to, _ := v.driver.plan(v.setting, intervalOf(hz))
 		return to == failed || divided(failed) && divided(to)
 	})...)
 }
 
-// rungError is a failure of one lowered rate, so that another is worth trying.
-type rungError struct{ error }
+// rateError is a failure of one lowered rate, so that another is worth trying.
+type rateError struct{ error }
 
 // configure sets rate_hz. If that fails it puts back what it found, so as to leave no half of a change.
 func (s *session) configure() error {
@@ -56,16 +56,17 @@ func (s *session) takeSurvey() error {
 		return fmt.Errorf("the rate was not lowered: %w", err)
 	}
 	v := unanswered
-	if same := f.driver.setPeriod(f.setting)[0]; same.judge != nil {
+	commands := f.driver.setPeriod(f.setting)
+	if same := commands[len(commands)-1]; same.judge != nil {
 		v = s.ask(same)
 	}
 	if v == refused || v == unanswered && !f.driver.allows(f.setting.PeriodMS) {
 		return s.explain("the rate was not lowered: the receiver could not be told to return to %s",
-			spoken(f.setting.intervalMS()))
+			rateText(f.setting.intervalMS()))
 	}
 	s.update(func() {
-		s.survey, s.normalMS = &survey{f, f.driver.ladder(f.setting)}, f.setting.intervalMS()
-		if !errors.As(s.problem, &rungError{}) {
+		s.survey, s.normalMS = &survey{f, f.driver.ratesFrom(f.setting)}, f.setting.intervalMS()
+		if !errors.As(s.problem, &rateError{}) {
 			s.problem = nil
 		}
 	})
@@ -91,16 +92,16 @@ func (s *session) lower() error {
 		return err
 	}
 	s.update(func() { s.wantedMS = 0 })
-	if s.debt != nil {
-		_ = s.pay() // if this fails the debt remains, and with it the duty to restore
+	if s.original != nil {
+		_ = s.putBack() // if this fails the original stays stored, and is restored next
 	}
 	return err
 }
 
 // prepare makes sure that the survey is of the receiver as it is now.
 func (s *session) prepare() (err error) {
-	if s.debt != nil {
-		return s.findCreditor()
+	if s.original != nil {
+		return s.confirmReceiver()
 	}
 	s.update(func() {
 		if s.surveyIsStale() {
@@ -117,65 +118,65 @@ func (s *session) prepare() (err error) {
 func (s *session) hold(intervalMS int) error {
 	v := s.survey
 	to, _ := v.driver.plan(v.setting, intervalMS)
-	owed := debt{debtVersion, s.options.Device, v.driver.name, v.setting, v.unsure}
-	if s.debt != nil {
-		owed = *s.debt
+	stored := original{originalVersion, s.options.Device, v.driver.name, v.setting, v.unsure}
+	if s.original != nil {
+		stored = *s.original
 	}
-	owed.Reach = owed.Reach.widened(v.setting, to)
-	if s.debt == nil || owed != *s.debt {
-		if err := s.options.Memory.Save(owed.encode()); err != nil {
+	stored.Parts = stored.Parts.widened(v.setting, to)
+	if s.original == nil || stored != *s.original {
+		if err := s.options.Memory.Save(stored.encode()); err != nil {
 			return fmt.Errorf("the rate was not lowered, since a crash would have left it low: %w", err)
 		}
-		s.update(func() { s.debt = &owed })
+		s.update(func() { s.original = &stored })
 	}
-	err := s.apply(v.driver, to, owed.Reach)
+	err := s.apply(v.driver, to, stored.Parts)
 	switch {
 	case err == nil:
 		s.update(func() { s.wantedMS, s.heldMS = intervalMS, intervalMS })
 	case !errors.Is(err, errInterrupted):
-		v.strike(to)
-		return rungError{err}
+		v.dropRate(to)
+		return rateError{err}
 	}
 	return err
 }
 
-// restore pays the debt, whether it is this run's or was left by a crash.
+// restore brings back the original setting, whether this run stored it or one that crashed.
 func (s *session) restore() error {
-	normalMS := s.debt.Normal.intervalMS()
+	normalMS := s.original.Normal.intervalMS()
 	if s.configuredMS != 0 && !near(normalMS, s.configuredMS) {
 		s.forget() // rate_hz has been changed since, and is set next
 		return nil
 	}
-	err := s.findCreditor()
+	err := s.confirmReceiver()
 	if err == nil {
-		err = s.pay()
+		err = s.putBack()
 	}
 	if err != nil {
-		return fmt.Errorf("the receiver's rate of %s has not been restored: %w", spoken(normalMS), err)
+		return fmt.Errorf("the receiver's rate of %s has not been restored: %w", rateText(normalMS), err)
 	}
 	s.update(func() { s.survey, s.normalMS = nil, normalMS })
 	s.succeed()
 	return nil
 }
 
-func (s *session) pay() error {
-	err := s.apply(s.debt.driver(), s.debt.Normal, s.debt.Reach)
+func (s *session) putBack() error {
+	err := s.apply(s.original.driver(), s.original.Normal, s.original.Parts)
 	if err == nil {
 		s.forget()
 	}
 	return err
 }
 
-// findCreditor checks that the receiver is the one that was slowed. Nothing is owed to one of another family, nor
-// to one that does not answer and is not slow.
-func (s *session) findCreditor() error {
+// confirmReceiver checks that the receiver is the one that was slowed. There is nothing to restore in one of
+// another family, nor in one that does not answer and is not slow.
+func (s *session) confirmReceiver() error {
 	d, err := s.identify()
-	if d == s.debt.driver() || errors.Is(err, errInterrupted) {
+	if d == s.original.driver() || errors.Is(err, errInterrupted) {
 		return err
 	}
 	var spacingMS int
 	s.update(func() { spacingMS = s.spacingMS })
-	normalMS := s.debt.Normal.intervalMS()
+	normalMS := s.original.Normal.intervalMS()
 	if err != nil && (spacingMS == 0 || spacingMS > normalMS && !near(spacingMS, normalMS)) {
 		return err
 	}
@@ -184,8 +185,8 @@ func (s *session) findCreditor() error {
 	return errInterrupted
 }
 
-// forget clears the debt. Should Memory fail to, the next start restores a rate that is already normal.
+// forget clears the stored original. Should Memory fail to, the next start restores a rate that is already normal.
 func (c *Controller) forget() {
 	_ = c.options.Memory.Save(nil)
-	c.update(func() { c.debt, c.wantedMS, c.heldMS = nil, 0, 0 })
+	c.update(func() { c.original, c.wantedMS, c.heldMS = nil, 0, 0 })
 }

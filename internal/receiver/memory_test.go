@@ -9,17 +9,17 @@ import (
 	"github.com/gnssd/gnssd/internal/sim"
 )
 
-// goldenDebt is version 1 as released gateways have it on disk. A new layout needs a new version.
-const goldenDebt = `{"version":1,"device":"/dev/gnss0","driver":"casic",` +
+// goldenOriginal is version 1 as released gateways have it on disk. A new layout needs a new version.
+const goldenOriginal = `{"version":1,"device":"/dev/gnss0","driver":"casic",` +
 	`"normal":{"period_ms":100,"stride":1,"dividers":[1,0,1,0],"rest":[0,0,0,0]},"reach":{"period":true,"dividers":true}}`
 
-func TestTheStoredDebtIsGolden(t *testing.T) {
+func TestTheStoredOriginalIsGolden(t *testing.T) {
 	withRig(t, sim.Options{Family: "casic"}, func(r *rig) {
 		r.start(Options{})
 		r.overload(0.5)
 		r.await(20*time.Second, figures.RateLowered, 0.5)
-		if got := string(r.memory.Load()); got != goldenDebt {
-			r.t.Errorf("stored %s\nwant   %s", got, goldenDebt)
+		if got := string(r.memory.Load()); got != goldenOriginal {
+			r.t.Errorf("stored %s\nwant   %s", got, goldenOriginal)
 		}
 		r.crash()
 		r.start(Options{})
@@ -28,12 +28,12 @@ func TestTheStoredDebtIsGolden(t *testing.T) {
 	})
 }
 
-func TestAnUnsoundDebtIsRefused(t *testing.T) {
+func TestAnUnsoundOriginalIsRefused(t *testing.T) {
 	for _, change := range [][2]string{
 		{`"version":1`, `"version":2`}, {`"casic"`, `"garmin"`}, {`"casic"`, `"mtk"`}, {`:100`, `:0`}, {`:100`, `:70000`},
 		{`"stride":1`, `"stride":0`}, {`[1,0,1,0]`, `[10,0,1,0]`}, {`[1,0,1,0]`, `[-1,0,1,0]`}, {`}}`, ``},
 	} {
-		if _, err := decodeDebt([]byte(strings.Replace(goldenDebt, change[0], change[1], 1)), "/dev/gnss0"); err == nil {
+		if _, err := decodeOriginal([]byte(strings.Replace(goldenOriginal, change[0], change[1], 1)), "/dev/gnss0"); err == nil {
 			t.Errorf("took %s in place of %s", change[1], change[0])
 		}
 	}

@@ -2,12 +2,19 @@ package receiver
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
+// mtkFastestFixMS is the shortest fix interval that firmware with two intervals is known to take.
+const mtkFastestFixMS = 200
+
 // mtk drives MediaTek's chips. Their period reaches ten seconds, so PMTK314, which overwrites every divider at
 // once, is never needed.
+//
+// PMTK220 and PMTK300 are one setting in Quectel's and Linx's manuals. On Adafruit's modules the first paces only the
+// output, which repeats a position until the second lets the chip work out another. So both are sent, PMTK220 last.
 var mtk = driver{
 	name:     "mtk",
 	protocol: "mtk",
@@ -20,15 +27,46 @@ var mtk = driver{
 	poll: func(into *setting) command {
 		return command{gnss.Sentence("PMTK400"), func(f gnss.Frame) verdict {
 			if readPeriod(f, "$PMTK500,", into) {
+				into.FixMS = into.PeriodMS
 				return accepted
 			}
 			return mtkVerdict(f, "400")
 		}}
 	},
-	setPeriod: func(s setting) []command {
-		judge := func(f gnss.Frame) verdict { return mtkVerdict(f, "220") }
-		return []command{{gnss.Sentence(fmt.Sprintf("PMTK220,%d", s.PeriodMS)), judge}}
-	},
+	pollStride: mtkPollStride,
+	setPeriod:  mtkSetPeriod,
+}
+
+// mtkPollStride reads the least divider of GLL, RMC, VTG and GGA, which PMTK514 lists first.
+func mtkPollStride(into *int) command {
+	return command{gnss.Sentence("PMTK414"), func(f gnss.Frame) verdict {
+		reply := fields(f, "$PMTK514,")
+		if len(reply) < int(sentences) {
+			return mtkVerdict(f, "414")
+		}
+		for _, field := range reply[:sentences] {
+			if divider, _ := strconv.Atoi(field); divider > 0 && (*into == 0 || divider < *into) {
+				*into = divider
+			}
+		}
+		return accepted
+	}}
+}
+
+func mtkSetPeriod(s setting) []command {
+	output := command{gnss.Sentence(fmt.Sprintf("PMTK220,%d", s.PeriodMS)), func(f gnss.Frame) verdict {
+		return mtkVerdict(f, "220")
+	}}
+	if s.FixMS == 0 {
+		return []command{output}
+	}
+	fix := command{gnss.Sentence(fmt.Sprintf("PMTK300,%d,0,0,0,0", s.FixMS)), func(f gnss.Frame) verdict {
+		if mtkVerdict(f, "300") == unanswered {
+			return unanswered
+		}
+		return accepted // a refusal too: firmware with one interval may know only PMTK220
+	}}
+	return []command{fix, output}
 }
 
 func mtkVerdict(f gnss.Frame, id string) verdict {

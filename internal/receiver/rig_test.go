@@ -287,7 +287,7 @@ func (r *rig) wantAsFound() {
 	}
 }
 
-func (r *rig) wantNoDebt() {
+func (r *rig) wantNothingStored() {
 	r.t.Helper()
 	if data := r.memory.Load(); data != nil {
 		r.t.Errorf("Memory still holds %s", data)

@@ -10,7 +10,7 @@ import (
 const (
 	firstRetry, retryFactor, lastRetry = 30 * time.Second, 4, time.Hour
 
-	otherRungs    = 2               // tried at once when a lowered rate fails
+	otherRates    = 2               // tried at once when a lowered rate fails
 	reassertPause = 5 * time.Second // so as not to fight another program flat out
 	stopLimit     = 1500 * time.Millisecond
 )
@@ -45,15 +45,15 @@ func (c *Controller) Run(ctx context.Context) {
 	c.announce()
 }
 
-// duty is the change that the receiver is in need of, or nil.
-func (c *Controller) duty() job {
+// neededChange is the change that the receiver is in need of, or nil.
+func (c *Controller) neededChange() job {
 	differs := func(intervalMS int) bool { return c.spacingMS != 0 && !near(c.spacingMS, intervalMS) }
 	switch {
 	case c.wantedMS != 0:
 		if c.heldMS != c.wantedMS || differs(c.heldMS) {
 			return (*session).lower
 		}
-	case c.debt != nil:
+	case c.original != nil:
 		return (*session).restore
 	case c.configuredMS != 0 && differs(c.configuredMS):
 		return (*session).configure
@@ -63,8 +63,8 @@ func (c *Controller) duty() job {
 
 // due is the job to start now, or nil. Epochs and ticks keep asking, so a retry needs no timer.
 func (c *Controller) due() job {
-	next := c.duty()
-	if next == nil && c.pressed && c.survey == nil {
+	next := c.neededChange()
+	if next == nil && c.wantsSlower && c.survey == nil {
 		next = (*session).takeSurvey
 	}
 	if next == nil || !c.linkProven() || time.Now().Before(c.retryAt) {
@@ -82,7 +82,7 @@ func (c *Controller) finish(err error) {
 		c.problem = err
 		c.failures++
 		c.counts.failures++
-		if errors.As(err, &rungError{}) && c.failures <= otherRungs && len(c.survey.ladder) > 1 {
+		if errors.As(err, &rateError{}) && c.failures <= otherRates && len(c.survey.ratesHz) > 1 {
 			return
 		}
 		wait := firstRetry
@@ -90,7 +90,7 @@ func (c *Controller) finish(err error) {
 			wait *= retryFactor
 		}
 		c.retryAt = time.Now().Add(min(wait, lastRetry))
-		if c.debt == nil {
+		if c.original == nil {
 			c.survey = nil
 		}
 	})
@@ -105,7 +105,7 @@ func (c *Controller) succeed() {
 }
 
 // restoreAtStop has no time for slow epochs to bear the change out, so here acknowledgements will do. With neither,
-// the debt stays in Memory for the next start.
+// the original stays in Memory for the next start.
 func (c *Controller) restoreAtStop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, stopLimit)
 	defer cancel()
@@ -114,14 +114,14 @@ func (c *Controller) restoreAtStop(ctx context.Context) {
 	c.update(func() {
 		// A receiver that has only just been slowed may be taken for a silent one.
 		reachable = c.linkProven() || c.driver != nil
-		c.busy, c.pressed, c.wantedMS, c.cadence, s.connection = true, false, 0, cadence{}, c.connections
+		c.busy, c.wantsSlower, c.wantedMS, c.cadence, s.connection = true, false, 0, cadence{}, c.connections
 	})
 	defer c.finish(nil)
-	if c.debt == nil {
+	if c.original == nil {
 		return
 	}
-	commands, normalMS := c.debt.driver().commands(c.debt.Normal, c.debt.Reach), c.debt.Normal.intervalMS()
-	shown := func() bool { return c.cadence.bearsOut(c.debt.Normal, c.debt.Reach.Dividers) }
+	commands, normalMS := c.original.driver().commands(c.original.Normal, c.original.Parts), c.original.Normal.intervalMS()
+	shown := func() bool { return c.cadence.bearsOut(c.original.Normal, c.original.Parts.Dividers) }
 	for try := 0; reachable && try < attempts; try++ {
 		if s.send(commands, lastAnswer) == accepted || s.wait(stopLimit/attempts, shown) {
 			c.update(func() { c.spacingMS = normalMS })
@@ -130,5 +130,5 @@ func (c *Controller) restoreAtStop(ctx context.Context) {
 			return
 		}
 	}
-	c.warn(fmt.Errorf("the receiver's return to %s was not confirmed; the next start makes sure of it", spoken(normalMS)))
+	c.warn(fmt.Errorf("the receiver's return to %s was not confirmed; the next start makes sure of it", rateText(normalMS)))
 }

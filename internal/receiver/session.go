@@ -158,7 +158,7 @@ type finding struct {
 	driver     *driver
 	connection int
 	setting    setting
-	unsure     reach // what is only inferred, and so has to be written with every change
+	unsure     parts // what is only inferred, and so has to be written with every change
 }
 
 // examine identifies the receiver and works out its setting, from what it says and what it is seen to send.
@@ -183,6 +183,14 @@ func (s *session) examine() (finding, error) {
 	if !told {
 		found.PeriodMS = d.likelyPeriod(spacingMS)
 	}
+	if d.pollStride != nil && !near(spacingMS, found.PeriodMS) {
+		// Either its sentences are divided, or its output has a period of its own.
+		var stride int
+		if s.ask(d.pollStride(&stride)); stride == 0 {
+			return finding{}, s.explain("the receiver does not say how often it sends each sentence")
+		}
+		found.PeriodMS = d.likelyPeriod(roundedQuotient(spacingMS, stride))
+	}
 	found.Stride = roundedQuotient(spacingMS, found.PeriodMS)
 	if found.Stride == 0 || found.Stride > maxStride || !near(spacingMS, found.intervalMS()) {
 		return finding{}, fmt.Errorf("the receiver's period of %d ms does not fit its epochs, which are %d ms apart",
@@ -190,7 +198,7 @@ func (s *session) examine() (finding, error) {
 	}
 	found.Dividers = d.dividersSeen(&seen, found.Stride)
 	unsure := !told && d.poll != nil
-	return finding{d, s.connection, found, reach{unsure, unsure}}, nil
+	return finding{d, s.connection, found, parts{unsure, unsure}}, nil
 }
 
 // send gives the commands in turn. It returns refused if one was, and accepted only if all were.
@@ -209,14 +217,14 @@ func (s *session) send(commands []command, limit time.Duration) verdict {
 
 // apply writes a setting and waits for the epochs to bear it out. Some receivers obey without an answer, and some
 // acknowledge what they ignore, so only a refusal is taken at its word.
-func (s *session) apply(d *driver, to setting, r reach) error {
+func (s *session) apply(d *driver, to setting, r parts) error {
 	var presentMS int // a change may wait for the epoch under way
-	s.update(func() { presentMS, s.heldMS = cmp.Or(s.spacingMS, rungsMS[len(rungsMS)-1]), 0 })
+	s.update(func() { presentMS, s.heldMS = cmp.Or(s.spacingMS, loweredMS[len(loweredMS)-1]), 0 })
 	rarestMS := slices.Max(to.Dividers[:]) * to.PeriodMS
 	limit := time.Duration(presentMS+max((leastSteps+2)*to.intervalMS(), 2*rarestMS)+windowMS) * time.Millisecond
 	for try := 1; try <= attempts; try++ {
 		if s.send(d.commands(to, r), slowAnswer) == refused {
-			return fmt.Errorf("the receiver refused %s: check that its model and its baud allow that rate", spoken(to.intervalMS()))
+			return fmt.Errorf("the receiver refused %s: check that its model and its baud allow that rate", rateText(to.intervalMS()))
 		}
 		s.update(func() { s.cadence = cadence{} })
 		// In the end the spacing has to do: a sentence may have stopped for reasons of its own.
@@ -224,5 +232,5 @@ func (s *session) apply(d *driver, to setting, r reach) error {
 			return nil
 		}
 	}
-	return s.explain("the receiver's epochs did not follow the command for %s", spoken(to.intervalMS()))
+	return s.explain("the receiver's epochs did not follow the command for %s", rateText(to.intervalMS()))
 }

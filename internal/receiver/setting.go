@@ -17,24 +17,28 @@ type setting struct {
 	Stride   int      `json:"stride"`   // periods from one epoch on the wire to the next
 	Dividers dividers `json:"dividers"` // GGA, GLL, RMC, VTG
 	Rest     [4]byte  `json:"rest"`     // what else u-blox's CFG-RATE overwrites
+
+	// FixMS is how often a MediaTek works out a position, which some firmware keeps apart from the period of its
+	// output. At 0 it is left alone.
+	FixMS int `json:"fix_ms,omitempty"`
 }
 
 func (s setting) intervalMS() int { return s.PeriodMS * s.Stride }
 
-// reach is the parts of a setting that have to be written.
-type reach struct {
+// parts says which parts of a setting have to be written.
+type parts struct {
 	Period   bool `json:"period"`
 	Dividers bool `json:"dividers"`
 }
 
 // widened also covers whatever differs between two settings.
-func (r reach) widened(a, b setting) reach {
-	return reach{r.Period || a.PeriodMS != b.PeriodMS, r.Dividers || a.Dividers != b.Dividers}
+func (r parts) widened(a, b setting) parts {
+	return parts{r.Period || a.PeriodMS != b.PeriodMS, r.Dividers || a.Dividers != b.Dividers}
 }
 
-// rungsMS are the intervals that overload may lead to, about a quarter apart so that little rate is given away.
+// loweredMS are the intervals that overload may lead to, about a quarter apart so that little rate is given away.
 // They end at 0.2 Hz: a sudden step to anything slower would look like a dead receiver.
-var rungsMS = []int{
+var loweredMS = []int{
 	25, 32, 40, 50, 64, 80, 100, 125, 160, 200, 250, 320, 400, 500, 625, 800,
 	1000, 1250, 1600, 2000, 2500, 3000, 4000, 5000,
 }
@@ -45,6 +49,9 @@ func (d *driver) plan(found setting, intervalMS int) (to setting, legal bool) {
 	switch {
 	case d.maxDivider == 0:
 		to.PeriodMS = roundedQuotient(intervalMS, found.Stride)
+		if found.FixMS != 0 {
+			to.FixMS = max(to.PeriodMS, mtkFastestFixMS)
+		}
 		return to, d.allows(to.PeriodMS) && near(to.intervalMS(), intervalMS)
 	case d.allows(intervalMS):
 		to.PeriodMS, to.Stride = intervalMS, 1
@@ -60,10 +67,10 @@ func (d *driver) plan(found setting, intervalMS int) (to setting, legal bool) {
 	return to, true
 }
 
-// ladder lists the legal rates from that of normal downwards.
-func (d *driver) ladder(normal setting) []float64 {
+// ratesFrom lists the legal rates from that of normal downwards.
+func (d *driver) ratesFrom(normal setting) []float64 {
 	ratesHz := []float64{hertz(normal.intervalMS())}
-	for _, ms := range rungsMS {
+	for _, ms := range loweredMS {
 		if _, legal := d.plan(normal, ms); legal && ms > normal.intervalMS() && !near(ms, normal.intervalMS()) {
 			ratesHz = append(ratesHz, hertz(ms))
 		}
@@ -109,14 +116,14 @@ func intervalOf(hz float64) int {
 	return max(1, int(math.Round(seconds*secondMS)))
 }
 
-// spoken is a rate for a person.
-func spoken(intervalMS int) string {
+// rateText is a rate for a person.
+func rateText(intervalMS int) string {
 	return strconv.FormatFloat(hertz(intervalMS), 'g', 4, 64) + " Hz"
 }
 
 // likelyPeriod is for a receiver that will not say: the plainest legal period that explains the spacing.
 func (d *driver) likelyPeriod(spacingMS int) int {
-	for _, ms := range rungsMS {
+	for _, ms := range loweredMS {
 		if d.allows(ms) && near(spacingMS, ms) {
 			return ms
 		}

@@ -21,13 +21,13 @@ func (n condition) troubled() bool {
 
 // condition counts a failure only for as long as the change is still wanted.
 func (c *Controller) condition() condition {
-	needed := c.duty() != nil
+	needed := c.neededChange() != nil
 	switch {
 	case c.busy:
 		return condition{state: figures.RateChanging}
 	case !needed && c.heldMS != 0:
 		return condition{figures.RateLowered, c.heldMS}
-	case c.problem != nil && (needed || c.pressed):
+	case c.problem != nil && (needed || c.wantsSlower):
 		return condition{state: figures.RateUnsupported}
 	case needed:
 		return condition{state: figures.RateChanging}
@@ -38,8 +38,8 @@ func (c *Controller) condition() condition {
 }
 
 func (c *Controller) normalInterval() int {
-	if c.debt != nil {
-		return c.debt.Normal.intervalMS()
+	if c.original != nil {
+		return c.original.Normal.intervalMS()
 	}
 	return cmp.Or(c.configuredMS, c.normalMS)
 }
@@ -48,9 +48,9 @@ func (c *Controller) detail(n condition) string {
 	switch n.state {
 	case figures.RateLowered:
 		return fmt.Sprintf("the receiver was slowed from %s to %s for a slow consumer",
-			spoken(c.normalInterval()), spoken(n.intervalMS))
+			rateText(c.normalInterval()), rateText(n.intervalMS))
 	case figures.RateNormal:
-		return "the receiver is at its normal " + spoken(n.intervalMS)
+		return "the receiver is at its normal " + rateText(n.intervalMS)
 	case figures.RateUnsupported:
 		return c.problem.Error()
 	default:
