@@ -9,7 +9,6 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/daemon"
-	"github.com/gnssd/gnssd/internal/layer"
 )
 
 func checkCommand() *cobra.Command {
@@ -32,28 +31,22 @@ func checkCommand() *cobra.Command {
 		if err := daemon.Check(cfg); err != nil {
 			return err
 		}
-		zones, err := layer.Load(cmd.Context(), layer.Options{Sources: cfg.Zones})
-		if err != nil {
+		out := cmd.OutOrStdout()
+		printChecked(out, cfg)
+		if err := checkZones(cmd.Context(), out, cfg); err != nil {
 			return err
 		}
-		printChecked(cmd.OutOrStdout(), cfg, zones)
+		fmt.Fprintln(out, "ok")
 		return nil
 	}
 	return cmd
 }
 
-func printChecked(w io.Writer, cfg *config.Config, zones *layer.Set) {
+func printChecked(w io.Writer, cfg *config.Config) {
 	if cfg.Receiver.Device == "" {
 		fmt.Fprintln(w, "receiver: none set; 'gnssd run' will need --device")
 	} else {
 		fmt.Fprintln(w, "receiver:", cfg.Receiver.Device)
-	}
-	for _, l := range zones.Layers {
-		fmt.Fprintf(w, "layer %s: %s", l.Name, plural(l.Zones, "zone"))
-		if l.Skipped > 0 {
-			fmt.Fprintf(w, ", %s skipped (no area and no radius_m)", plural(l.Skipped, "feature"))
-		}
-		fmt.Fprintln(w)
 	}
 	for _, c := range cfg.Consumers {
 		var sinks []string
@@ -67,7 +60,6 @@ func printChecked(w io.Writer, cfg *config.Config, zones *layer.Set) {
 	if len(cfg.UnreadSecrets) > 0 {
 		fmt.Fprintf(w, "out of reach here, so the sinks were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
 	}
-	fmt.Fprintln(w, "ok")
 }
 
 func plural(n int, noun string) string {

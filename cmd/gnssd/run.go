@@ -27,6 +27,7 @@ func runCommand() *cobra.Command {
 	flags.overrides.SecretsOptional = false
 	cmd.Flags().StringVarP(&flags.overrides.Device, "device", "d", "",
 		"the receiver: a serial `port`, tcp://host:port, udp://host:port or gpsd://host:port")
+	cmd.Flags().StringVar(&flags.overrides.Baud, "baud", "", "the serial port's `speed`, or auto")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Caught from the start, so that a reload while large zones are loading does not end the process.
 		hangups := make(chan os.Signal, 1)
@@ -52,9 +53,8 @@ func runCommand() *cobra.Command {
 		}
 		var reloading sync.WaitGroup
 		reloading.Go(func() { reloadOn(ctx, hangups, d) })
-		d.Run(ctx)
-		reloading.Wait()
-		return nil
+		defer reloading.Wait()
+		return d.Run(ctx)
 	}
 	return cmd
 }

@@ -3,11 +3,17 @@
 // Its errors name the file, line and key, and never hold a secret. It opens no device, zone file or sink.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/gnssd/gnssd/internal/record"
+)
 
 // Config is a whole configuration.
 type Config struct {
+	Gateway      string // empty if unset
 	Receiver     Receiver
+	Layers       []ZoneSource
 	Zones        []string      // files, folders or https URLs
 	ZonesRefresh time.Duration // how often a URL is polled
 	Geofence     Geofence
@@ -15,7 +21,11 @@ type Config struct {
 	Consumers    []Consumer
 	Outbox       Outbox
 	HTTP         HTTP
-	GPSD         GPSD
+	GPSD         Server
+	NMEA         Server
+	Chrony       Chrony
+	NTRIP        NTRIP
+	Recorder     Recorder
 	StateDir     string
 	LogLevel     string // debug, info, warn or error
 
@@ -30,6 +40,7 @@ type Receiver struct {
 	Protocol     string  // auto, none, ubx, mtk, airoha, casic or sirf
 	RateHz       float64 // 0 leaves the receiver's own rate
 	ExpectWithin time.Duration
+	Start        []string // a command that is run before each attempt to open the device
 }
 
 // Geofence says when events fire.
@@ -37,6 +48,10 @@ type Geofence struct {
 	MarginM *float64      // nil is auto
 	Dwell   time.Duration // 0 is none
 	MaxGap  time.Duration
+
+	MinRateHz     float64 // the receiver is not slowed below this while zones make events
+	SpeedLimitMPS float64 // 0 is none
+	StopAfter     time.Duration
 }
 
 // Geometry says how zones are checked while a consumer is degraded.
@@ -74,6 +89,7 @@ type Emit struct{ Fix, Event, Status bool }
 // Consumer is one stream of records with a budget of its own.
 type Consumer struct {
 	Name          string
+	Gateway       string // the configuration's
 	LatencyBudget time.Duration
 	Policy        Policy
 	Capacity      int
@@ -82,10 +98,18 @@ type Consumer struct {
 	Sample        time.Duration // 0 writes every fix
 	Burst         int
 	MinRateHz     float64
+	MinRateSet    bool          // by the user, rather than derived
 	PromiseWithin time.Duration // 0 is unset
 	TickWithin    time.Duration // 0 is unset
 	MaxBytes      int64         // bounds a spool
 	Emit          Emit
+	Types         record.Types  // emit
+	Named         record.Types  // those that emit names one by one or as "event"; none if it is unset
+	Zones         []string      // patterns; none lets every zone through
+	MaxAge        time.Duration // 0 is unset
+	SimplifyM     float64       // 0 is unset
+	Heartbeat     time.Duration
+	Omit          record.FieldSet // of fix records
 	Sinks         []Sink
 }
 
@@ -97,9 +121,19 @@ func (c Consumer) HandOver() time.Duration {
 	return 0
 }
 
+// Sync says when events are synced to disk, relative to their delivery.
+type Sync string
+
+// The values of outbox.sync.
+const (
+	SyncBefore Sync = "before"
+	SyncAfter  Sync = "after"
+)
+
 // Outbox bounds the events that wait for each sink.
 type Outbox struct {
 	MaxBytes int64
+	Sync     Sync
 }
 
 // SinkType is a kind of destination.
@@ -154,7 +188,32 @@ type HTTP struct {
 	Token  Secret
 }
 
-// GPSD is the server for gpsd's clients.
-type GPSD struct {
+// Server is the server for gpsd's clients, or for NMEA's.
+type Server struct {
 	Listen string // empty serves nothing
+}
+
+// Chrony is where the receiver's time goes.
+type Chrony struct {
+	Socket string // empty gives no time
+}
+
+// NTRIP is where corrections come from.
+type NTRIP struct {
+	URL          Secret // ntrip:// or ntrips://; empty takes none
+	SendPosition bool
+}
+
+// Recorder keeps the receiver's bytes.
+type Recorder struct {
+	Dir      string // empty records nothing
+	MaxBytes int64
+}
+
+// Emitted returns the types that any consumer emits.
+func (c *Config) Emitted() (types record.Types) {
+	for i := range c.Consumers {
+		types |= c.Consumers[i].Types
+	}
+	return types
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 const (
@@ -29,7 +31,12 @@ func (c *Consumer) keys() []key {
 		{"promise_within", "", into(&c.PromiseWithin, duration(0, day))},
 		{"tick_within", "", into(&c.TickWithin, duration(0, day))},
 		{"max_bytes", "256MiB", into(&c.MaxBytes, size(1<<10, mostBytes))},
-		{"emit", "", into(&c.Emit, emit)},
+		{"emit", "", into(&c.Named, emit)},
+		{"zones", "", into(&c.Zones, zonePatterns)},
+		{"max_age", "", into(&c.MaxAge, duration(time.Millisecond, 365*day))},
+		{"simplify_m", "", into(&c.SimplifyM, number(0.01, 100_000))},
+		{"heartbeat", "5m", into(&c.Heartbeat, duration(time.Second, 365*day))},
+		{"fields", "", into(&c.Omit, omittedFields)},
 	}
 }
 
@@ -41,7 +48,7 @@ func (c *Config) addConsumer(v value) error {
 	if err != nil {
 		return err
 	}
-	consumer := Consumer{Emit: Emit{Fix: true, Event: true, Status: true}}
+	consumer := Consumer{Gateway: c.Gateway}
 	if err := given.apply(consumer.keys()); err != nil {
 		return err
 	}
@@ -52,6 +59,9 @@ func (c *Config) addConsumer(v value) error {
 		return bound.errorf("only bounds a spool; set policy: spool, or bound events with outbox.max_bytes")
 	}
 	consumer.derive(c.Receiver.RateHz)
+	if err := consumer.checkSimplify(given, c.Receiver.RateHz); err != nil {
+		return err
+	}
 	if consumer.Capacity > mostCapacity {
 		return v.errorf("capacity would be %s, and the most is %d; shorten latency_budget, or use policy: spool with a capacity",
 			consumer.CapacityWhy, mostCapacity)
@@ -72,7 +82,9 @@ func (c *Config) addConsumer(v value) error {
 // derive fills in what follows from the budget. By Little's law, a queue that is to be crossed within
 // the budget holds what arrives in that time.
 func (c *Consumer) derive(rateHz float64) {
-	if c.MinRateHz == 0 {
+	c.Types = cmp.Or(c.Named, record.DefaultTypes)
+	c.Emit = Emit{c.Types.Has(record.TypeFix), c.Types.Events() != 0, c.Types.Has(record.TypeStatus)}
+	if c.MinRateSet = c.MinRateHz != 0; !c.MinRateSet {
 		c.MinRateHz = max(lowestFloorHz, 1/c.LatencyBudget.Seconds())
 	}
 	if c.Capacity != 0 {
@@ -96,14 +108,23 @@ func policy(v value) (Policy, error) {
 	return oneOf(DropOldest, DropNewest, Spool)(v)
 }
 
-func emit(v value) (Emit, error) {
-	kinds, err := listOf(mostEntries, oneOf("fix", "event", "status"))(v)
-	if err == nil && len(kinds) == 0 {
-		err = v.errorf("is empty; list one or more of fix, event and status")
+// checkSimplify refuses what simplify_m cannot keep its promise beside.
+func (c *Consumer) checkSimplify(given fields, rateHz float64) error {
+	if beat, set := given["heartbeat"]; set && c.SimplifyM == 0 {
+		return beat.errorf("only goes with simplify_m; set that too, or use sample")
 	}
-	return Emit{
-		Fix:    slices.Contains(kinds, "fix"),
-		Event:  slices.Contains(kinds, "event"),
-		Status: slices.Contains(kinds, "status"),
-	}, err
+	if c.SimplifyM == 0 {
+		return nil
+	}
+	if c.Sample > 0 {
+		return given["sample"].errorf("would drop corners that simplify_m must keep; set only one of the two")
+	}
+	// Unless told otherwise, receivers give one fix a second.
+	epoch := time.Duration(float64(time.Second) / cmp.Or(rateHz, 1))
+	if least := epoch * 3 / 2; c.Policy != Spool && c.LatencyBudget < least {
+		return given.blame("latency_budget", "simplify_m").errorf(
+			"with simplify_m a corner shows one epoch (%v) late; give a latency_budget of at least %v, or policy: spool",
+			epoch.Round(time.Millisecond), least.Round(time.Millisecond))
+	}
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 // Overrides is what the command line says. It wins over the environment, which wins over the file.
 type Overrides struct {
 	Device string
+	Baud   string
 	Zones  []string // replace the file's
 
 	// SecretsOptional is for every command but `run`. Outside the service there are no systemd credentials, and
@@ -44,6 +45,9 @@ func Load(path string, o Overrides) (*Config, error) {
 	}
 	if o.Device != "" {
 		layers.Set("receiver.device", outside.text("--device", o.Device))
+	}
+	if o.Baud != "" {
+		layers.Set("receiver.baud", outside.text("--baud", o.Baud))
 	}
 	if len(o.Zones) > 0 {
 		layers.Set("zones", outside.list("--zones", o.Zones))
@@ -98,11 +102,31 @@ func (c *Config) fill(layers *viper.Viper, environment origin) error {
 		return given.blame("ladder.recover_at", "ladder.degrade_at").errorf(
 			"recover_at (%g) must be below degrade_at (%g), or the mode would flap", c.Ladder.RecoverAt, c.Ladder.DegradeAt)
 	}
-	if c.GPSD.Listen != "" && c.GPSD.Listen == c.HTTP.Listen && !strings.HasSuffix(c.GPSD.Listen, ":0") {
-		return given["gpsd.listen"].invalid("is also http.listen; give each a port of its own")
+	if err := c.checkPorts(given); err != nil {
+		return err
+	}
+	if c.NTRIP.URL != "" && c.Receiver.Protocol == "none" {
+		return given["ntrip.url"].errorf("corrections are written to the receiver, which receiver.protocol: none forbids; remove one of the two")
+	}
+	for _, l := range c.Layers {
+		c.Zones = append(c.Zones, l.Path)
 	}
 	if len(c.Consumers) == 0 {
 		return c.addConsumer(environment.section("consumers[0]"))
+	}
+	return nil
+}
+
+func (c *Config) checkPorts(given fields) error {
+	keyOf := map[string]string{c.HTTP.Listen: "http.listen"}
+	for _, server := range []struct{ key, address string }{{"gpsd.listen", c.GPSD.Listen}, {"nmea.listen", c.NMEA.Listen}} {
+		if server.address == "" || strings.HasSuffix(server.address, ":0") {
+			continue
+		}
+		if other, taken := keyOf[server.address]; taken {
+			return given[server.key].invalid("is also %s; give each a port of its own", other)
+		}
+		keyOf[server.address] = server.key
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // parser turns a typed value into a setting, or says what is wrong with it.
@@ -84,6 +86,31 @@ func oneOf[T ~string](choices ...T) parser[T] {
 		return "", v.invalid("is not one of %s", join(words, "or"))
 	})
 }
+
+func yesOrNo(v value) (bool, error) {
+	return parseText(func(v value, text string) (bool, error) {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+		return false, v.invalid("is not true or false")
+	})(v)
+}
+
+// parseWith makes a parser of a function whose error reads on from the quoted text.
+func parseWith[T any](parse func(string) (T, error)) parser[T] {
+	return parseText(func(v value, text string) (T, error) {
+		setting, err := parse(text)
+		if err != nil {
+			err = v.invalid("%v", err)
+		}
+		return setting, err
+	})
+}
+
+var speed = parseWith(record.ParseSpeed)
 
 func integer(least, most int) parser[int] {
 	return parseText(func(v value, text string) (int, error) {

@@ -45,8 +45,9 @@ func (d *Daemon) supervise(ctx context.Context) {
 		case <-ticker.C:
 			now := time.Now()
 			d.flow.Tick(now)
-			d.controller.Steer(now, d.flow.Demands(now))
-			d.view.Sample(now, d.flow.Report(now))
+			for _, tick := range d.onTick {
+				tick(now)
+			}
 			if systemd.listening() {
 				// A restart cures a loop that has stopped turning. It cures neither a tunnel nor a hung sink.
 				systemd.tell(summary(d.Health()), !d.reader.Stuck(now) && !d.flow.Stuck(now))

@@ -1,7 +1,7 @@
 package record
 
 import (
-	"strconv"
+	"errors"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -17,43 +17,50 @@ type Verdict struct {
 // Fix is a position as one consumer reports it.
 type Fix struct {
 	Consumer string
+	Gateway  string
 	Fix      *gnss.Fix
 	Verdict  *Verdict
 	Now      time.Time // when the sink gets it; zero leaves age_ms out
+	Resent   bool
+	Omit     FieldSet // what the consumer's `fields` leaves out; never type
 }
 
-// Append appends the record and a newline to dst.
-func (r Fix) Append(dst []byte) []byte {
-	f := r.Fix
-	dst = appendString(append(dst, `{"type":"fix","consumer":`...), r.Consumer)
-	dst = strconv.AppendUint(append(dst, `,"seq":`...), f.Seq, 10)
-	dst = appendTime(append(dst, `,"time":`...), f.Time)
-	if f.DateAssumed {
-		dst = append(dst, `,"date_assumed":true`...)
+// AppendTo appends the record and a newline to dst. A caller that keeps r between fixes allocates nothing.
+func (r *Fix) AppendTo(dst []byte) []byte { return appendRecord(dst, fixMembers, r, r.Omit) }
+
+// Append is AppendTo, at the price of an allocation.
+func (r Fix) Append(dst []byte) []byte { return r.AppendTo(dst) }
+
+func appendQuality(dst []byte, r *Fix) []byte {
+	return append(append(append(dst, '"'), r.Fix.Quality.String()...), '"')
+}
+
+func parseQuality(value []byte, r *Fix) error {
+	name, _ := parseString(value) // whatever is no string is no quality
+	for q := range gnss.QualityEstimated + 1 {
+		if q.String() == name {
+			r.Fix.Quality = q
+			return nil
+		}
 	}
-	dst = appendPosition(dst, f.Lat, f.Lon)
-	dst = appendOptional(dst, `,"alt_m":`, f.AltM)
-	dst = appendOptional(dst, `,"speed_mps":`, f.SpeedMPS)
-	dst = appendOptional(dst, `,"course_deg":`, f.CourseDeg)
-	dst = append(append(append(dst, `,"quality":"`...), f.Quality.String()...), '"')
-	dst = appendOptional(dst, `,"satellites":`, f.Satellites)
-	dst = appendOptional(dst, `,"hdop":`, f.HDOP)
-	dst = AppendDecimal(append(dst, `,"accuracy_m":`...), f.AccuracyM, 3)
+	return errors.New("unknown quality")
+}
+
+func appendPrecision(dst []byte, r *Fix) []byte {
 	if r.Verdict.Envelope {
-		dst = appendStrings(append(dst, `,"precision":"envelope","maybe":`...), r.Verdict.Maybe)
-	} else {
-		dst = append(dst, `,"precision":"exact"`...)
+		return append(dst, `"envelope"`...)
 	}
-	dst = appendStrings(append(dst, `,"zones":`...), r.Verdict.Zones)
-	if !r.Now.IsZero() {
-		dst = AppendDecimal(append(dst, `,"age_ms":`...), r.Now.Sub(f.Read).Seconds()*1000, 3)
-	}
-	return append(dst, "}\n"...)
+	return append(dst, `"exact"`...)
 }
 
-func appendOptional(dst []byte, key string, figure gnss.Optional) []byte {
-	if !figure.Valid {
+func parsePrecision(value []byte, r *Fix) error {
+	r.Verdict.Envelope = string(value) == `"envelope"`
+	return nil
+}
+
+func appendAge(dst []byte, r *Fix) []byte {
+	if r.Now.IsZero() {
 		return dst
 	}
-	return AppendDecimal(append(dst, key...), figure.Value, 4)
+	return AppendDecimal(dst, r.Now.Sub(r.Fix.Read).Seconds()*1000, 3)
 }

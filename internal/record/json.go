@@ -38,11 +38,6 @@ func AppendDecimal(dst []byte, value float64, places int) []byte {
 	return append(dst, text[i-1:]...)
 }
 
-func appendPosition(dst []byte, lat, lon float64) []byte {
-	dst = AppendDecimal(append(dst, `,"lat":`...), lat, 9)
-	return AppendDecimal(append(dst, `,"lon":`...), lon, 9)
-}
-
 // AppendTime appends t in UTC with three decimals, without quotes.
 func AppendTime(dst []byte, t time.Time) []byte {
 	t = t.UTC()
@@ -57,14 +52,15 @@ func AppendTime(dst []byte, t time.Time) []byte {
 
 func appendPair(dst []byte, n int) []byte { return append(dst, '0'+byte(n/10), '0'+byte(n%10)) }
 
-func appendTime(dst []byte, t time.Time) []byte {
-	return append(AppendTime(append(dst, '"'), t), '"')
-}
-
 func appendString(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
-	for _, r := range s {
+	plain := 0
+	for plain < len(s) && s[plain]-' ' < 0x7f-' ' && s[plain] != '"' && s[plain] != '\\' {
+		plain++
+	}
+	dst = append(dst, s[:plain]...)
+	for _, r := range s[plain:] {
 		switch {
 		case r == '"' || r == '\\':
 			dst = append(dst, '\\', byte(r))

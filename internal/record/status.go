@@ -1,9 +1,6 @@
 package record
 
-import (
-	"strconv"
-	"time"
-)
+import "time"
 
 // What is the subject of a status record.
 type What string
@@ -24,6 +21,7 @@ const (
 type Status struct {
 	What     What
 	Consumer string // empty, until it is addressed, when the condition concerns every consumer
+	Gateway  string
 	State    string
 	Time     time.Time // the wall clock
 	Sink     string
@@ -35,21 +33,5 @@ type Status struct {
 
 // Line encodes the status into memory of its own.
 func (s Status) Line() Line {
-	dst := appendString([]byte(`{"type":"status","what":`), string(s.What))
-	dst = appendString(append(dst, `,"consumer":`...), s.Consumer)
-	dst = appendString(append(dst, `,"state":`...), s.State)
-	dst = appendTime(append(dst, `,"time":`...), s.Time)
-	if s.Sink != "" {
-		dst = appendString(append(dst, `,"sink":`...), s.Sink)
-	}
-	if s.RateHz > 0 {
-		dst = AppendDecimal(append(dst, `,"rate_hz":`...), s.RateHz, 3)
-	}
-	if s.Fixes > 0 {
-		dst = strconv.AppendUint(append(dst, `,"fixes":`...), s.Fixes, 10)
-	}
-	if s.Detail != "" {
-		dst = appendString(append(dst, `,"detail":`...), s.Detail)
-	}
-	return Line{Type: TypeStatus, JSON: append(dst, "}\n"...)}
+	return Line{Type: TypeStatus, JSON: appendRecord(nil, statusMembers, &s, 0), Status: &s}
 }

@@ -1,0 +1,50 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/receiver"
+	"github.com/gnssd/gnssd/internal/store"
+)
+
+type flowPart struct {
+	store *store.Store
+	flow  *Flow
+}
+
+func (d *Daemon) openStore() (err error) {
+	d.store, err = store.Open(d.Config.StateDir)
+	return err
+}
+
+func (d *Daemon) receiverMemory() receiver.Memory { return d.store.Cell("receiver") }
+
+func (d *Daemon) openFlow(context.Context) (err error) {
+	d.flow, err = NewFlow(FlowOptions{
+		Config: d.Config, Store: d.store, Stdout: d.Stdout, OpenSink: d.OpenSink,
+		OnStatus: d.onStatus, OnEvent: d.onEvent.send,
+	}, d.firstIndex)
+	d.firstIndex = nil // or these zones would be kept once they are replaced
+	if err != nil {
+		return err
+	}
+	d.onFix.listen(d.flow.Offer)
+	d.onZones.listen(d.flow.SetIndex)
+	d.demands = append(d.demands, d.flow.Demands)
+	d.reports = append(d.reports, func(now time.Time, h *figures.Health) {
+		h.Tracker, h.Consumers, h.Store = d.flow.Tracker(), d.flow.Report(now), d.store.Report()
+	})
+	return nil
+}
+
+// abandonFlow releases the sinks and the store after a failed start.
+func (d *Daemon) abandonFlow() {
+	if d.flow != nil {
+		start(d.flow.Run)()
+	}
+	d.store.Close()
+}
+
+func (d *Daemon) closeStore() error { return d.store.Close() }

@@ -1,0 +1,34 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/reader"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+type receiverPart struct{ reader *reader.Reader }
+
+func (d *Daemon) openReceiver(context.Context) (err error) {
+	c := d.Config.Receiver
+	d.reader, err = reader.New(reader.Options{Device: c.Device, Baud: c.Baud, ExpectWithin: c.ExpectWithin}, reader.Handler{
+		Fix:      d.onFix.send,
+		Epoch:    d.onEpoch.send,
+		Frame:    d.onFrame.send,
+		Sky:      d.onSky.send,
+		WantsSky: d.skyWanted,
+		State:    d.onReceiverState,
+	})
+	d.reports = append(d.reports, func(now time.Time, h *figures.Health) { h.Receiver = d.reader.Report(now) })
+	return err
+}
+
+func (d *Daemon) onReceiverState(state figures.ReceiverState, detail string) {
+	d.onLink.send(state)
+	d.onStatus(record.Status{
+		What: record.WhatReceiver, State: string(state), Time: time.Now(), Detail: detail,
+		Trouble: state != figures.ReceiverOK,
+	})
+}

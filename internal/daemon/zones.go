@@ -1,0 +1,38 @@
+package daemon
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/layer"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+type zonesPart struct {
+	zones      *layer.Watcher
+	firstIndex *spatial.Index // until the flow has taken it
+}
+
+func (d *Daemon) openZones(ctx context.Context) (err error) {
+	swap := func(index *spatial.Index) {
+		if d.flow == nil {
+			d.firstIndex = index
+		} else {
+			d.onZones.send(index)
+		}
+	}
+	sources := layer.Options{
+		Sources: d.Config.Zones, CacheDir: filepath.Join(d.Config.StateDir, "layers"), Refresh: d.Config.ZonesRefresh,
+	}
+	if d.zones, err = layer.NewWatcher(ctx, sources, swap, d.onStatus); err != nil {
+		return err
+	}
+	d.services = append(d.services, d.zones.Run)
+	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.Zones = d.zones.Report() })
+	return nil
+}
+
+// ReloadZones loads the layers again, beside the running ones.
+func (d *Daemon) ReloadZones() { d.zones.Reload() }
