@@ -16,7 +16,7 @@ func checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Validate a configuration and its zones",
 		Long: "Check loads the configuration and every layer without opening the receiver or writing to a sink, and prints " +
-			"each layer's zones and the arithmetic behind each consumer's capacity.",
+			"each layer's zones and what each consumer will get. Without --config or --zones it checks " + installedConfig + ".",
 		Example: "  gnssd check --config /etc/gnssd/gnssd.yaml\n  gnssd check --zones site.kmz",
 		Args:    cobra.NoArgs,
 	}
@@ -24,14 +24,23 @@ func checkCommand() *cobra.Command {
 	flags.addZones(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dieOnSignal()
+		if len(flags.overrides.Zones) == 0 {
+			flags.useInstalled()
+		}
 		cfg, err := flags.load()
 		if err != nil {
 			return err
+		}
+		if flags.path == "" && len(cfg.Layers) == 0 && cfg.Receiver.Device == "" {
+			return fmt.Errorf("nothing to check: there is no %s; name a file with --config, or a layer with --zones", installedConfig)
 		}
 		if err := daemon.Check(cfg); err != nil {
 			return err
 		}
 		out := cmd.OutOrStdout()
+		if flags.path != "" {
+			fmt.Fprintln(out, "configuration:", flags.path)
+		}
 		printChecked(out, cfg)
 		if err := checkZones(cmd.Context(), out, cfg); err != nil {
 			return err
@@ -54,8 +63,11 @@ func printChecked(w io.Writer, cfg *config.Config) {
 			sinks = append(sinks, s.Name)
 		}
 		fmt.Fprintf(w, "consumer %s: %s, budget %v, to %s\n", c.Name, c.Policy, c.LatencyBudget, strings.Join(sinks, ", "))
+		for _, line := range describe(&c) {
+			fmt.Fprintln(w, " ", line)
+		}
 		fmt.Fprintf(w, "  capacity %d: %s\n", c.Capacity, c.CapacityWhy)
-		fmt.Fprintf(w, "  the receiver is never slowed below %.3g Hz\n", c.MinRateHz)
+		fmt.Fprintf(w, "  its overload never slows the receiver below %.3g Hz\n", c.MinRateHz)
 	}
 	if len(cfg.UnreadSecrets) > 0 {
 		fmt.Fprintf(w, "out of reach here, so the sinks were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/config"
@@ -21,7 +25,17 @@ func addConfigFlags(cmd *cobra.Command) *configFlags {
 
 func (f *configFlags) addZones(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.overrides.Zones, "zones", "z", nil,
-		"`path` of a GeoJSON, KML or KMZ file or a folder of them, in place of the configured zones; repeatable")
+		"`path` of a GeoJSON, KML, KMZ or CSV file or a folder of them, in place of the configured zones; repeatable")
+}
+
+// installedConfig is where the service keeps its configuration.
+var installedConfig = "/etc/gnssd/gnssd.yaml"
+
+// useInstalled is for commands that concern the service: without --config they go by its file, if there is one.
+func (f *configFlags) useInstalled() {
+	if _, err := os.Stat(installedConfig); f.path == "" && !errors.Is(err, fs.ErrNotExist) {
+		f.path = installedConfig
+	}
 }
 
 func (f *configFlags) load() (*config.Config, error) { return config.Load(f.path, f.overrides) }

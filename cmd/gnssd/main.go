@@ -1,4 +1,4 @@
-// Command gnssd turns a GNSS receiver's NMEA into positions and geofence events.
+// Command gnssd turns a GNSS receiver's output into positions and geofence events.
 package main
 
 import (
@@ -29,9 +29,11 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "gnssd",
 		Short:         "Positions and geofence events from a GNSS receiver",
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("gnssd {{.Version}}\n")
 	root.AddCommand(
 		runCommand(), replayCommand(), checkCommand(), statusCommand(), devicesCommand(),
 		demoCommand(), simulateCommand(), loadtestCommand(), manualCommand(), versionCommand(),

@@ -64,6 +64,7 @@ With --watch, 0 once interrupted.`,
 
 func daemonURL(address string, flags *configFlags) (*url.URL, error) {
 	if address == "" {
+		flags.useInstalled()
 		cfg, err := flags.load()
 		if err != nil {
 			return nil, err

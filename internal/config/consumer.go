@@ -121,7 +121,7 @@ func (c *Consumer) checkSimplify(given fields, rateHz float64) error {
 	}
 	// Unless told otherwise, receivers give one fix a second.
 	epoch := time.Duration(float64(time.Second) / cmp.Or(rateHz, 1))
-	if least := epoch * 3 / 2; c.Policy != Spool && c.LatencyBudget < least {
+	if least := 2 * epoch; c.Policy != Spool && c.LatencyBudget < least {
 		return given.blame("latency_budget", "simplify_m").errorf(
 			"with simplify_m a corner shows one epoch (%v) late; give a latency_budget of at least %v, or policy: spool",
 			epoch.Round(time.Millisecond), least.Round(time.Millisecond))

@@ -108,6 +108,9 @@ func (c *Config) fill(layers *viper.Viper, environment origin) error {
 	if c.NTRIP.URL != "" && c.Receiver.Protocol == "none" {
 		return given["ntrip.url"].errorf("corrections are written to the receiver, which receiver.protocol: none forbids; remove one of the two")
 	}
+	if scheme, _, _ := strings.Cut(c.Receiver.Device, "://"); c.NTRIP.URL != "" && (scheme == "udp" || scheme == "gpsd") {
+		return given["ntrip.url"].errorf("corrections cannot be written to a %s:// device; read the receiver's own port, or remove this", scheme)
+	}
 	for _, l := range c.Layers {
 		c.Zones = append(c.Zones, l.Path)
 	}

@@ -52,7 +52,7 @@ func New(ctx context.Context, o Options) (*Daemon, error) {
 		return nil, err
 	}
 	for _, open := range []func(context.Context) error{
-		d.openReceiver, d.openRate, d.openZones, d.openFlow, d.openStack, d.openRecorder, d.openHTTP,
+		d.openReceiver, d.openRate, d.openZones, d.openFlow, d.openStack, d.openRecorder, d.openHTTP, d.openDebugLog,
 	} {
 		if err := open(ctx); err != nil {
 			d.abandon()
@@ -84,6 +84,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 		zap.Int("zones", d.Health().Zones.Count), zap.String("page", d.URL()))
 
 	d.supervise(ctx)
+	d.stopping.Store(true)
 
 	// Restoring the rate needs the reader for the replies, and draining the sinks needs neither.
 	together(stopFlow, func() {

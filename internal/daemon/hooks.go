@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/figures"
@@ -29,6 +30,7 @@ type hooks struct {
 	onSky    signal[*gnss.Sky]
 	onLink   signal[figures.ReceiverState]
 	wantsSky []func() bool
+	stopping atomic.Bool // no more fixes are passed on, so that every listener ends on the same one
 
 	onEvent signal[*record.Event]  // on the tracker's goroutine
 	onZones signal[*spatial.Index] // on the watcher's, when the zones change
@@ -42,6 +44,12 @@ func (s *signal[T]) listen(listener func(T)) { *s = append(*s, listener) }
 func (s *signal[T]) send(value T) {
 	for _, listener := range *s {
 		listener(value)
+	}
+}
+
+func (h *hooks) passFix(f *gnss.Fix) {
+	if !h.stopping.Load() {
+		h.onFix.send(f)
 	}
 }
 

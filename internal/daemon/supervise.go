@@ -18,6 +18,9 @@ import (
 // statusBacklog is room for every condition of dozens of consumers to change at once.
 const statusBacklog = 128
 
+// failedStates are those in which a part does not work at all, or loses events. They are logged as errors.
+var failedStates = []string{"failed", "down", "overflowing", string(figures.ReceiverSilent), string(figures.ReceiverDisconnected)}
+
 // onStatus may be called from any goroutine, with any lock held.
 func (d *Daemon) onStatus(s record.Status) {
 	select {
@@ -64,7 +67,13 @@ func (d *Daemon) logRemaining() {
 
 func (d *Daemon) logStatus(s record.Status) {
 	level, message := zapcore.InfoLevel, fmt.Sprintf("%s %s", s.What, s.State)
-	if s.Trouble {
+	if string(s.What) == s.State {
+		message = s.State + " fixes"
+	}
+	switch {
+	case slices.Contains(failedStates, s.State):
+		level = zapcore.ErrorLevel
+	case s.Trouble:
 		level = zapcore.WarnLevel
 	}
 	if s.Detail != "" {

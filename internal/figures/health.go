@@ -25,5 +25,8 @@ type Health struct {
 	Consumers   map[string]Consumer `json:"consumers"`
 	Store       Store               `json:"store"`
 	GPSD        *GPSD               `json:"gpsd,omitempty"`
+	NMEA        *GPSD               `json:"nmea,omitempty"`
+	Chrony      *Chrony             `json:"chrony,omitempty"`
+	Corrections *Corrections        `json:"corrections,omitempty"`
 	LogsDropped uint64              `json:"logs_dropped"`
 }

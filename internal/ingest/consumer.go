@@ -18,7 +18,7 @@ type job struct {
 	index *spatial.Index
 }
 
-// Consumer is one gate, queue, ladder, worker pool and ledger. Consumers share nothing but the reader.
+// Consumer is one selector, queue, ladder, worker pool and ledger. Consumers share nothing but the reader.
 type Consumer struct {
 	settings config.Consumer
 	outlet   Outlet // at most one of these two is set, and neither if it writes no fixes
@@ -32,7 +32,8 @@ type Consumer struct {
 	turn     sync.Cond // the head of inFlight changed, or stopped
 	stopped  bool
 	idle     int // workers waiting for work
-	gate     gate
+	selector selector
+	held     heldFix
 	queue    ring[job]
 	newest   uint64       // seq of the last fix queued
 	inFlight ring[*batch] // in the order claimed, which is the order written
@@ -55,12 +56,12 @@ func newConsumer(settings config.Consumer, l config.Ladder, onStatus func(record
 		settings: settings,
 		onStatus: onStatus,
 		maxAge:   settings.LatencyBudget - settings.HandOver(),
-		gate:     newGate(settings.Sample, settings.Burst),
+		selector: newSelector(&settings),
 		queue:    newRing[job](settings.Capacity),
 		inFlight: newRing[*batch](settings.Workers),
 		claimMax: 1,
 		ladder:   newLadder(l),
-		cost:     cost{lanes: float64(min(settings.Workers, runtime.GOMAXPROCS(0)))},
+		cost:     cost{parallel: float64(min(settings.Workers, runtime.GOMAXPROCS(0)))},
 		ages:     ages{turnedAt: now},
 	}
 	c.work.L, c.turn.L = &c.mu, &c.mu
@@ -70,25 +71,31 @@ func newConsumer(settings config.Consumer, l config.Ladder, onStatus func(record
 
 func (c *Consumer) offer(f *gnss.Fix, index *spatial.Index) {
 	c.mu.Lock()
-	switch {
-	case !c.gate.admits(f.Time):
-		c.ledger.Offered++
-		c.ledger.Decimated++
-	case c.spool != nil:
-		c.arrivals.add(f.Read)
-		c.spool.Offer(f) // which keeps its own part of the ledger
-	case c.outlet == nil:
-		c.arrivals.add(f.Read)
-		c.ledger.Offered++
-		c.ledger.Full++
-		c.noteDelivery(f.Read)
-	default:
-		c.arrivals.add(f.Read)
-		c.ledger.Offered++
-		c.enqueue(f, index)
-		c.review(f.Read)
+	c.ledger.Offered++
+	undecided := c.selector.held() + 1
+	c.accept(undecided, c.selector.offer(f), index, f.Read)
+	if c.selector.simplifier != nil && !f.Doubted && !c.stopped {
+		c.watchHeld(index)
 	}
 	c.mu.Unlock()
+}
+
+// accept passes on the picked fixes. The rest of those that were undecided are decimated, unless they are still held.
+func (c *Consumer) accept(undecided int, picked []*gnss.Fix, index *spatial.Index, now time.Time) {
+	c.ledger.Decimated += uint64(undecided - len(picked) - c.selector.held())
+	for _, f := range picked {
+		c.arrivals.add(now)
+		switch {
+		case c.spool != nil:
+			c.spool.Offer(f) // which keeps its own part of the ledger
+		case c.outlet == nil:
+			c.ledger.Full++
+			c.noteDelivery(now)
+		default:
+			c.enqueue(f, index)
+			c.review(now)
+		}
+	}
 }
 
 func (c *Consumer) enqueue(f *gnss.Fix, index *spatial.Index) {
@@ -131,6 +138,15 @@ func (c *Consumer) countConflated() {
 
 func (c *Consumer) conflating() bool {
 	return c.ladder.mode != figures.Full && c.settings.Policy == config.DropOldest
+}
+
+// takesAtOnce is how many of the newest fixes conflation spares: what the sink takes in a moment, and at least one.
+func (c *Consumer) takesAtOnce() int {
+	if c.cost.sink.fixes == 0 {
+		return 1
+	}
+	moment := min(c.settings.LatencyBudget/5, 10*time.Millisecond)
+	return int(max(1, min(moment.Seconds()/c.cost.seconds(), float64(c.settings.Capacity))))
 }
 
 // pressure is the larger of how full the queue is and how much of its budget the oldest unfinished fix has used,
@@ -176,7 +192,7 @@ func (c *Consumer) tick(now time.Time, tracker trackerLoad, starved bool) {
 	c.starved = starved
 	if c.spool != nil {
 		c.reviewSpool(now)
-	} else if c.settings.Emit.Event {
+	} else if c.settings.Types.Events() != 0 {
 		c.tracker = tracker
 	}
 	c.review(now)

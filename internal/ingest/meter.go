@@ -61,9 +61,9 @@ func (a *arrivals) hz(now time.Time) float64 {
 // cost is what one fix costs a consumer at full service.
 type cost struct {
 	sink      meter
-	room      meter // the part of it that went to waiting for room
-	geometry  meter // exact checks only
-	lanes     float64
+	room      meter   // the part of it that went to waiting for room
+	geometry  meter   // exact checks only
+	parallel  float64 // checks at once
 	slowSends int
 	refused   bool      // the latest send failed
 	sending   time.Time // when the send under way began; zero if none is
@@ -97,6 +97,6 @@ func (c *cost) waitingFor(now time.Time) time.Duration {
 func (c *cost) hung(now time.Time) bool { return c.refused || c.waitingFor(now) >= hungAfter }
 
 // geometrySeconds allows for the workers that check zones side by side.
-func (c *cost) geometrySeconds() float64 { return c.geometry.mean() / c.lanes }
+func (c *cost) geometrySeconds() float64 { return c.geometry.mean() / c.parallel }
 
 func (c *cost) seconds() float64 { return c.sink.mean() + c.geometrySeconds() }

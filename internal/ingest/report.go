@@ -7,6 +7,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/receiver"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // headroom is the utilisation that a lowered rate aims at. It is under fitsBelow, so the ladder can recover there.
@@ -48,10 +49,10 @@ func (c *Consumer) Report(now time.Time) figures.Consumer {
 	}
 	if c.spool != nil {
 		ledger, spool := c.spool.Report(now)
-		ledger.Offered += c.ledger.Decimated
-		ledger.Decimated = c.ledger.Decimated
+		ledger.Offered, ledger.Decimated = c.ledger.Offered, c.ledger.Decimated
 		r.Ledger, r.Spool = ledger, &spool
 	}
+	r.Pending += uint64(c.selector.held())
 	return r
 }
 
@@ -76,7 +77,7 @@ func (c *Consumer) DrainHz() float64 {
 func (c *Consumer) demand(now time.Time) receiver.Demand {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	d := receiver.Demand{FitsHz: headroom / c.tracker.seconds, FloorHz: c.settings.MinRateHz}
+	d := receiver.Demand{FitsHz: headroom / c.tracker.seconds, FloorHz: c.settings.MinRateHz, UsesHz: c.usesHz(now)}
 	shown := c.trackerBehind()
 	fitsHz := headroom / c.cost.seconds()
 	if sampledToFit := fitsHz*c.settings.Sample.Seconds() >= 1; !sampledToFit && !c.cost.hung(now) {
@@ -86,6 +87,18 @@ func (c *Consumer) demand(now time.Time) receiver.Demand {
 	}
 	d.Slow = c.ladder.mode == figures.Overloaded && shown
 	return d
+}
+
+// usesHz is the rate below which the consumer would lose fixes that it has not agreed to do without.
+func (c *Consumer) usesHz(now time.Time) float64 {
+	switch {
+	case !c.settings.Types.Has(record.TypeFix), c.settings.MinRateSet, c.cost.hung(now):
+		return 0
+	case c.settings.Sample > 0:
+		return 1 / c.settings.Sample.Seconds()
+	default:
+		return math.Inf(1)
+	}
 }
 
 // findCause is only for a consumer under strain: once a sink has recovered nothing explains the mode, and the CPU

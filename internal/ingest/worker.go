@@ -32,6 +32,7 @@ func isCostly(index *spatial.Index, lon, lat float64) bool {
 type batch struct {
 	jobs     []job
 	verdicts [batchMax]record.Verdict
+	records  [batchMax]record.Fix
 	next     int       // jobs before it are accounted for
 	oldest   time.Time // when jobs[next] was read
 
@@ -45,16 +46,19 @@ type batch struct {
 }
 
 func (c *Consumer) run(ctx context.Context) {
-	if c.outlet == nil {
-		return
-	}
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for range c.settings.Workers {
-		workers.Go(func() { c.serve(ctx) })
+	for i := 0; c.outlet != nil && i < c.settings.Workers; i++ {
+		workers.Go(func() { c.serve(writing) })
 	}
 	<-ctx.Done()
+	c.finishHeld()
+	stopWriting()
 	c.mu.Lock()
 	c.stopped = true
+	if c.held.timer != nil {
+		c.held.timer.Stop()
+	}
 	c.work.Broadcast()
 	c.turn.Broadcast()
 	c.mu.Unlock()
@@ -101,7 +105,7 @@ func (c *Consumer) claim(b *batch) bool {
 	if c.stopped {
 		return false
 	}
-	for c.conflating() && c.queue.size > 1 {
+	for c.conflating() && c.queue.size > c.takesAtOnce() {
 		c.queue.drop()
 		c.countConflated()
 	}
@@ -168,7 +172,7 @@ func (c *Consumer) take(b *batch, limit int) []record.Line {
 	for ; b.next < len(b.jobs); b.next++ {
 		if f := &b.jobs[b.next].fix; c.expired(f, b.stampedAt) {
 			c.countExpired()
-		} else if stale && f.Seq < c.newest {
+		} else if stale && c.newest-f.Seq >= uint64(c.takesAtOnce()) {
 			c.countConflated()
 		} else {
 			b.oldest = f.Read
@@ -180,10 +184,11 @@ func (c *Consumer) take(b *batch, limit int) []record.Line {
 	b.text = b.text[:0]
 	for i := b.next; i < min(b.next+limit, len(b.jobs)); i++ {
 		start := len(b.text)
-		b.text = record.Fix{
-			Consumer: c.settings.Name, Fix: &b.jobs[i].fix, Verdict: &b.verdicts[i], Now: b.stampedAt,
-		}.Append(b.text)
-		b.lines = append(b.lines, record.Line{Type: record.TypeFix, JSON: b.text[start:]})
+		r := &b.records[i]
+		*r = c.settings.FixRecord()
+		r.Fix, r.Verdict, r.Now = &b.jobs[i].fix, &b.verdicts[i], b.stampedAt
+		b.text = r.AppendTo(b.text)
+		b.lines = append(b.lines, record.Line{Type: record.TypeFix, JSON: b.text[start:], Fix: r})
 	}
 	return b.lines
 }

@@ -50,7 +50,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	defer state.Close()
 
-	t := &trial{Options: o, troubleAt: map[trouble]time.Time{}, drainHz: map[string]float64{}}
+	t := &trial{Options: o, troubleAt: map[trouble]time.Time{}, drainHz: map[string]float64{}, spoolPeaks: map[string][2]uint64{}}
 	open := sink.Open
 	if !o.RealSinks {
 		open = func(config.Sink, sink.Environment) (sink.Sink, error) { return &standIn{service: o.Service}, nil }
@@ -78,7 +78,8 @@ type trial struct {
 
 	began, ended time.Time
 	offered      uint64
-	drainHz      map[string]float64 // what each consumer's measured cost could carry, at the end of the load
+	drainHz      map[string]float64   // what each consumer's measured cost could carry, at the end of the load
+	spoolPeaks   map[string][2]uint64 // each spool's greatest backlog in the first half of the load, and in the second
 
 	mu        sync.Mutex
 	troubleAt map[trouble]time.Time // when each first began
@@ -112,7 +113,7 @@ func (t *trial) secondsUntil(consumer string, what record.What) *float64 {
 func (t *trial) offer(ctx context.Context) {
 	track := alongABoundary(t.Index)
 	t.began = time.Now()
-	tickAt, total := t.began, uint64(math.Ceil(t.Duration.Seconds()*t.RateHz))
+	tickAt, lookAt, total := t.began, t.began, uint64(math.Ceil(t.Duration.Seconds()*t.RateHz))
 	due := func() time.Duration { return time.Duration(float64(t.offered) / t.RateHz * float64(time.Second)) }
 	var f gnss.Fix
 	giveUpAt := t.began.Add(t.Duration + time.Second) // on a rate that this machine cannot offer
@@ -131,12 +132,26 @@ func (t *trial) offer(ctx context.Context) {
 			tickAt = f.Read.Add(t.flow.TickEvery())
 			t.flow.Tick(time.Now())
 		}
+		if f.Read.After(lookAt) {
+			lookAt = f.Read.Add(20 * time.Millisecond)
+			t.noteSpools(f.Read, int(2*(t.offered-1)/total))
+		}
 	}
 	for _, c := range t.flow.Consumers() {
 		t.drainHz[c.Settings().Name] = c.DrainHz()
 	}
 	_ = pause(ctx, time.Until(t.began.Add(due()))) // the last fixes' share of the time
 	t.ended = time.Now()
+}
+
+func (t *trial) noteSpools(now time.Time, half int) {
+	for _, c := range t.flow.Consumers() {
+		if settings := c.Settings(); settings.Policy == config.Spool {
+			peaks := t.spoolPeaks[settings.Name]
+			peaks[half] = max(peaks[half], c.Report(now).Pending)
+			t.spoolPeaks[settings.Name] = peaks
+		}
+	}
 }
 
 // drain waits for the fixes still pending, for as long as the longest budget allows and a spool's sync takes.

@@ -73,10 +73,28 @@ func (t *trial) result(interrupted bool) *Result {
 		if c.ShedFraction > t.MaxLost {
 			r.fail("%s: %.3g%% of positions were shed or conflated, over %.3g%%", c.Name, 100*c.ShedFraction, 100*t.MaxLost)
 		}
+		if waiting := t.spoolBehind(consumer); waiting > 0 {
+			r.fail("%s: its spool does not catch up; %d fixes were waiting for a sink", c.Name, waiting)
+		}
 		r.Consumers = append(r.Consumers, c)
 	}
 	r.Passed = len(r.Failures) == 0
 	return r
+}
+
+// spoolBehind returns a spool's backlog if it grew under the load or outlasted it, and otherwise 0.
+func (t *trial) spoolBehind(consumer *ingest.Consumer) uint64 {
+	spool := consumer.Report(time.Now()).Spool
+	if spool == nil {
+		return 0
+	}
+	// Fixes gather for a second between syncs, so each half must be longer than that to show its true peak.
+	const longEnough, slackS = 4 * time.Second, 0.25
+	peaks := t.spoolPeaks[consumer.Settings().Name]
+	if t.Duration >= longEnough && float64(peaks[1]) > float64(peaks[0])+slackS*t.RateHz+float64(t.Burst) {
+		return peaks[1]
+	}
+	return spool.Backlog
 }
 
 func (r *Result) fail(format string, args ...any) {

@@ -7,14 +7,17 @@ type What string
 
 // The subjects of status records.
 const (
-	WhatLadder   What = "ladder"
-	WhatShedding What = "shedding"
-	WhatReceiver What = "receiver"
-	WhatRate     What = "rate"
-	WhatDeadline What = "deadline"
-	WhatZones    What = "zones"
-	WhatSink     What = "sink"
-	WhatStore    What = "store"
+	WhatLadder      What = "ladder"
+	WhatShedding    What = "shedding"
+	WhatReceiver    What = "receiver"
+	WhatRate        What = "rate"
+	WhatDeadline    What = "deadline"
+	WhatZones       What = "zones"
+	WhatSink        What = "sink"
+	WhatCorrections What = "corrections"
+	WhatChrony      What = "chrony"
+	WhatRecorder    What = "recorder"
+	WhatStore       What = "store"
 )
 
 // Status says that a condition began or ended.
