@@ -78,6 +78,16 @@ func (t *quadtree) crossings(dst []float64, a, b point, spent *effort) []float64
 func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort) []float64 {
 	span := orb.Bound{Min: orb.Point{min(a.x, b.x), min(a.y, b.y)}, Max: orb.Point{max(a.x, b.x), max(a.y, b.y)}}
 	t.eachRun(span, func(r run) bool {
+		if r.edges == 0 {
+			*spent++
+			return *spent <= maxEffort
+		}
+		if r.flags&isCircle != 0 {
+			before := len(dst)
+			dst = t.circles[r.first].crossings(dst, a, b)
+			*spent += 1 + effort(len(dst)-before)*crossingEffort
+			return *spent <= maxEffort
+		}
 		chain := r.chain(t.vertices)
 		for i := 1; i < len(chain); i++ {
 			p, q := vertex(chain[i-1]), vertex(chain[i])
@@ -107,9 +117,11 @@ type margin struct {
 	within bool
 }
 
+func compareMargin(m margin, zone uint32) int { return cmp.Compare(m.zone, zone) }
+
 // findMargin returns the zone's margin among some that are in the order of their zones, or nil.
 func findMargin(margins []margin, zone uint32) *margin {
-	i, ok := slices.BinarySearchFunc(margins, zone, func(m margin, zone uint32) int { return cmp.Compare(m.zone, zone) })
+	i, ok := slices.BinarySearchFunc(margins, zone, compareMargin)
 	if !ok {
 		return nil
 	}
@@ -126,33 +138,89 @@ func (t *quadtree) measure(margins []margin, p point, spent *effort) {
 	for _, m := range margins {
 		widest = max(widest, m.metres)
 	}
-	scale := scaleAt(p.y)
-	reach := point{min(widest/scale.x, 180), widest / scale.y}
-	for _, turn := range turns {
-		x := p.x + turn
-		around := orb.Bound{Min: orb.Point{x - reach.x, p.y - reach.y}, Max: orb.Point{x + reach.x, p.y + reach.y}}
-		offset := func(v orb.Point) point { return point{(v[0] - x) * scale.x, (v[1] - p.y) * scale.y} }
-		t.eachRun(around, func(r run) bool {
-			*spent++
-			m := findMargin(margins, r.zone)
-			if m == nil || m.within {
-				return true
-			}
-			chain := r.chain(t.vertices)
+	t.eachRunNear(p, widest, func(r run, from viewpoint) bool {
+		*spent++
+		if m := t.marginOf(margins, r.feature); m != nil && !m.within {
 			*spent += effort(r.edges)
-			for i := 1; i < len(chain); i++ {
-				if squaredDistanceFromOrigin(offset(chain[i-1]), offset(chain[i])) <= m.metres*m.metres {
-					m.within = true
-					unanswered--
-					break
-				}
+			if m.within = t.distance(r, from) <= m.metres; m.within {
+				unanswered--
 			}
-			return unanswered > 0
-		})
-		if unanswered == 0 {
-			return
+		}
+		return unanswered > 0
+	})
+}
+
+// marginOf returns the margin of the feature's zone, or nil. A zone's features follow its first.
+func (t *quadtree) marginOf(margins []margin, feature uint32) *margin {
+	i, ok := slices.BinarySearchFunc(margins, feature, compareMargin)
+	if ok {
+		return &margins[i]
+	}
+	if i > 0 && t.names[margins[i-1].zone] == t.names[feature] {
+		return &margins[i-1]
+	}
+	return nil
+}
+
+// nearest returns the feature, from first up to end, with the edge that is nearest to p, and the metres to that edge.
+// If none is within limitM, it returns first and +Inf.
+func (t *quadtree) nearest(first, end uint32, p point, limitM float64) (feature uint32, metres float64) {
+	feature, metres = first, math.Inf(1)
+	t.eachRunNear(p, limitM, func(r run, from viewpoint) bool {
+		if r.feature >= first && r.feature < end {
+			if d := t.distance(r, from); d <= limitM && d < metres {
+				feature, metres = r.feature, d
+			}
+		}
+		return true
+	})
+	return feature, metres
+}
+
+// A viewpoint is a place that distances are measured from, and the metres in a degree there.
+type viewpoint struct{ at, scale point }
+
+func (v viewpoint) offset(to orb.Point) point {
+	return point{(to[0] - v.at.x) * v.scale.x, (to[1] - v.at.y) * v.scale.y}
+}
+
+// eachRunNear is eachRun for the runs that may be within some metres of p, on either side of the antimeridian.
+func (t *quadtree) eachRunNear(p point, metres float64, visit func(run, viewpoint) bool) {
+	scale, more := scaleAt(p.y), true
+	reach := point{min(metres/scale.x, 180), metres / scale.y}
+	for _, turn := range turns {
+		from := viewpoint{point{p.x + turn, p.y}, scale}
+		around := orb.Bound{
+			Min: orb.Point{from.at.x - reach.x, p.y - reach.y},
+			Max: orb.Point{from.at.x + reach.x, p.y + reach.y},
+		}
+		if more {
+			t.eachRun(around, func(r run) bool {
+				more = visit(r, from)
+				return more
+			})
 		}
 	}
+}
+
+// distance returns the metres to the nearest of a run's edges, or +Inf if it has none.
+func (t *quadtree) distance(r run, from viewpoint) float64 {
+	if r.edges == 0 {
+		return math.Inf(1)
+	}
+	if r.flags&isCircle != 0 {
+		return t.circles[r.first].distance(from.at)
+	}
+	chain := r.chain(t.vertices)
+	least, a := math.Inf(1), from.offset(chain[0])
+	for _, v := range chain[1:] {
+		b := from.offset(v)
+		if squared := squaredDistanceFromOrigin(a, b); squared < least {
+			least = squared
+		}
+		a = b
+	}
+	return math.Sqrt(least)
 }
 
 // squaredDistanceFromOrigin measures to the nearest point of the segment from a to b.

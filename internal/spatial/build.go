@@ -1,7 +1,9 @@
 package spatial
 
 import (
+	"context"
 	"math"
+	"slices"
 
 	"github.com/paulmach/orb"
 )
@@ -55,33 +57,33 @@ func (s square) isNorth(p orb.Point) uint8 { return bit(p[1] > s.centre.y) }
 
 type builder struct {
 	*quadtree
+	ctx       context.Context
 	leafEdges int
 	stack     []run // the runs of the cells being split, and of their quadrants
 }
 
-func newQuadtree(o *outlines, names []string, leafEdges int) *quadtree {
-	t := &quadtree{vertices: o.vertices, names: names}
-	if len(o.boxes) > 0 {
-		t.bound = o.boxes[0].Bound
-	}
-	for _, b := range o.boxes {
-		t.bound = t.bound.Union(b.Bound)
-	}
+// newQuadtree stops splitting cells when ctx ends. The tree is then still right, but slow.
+func newQuadtree(ctx context.Context, s *shapes, names []string, leafEdges int) *quadtree {
+	t := &quadtree{bound: s.bound, vertices: s.vertices, circles: s.circles, names: names}
 	t.bound = clampBound(t.bound, world)
 	// A little wider than the polygons, so that their east and north edges fall short of 1<<unitBits.
 	width := max(t.bound.Max[0]-t.bound.Min[0], t.bound.Max[1]-t.bound.Min[1]) + smallestCell
 	t.scale = (1 << unitBits) / width
 
 	// About what an ordinary layer needs. Growing from nothing would leave five times that as garbage.
-	t.nodes = make([][4]cell, 0, len(o.vertices)/leafEdges)
+	t.nodes = make([][4]cell, 0, t.edges()/leafEdges)
 	t.runs = make([]run, 0, 3*cap(t.nodes))
-	b := builder{quadtree: t, leafEdges: leafEdges, stack: make([]run, 0, 3*len(o.runs))}
+	runs := s.runs()
+	b := builder{quadtree: t, ctx: ctx, leafEdges: leafEdges, stack: make([]run, 0, 3*len(runs))}
 	whole := square{point{t.bound.Min[0] + width/2, t.bound.Min[1] + width/2}, width / 2}
-	runs := b.clip(o.runs, whole)
-	t.root = b.build(runs, whole, float64(roomPerEdge*len(o.vertices)+spareRoom))
+	t.root = b.build(b.clip(runs, whole), whole, float64(roomPerEdge*t.edges()+spareRoom))
+	t.nodes, t.runs = slices.Clone(t.nodes), slices.Clone(t.runs) // without the room that went unused
 	t.fillGrid()
 	return t
 }
+
+// edges is the size of the shapes, in which a circle counts as a square does.
+func (t *quadtree) edges() int { return len(t.vertices) + 4*len(t.circles) }
 
 // clampBound returns the part of b within limit, which it must meet.
 func clampBound(b, limit orb.Bound) orb.Bound {
@@ -93,7 +95,7 @@ func clampBound(b, limit orb.Bound) orb.Bound {
 
 // build returns the cell for s, whose runs are given, using no more than room runs and nodes.
 func (b *builder) build(runs []run, s square, room float64) cell {
-	if !b.worthSplitting(runs) || s.half < smallestCell {
+	if !b.worthSplitting(runs) || s.half < smallestCell || b.ctx.Err() != nil {
 		return b.leaf(runs)
 	}
 	defer func(height int) { b.stack = b.stack[:height] }(len(b.stack))
@@ -143,7 +145,7 @@ func (b *builder) leaf(runs []run) cell {
 	case len(runs) == 0:
 		return emptyCell
 	case len(runs) == 1 && runs[0].edges == 0:
-		return newCell(zoneCell, int(runs[0].zone))
+		return newCell(featureCell, int(runs[0].feature))
 	}
 	place := len(b.runs)
 	b.runs = append(b.runs, runs...)
@@ -158,26 +160,46 @@ func (b *builder) clip(runs []run, s square) []run {
 	covering := uint32(math.MaxUint32)
 	var odd uint8
 	for _, r := range runs {
-		if r.zone == covering {
+		if r.feature == covering {
 			continue
 		}
-		odd ^= b.clipRun(r, s)
+		switch {
+		case r.edges == 0:
+			odd = 1
+		case r.flags&isCircle != 0:
+			odd = b.clipCircle(r, s)
+		default:
+			odd ^= b.clipRun(r, s)
+		}
 		if r.flags&endsPolygon == 0 {
 			continue
 		}
 		if top := len(b.stack); top > polygonBase {
 			b.stack[top-1].flags |= endsPolygon | odd*oddBeyond
 		} else if odd != 0 {
-			// The polygon covers s, so here the edges of the zone's other polygons are no boundary.
-			for top > base && b.stack[top-1].zone == r.zone {
+			// The polygon covers s, so here the edges of the feature's other polygons are no boundary.
+			for top > base && b.stack[top-1].feature == r.feature {
 				top--
 			}
-			b.stack = append(b.stack[:top], run{zone: r.zone, flags: endsPolygon | oddBeyond})
-			covering = r.zone
+			b.stack = append(b.stack[:top], run{feature: r.feature, flags: endsPolygon | oddBeyond})
+			covering = r.feature
 		}
 		polygonBase, odd = len(b.stack), 0
 	}
 	return b.stack[base:]
+}
+
+// clipCircle pushes r if the circle's edge may touch s. It returns 1 if the circle covers s instead.
+func (b *builder) clipCircle(r run, s square) uint8 {
+	c, reach := &b.circles[r.first], s.half+slack
+	southWest, northEast := point{s.centre.x - reach, s.centre.y - reach}, point{s.centre.x + reach, s.centre.y + reach}
+	if c.covers(southWest, northEast) {
+		return 1
+	}
+	if c.mayMeet(southWest, northEast) {
+		b.stack = append(b.stack, run{feature: r.feature, first: r.first, edges: 1, flags: isCircle})
+	}
+	return 0
 }
 
 // clipRun pushes the stretches of r that touch s. It returns the parity by which they differ from r as a whole,
@@ -186,7 +208,7 @@ func (b *builder) clipRun(r run, s square) uint8 {
 	chain := r.chain(b.vertices)
 	odd := r.beyond(s.isNorth(chain[0]), s.isNorth(chain[r.edges]))
 	keep := func(from, to int) {
-		kept := run{zone: r.zone, first: r.first + uint32(from), edges: uint16(to - from)}
+		kept := run{feature: r.feature, first: r.first + uint32(from), edges: uint16(to - from)}
 		kept.flags = s.isWest(chain[from])*firstIsWest | s.isWest(chain[to])*lastIsWest
 		odd ^= kept.beyond(s.isNorth(chain[from]), s.isNorth(chain[to]))
 		b.stack = append(b.stack, kept)

@@ -7,70 +7,100 @@ package spatial
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"math"
+	"context"
 	"slices"
+	"sort"
 	"strings"
-	"time"
-
-	"github.com/paulmach/orb"
+	"sync"
 
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-// Zone is a named area.
-type Zone struct {
-	Name       string          // LAYER/NAME, unique
-	Properties json.RawMessage // a compact object, or empty
-	MarginM    *float64        // nil: the tracker's setting
-	Dwell      time.Duration   // 0: the tracker's setting; negative: none
-	// The zone is the union of its polygons, which may overlap. Each is read even-odd over its rings.
-	// Longitudes may run from -540 to 540, and wrap.
-	Polygons []orb.Polygon
-}
-
 // Index says which zones hold a position. It is immutable, and safe for concurrent use.
 type Index struct {
-	zones     []Zone // by name; elsewhere a zone is known by its place here
-	boxes     []box  // of each polygon
-	exact     *quadtree
-	envelopes *quadtree
-	awaited   []string // layers
+	// Features are in the order of their names, and known by their place. A zone is known by its first feature's.
+	names   []string
+	zones   []entry
+	count   int // of zones
+	shapes  *shapes
+	awaited []string // layers
+
+	exact       *quadtree
+	approaches  *quadtree        // boxes, widened by approach_m
+	envelopes   func() *quadtree // boxes; seldom needed, so built at the first call
+	fingerprint func() string
 }
 
-// A cell with no more edges than this is not split. Envelopes are seldom asked for, so they get less memory.
+// A cell with no more edges than this is not split.
 const (
-	exactLeafEdges    = 4
-	envelopeLeafEdges = 32
+	exactLeafEdges = 4
+	// Once the shapes outgrow the processor's caches, a further level of the tree costs more than the edges it saves.
+	largeLeafEdges = 24
+	largeVertices  = 500_000
+	boxLeafEdges   = 32
 )
 
-// NewIndex indexes zones, of which there may be none. It takes ownership of the slice and all that it points to.
-// The awaited layers are those whose zones are not known yet, which is no reason to end a visit to one.
+// NewIndex is Build for an index that is not worth cancelling.
 func NewIndex(zones []Zone, awaited ...string) (*Index, error) {
-	slices.SortFunc(zones, func(a, b Zone) int { return strings.Compare(a.Name, b.Name) })
-	names := make([]string, len(zones))
-	for i := range zones {
-		names[i] = zones[i].Name
-		if i > 0 && names[i] == names[i-1] {
-			return nil, fmt.Errorf("two zones are called %q; rename one", names[i])
-		}
-	}
-	shapes, err := outlineZones(zones)
+	return Build(context.Background(), zones, awaited)
+}
+
+// Build indexes zones, of which there may be none. It sorts the slice, keeps the properties and copies the shapes.
+// The awaited layers are those whose zones are not known yet, which is no reason to end a visit to one.
+func Build(ctx context.Context, zones []Zone, awaited []string) (*Index, error) {
+	sortByName(zones)
+	shapes, err := layOut(zones)
 	if err != nil {
 		return nil, err
 	}
-	return &Index{
-		zones:     zones,
-		boxes:     shapes.boxes,
-		exact:     newQuadtree(shapes, names, exactLeafEdges),
-		envelopes: newQuadtree(outlineBoxes(shapes.boxes), names, envelopeLeafEdges),
-		awaited:   awaited,
-	}, nil
+	ix := &Index{names: make([]string, len(zones)), zones: entriesOf(zones), shapes: shapes, awaited: awaited}
+	for i := range zones {
+		ix.names[i] = zones[i].Name
+		if i == 0 || ix.names[i] != ix.names[i-1] {
+			ix.count++
+		}
+	}
+	leafEdges := exactLeafEdges
+	if len(shapes.vertices) > largeVertices {
+		leafEdges = largeLeafEdges
+	}
+	ix.exact = newQuadtree(ctx, shapes, ix.names, leafEdges)
+	ix.approaches = newQuadtree(ctx, ix.approachBoxes(), ix.names, boxLeafEdges)
+	ix.envelopes = sync.OnceValue(ix.buildEnvelopes)
+	ix.fingerprint = sync.OnceValue(ix.takeFingerprint)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return ix, nil
+}
+
+// sortByName keeps the order of features that share a name. It moves each only once, as a stable sort would not.
+func sortByName(zones []Zone) {
+	order := make([]int32, len(zones))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, func(a, b int32) int {
+		return cmp.Or(strings.Compare(zones[a].Name, zones[b].Name), cmp.Compare(a, b))
+	})
+	unsorted := slices.Clone(zones)
+	for i, from := range order {
+		zones[i] = unsorted[from]
+	}
+}
+
+func (ix *Index) buildEnvelopes() *quadtree {
+	boxes := newShapes()
+	for i := range ix.shapes.parts {
+		if p := &ix.shapes.parts[i]; !p.repeat {
+			boxes.addPolygon(p.feature, ix.shapes.exactBound(p).ToPolygon())
+		}
+	}
+	return newQuadtree(context.Background(), boxes, ix.names, boxLeafEdges)
 }
 
 // Len returns the number of zones.
-func (ix *Index) Len() int { return len(ix.zones) }
+func (ix *Index) Len() int { return ix.count }
 
 // Exact resets v and lists in v.Zones the zones that hold the position. It allocates only to grow that list.
 func (ix *Index) Exact(lon, lat float64, v *record.Verdict) {
@@ -78,10 +108,11 @@ func (ix *Index) Exact(lon, lat float64, v *record.Verdict) {
 	v.Zones = ix.exact.holders(v.Zones[:0], point{lon, lat})
 }
 
-// Envelope resets v and lists in v.Maybe the zones with a polygon whose bounding box holds the position.
+// Envelope resets v and lists in v.Maybe the zones with a polygon or circle whose bounding box holds the position.
+// The first call builds the tree of boxes.
 func (ix *Index) Envelope(lon, lat float64, v *record.Verdict) {
 	v.Zones, v.Envelope = v.Zones[:0], true
-	v.Maybe = ix.envelopes.holders(v.Maybe[:0], point{lon, lat})
+	v.Maybe = ix.envelopes().holders(v.Maybe[:0], point{lon, lat})
 }
 
 // Cost returns the number of edges that Exact would test at the position, without testing them.
@@ -93,57 +124,19 @@ func (ix *Index) Cost(lon, lat float64) int {
 	return edges
 }
 
-// Near returns at most limit zones that may show in b, those nearest its centre first. They must not be changed.
-// It looks at every polygon's bounding box, so it is for drawing and not for every fix.
-func (ix *Index) Near(b orb.Bound, limit int) []Zone {
-	type candidate struct {
-		zone     uint32
-		distance float64
-	}
-	var found []candidate
-	cutoff := math.Inf(1) // there are enough that are no further than this
-	keepNearest := func() {
-		slices.SortFunc(found, func(a, b candidate) int {
-			return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.zone, b.zone))
-		})
-		if len(found) > limit {
-			found, cutoff = found[:limit], found[limit].distance
-		}
-	}
-	for _, box := range ix.boxes {
-		for _, turn := range turns {
-			view := shiftBound(b, turn)
-			if !view.Intersects(box.Bound) {
-				continue
-			}
-			c := view.Center()
-			distance := math.Hypot(max(box.Min[0]-c[0], c[0]-box.Max[0], 0), max(box.Min[1]-c[1], c[1]-box.Max[1], 0))
-			if last := len(found) - 1; last >= 0 && found[last].zone == box.zone {
-				found[last].distance = min(found[last].distance, distance)
-			} else if distance < cutoff {
-				if len(found)/2 > limit {
-					keepNearest()
-				}
-				found = append(found, candidate{box.zone, distance})
-			}
-		}
-	}
-	keepNearest()
-	near := make([]Zone, len(found))
-	for i := range near {
-		near[i] = ix.zones[found[i].zone]
-	}
-	return near
-}
+func (ix *Index) awaits(name string) bool { return ix.Awaits(name) }
 
-// awaits reports whether the named zone belongs to an awaited layer.
-func (ix *Index) awaits(name string) bool {
-	layer, _, _ := strings.Cut(name, "/")
-	return slices.Contains(ix.awaited, layer)
-}
-
-// find returns the place in ix.zones of the zone with this name.
+// find returns the place of the zone with this name.
 func (ix *Index) find(name string) (zone uint32, ok bool) {
-	i, ok := slices.BinarySearch(ix.exact.names, name)
+	i, ok := slices.BinarySearch(ix.names, name)
 	return uint32(i), ok
+}
+
+// end returns the place after a zone's last feature.
+func (ix *Index) end(zone uint32) uint32 {
+	later := ix.names[zone+1:]
+	if len(later) == 0 || later[0] != ix.names[zone] {
+		return zone + 1
+	}
+	return zone + 1 + uint32(sort.Search(len(later), func(i int) bool { return later[i] != later[0] }))
 }

@@ -170,7 +170,6 @@ func TestRingLongerThanARun(t *testing.T) {
 
 func TestBadZonesAreNamed(t *testing.T) {
 	for name, zones := range map[string][]Zone{
-		"twin":   {zoneOf("twin"), zoneOf("other"), zoneOf("twin")},
 		"metres": {zoneOf("metres", rectangle(500000, 0, 500100, 10))},
 		"beyond": {zoneOf("beyond", rectangle(0, 0, 10, 91))},
 		"nan":    {zoneOf("nan", rectangle(0, 0, math.NaN(), 10))},
@@ -219,7 +218,7 @@ func TestHardLayersStayWithinTheirRoomAndExact(t *testing.T) {
 	for _, layer := range hardLayers {
 		zones := makeLayer(layer.count/10, layer.ring)
 		ix := indexOf(t, zones...)
-		for _, tree := range []*quadtree{ix.exact, ix.envelopes} {
+		for _, tree := range []*quadtree{ix.exact, ix.envelopes()} {
 			room := roomPerEdge*len(tree.vertices) + spareRoom
 			if used, edges := len(tree.runs)+len(tree.nodes), countEdges(tree.runs); used > room || edges > edgesPerRoom*room {
 				t.Errorf("%s: %d runs and nodes with %d edges, and room for %d", layer.name, used, edges, room)

@@ -179,11 +179,7 @@ func blob(r *rand.Rand, centre orb.Point, inner, outer float64, vertices int) or
 // indexOf indexes a copy of zones, so that the oracle's stay its own.
 func indexOf(t testing.TB, zones ...Zone) *Index {
 	t.Helper()
-	zones = slices.Clone(zones)
-	for i := range zones {
-		zones[i].Polygons = orb.MultiPolygon(zones[i].Polygons).Clone()
-	}
-	ix, err := NewIndex(zones)
+	ix, err := NewIndex(slices.Clone(zones))
 	if err != nil {
 		t.Fatal(err)
 	}

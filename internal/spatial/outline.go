@@ -13,86 +13,149 @@ var (
 	turns = [...]float64{0, -360, 360}
 )
 
-// box is the bounding box of one polygon.
-type box struct {
-	orb.Bound
-	zone uint32
+// shapes are polygons and circles laid out for a quadtree, in a few arrays that hold no pointers.
+type shapes struct {
+	parts    []part      // in the order of their features
+	rings    []uint32    // where each starts among the vertices, and then where the last ends
+	vertices []orb.Point // every ring is closed
+	circles  []circle
+	bound    orb.Bound
 }
 
-// outlines are polygons laid out for a quadtree: all rings in one array, in the order of their zones.
-type outlines struct {
-	vertices []orb.Point
-	runs     []run
-	boxes    []box
+// part is one polygon or circle.
+type part struct {
+	feature uint32
+	first   uint32 // ring, or the circle
+	rings   uint32 // 0 for a circle
+	repeat  bool   // it is the part before it again, on the other side of the antimeridian
+	box     [4]float32
 }
 
-// outlineZones lays the zones out, with a shifted copy of each polygon that reaches past the antimeridian.
-// It points the zones' rings at the new array, so that their vertices are held only once.
-func outlineZones(zones []Zone) (*outlines, error) {
-	vertices, polygons := 0, 0
-	for i := range zones {
-		for _, polygon := range zones[i].Polygons {
-			size := 0
+// roughBound holds the part, with up to a few metres to spare.
+func (p *part) roughBound() orb.Bound {
+	return orb.Bound{
+		Min: orb.Point{float64(p.box[0]), float64(p.box[1])},
+		Max: orb.Point{float64(p.box[2]), float64(p.box[3])},
+	}
+}
+
+// layOut copies the shapes of the features, each of which is known from then on by its place.
+func layOut(features []Zone) (*shapes, error) {
+	var vertices, rings, polygons, circles int
+	for i := range features {
+		for _, polygon := range features[i].Polygons {
+			copies := len(turnsIntoWorld(polygonBound(polygon)))
 			for _, ring := range polygon {
 				if err := checkRing(ring); err != nil {
-					return nil, fmt.Errorf("zone %q: %w", zones[i].Name, err)
+					return nil, fmt.Errorf("zone %q: %w", features[i].Name, err)
 				}
-				size += len(ring) + 1
+				vertices += copies * (len(ring) + int(bit(isOpen(ring))))
 			}
-			copies := len(turnsIntoWorld(polygonBound(polygon)))
-			vertices += copies * size
+			rings += copies * len(polygon)
 			polygons += copies
 		}
+		for _, c := range features[i].Circles {
+			if !c.Fits() {
+				return nil, fmt.Errorf("zone %q: %v m round %v cannot be indexed as a circle", features[i].Name, c.RadiusM, c.Centre)
+			}
+			circles++
+		}
 	}
-	o := newOutlines(vertices, polygons)
-	o.boxes = make([]box, 0, polygons)
-	for i := range zones {
-		for _, polygon := range zones[i].Polygons {
-			bound := polygonBound(polygon)
-			for _, turn := range turnsIntoWorld(bound) {
-				o.add(uint32(i), polygon, turn)
-				o.boxes = append(o.boxes, box{shiftBound(bound, turn), uint32(i)})
+	s := &shapes{
+		parts: make([]part, 0, polygons+circles), rings: make([]uint32, 1, rings+1),
+		vertices: make([]orb.Point, 0, vertices), circles: make([]circle, 0, circles),
+	}
+	for i := range features {
+		for _, polygon := range features[i].Polygons {
+			s.addPolygon(uint32(i), polygon)
+		}
+		for _, c := range features[i].Circles {
+			s.addCircle(uint32(i), newCircle(c))
+		}
+	}
+	return s, nil
+}
+
+func newShapes() *shapes { return &shapes{rings: []uint32{0}} }
+
+func isOpen(ring orb.Ring) bool {
+	return len(ring) == 1 || len(ring) > 1 && ring[0] != ring[len(ring)-1]
+}
+
+// addPolygon adds a polygon, and a shifted copy if it reaches past the antimeridian.
+func (s *shapes) addPolygon(feature uint32, polygon orb.Polygon) {
+	bound := polygonBound(polygon)
+	for i, turn := range turnsIntoWorld(bound) {
+		p := part{feature: feature, first: uint32(len(s.rings) - 1), repeat: i > 0}
+		for _, ring := range polygon {
+			if len(ring) == 0 {
+				continue
+			}
+			for _, v := range ring {
+				s.vertices = append(s.vertices, shift(v, turn))
+			}
+			if isOpen(ring) {
+				s.vertices = append(s.vertices, shift(ring[0], turn))
+			}
+			s.rings = append(s.rings, uint32(len(s.vertices)))
+			p.rings++
+		}
+		s.addPart(p, shiftBound(bound, turn))
+	}
+}
+
+func (s *shapes) addCircle(feature uint32, c circle) {
+	for i, turn := range turnsIntoWorld(c.bound()) {
+		shifted := c
+		shifted.centre.x += turn
+		s.addPart(part{feature: feature, first: uint32(len(s.circles)), repeat: i > 0}, shifted.bound())
+		s.circles = append(s.circles, shifted)
+	}
+}
+
+func (s *shapes) addPart(p part, b orb.Bound) {
+	if len(s.parts) == 0 {
+		s.bound = b
+	}
+	s.bound = s.bound.Union(b)
+	below := func(degrees float64) float32 { return math.Nextafter32(float32(degrees), -math.MaxFloat32) }
+	p.box = [4]float32{below(b.Min[0]), below(b.Min[1]), -below(-b.Max[0]), -below(-b.Max[1])}
+	s.parts = append(s.parts, p)
+}
+
+// polygon returns a part that is no circle. Its rings are the shapes' own memory.
+func (s *shapes) polygon(p *part) orb.Polygon {
+	polygon := make(orb.Polygon, p.rings)
+	for i := range p.rings {
+		start, end := s.rings[p.first+i], s.rings[p.first+i+1]
+		polygon[i] = s.vertices[start:end:end]
+	}
+	return polygon
+}
+
+func (s *shapes) exactBound(p *part) orb.Bound {
+	if p.rings == 0 {
+		return s.circles[p.first].bound()
+	}
+	return polygonBound(s.polygon(p))
+}
+
+// runs returns every ring and circle whole.
+func (s *shapes) runs() []run {
+	runs := make([]run, 0, len(s.rings)+len(s.circles))
+	for _, p := range s.parts {
+		if p.rings == 0 {
+			runs = append(runs, run{feature: p.feature, first: p.first, edges: 1, flags: isCircle})
+		}
+		for i := range p.rings {
+			last := s.rings[p.first+i+1] - 1
+			for first := s.rings[p.first+i]; first < last; first += math.MaxUint16 {
+				runs = append(runs, run{feature: p.feature, first: first, edges: uint16(min(last-first, math.MaxUint16))})
 			}
 		}
+		runs[len(runs)-1].flags |= endsPolygon
 	}
-	return o, nil
-}
-
-// outlineBoxes lays out each box as a polygon.
-func outlineBoxes(boxes []box) *outlines {
-	o := newOutlines(5*len(boxes), len(boxes))
-	o.boxes = boxes
-	for _, b := range boxes {
-		o.add(b.zone, b.ToPolygon(), 0)
-	}
-	return o
-}
-
-func newOutlines(vertices, polygons int) *outlines {
-	return &outlines{vertices: make([]orb.Point, 0, vertices), runs: make([]run, 0, polygons)}
-}
-
-// add appends a polygon that has at least one vertex, closing its rings.
-func (o *outlines) add(zone uint32, polygon orb.Polygon, turn float64) {
-	for i, ring := range polygon {
-		if len(ring) == 0 {
-			continue
-		}
-		first := len(o.vertices)
-		for _, p := range ring {
-			o.vertices = append(o.vertices, shift(p, turn))
-		}
-		if turn == 0 {
-			polygon[i] = o.vertices[first:len(o.vertices):len(o.vertices)]
-		}
-		if len(ring) == 1 || ring[0] != ring[len(ring)-1] {
-			o.vertices = append(o.vertices, o.vertices[first])
-		}
-		for last := len(o.vertices) - 1; first < last; first += math.MaxUint16 {
-			o.runs = append(o.runs, run{zone: zone, first: uint32(first), edges: uint16(min(last-first, math.MaxUint16))})
-		}
-	}
-	o.runs[len(o.runs)-1].flags |= endsPolygon
+	return runs
 }
 
 func checkRing(ring orb.Ring) error {
@@ -107,14 +170,13 @@ func checkRing(ring orb.Ring) error {
 // polygonBound bounds every ring: under the even-odd rule, a "hole" outside the first ring is an island.
 // A polygon without vertices gets a bound that meets nothing.
 func polygonBound(polygon orb.Polygon) orb.Bound {
-	b := orb.Bound{Min: orb.Point{math.Inf(1), math.Inf(1)}, Max: orb.Point{math.Inf(-1), math.Inf(-1)}}
+	west, south, east, north := math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)
 	for _, ring := range polygon {
 		for _, p := range ring {
-			b.Min = orb.Point{min(b.Min[0], p[0]), min(b.Min[1], p[1])}
-			b.Max = orb.Point{max(b.Max[0], p[0]), max(b.Max[1], p[1])}
+			west, south, east, north = min(west, p[0]), min(south, p[1]), max(east, p[0]), max(north, p[1])
 		}
 	}
-	return b
+	return orb.Bound{Min: orb.Point{west, south}, Max: orb.Point{east, north}}
 }
 
 // turnsIntoWorld returns the turns that bring some of b between -180 and 180. Merely touching the antimeridian

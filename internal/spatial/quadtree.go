@@ -28,7 +28,8 @@ type quadtree struct {
 
 	runs     []run
 	vertices []orb.Point
-	names    []string
+	circles  []circle
+	names    []string // of each feature's zone
 }
 
 const unitBits = 30
@@ -37,23 +38,23 @@ const unitBits = 30
 type cell uint32
 
 const (
-	emptyCell cell = iota
-	zoneCell       // wholly inside one zone and clear of all others: names
-	leafCell       // runs
-	nodeCell       // nodes
+	emptyCell   cell = iota
+	featureCell      // wholly inside one feature and clear of all others: names
+	leafCell         // runs
+	nodeCell         // nodes
 )
 
 func newCell(kind cell, place int) cell { return cell(place)<<2 | kind }
 func (c cell) kind() cell               { return c & 3 }
 func (c cell) place() uint32            { return uint32(c >> 2) }
 
-// run is a stretch of one ring that touches a leaf. With no edges, it stands alone for a zone that covers the leaf.
-// A leaf's runs are in the order of their zones, and those of one polygon are together.
+// run is a stretch of one ring that touches a leaf, or a circle whose edge does. With no edges, it stands alone for a
+// feature that covers the leaf. A leaf's runs are in the order of their features, and those of one polygon are together.
 type run struct {
-	zone  uint32
-	first uint32 // vertex
-	edges uint16
-	flags uint8
+	feature uint32
+	first   uint32 // vertex, or the circle
+	edges   uint16
+	flags   uint8
 }
 
 // The flags of a run.
@@ -63,6 +64,7 @@ const (
 	lastIsWest
 	endsPolygon
 	endsLeaf
+	isCircle // it counts as a polygon of one edge
 )
 
 func vertex(p orb.Point) point { return point{p[0], p[1]} }
@@ -107,50 +109,65 @@ func (t *quadtree) locate(p point) cell {
 
 // holders appends to an empty dst the names of the zones that hold p, in order.
 func (t *quadtree) holders(dst []string, p point) []string {
-	if p.x == 180 || p.x == -180 {
-		return t.holdersOnAntimeridian(dst, p.y)
-	}
-	c := t.locate(p)
-	if c == emptyCell {
-		return dst
-	}
-	return t.holdersIn(c, dst, p)
+	t.eachHolder(p, func(feature uint32) {
+		if name := t.names[feature]; len(dst) == 0 || dst[len(dst)-1] != name {
+			dst = append(dst, name)
+		}
+	})
+	return dst
 }
 
-func (t *quadtree) holdersOnAntimeridian(dst []string, lat float64) []string {
+// eachHolder calls found with each feature that holds p, in order.
+func (t *quadtree) eachHolder(p point, found func(feature uint32)) {
+	if p.x == 180 || p.x == -180 {
+		t.eachHolderOnAntimeridian(p.y, found)
+	} else if c := t.locate(p); c != emptyCell {
+		t.eachHolderIn(c, p, found)
+	}
+}
+
+func (t *quadtree) eachHolderOnAntimeridian(lat float64, found func(feature uint32)) {
+	features := make([]uint32, 0, 32)
 	for _, p := range [...]point{{-180, lat}, {180, lat}} {
 		if c := t.locate(p); c != emptyCell {
-			dst = t.holdersIn(c, dst, p)
+			t.eachHolderIn(c, p, func(feature uint32) { features = append(features, feature) })
 		}
 	}
-	slices.Sort(dst)
-	return slices.Compact(dst)
+	slices.Sort(features)
+	for _, feature := range slices.Compact(features) {
+		found(feature)
+	}
 }
 
-// holdersIn is holders for the cell that p is in, which is not empty.
-func (t *quadtree) holdersIn(c cell, dst []string, p point) []string {
-	if c.kind() == zoneCell {
-		return append(dst, t.names[c.place()])
+// eachHolderIn is eachHolder for the cell that p is in, which is not empty.
+func (t *quadtree) eachHolderIn(c cell, p point, found func(feature uint32)) {
+	if c.kind() == featureCell {
+		found(c.place())
+		return
 	}
-	var found uint8
+	var met uint8
 	listed := uint32(math.MaxUint32)
 	for i := c.place(); ; i++ {
 		r := &t.runs[i]
-		if r.edges == 0 {
-			found = oddCrossings
-		} else {
-			found = t.castRay(r, p, found)
+		switch {
+		case r.edges == 0:
+			met = oddCrossings
+		case r.flags&isCircle != 0:
+			met = bit(t.circles[r.first].holds(p))
+		default:
+			met = t.castRay(r, p, met)
 		}
 		if r.flags&endsPolygon == 0 {
 			continue
 		}
-		if found != 0 && r.zone != listed {
-			dst, listed = append(dst, t.names[r.zone]), r.zone
+		if met != 0 && r.feature != listed {
+			found(r.feature)
+			listed = r.feature
 		}
 		if r.flags&endsLeaf != 0 {
-			return dst
+			return
 		}
-		found = 0
+		met = 0
 	}
 }
 

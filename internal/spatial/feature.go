@@ -1,0 +1,96 @@
+package spatial
+
+import (
+	"encoding/json"
+	"math"
+
+	"github.com/paulmach/orb"
+)
+
+// Feature is one of the features that make up a zone, without its shape.
+type Feature struct {
+	Zone          string
+	Properties    json.RawMessage
+	SpeedLimitMPS float64 // 0: none
+	ApproachM     float64 // 0: none
+}
+
+func (ix *Index) feature(place uint32) Feature {
+	e := &ix.zones[place]
+	return Feature{ix.names[place], e.Properties, e.SpeedLimitMPS, e.ApproachM}
+}
+
+// Holding appends the features that hold the position, in the order of their zones.
+func (ix *Index) Holding(dst []Feature, lon, lat float64) []Feature {
+	ix.exact.eachHolder(point{lon, lat}, func(place uint32) { dst = append(dst, ix.feature(place)) })
+	return dst
+}
+
+// MayApproach appends, in order, the first feature of each zone that may have the position within its ApproachM.
+// It misses none, and Distance tells which do.
+func (ix *Index) MayApproach(dst []Feature, lon, lat float64) []Feature {
+	ix.approaches.eachHolder(point{lon, lat}, func(zone uint32) { dst = append(dst, ix.feature(zone)) })
+	return dst
+}
+
+// Distance returns the metres from the position to a zone, and the properties of the zone's nearest feature.
+// They are 0 inside it, and +Inf if it is further than limitM or there is no such zone.
+func (ix *Index) Distance(zone string, lon, lat, limitM float64) (metres float64, properties json.RawMessage) {
+	first, ok := ix.find(zone)
+	if !ok {
+		return math.Inf(1), nil
+	}
+	feature, metres := ix.nearestFeature(first, point{lon, lat}, limitM)
+	return metres, ix.zones[feature].Properties
+}
+
+// propertiesAt returns those of the zone's feature that holds p or, failing that, is beside it.
+func (ix *Index) propertiesAt(zone uint32, p point) json.RawMessage {
+	const besideM = 1000
+	if ix.end(zone) > zone+1 {
+		zone, _ = ix.nearestFeature(zone, p, besideM)
+	}
+	return ix.zones[zone].Properties
+}
+
+func (ix *Index) nearestFeature(zone uint32, p point, limitM float64) (feature uint32, metres float64) {
+	end := ix.end(zone)
+	holder := end
+	ix.exact.eachHolder(p, func(place uint32) {
+		if place >= zone {
+			holder = min(holder, place)
+		}
+	})
+	if holder < end {
+		return holder, 0
+	}
+	return ix.exact.nearest(zone, end, p, limitM)
+}
+
+// approachBoxes returns the bounding boxes of the zones with an ApproachM, widened by that much.
+func (ix *Index) approachBoxes() *shapes {
+	boxes := newShapes()
+	var zone, end uint32
+	for i := range ix.shapes.parts {
+		p := &ix.shapes.parts[i]
+		for p.feature >= end {
+			zone, end = end, ix.end(end)
+		}
+		if metres := ix.zones[zone].ApproachM; metres > 0 && !p.repeat {
+			boxes.addPolygon(zone, widen(p.roughBound(), metres).ToPolygon())
+		}
+	}
+	return boxes
+}
+
+// widen returns a bound that holds everything within some metres of b.
+func widen(b orb.Bound, metres float64) orb.Bound {
+	degrees := metres / scaleAt(0).y // a degree of latitude is shortest at the equator
+	south, north := max(b.Min[1]-degrees, -90), min(b.Max[1]+degrees, 90)
+	degrees = metres / scaleAt(max(-south, north)).x
+	west, east := b.Min[0]-degrees, b.Max[0]+degrees
+	if east-west >= 360 {
+		west, east = -180, 180
+	}
+	return orb.Bound{Min: orb.Point{west, south}, Max: orb.Point{east, north}}
+}

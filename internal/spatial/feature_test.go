@@ -1,0 +1,144 @@
+package spatial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+func TestFeaturesOfOneNameAreOneZone(t *testing.T) {
+	ix := indexOf(t,
+		Zone{Name: "a/road", Properties: []byte(`"west"`), SpeedLimitMPS: 5, Polygons: []orb.Polygon{rectangle(0, 0, 2, 1)}},
+		zoneOf("a/yard", rectangle(5, 0, 6, 1)),
+		Zone{Name: "a/road", Properties: []byte(`"east"`), SpeedLimitMPS: 9, Polygons: []orb.Polygon{rectangle(1, 0, 3, 1)}},
+	)
+	if got := ix.exact.holders(nil, point{1.5, 0.5}); ix.Len() != 2 || !slices.Equal(got, []string{"a/road"}) {
+		t.Errorf("%d zones, and %v where the features overlap", ix.Len(), got)
+	}
+	if got := ix.Holding(nil, 1.5, 0.5); len(got) != 2 || got[0].SpeedLimitMPS != 5 || got[1].SpeedLimitMPS != 9 {
+		t.Errorf("got %+v", got)
+	}
+	for x, want := range map[float64]string{0.5: `"west"`, 1.5: `"west"`, 2.5: `"east"`, 3.001: `"east"`} {
+		if got := string(ix.propertiesAt(0, point{x, 0.5})); got != want {
+			t.Errorf("at %v: got %s, want %s", x, got, want)
+		}
+	}
+	margins := []margin{{zone: 0, metres: 200}}
+	if ix.exact.measure(margins, point{3.001, 0.5}, new(effort)); !margins[0].within {
+		t.Error("the second feature has no margin")
+	}
+	if near := ix.Near(rectangle(2.5, 0, 2.6, 1).Bound(), 9); len(near) != 1 || len(near[0].Polygons) != 2 {
+		t.Errorf("drawn as %+v", near)
+	}
+}
+
+func TestApproachAgreesWithTheOracle(t *testing.T) {
+	for seed := range uint64(40) {
+		s := newScatter(seed)
+		zones := s.zones()
+		for i := range zones {
+			zones[i].ApproachM = min(100_000, s.Float64()*s.reach*50_000)
+		}
+		ix := indexOf(t, zones...)
+		for range 20 {
+			p, z := s.probe(ix.exact), zones[s.IntN(len(zones))]
+			want := naiveDistance(z, p)
+			if slices.Contains(wantHolders(zones, p), z.Name) {
+				want = 0
+			}
+			if math.Abs(p.y) > 89.9 || math.Abs(want-z.ApproachM) < 0.01 {
+				continue
+			}
+			got, _ := ix.Distance(z.Name, p.x, p.y, z.ApproachM)
+			listed := slices.ContainsFunc(ix.MayApproach(nil, p.x, p.y), func(f Feature) bool { return f.Zone == z.Name })
+			if want > z.ApproachM && !math.IsInf(got, 1) || want < z.ApproachM && (!listed || math.Abs(got-want) > 0.01) {
+				t.Fatalf("seed %d, %v: %g m from %s and listed %v, want %g m", seed, p, got, z.Name, listed, want)
+			}
+		}
+	}
+}
+
+// circlesAround returns overlapping circles, and what a look at each of them says of a point.
+func circlesAround(s scatter) (zones []Zone, holders func(point) []string) {
+	for i := range 40 {
+		if c := (Circle{s.vertex(), s.Float64() * min(s.reach*60_000, 20_000)}); c.Fits() {
+			zones = append(zones, Zone{Name: fmt.Sprintf("a/%02d", i), Circles: []Circle{c}})
+		}
+	}
+	return zones, func(p point) (names []string) {
+		for _, z := range zones {
+			if c := newCircle(z.Circles[0]); c.holds(point{unwrap(p.x, c.centre.x), p.y}) {
+				names = append(names, z.Name)
+			}
+		}
+		return names
+	}
+}
+
+func TestCirclesAgreeWithALookAtEach(t *testing.T) {
+	var envelope record.Verdict
+	for seed := range uint64(40) {
+		s := newScatter(seed)
+		zones, holders := circlesAround(s)
+		ix := indexOf(t, zones...)
+		for _, z := range zones {
+			var ends [2]point
+			for i := range ends {
+				c := Circle{z.Circles[0].Centre, z.Circles[0].RadiusM * (0.7 + 0.6*s.Float64())}
+				ends[i] = vertex(c.outline()[s.IntN(72)])
+			}
+			at := func(t float64) point {
+				return point{unwrap(ends[0].x+t*(ends[1].x-ends[0].x), 0), ends[0].y + t*(ends[1].y-ends[0].y)}
+			}
+			p := at(0)
+			ix.Envelope(p.x, p.y, &envelope)
+			got := ix.exact.holders(nil, p)
+			if !slices.Equal(got, holders(p)) || slices.ContainsFunc(got, func(n string) bool { return !slices.Contains(envelope.Maybe, n) }) {
+				t.Fatalf("seed %d, %v: got %v and maybe %v, want %v", seed, p, got, envelope.Maybe, holders(p))
+			}
+			begin := 0.0
+			for _, end := range append(ix.exact.crossings(nil, p, at(1), new(effort)), 1) {
+				middle := holders(at((begin + end) / 2))
+				if step := (end - begin) / 100; step > 1e-5 &&
+					(!slices.Equal(holders(at(begin+step)), middle) || !slices.Equal(holders(at(end-step)), middle)) {
+					t.Fatalf("seed %d, %v: a crossing between %g and %g was missed", seed, ends, begin, end)
+				}
+				begin = end
+			}
+		}
+	}
+}
+
+func TestLayerComesBackAsItWent(t *testing.T) {
+	zones := []Zone{
+		zoneOf("a b/x", rectangle(0, 0, 1, 1)),
+		{Name: "a/mast", Dwell: 5, ApproachM: 9, Circles: []Circle{{orb.Point{180, 5}, 100}}},
+		{Name: "a/strait", MarginM: new(2.0), Polygons: []orb.Polygon{append(rectangle(170, 0, 190, 9), rectangle(171, 1, 172, 2)...)}},
+		zoneOf("ab/x", rectangle(0, 0, 1, 1)),
+	}
+	ix := indexOf(t, zones...)
+	if got := ix.Layer("a"); !reflect.DeepEqual(got, zones[1:3]) {
+		t.Errorf("got %+v", got)
+	}
+	again := indexOf(t, slices.Concat(ix.Layer("ab"), ix.Layer("a"), ix.Layer("a b"))...)
+	zones[1].Circles[0].RadiusM++
+	if ix.Fingerprint() != again.Fingerprint() || ix.Fingerprint() == indexOf(t, zones...).Fingerprint() {
+		t.Error("the fingerprint does not follow the zones")
+	}
+}
+
+func TestBuildStopsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Build(ctx, makeLayer(100, hardLayers[0].ring), nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
