@@ -3,8 +3,6 @@ package spatial
 import (
 	"encoding/json"
 	"math"
-
-	"github.com/paulmach/orb"
 )
 
 // Feature is one of the features that make up a zone, without its shape.
@@ -26,11 +24,10 @@ func (ix *Index) Holding(dst []Feature, lon, lat float64) []Feature {
 	return dst
 }
 
-// MayApproach appends, in order, the first feature of each zone that may have the position within its ApproachM.
-// It misses none, and Distance tells which do.
-func (ix *Index) MayApproach(dst []Feature, lon, lat float64) []Feature {
-	ix.approaches.eachHolder(point{lon, lat}, func(zone uint32) { dst = append(dst, ix.feature(zone)) })
-	return dst
+// Within reports whether the position is in the named zone, or within some metres of it.
+func (ix *Index) Within(zone string, lon, lat, metres float64) bool {
+	distance, _ := ix.Distance(zone, lon, lat, metres)
+	return distance <= metres
 }
 
 // Distance returns the metres from the position to a zone, and the properties of the zone's nearest feature.
@@ -65,32 +62,4 @@ func (ix *Index) nearestFeature(zone uint32, p point, limitM float64) (feature u
 		return holder, 0
 	}
 	return ix.exact.nearest(zone, end, p, limitM)
-}
-
-// approachBoxes returns the bounding boxes of the zones with an ApproachM, widened by that much.
-func (ix *Index) approachBoxes() *shapes {
-	boxes := newShapes()
-	var zone, end uint32
-	for i := range ix.shapes.parts {
-		p := &ix.shapes.parts[i]
-		for p.feature >= end {
-			zone, end = end, ix.end(end)
-		}
-		if metres := ix.zones[zone].ApproachM; metres > 0 && !p.repeat {
-			boxes.addPolygon(zone, widen(p.roughBound(), metres).ToPolygon())
-		}
-	}
-	return boxes
-}
-
-// widen returns a bound that holds everything within some metres of b.
-func widen(b orb.Bound, metres float64) orb.Bound {
-	degrees := metres / scaleAt(0).y // a degree of latitude is shortest at the equator
-	south, north := max(b.Min[1]-degrees, -90), min(b.Max[1]+degrees, 90)
-	degrees = metres / scaleAt(max(-south, north)).x
-	west, east := b.Min[0]-degrees, b.Max[0]+degrees
-	if east-west >= 360 {
-		west, east = -180, 180
-	}
-	return orb.Bound{Min: orb.Point{west, south}, Max: orb.Point{east, north}}
 }

@@ -58,8 +58,8 @@ func TestApproachAgreesWithTheOracle(t *testing.T) {
 				continue
 			}
 			got, _ := ix.Distance(z.Name, p.x, p.y, z.ApproachM)
-			listed := slices.ContainsFunc(ix.MayApproach(nil, p.x, p.y), func(f Feature) bool { return f.Zone == z.Name })
-			if want > z.ApproachM && !math.IsInf(got, 1) || want < z.ApproachM && (!listed || math.Abs(got-want) > 0.01) {
+			listed := slices.Contains(ix.Approached(nil, p.x, p.y), z.Name)
+			if want > z.ApproachM && (listed || !math.IsInf(got, 1)) || want < z.ApproachM && (!listed || math.Abs(got-want) > 0.01) {
 				t.Fatalf("seed %d, %v: %g m from %s and listed %v, want %g m", seed, p, got, z.Name, listed, want)
 			}
 		}
@@ -128,10 +128,8 @@ func TestLayerComesBackAsItWent(t *testing.T) {
 	if got := ix.Layer("a"); !reflect.DeepEqual(got, zones[1:3]) {
 		t.Errorf("got %+v", got)
 	}
-	again := indexOf(t, slices.Concat(ix.Layer("ab"), ix.Layer("a"), ix.Layer("a b"))...)
-	zones[1].Circles[0].RadiusM++
-	if ix.Fingerprint() != again.Fingerprint() || ix.Fingerprint() == indexOf(t, zones...).Fingerprint() {
-		t.Error("the fingerprint does not follow the zones")
+	if got, _ := ix.Contents(); !reflect.DeepEqual(got, zones) {
+		t.Errorf("got %+v", got)
 	}
 }
 

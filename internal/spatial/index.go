@@ -25,10 +25,9 @@ type Index struct {
 	shapes  *shapes
 	awaited []string // layers
 
-	exact       *quadtree
-	approaches  *quadtree        // boxes, widened by approach_m
-	envelopes   func() *quadtree // boxes; seldom needed, so built at the first call
-	fingerprint func() string
+	exact      *quadtree
+	approaches approaches
+	envelopes  func() *quadtree // boxes; seldom needed, so built at the first call
 }
 
 // A cell with no more edges than this is not split.
@@ -65,9 +64,8 @@ func Build(ctx context.Context, zones []Zone, awaited []string) (*Index, error) 
 		leafEdges = largeLeafEdges
 	}
 	ix.exact = newQuadtree(ctx, shapes, ix.names, leafEdges)
-	ix.approaches = newQuadtree(ctx, ix.approachBoxes(), ix.names, boxLeafEdges)
+	ix.approaches = newApproaches(ctx, ix)
 	ix.envelopes = sync.OnceValue(ix.buildEnvelopes)
-	ix.fingerprint = sync.OnceValue(ix.takeFingerprint)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -122,6 +120,16 @@ func (ix *Index) Cost(lon, lat float64) int {
 		edges += int(r.edges)
 	}
 	return edges
+}
+
+func (ix *Index) holders(dst []string, p point) []string { return ix.exact.holders(dst, p) }
+
+func (ix *Index) crossings(dst []float64, a, b point, spent *effort) []float64 {
+	return ix.exact.crossings(dst, a, b, spent)
+}
+
+func (ix *Index) measure(margins []margin, p point, spent *effort) {
+	ix.exact.measure(margins, p, spent)
 }
 
 func (ix *Index) awaits(name string) bool { return ix.Awaits(name) }

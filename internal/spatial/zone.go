@@ -2,10 +2,7 @@ package spatial
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -14,8 +11,8 @@ import (
 	"github.com/paulmach/orb"
 )
 
-// Zone is a named area. Several of one name are the features of one zone, which has the MarginM, Dwell and ApproachM
-// of the first.
+// Zone is a named area. Several of one name are the features of one zone, which has the MarginM and Dwell of
+// the first.
 type Zone struct {
 	Name          string          // LAYER/NAME
 	Properties    json.RawMessage // a compact object, or empty
@@ -55,6 +52,28 @@ func entriesOf(features []Zone) []entry {
 	return entries
 }
 
+// Contents gives back what the index was built from. It must not be changed.
+func (ix *Index) Contents() (zones []Zone, awaited []string) {
+	return ix.features(0, uint32(len(ix.zones))), ix.awaited
+}
+
+// Zone returns a zone's first feature without its shapes, or nil if there is no such zone.
+func (ix *Index) Zone(name string) *Zone {
+	zone, ok := ix.find(name)
+	if !ok {
+		return nil
+	}
+	return new(ix.shapeless(zone))
+}
+
+func (ix *Index) shapeless(feature uint32) Zone {
+	e := ix.zones[feature]
+	return Zone{
+		Name: ix.names[feature], Properties: e.Properties,
+		MarginM: e.MarginM, Dwell: e.Dwell, SpeedLimitMPS: e.SpeedLimitMPS, ApproachM: e.ApproachM,
+	}
+}
+
 // Layer gives back a layer's features, to go into the next index. They must not be changed.
 func (ix *Index) Layer(name string) []Zone {
 	first, _ := ix.find(name + "/")
@@ -65,11 +84,8 @@ func (ix *Index) Layer(name string) []Zone {
 // features gives back the features from first up to end.
 func (ix *Index) features(first, end uint32) []Zone {
 	features := make([]Zone, end-first)
-	for i, e := range ix.zones[first:end] {
-		features[i] = Zone{
-			Name: ix.names[first+uint32(i)], Properties: e.Properties,
-			MarginM: e.MarginM, Dwell: e.Dwell, SpeedLimitMPS: e.SpeedLimitMPS, ApproachM: e.ApproachM,
-		}
+	for i := range features {
+		features[i] = ix.shapeless(first + uint32(i))
 	}
 	parts := ix.shapes.parts
 	i, _ := slices.BinarySearchFunc(parts, first, func(p part, feature uint32) int { return cmp.Compare(p.feature, feature) })
@@ -159,34 +175,4 @@ func (ix *Index) Names() []string { return slices.Compact(slices.Clone(ix.names)
 func (ix *Index) Awaits(zone string) bool {
 	layer, _, _ := strings.Cut(zone, "/")
 	return slices.Contains(ix.awaited, layer)
-}
-
-// Fingerprint differs between indexes whose zones differ in name, properties or shape.
-func (ix *Index) Fingerprint() string { return ix.fingerprint() }
-
-func (ix *Index) takeFingerprint() string {
-	hash := sha256.New()
-	var data []byte
-	add := func(numbers ...float64) {
-		for _, n := range numbers {
-			// To a millimetre, since processors round the last digits of a corridor differently.
-			data = binary.LittleEndian.AppendUint64(data, uint64(int64(math.Round(n*1e8))))
-		}
-	}
-	for i := range uint32(len(ix.zones)) {
-		f := ix.features(i, i+1)[0]
-		data = fmt.Appendf(data[:0], "%q%s", f.Name, f.Properties)
-		for _, polygon := range f.Polygons {
-			for _, ring := range polygon {
-				for _, v := range ring {
-					add(v[0], v[1])
-				}
-			}
-		}
-		for _, c := range f.Circles {
-			add(c.Centre[0], c.Centre[1], c.RadiusM)
-		}
-		hash.Write(data)
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }
