@@ -27,20 +27,20 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/gnss/**", "**/internal/figures/**", "**/internal/config/**", "!$test"]
+          files: ["**/internal/gnss/**", "**/internal/figures/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
-        record-and-sim:
+        record-sim-and-track:
           list-mode: lax
-          files: ["**/internal/record/**", "**/internal/sim/**", "!$test"]
+          files: ["**/internal/record/**", "**/internal/sim/**", "**/internal/track/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
-        store:
+        config:
           list-mode: lax
-          files: ["**/internal/store/**", "!$test"]
+          files: ["**/internal/config/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/record
         reader:
           list-mode: lax
           files: ["**/internal/reader/**", "!$test"]
@@ -56,38 +56,59 @@ linters:
           allow:
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-        receiver-and-gpsd:
+            - github.com/gnssd/gnssd/internal/track
+        rules:
           list-mode: lax
-          files: ["**/internal/receiver/**", "**/internal/gpsd/**", "!$test"]
+          files: ["**/internal/rules/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/spatial
+            - github.com/gnssd/gnssd/internal/track
         layer:
           list-mode: lax
           files: ["**/internal/layer/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
-            - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/config
             - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/record
             - github.com/gnssd/gnssd/internal/spatial
+        servers-and-receiver:
+          list-mode: lax
+          files: ["**/internal/receiver/**", "**/internal/broadcast/**", "**/internal/gpsd/**", "**/internal/nmea/**", "**/internal/chrony/**", "**/internal/ntrip/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/broadcast
+            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/nmea
+            - github.com/gnssd/gnssd/internal/reader/framing
+            - github.com/gnssd/gnssd/internal/record
         sink:
           list-mode: lax
           files: ["**/internal/sink/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/figures
         outbox:
           list-mode: lax
           files: ["**/internal/outbox/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/sink
             - github.com/gnssd/gnssd/internal/store
         health:
@@ -96,9 +117,35 @@ linters:
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/figures
+        page:
+          list-mode: lax
+          files: ["**/internal/page/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/spatial
+            - github.com/gnssd/gnssd/internal/visits
+        export-and-visits:
+          list-mode: lax
+          files: ["**/internal/export/**", "**/internal/visits/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/export
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/record
+        recorder-and-recording:
+          list-mode: lax
+          files: ["**/internal/recorder/**", "**/internal/recording/**", "!$test"]
+          deny: [{pkg: github.com/gnssd/gnssd/internal/}]
+          allow:
+            - github.com/gnssd/gnssd/internal/config
             - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/gnss
+            - github.com/gnssd/gnssd/internal/reader
+            - github.com/gnssd/gnssd/internal/record
             - github.com/gnssd/gnssd/internal/spatial
         ingest:
           list-mode: lax
@@ -106,11 +153,13 @@ linters:
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
+            - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/receiver
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/rules
             - github.com/gnssd/gnssd/internal/spatial
+            - github.com/gnssd/gnssd/internal/track
         product:
           list-mode: lax
           files: ["**/cmd/**", "**/internal/**", "!$test"]

@@ -6,6 +6,8 @@
 #
 # docs/configuration.md describes every key.
 
+#gateway: truck7           # example; names the vehicle in every record
+
 receiver:
   # The udev rule gives this name to a u-blox or MediaTek USB receiver. For any other, take the stable
   # name that `gnssd devices` lists, or tcp://HOST:PORT, udp://HOST:PORT or gpsd://HOST:PORT.
@@ -14,8 +16,9 @@ receiver:
   #protocol: auto          # auto, ubx, mtk, airoha, casic or sirf; none never writes to the port
   #rate_hz: 5              # example; unset leaves the receiver's own rate
   #expect_within: 3s       # longer silence is reported
+  #start: [/usr/local/bin/gnss-on]   # example; run before the device is opened
 
-# GeoJSON, KML or KMZ: files, folders or https URLs. Changes are picked up with no restart.
+# GeoJSON, KML, KMZ or CSV: files, folders or https URLs. Changes are picked up with no restart.
 zones:
   - zones
 #zones_refresh: 5m         # how often a URL is polled
@@ -24,6 +27,9 @@ geofence:
   #margin_m: auto          # how far clear of a zone confirms an exit; auto follows the fix's accuracy
   #dwell: 5m               # example; a zone's own dwell property wins
   #max_gap: 15s            # no line is drawn between fixes further apart
+  #min_rate_hz: 2          # the receiver is not slowed below this while zones make events
+  #speed_limit: 80 km/h    # example; for overspeed events
+  #stop_after: 1m          # for stop events
 
 # What happens when a consumer cannot keep up.
 ladder:
@@ -41,7 +47,8 @@ consumers:
     #policy: drop_oldest   # drop_oldest, drop_newest or spool
     #capacity: auto        # rate x latency_budget x 1.15
     #workers: 2
-    #min_rate_hz: auto     # the receiver is never slowed below this; 1 / latency_budget, at least 0.2
+    #sample: 10s           # example
+    #min_rate_hz: auto     # the lowest rate that it accepts; 1 / latency_budget, at least 0.2
     #promise_within: 5s    # example; no fix delivered for this long is reported
     #tick_within: 20ms     # example; fixes that took longer are counted
     sinks:
@@ -51,7 +58,9 @@ consumers:
   #- name: fleet
   #  policy: spool
   #  max_bytes: 256MiB
-  #  sample: 10s           # example
+  #  simplify_m: 5         # example; or sample: 10s
+  #  heartbeat: 5m         # example
+  #  fields: [gateway, time, lat, lon]
   #  burst: 1
   #  sinks:
   #    - type: mqtt
@@ -68,6 +77,8 @@ consumers:
   # An example: events to a file, a command and a web server.
   #- name: site
   #  emit: [event]
+  #  zones: [site/gate*]
+  #  max_age: 30s
   #  sinks:
   #    - type: file
   #      name: archive
@@ -88,6 +99,7 @@ consumers:
 
 outbox:
   #max_bytes: 64MiB        # events that may wait for each sink
+  #sync: before            # after: events leave sooner, and a power cut can undo the last second's
 
 http:
   #listen: 127.0.0.1:2948  # /healthz, /metrics and the status page; or off
@@ -95,6 +107,20 @@ http:
 
 gpsd:
   #listen: off             # 127.0.0.1:2947 serves gpsd's clients
+
+nmea:
+  #listen: off             # 127.0.0.1:10110 serves NMEA, as for a chart plotter
+
+chrony:
+  #socket: /run/chrony.gnssd.sock   # example; chrony's refclock SOCK
+
+ntrip:
+  #url: {credential: ntrip-url}     # example; ntrip://USER:PASSWORD@HOST:2101/MOUNT
+  #send_position: false
+
+recorder:
+  #dir: /var/lib/gnssd/recordings   # example; keeps the receiver's bytes for `gnssd replay`
+  #max_bytes: 256MiB
 
 #state_dir: /var/lib/gnssd # example; the service has its own
 #log_level: info           # debug, info, warn or error

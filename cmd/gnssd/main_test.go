@@ -83,3 +83,35 @@ func TestCheckShowsTheArithmetic(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckSpellsOutEachConsumer(t *testing.T) {
+	config := tempFile(t, "gnssd.yaml", "consumers: [{name: a, sample: 50m}, {name: b, emit: [enter], max_age: 90s}, {name: c, simplify_m: 5}]")
+	got := gnssd(t, nil, "check", "--config", config)
+	for _, want := range []string{"one fix every 50 minutes", "events: enter; none that has waited over 90 seconds", "within 5 metres"} {
+		if got.code != 0 || !strings.Contains(got.stdout, want) {
+			t.Errorf("no %q in %+v", want, got)
+		}
+	}
+}
+
+func TestABareCheckTakesTheInstalledFile(t *testing.T) {
+	defer func(path string) { installedConfig = path }(installedConfig)
+	for path, says := range map[string]string{
+		tempFile(t, "gnssd.yaml", "ladder: {sustaned: 3s}"): "sustained", t.TempDir() + "/gnssd.yaml": "nothing to check",
+	} {
+		installedConfig = path
+		var stderr strings.Builder
+		root := rootCommand()
+		root.SetArgs([]string{"check"})
+		root.SetErr(&stderr)
+		if code := execute(t.Context(), root); code != 1 || !strings.Contains(stderr.String(), says) {
+			t.Errorf("exit %d, %q; want %q", code, &stderr, says)
+		}
+	}
+}
+
+func TestVersionFlag(t *testing.T) {
+	if flag, command := gnssd(t, nil, "--version"), gnssd(t, nil, "version"); flag != command || flag.code != 0 {
+		t.Errorf("%+v, but %+v", flag, command)
+	}
+}

@@ -69,7 +69,7 @@ func (c *Config) keys() []key {
 		{"ntrip.url", "", into(&c.NTRIP.URL, secretURL("ntrip", "ntrips"))},
 		{"ntrip.send_position", "false", into(&c.NTRIP.SendPosition, yesOrNo)},
 		{"recorder.dir", "", into(&c.Recorder.Dir, absolutePath)},
-		{"recorder.max_bytes", "256MiB", into(&c.Recorder.MaxBytes, size(1<<10, mostBytes))},
+		{"recorder.max_bytes", "256MiB", into(&c.Recorder.MaxBytes, size(64<<10, mostBytes))},
 		{"state_dir", "", into(&c.StateDir, absolutePath)},
 		{"log_level", "info", into(&c.LogLevel, oneOf("debug", "info", "warn", "error"))},
 	}

@@ -31,15 +31,16 @@ func TestLogNeverWaits(t *testing.T) {
 func TestAStatusIsOneLogLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stderr strings.Builder
-		log, err := NewLog(&stderr, "warn")
+		log, err := NewLog(&stderr, "error")
 		if err != nil {
 			t.Fatal(err)
 		}
 		d := &Daemon{Options: Options{Log: log}}
 		d.logStatus(record.Status{What: record.WhatSink, State: "down", Consumer: "a", Detail: "first\nsecond", Trouble: true})
 		d.logStatus(record.Status{What: record.WhatSink, State: "ok"})
+		d.logStatus(record.Status{What: record.WhatShedding, State: "shedding", Trouble: true})
 		log.Close()
-		if _, line, _ := strings.Cut(stderr.String(), " "); line != "warn sink down: first second {\"consumer\": \"a\"}\n" {
+		if _, line, _ := strings.Cut(stderr.String(), " "); line != "error sink down: first second {\"consumer\": \"a\"}\n" {
 			t.Errorf("logged %q", &stderr)
 		}
 	})

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/daemon"
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/sim"
 	"github.com/gnssd/gnssd/internal/sink"
 )
@@ -28,10 +29,23 @@ const (
 	rateHz   = 10
 	speedMPS = 20
 	slowCost = 250 * time.Millisecond
+
+	standFor  = 4 * time.Second
+	stopAfter = 2 * time.Second
 )
 
 var route = []orb.Point{
 	{9.96, 53.53}, {9.96332, 53.53}, {9.96393, 53.53036}, {9.96393, 53.53117}, {9.9634, 53.53148}, {9.96, 53.53148},
+}
+
+// withAStop stands at the start of the track before it drives.
+func withAStop(track sim.Track) sim.Track {
+	return func(elapsed time.Duration) (lon, lat, speedMPS, courseDeg float64) {
+		if lon, lat, speedMPS, courseDeg = track(max(elapsed-standFor, 0)); elapsed < standFor {
+			speedMPS = 0
+		}
+		return lon, lat, speedMPS, courseDeg
+	}
 }
 
 // Script times the story.
@@ -62,13 +76,15 @@ func Run(ctx context.Context, o Options) error {
 	defer os.RemoveAll(dir)
 	cfg := config.Default()
 	cfg.StateDir, cfg.Zones = filepath.Join(dir, "state"), []string{filepath.Join(dir, "harbour.geojson")}
+	cfg.Layers = []config.ZoneSource{{Path: cfg.Zones[0]}}
+	cfg.Consumers[0].Types, cfg.Geofence.StopAfter = record.TypesOf(record.AllTypes...), stopAfter
 	cfg.HTTP.Listen = o.Listen
 	cfg.Ladder.Sustained, cfg.Ladder.RestoreAfter = o.Script.Sustained, o.Script.RestoreAfter
 	if err := os.WriteFile(cfg.Zones[0], harbour, 0o600); err != nil {
 		return err
 	}
 
-	vehicle, err := sim.Open(sim.Options{RateHz: rateHz, Track: sim.Loop(speedMPS, route...), Sky: true})
+	vehicle, err := sim.Open(sim.Options{RateHz: rateHz, Track: withAStop(sim.Loop(speedMPS, route...)), Sky: true})
 	if err != nil {
 		return err
 	}
@@ -123,9 +139,8 @@ func (o Options) show(ctx context.Context, cfg *config.Config) error {
 		screen.slow.Store(false)
 		teller.say("demo", "the sink is quick again")
 	})
-	d.Run(ctx)
-	directing.Wait()
-	return nil
+	defer directing.Wait()
+	return d.Run(ctx)
 }
 
 func pause(ctx context.Context, d time.Duration) error {

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -52,18 +51,32 @@ func (*narrator) Batch() int                  { return 1 }
 func (*narrator) Close() error                { return nil }
 
 func (n *narrator) Write(_ context.Context, lines []record.Line) (int, error) {
-	var r struct {
-		Zone, State, Detail string
-		What                record.What
-		RateHz              float64 `json:"rate_hz"`
-		Fixes               int
+	if e := lines[0].Event; e != nil {
+		n.tellEvent(e)
+	} else if s := lines[0].Status; s != nil {
+		n.tellStatus(s)
 	}
-	if err := json.Unmarshal(lines[0].JSON, &r); err != nil {
-		return 0, err
+	return 1, nil
+}
+
+func (n *narrator) tellEvent(e *record.Event) {
+	const kmhPerMPS = 3.6
+	text := e.Zone
+	switch {
+	case e.State == record.StateOver:
+		text += fmt.Sprintf(": above its limit of %.0f km/h", e.LimitMPS.Value*kmhPerMPS)
+	case e.State == record.StateOK:
+		text += fmt.Sprintf(": no longer; at most %.0f km/h", e.MaxSpeedMPS.Value*kmhPerMPS)
+	case e.OdometerM.Valid:
+		text = fmt.Sprintf("after %.0f m", e.OdometerM.Value)
+	case e.Zone == "":
+		text = string(e.Cause)
 	}
-	switch kind := lines[0].Type; {
-	case r.Zone != "":
-		n.say(string(kind), r.Zone)
+	n.say(string(e.Type), text)
+}
+
+func (n *narrator) tellStatus(r *record.Status) {
+	switch {
 	case r.What == record.WhatLadder && r.State == "degraded":
 		n.say("ladder", "degraded: "+r.Detail+", so it gets only the newest position; events are all kept")
 	case r.What == record.WhatLadder && r.State == "overloaded":
@@ -77,7 +90,6 @@ func (n *narrator) Write(_ context.Context, lines []record.Line) (int, error) {
 	case r.What == record.WhatReceiver && r.State == "ok":
 		n.say("receiver", "has a fix")
 	}
-	return 1, nil
 }
 
 func (n *narrator) say(subject, text string) {

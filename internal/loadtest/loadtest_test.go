@@ -66,3 +66,23 @@ func TestAnInterruptedRunFailsAndSaysWhenConflationBegan(t *testing.T) {
 		}
 	})
 }
+
+func TestASpoolMustKeepUp(t *testing.T) {
+	index, err := spatial.NewIndex(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for service, passes := range map[time.Duration]bool{8 * time.Millisecond: true, 11 * time.Millisecond: false, time.Second: false} {
+		synctest.Test(t, func(t *testing.T) {
+			cfg := config.Default()
+			cfg.Consumers[0].Policy = config.Spool
+			result, err := Run(t.Context(), Options{Config: cfg, Index: index, RateHz: 100, Burst: 1, Duration: 10 * time.Second, Service: service})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if result.Passed != passes || !passes && !strings.Contains(result.Failures[0], "does not catch up") {
+				t.Errorf("at %v a fix: %q", service, result.Failures)
+			}
+		})
+	}
+}

@@ -91,6 +91,6 @@ func BenchmarkFix(b *testing.B) {
 	}}
 	var line []byte
 	for b.Loop() {
-		line = r.Append(line[:0])
+		line = r.AppendTo(line[:0])
 	}
 }

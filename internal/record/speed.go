@@ -22,7 +22,7 @@ func ParseSpeed(text string) (mps float64, err error) {
 		return 0, errors.New("has no unit; add km/h, mph, kn or m/s")
 	case err != nil || !known:
 		return 0, errors.New("is not a speed such as 30 km/h, 20 mph, 5 kn or 8.5 m/s")
-	case n <= 0 || n*unit > 1000:
+	case !(n > 0 && n*unit <= 1000): // so put, it refuses NaN
 		return 0, errors.New("is not a speed above 0 and up to 1000 m/s")
 	}
 	return n * unit, nil

@@ -1,0 +1,107 @@
+package record
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+)
+
+var ownRecords = []string{
+	`{"type":"fix","consumer":"main","gateway":"truck7","seq":17,"time":"2027-01-01T12:00:14.020Z","date_assumed":true,"lat":52.5163,` +
+		`"lon":-13.377700001,"alt_m":-0.4,"speed_mps":0,"course_deg":87,"quality":"rtk_fixed","satellites":11,"hdop":0.9,` +
+		`"accuracy_m":0.03,"precision":"envelope","maybe":["a/3"],"zones":["a/1","a/\"2\""]}`,
+	`{"type":"overspeed","id":"x-1","consumer":"main","zone":"a/é","state":"ok","time":"2027-01-01T12:00:14.020Z","lat":1,"lon":0,` +
+		`"speed_mps":9.5,"course_deg":0,"accuracy_m":3.3,"since":"2027-01-01T11:00:14.020Z","limit_mps":10,"max_speed_mps":13,` +
+		`"resent":true,"properties":{"a":[1,{"b":null}]}}`,
+	`{"type":"gap","id":"x-2","time":"2027-01-01T12:00:14.020Z","cause":"no_fix","lost":7,"inside":[]}`,
+	`{"type":"stop","id":"x-3","time":"2027-01-01T12:00:14.020Z","odometer_m":0}`,
+	`{"type":"status","what":"rate","consumer":"main","state":"lowered","time":"2027-01-01T12:00:14.020Z","rate_hz":0.2,"detail":"a"}`,
+}
+
+func encode(l Line) string {
+	switch {
+	case l.Fix != nil:
+		return string(l.Fix.AppendTo(nil))
+	case l.Event != nil:
+		return string(l.Event.Append(nil))
+	default:
+		return string(l.Status.Line().JSON)
+	}
+}
+
+func TestParsingGivesTheSameBytesBack(t *testing.T) {
+	var p Parser
+	for _, line := range ownRecords {
+		if l, err := p.Parse([]byte(line)); err != nil || encode(l) != line+"\n" {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestParsingWhatOtherToolsWrote(t *testing.T) {
+	var p Parser
+	l, err := p.Parse([]byte(` { "zone": "a\u002f1", "new": {}, "lost": null, "time": "2027-01-01T13:00:00+01:00", "type": "exit" }` + "\r\n"))
+	if want := `{"type":"exit","zone":"a/1","time":"2027-01-01T12:00:00.000Z","properties":{}}` + "\n"; err != nil || encode(l) != want {
+		t.Fatalf("%+v, %v", l, err)
+	}
+	if _, err := p.Parse([]byte(`{"class":"TPV"}`)); !errors.Is(err, ErrUnknownType) {
+		t.Error(err)
+	}
+	for line, says := range map[string]string{
+		`{"type":"fix","lat":"north"}`: `"lat"`, `{"type":"fix","lat":1e300}`: `"lat"`, `[1]`: "object",
+		`{"type":"exit"}{"type":"exit"}`: "more than one", `{"type":"exit","zo`: "EOF",
+	} {
+		if _, err := p.Parse([]byte(line)); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, line := range ownRecords {
+		f.Add([]byte(line))
+	}
+	f.Fuzz(func(t *testing.T, line []byte) {
+		var p Parser
+		l, err := p.Parse(line)
+		if err != nil {
+			return
+		}
+		if again, err := p.Parse([]byte(encode(l))); err != nil || again.Type != l.Type {
+			t.Fatalf("%s became %s: %v", line, encode(l), err)
+		}
+	})
+}
+
+func TestFieldsAsTextAndLeftOut(t *testing.T) {
+	if len(Fields) > 64 {
+		t.Fatal("a FieldSet cannot hold every field")
+	}
+	var p Parser
+	l, _ := p.Parse([]byte(ownRecords[0]))
+	got := map[string]string{}
+	for i := range Fields {
+		text, _ := Fields[i].AppendText([]byte("="), &l)
+		got[Fields[i].Name] = string(text)
+	}
+	if got["gateway"] != "=truck7" || got["lon"] != "=-13.377700001" || got["maybe"] != `=["a/3"]` || got["zone"] != "=" {
+		t.Error(got)
+	}
+	if l.Fix.Omit = ^FieldsOf("type", "lat"); encode(l) != `{"type":"fix","lat":52.5163}`+"\n" {
+		t.Error(encode(l))
+	}
+}
+
+func TestSpeeds(t *testing.T) {
+	for text, want := range map[string]float64{"36 km/h": 10, "36KM/H": 10, " 10 mph": 4.4704, "3.6 kn": 1.852, "8.5 m/s": 8.5} {
+		if got, err := ParseSpeed(text); err != nil || math.Abs(got-want) > 1e-9 {
+			t.Errorf("%q: %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"30", "", "km/h", "30 km", "-5 mph", "0 kn", "nan mph", "inf mph", "3,5 m/s"} {
+		if got, err := ParseSpeed(text); err == nil {
+			t.Errorf("%q was read as %v", text, got)
+		}
+	}
+}
