@@ -28,5 +28,6 @@ type Health struct {
 	NMEA        *GPSD               `json:"nmea,omitempty"`
 	Chrony      *Chrony             `json:"chrony,omitempty"`
 	Corrections *Corrections        `json:"corrections,omitempty"`
+	Recorder    *Recorder           `json:"recorder,omitempty"`
 	LogsDropped uint64              `json:"logs_dropped"`
 }

@@ -19,7 +19,7 @@ type Visit struct {
 	Certain bool      // both ends were seen, and no gap lies between them
 }
 
-// Duration returns how long the visit lasted, if both its ends are known.
+// Duration returns how long the visit lasted, if that is known.
 func (v Visit) Duration() (d time.Duration, known bool) {
 	if v.Entered.IsZero() || v.Left.IsZero() || v.Left.Before(v.Entered) {
 		return 0, false
@@ -27,60 +27,120 @@ func (v Visit) Duration() (d time.Duration, known bool) {
 	return v.Left.Sub(v.Entered), true
 }
 
+// Began is when the visit was entered or, failing that, left.
+func (v Visit) Began() time.Time {
+	if v.Entered.IsZero() {
+		return v.Left
+	}
+	return v.Entered
+}
+
 // Compare orders visits by when they began.
 func Compare(a, b Visit) int {
-	return cmp.Or(cmp.Or(a.Entered, a.Left).Compare(cmp.Or(b.Entered, b.Left)),
-		cmp.Compare(a.Gateway, b.Gateway), cmp.Compare(a.Zone, b.Zone))
+	if order := a.Began().Compare(b.Began()); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Gateway, b.Gateway), cmp.Compare(a.Zone, b.Zone))
 }
 
-// Pairer turns events, in the order in which they were made and each given once, into visits.
-// It holds only the visits that are open.
+// Pairer turns events, each given once, into visits. It holds only the visits that are open.
+//
+// An exit's since says which enter it belongs to. So an event that is missing or out of order makes its own visit
+// uncertain, and never joins two visits into one.
 type Pairer struct {
 	ended func(Visit)
-	open  map[place]Visit
+	open  map[string]map[string]openVisit // by gateway and zone
 }
 
-type place struct{ gateway, zone string }
+type openVisit struct {
+	Visit
+	// provisional says that the exit may know better when the visit began: the enter's date was assumed, or it only
+	// told a new sink where things stood.
+	provisional bool
+	seenUntil   time.Time // the start of the first gap since the enter; zero if there was none
+}
 
 // NewPairer returns a Pairer that calls ended with each visit as it ends.
-func NewPairer(ended func(Visit)) *Pairer { return &Pairer{ended: ended, open: map[place]Visit{}} }
+func NewPairer(ended func(Visit)) *Pairer {
+	return &Pairer{ended: ended, open: map[string]map[string]openVisit{}}
+}
 
 // Add takes the next event, of any type.
 func (p *Pairer) Add(e *record.Event) {
-	at := place{"", e.Zone}
-	v, open := p.open[at]
 	switch e.Type {
 	case record.TypeEnter:
-		if open {
-			v.Certain = false
-			p.ended(v)
-		}
-		p.open[at] = Visit{Zone: e.Zone, Entered: e.Time, Certain: e.Cause == record.CauseCrossed}
+		p.enter(e)
 	case record.TypeExit:
-		if !open {
-			v = Visit{Zone: e.Zone, Entered: e.Since}
-		}
-		v.Left, v.Certain = e.Time, v.Certain && e.Cause == record.CauseCrossed
-		delete(p.open, at)
-		p.ended(v)
+		p.exit(e)
 	case record.TypeGap:
-		for at, v := range p.open {
-			v.Certain = false
-			p.open[at] = v
-		}
+		p.gap(e)
 	}
+}
+
+func (p *Pairer) enter(e *record.Event) {
+	v := Visit{Gateway: e.Gateway, Zone: e.Zone, Entered: e.Time}
+	if e.Resent {
+		p.ended(v) // its exit may have come long ago
+		return
+	}
+	if p.open[e.Gateway] == nil {
+		p.open[e.Gateway] = map[string]openVisit{}
+	}
+	if earlier, open := p.open[e.Gateway][e.Zone]; open {
+		p.abandon(earlier.Visit)
+	}
+	v.Certain = e.Cause == record.CauseCrossed
+	p.open[e.Gateway][e.Zone] = openVisit{Visit: v, provisional: e.DateAssumed || e.Cause == record.CauseStart}
+}
+
+func (p *Pairer) exit(e *record.Event) {
+	ended := Visit{Gateway: e.Gateway, Zone: e.Zone, Entered: e.Since, Left: e.Time}
+	v, open := p.open[e.Gateway][e.Zone]
+	if open && v.matches(e) {
+		if e.Since.IsZero() {
+			ended.Entered = v.Entered
+		}
+		_, timed := ended.Duration()
+		unbroken := v.seenUntil.IsZero() || !e.Time.After(v.seenUntil)
+		ended.Certain = v.Certain && e.Cause == record.CauseCrossed && unbroken && timed
+		delete(p.open[e.Gateway], e.Zone)
+	}
+	p.ended(ended)
+}
+
+func (v *openVisit) matches(exit *record.Event) bool {
+	return exit.Since.Equal(v.Entered) || !exit.Resent && (exit.Since.IsZero() || v.provisional)
+}
+
+func (p *Pairer) gap(e *record.Event) {
+	// An exit is confirmed late, so it may follow a gap in the track that began after it.
+	inTrack := e.Cause == record.CauseNoFix || e.Cause == record.CauseRestart
+	for zone, v := range p.open[e.Gateway] {
+		if !inTrack || e.Since.IsZero() || e.Since.After(e.Time) {
+			v.Certain = false
+		} else if v.seenUntil.IsZero() {
+			v.seenUntil = e.Since
+		}
+		p.open[e.Gateway][zone] = v
+	}
+}
+
+func (p *Pairer) abandon(v Visit) {
+	v.Certain = false
+	p.ended(v)
 }
 
 // Flush hands on the visits that are still open.
 func (p *Pairer) Flush() {
 	var open []Visit
-	for _, v := range p.open {
-		v.Certain = false
-		open = append(open, v)
+	for _, zones := range p.open {
+		for _, v := range zones {
+			open = append(open, v.Visit)
+		}
 	}
 	clear(p.open)
 	slices.SortFunc(open, Compare)
 	for _, v := range open {
-		p.ended(v)
+		p.abandon(v)
 	}
 }

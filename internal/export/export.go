@@ -1,0 +1,106 @@
+// Package export writes fix and event records in the formats that spreadsheets and map programs open.
+// Its memory does not grow with the number of records, and users' text always stays text.
+package export
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+// Options says which records will come.
+type Options struct {
+	Types record.Types
+	Omit  record.FieldSet // fields that no record will show
+}
+
+// A format appends a document piece by piece.
+type format interface {
+	begin(dst []byte) []byte
+	fix(dst []byte, f *record.Fix, newLine bool) []byte // newLine: the way from the fix before is not known
+	event(dst []byte, e *record.Event) []byte
+	end(out io.Writer) error
+}
+
+var formats = map[string]func(Options) (format, error){
+	"json":    func(Options) (format, error) { return jsonLines{}, nil },
+	"csv":     newCSV,
+	"gpx":     newGPX,
+	"geojson": func(Options) (format, error) { return new(geoJSON), nil },
+}
+
+// Formats lists the names that New takes.
+func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
+
+// bufferBytes is how much is gathered for one write.
+const bufferBytes = 128 << 10
+
+// Writer writes one document. Its first error is kept for Flush and Close.
+type Writer struct {
+	out     io.Writer
+	format  format
+	buffer  []byte
+	begun   bool
+	breakAt time.Time // zero unless the track breaks before a fix that is yet to come
+	err     error
+}
+
+// New returns a Writer in one of Formats. It writes nothing until the first record, or Close.
+func New(out io.Writer, name string, o Options) (*Writer, error) {
+	format, err := formats[name](o)
+	return &Writer{out: out, format: format}, err
+}
+
+// Fix adds a fix.
+func (w *Writer) Fix(f *record.Fix) {
+	newLine := !w.breakAt.IsZero() && !f.Fix.Time.Before(w.breakAt)
+	if newLine {
+		w.breakAt = time.Time{}
+	}
+	w.buffer = w.format.fix(w.room(), f, newLine)
+}
+
+// Event adds an event.
+func (w *Writer) Event(e *record.Event) { w.buffer = w.format.event(w.room(), e) }
+
+// Break says that no line leads to the fix of this time.
+func (w *Writer) Break(at time.Time) { w.breakAt = at }
+
+// room returns the buffer, ready for a record.
+func (w *Writer) room() []byte {
+	if !w.begun {
+		w.begun, w.buffer = true, w.format.begin(w.buffer)
+	}
+	if len(w.buffer) >= bufferBytes {
+		_ = w.Flush() // the error is kept
+	}
+	return w.buffer
+}
+
+// Flush writes what has been gathered.
+func (w *Writer) Flush() error {
+	if w.err == nil && len(w.buffer) > 0 {
+		_, w.err = w.out.Write(w.buffer)
+	}
+	w.buffer = w.buffer[:0]
+	return w.err
+}
+
+// Close ends the document.
+func (w *Writer) Close() error {
+	w.room()
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	return w.format.end(w.out)
+}
+
+type jsonLines struct{}
+
+func (jsonLines) begin(dst []byte) []byte                      { return dst }
+func (jsonLines) fix(dst []byte, f *record.Fix, _ bool) []byte { return f.AppendTo(dst) }
+func (jsonLines) event(dst []byte, e *record.Event) []byte     { return e.Append(dst) }
+func (jsonLines) end(io.Writer) error                          { return nil }
