@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ func TestReplacedZonesAreLetGo(t *testing.T) {
 	layer := rig.WriteLayer(t, filepath.Join(dir, "site.geojson"), rig.Box("old", -9, -9, 9, 9))
 	cfg.Receiver.Device, cfg.Receiver.Baud = line.Path, 115200
 	cfg.Zones, cfg.StateDir, cfg.HTTP.Listen = []string{layer}, filepath.Join(dir, "state"), "127.0.0.1:0"
+	cfg.Layers = []config.ZoneSource{{Path: layer}}
 	stdout, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
 	rig.Check(t, err)
 	defer stdout.Close()
@@ -27,7 +29,11 @@ func TestReplacedZonesAreLetGo(t *testing.T) {
 	defer log.Close()
 	d, err := New(t.Context(), Options{Config: cfg, Stdout: stdout, Log: log, OpenSink: sink.Open})
 	rig.Check(t, err)
-	defer start(d.Run)()
+	defer start(func(ctx context.Context) {
+		if err := d.Run(ctx); err != nil {
+			t.Error(err)
+		}
+	})()
 
 	drive, sent := rig.NewDrive(0, rig.At(0, 0)), 0
 	driveUntil := func(what string, holds func() bool) {

@@ -60,7 +60,16 @@ func warnings(h *figures.Health) (reasons []string) {
 		reasons = append(reasons, explain("the receiver's rate cannot be set", h.Rate.Detail, "name its family in receiver.protocol, or set that to none"))
 	}
 	if h.Zones.Error != "" {
-		reasons = append(reasons, "a layer failed to load, so the previous zones stay in force: "+h.Zones.Error)
+		reasons = append(reasons, "a layer failed to load, and keeps its last good zones if it had any: "+h.Zones.Error)
+	}
+	if c := h.Corrections; c != nil && c.Trouble() {
+		reasons = append(reasons, explain("corrections "+string(c.State), c.Detail, "check ntrip.url and the link"))
+	}
+	if c := h.Chrony; c != nil && c.Trouble() {
+		reasons = append(reasons, explain("chrony gets no time", c.Detail, "check chrony.socket, and that chronyd runs"))
+	}
+	if r := h.Recorder; r != nil && r.Failure != "" {
+		reasons = append(reasons, "nothing is being recorded: "+r.Failure)
 	}
 	return append(reasons, h.Store.Warnings...)
 }

@@ -43,7 +43,11 @@ func (snapshot collector) Collect(out chan<- prometheus.Metric) {
 	m.rate(h.Rate)
 	m.geofence(h.Zones, h.Tracker)
 	m.store(h.Store)
-	m.gpsd(h.GPSD)
+	m.clients("gpsd", h.GPSD)
+	m.clients("nmea", h.NMEA)
+	m.chrony(h.Chrony)
+	m.corrections(h.Corrections)
+	m.recorder(h.Recorder)
 	for name, c := range h.Consumers {
 		m := m.with("consumer", name)
 		m.ledger(c.Ledger)
@@ -105,13 +109,51 @@ func (m meter) store(s figures.Store) {
 	m.counter("store_set_aside_dropped_records", "Records set aside faster than their file could be written.", s.SetAsideDropped)
 }
 
-func (m meter) gpsd(g *figures.GPSD) {
-	if g == nil {
+func (m meter) clients(server string, c *figures.GPSD) {
+	if c == nil {
 		return
 	}
-	m.gauge("gpsd_clients", "Clients connected to gpsd.listen.", float64(g.Clients))
-	m.counter("gpsd_refused_clients", "Connections past the limit.", g.Refused)
-	m.counter("gpsd_skipped_reports", "Reports that a stalled client did not get.", g.Skipped)
+	m.gauge(server+"_clients", "Clients connected to "+server+".listen.", float64(c.Clients))
+	m.counter(server+"_refused_clients", "Connections past the limit.", c.Refused)
+	m.counter(server+"_skipped_reports", "Reports that a stalled client did not get.", c.Skipped)
+}
+
+func (m meter) chrony(c *figures.Chrony) {
+	if c == nil {
+		return
+	}
+	oneOf(m, "chrony_state", "state", "1 for the state of the feed to chronyd.", c.State,
+		figures.ChronyWaiting, figures.ChronyOK, figures.ChronyDown)
+	m.counter("chrony_samples", "Time samples that chronyd took.", c.Samples)
+	m.counter("chrony_failures", "Time samples that its socket did not take.", c.Failures)
+	m.gauge("chrony_offset_seconds", "The receiver's time less the host's, at the last sample.", c.OffsetS)
+}
+
+func (m meter) corrections(c *figures.Corrections) {
+	if c == nil {
+		return
+	}
+	oneOf(m, "corrections_state", "state", "1 for the state of the stream from the caster.", c.State,
+		figures.CorrectionsConnecting, figures.CorrectionsOK, figures.CorrectionsSilent,
+		figures.CorrectionsRefused, figures.CorrectionsDown, figures.CorrectionsBlocked)
+	m.counter("corrections_messages", "Messages given to the receiver.", c.Messages)
+	m.counter("corrections_bytes", "Bytes given to the receiver.", c.Bytes)
+	m.counter("corrections_dropped_messages", "Messages that the port could not take in time.", c.Dropped)
+	m.counter("corrections_connections", "Connections to the caster.", c.Connections)
+	if c.AgeS != nil {
+		m.gauge("corrections_age_seconds", "Time since the receiver was last given a message.", *c.AgeS)
+	}
+}
+
+func (m meter) recorder(r *figures.Recorder) {
+	if r == nil {
+		return
+	}
+	m.flag("recorder_failing", "1 while nothing can be recorded.", r.Failure != "")
+	m.gauge("recorder_disk_bytes", "Size of the recordings.", float64(r.DiskBytes))
+	m.gauge("recorder_max_bytes", "Their bound.", float64(r.MaxBytes))
+	m.counter("recorder_bytes", "Bytes of the receiver's that were recorded.", r.Bytes)
+	m.counter("recorder_dropped_bytes", "Bytes of the receiver's that could not be recorded.", r.DroppedBytes)
 }
 
 func (m meter) ledger(l figures.Ledger) {

@@ -8,6 +8,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // withWallStepped is what time.Now would give after a step of the wall clock: another date, and the same monotonic
@@ -26,7 +27,7 @@ func TestAStepOfTheWallClockChangesNothing(t *testing.T) {
 	for _, step := range []time.Duration{57 * year, -57 * year, time.Hour, -time.Hour} {
 		cfg := config.Default()
 		cfg.Consumers[0].LatencyBudget, cfg.Consumers[0].Capacity, cfg.Consumers[0].PromiseWithin = time.Minute, 100, time.Minute
-		cfg.Consumers[0].Emit.Event = false
+		cfg.Consumers[0].Types = record.TypesOf(record.TypeFix)
 		r := newRig(t, cfg, lapZones(t)) // not started, so the fixes wait across the step
 		var now time.Time
 		for n := range 20 {

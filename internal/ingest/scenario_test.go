@@ -137,8 +137,9 @@ func play(t *testing.T, cfg *config.Config, script string) string {
 	return out.String()
 }
 
-func TestADayOfSteadyOverloadChangesTheRateThreeTimesAtMost(t *testing.T) {
-	for _, piped := range []bool{false, true} {
+// A pipe hides its reader's cost, so the rate is raised about once an hour to see, and lowered again.
+func TestADayOfSteadyOverloadSeldomChangesTheRate(t *testing.T) {
+	for piped, most := range map[bool]int{false: 3, true: 2 * 27} {
 		t.Run(fmt.Sprint("pipe ", piped), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
@@ -155,7 +156,7 @@ func TestADayOfSteadyOverloadChangesTheRateThreeTimesAtMost(t *testing.T) {
 						changes++
 					}
 				}
-				if changes == 0 || changes > 3 || r.period != 2*time.Second {
+				if changes == 0 || changes > most || r.period != 2*time.Second {
 					t.Errorf("%d changes, ending at a period of %v", changes, r.period)
 				}
 			})

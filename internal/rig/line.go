@@ -74,6 +74,18 @@ func (l *Line) Send(p []byte) int {
 	return max(n, 0)
 }
 
+// Discard reads what has been written to the receiver, and returns how much that was.
+func (l *Line) Discard() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.master == nil {
+		return 0
+	}
+	var heard [4096]byte
+	n, _ := unix.Read(l.fd, heard[:])
+	return max(n, 0)
+}
+
 // Pour writes all of p, as fast as the device is read.
 func (l *Line) Pour(p []byte) {
 	l.tb.Helper()

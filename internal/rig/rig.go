@@ -76,7 +76,8 @@ type Record struct {
 	What               record.What
 	State, Precision   string
 	Time, Since        time.Time
-	Seq                uint64
+	Seq, Lost          uint64
+	Inside             []string
 	Lat, Lon           float64
 	Zones              []string
 	AgeMS              float64 `json:"age_ms"`

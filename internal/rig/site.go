@@ -32,6 +32,11 @@ func Box(name string, x0, y0, x1, y1 float64) string {
 	return feature(name, []orb.Point{At(x0, y0), At(x1, y0), At(x1, y1), At(x0, y1)})
 }
 
+// With adds properties, such as `"approach_m":50`, to a feature.
+func With(feature, properties string) string {
+	return strings.Replace(feature, `"properties":{`, `"properties":{`+properties+",", 1)
+}
+
 // Blobs are n ragged zones of 24 to 50 m across, on a grid of 60 m that starts at x, 0.
 func Blobs(n, vertices int, x float64) []string {
 	random, side := rand.New(rand.NewPCG(uint64(n), 1)), int(math.Ceil(math.Sqrt(float64(n))))
