@@ -29,8 +29,9 @@ func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }
 
 // secrets is how one Load treats a secret that is out of its reach.
 type secrets struct {
-	optional bool
-	unread   []string
+	optional  bool
+	unread    []string
+	filesRead int
 }
 
 // outOfReach returns the reason, or notes it and returns nil if the secret can be done without.
@@ -90,6 +91,7 @@ func storedSecret(v value) (Secret, error) {
 		}
 		return "", err
 	}
+	v.secrets.filesRead++
 	// What editors add is not part of the secret.
 	text := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
 	if strings.TrimSpace(text) == "" {

@@ -2,63 +2,103 @@ package config
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/record"
 )
 
-var sinkTypes = []SinkType{Stdout, File, Exec, Webhook, MQTT}
+const mostInBatch = 10_000
 
-// keys lists the settings of a sink of s's type.
-func (s *Sink) keys() []key {
-	timeout := into(&s.Timeout, duration(time.Millisecond, time.Hour))
-	tls := []key{
+// sinkKind is a type of sink, with its own keys.
+type sinkKind struct {
+	name     SinkType
+	required string // the one key that it cannot do without
+	keys     func(*Sink) []key
+}
+
+func sinkKinds() []sinkKind {
+	return []sinkKind{
+		{Stdout, "type", func(*Sink) []key { return nil }},
+		{File, "path", func(s *Sink) []key {
+			return []key{
+				{"path", "", into(&s.Path, absolutePath)},
+				{"max_bytes", "64MiB", into(&s.MaxBytes, size(1<<10, mostBytes))},
+				{"keep", "4", into(&s.Keep, integer(0, 1000))},
+			}
+		}},
+		{Exec, "command", func(s *Sink) []key {
+			return []key{
+				{"command", "", into(&s.Command, command)},
+				{"attempts", "3", into(&s.Attempts, integer(1, 1000))},
+				{"timeout", "10s", into(&s.Timeout, sinkTimeout)},
+			}
+		}},
+		{Webhook, "url", func(s *Sink) []key {
+			return append([]key{
+				{"url", "", into(&s.URL, secretURL("http", "https"))},
+				{"format", "ndjson", into(&s.Format, formatOf(Webhook))},
+				{"timeout", "10s", into(&s.Timeout, sinkTimeout)},
+				{"batch", "100", into(&s.Batch, integer(1, mostInBatch))},
+				{"gzip", "false", into(&s.Gzip, yesOrNo)},
+				{"linger", "", into(&s.Linger, duration(0, day))},
+				{"headers", "", each(s.addHeader)},
+				{"hmac_key", "", into(&s.HMACKey, secret)},
+			}, s.tlsKeys()...)
+		}},
+		{MQTT, "url", func(s *Sink) []key {
+			return append([]key{
+				{"url", "", into(&s.URL, secretURL("mqtt", "mqtts", "ws", "wss"))},
+				{"format", "json", into(&s.Format, formatOf(MQTT))},
+				{"timeout", "5s", into(&s.Timeout, sinkTimeout)},
+				{"topic_per_type", "true", into(&s.ExactTopic, negated(yesOrNo))},
+				{"topic", "", s.setTopic},
+				{"presence", "", into(&s.Presence, oneOf(PresenceRetained, PresencePlain, PresenceOff))},
+				{"max_rate", "", into(&s.MaxRate, number(0.01, 1e6))},
+				{"version", "auto", into(&s.Version, wordOr("auto", oneOf(MQTT5, MQTT311)))},
+				{"keep_alive", "1m", into(&s.KeepAlive, duration(time.Second, 18*time.Hour))}, // MQTT has 16 bits of seconds
+				{"alpn", "", into(&s.ALPN, listOf(mostEntries, protocolName))},
+				{"client_id", "", into(&s.ClientID, plainText)},
+				{"username", "", into(&s.Username, plainText)},
+				{"password", "", into(&s.Password, secret)},
+			}, s.tlsKeys()...)
+		}},
+	}
+}
+
+func sinkTypes() (types []SinkType) {
+	for _, kind := range sinkKinds() {
+		types = append(types, kind.name)
+	}
+	return types
+}
+
+var sinkTimeout = duration(time.Millisecond, time.Hour)
+
+func (s *Sink) tlsKeys() []key {
+	return []key{
 		{"ca_file", "", into(&s.CAFile, absolutePath)},
 		{"cert_file", "", into(&s.CertFile, absolutePath)},
 		{"key_file", "", into(&s.KeyFile, absolutePath)},
 	}
-	own := map[SinkType][]key{
-		File: {
-			{"path", "", into(&s.Path, absolutePath)},
-			{"max_bytes", "64MiB", into(&s.MaxBytes, size(1<<10, mostBytes))},
-			{"keep", "4", into(&s.Keep, integer(0, 1000))},
-		},
-		Exec: {
-			{"command", "", into(&s.Command, command)},
-			{"attempts", "3", into(&s.Attempts, integer(1, 1000))},
-			{"timeout", "10s", timeout},
-		},
-		Webhook: append([]key{
-			{"url", "", into(&s.URL, secretURL("http", "https"))},
-			{"timeout", "10s", timeout},
-			{"batch", "100", into(&s.Batch, integer(1, 10_000))},
-			{"headers", "", each(s.addHeader)},
-			{"hmac_key", "", into(&s.HMACKey, secret)},
-		}, tls...),
-		MQTT: append([]key{
-			{"url", "", into(&s.URL, secretURL("mqtt", "mqtts"))},
-			{"timeout", "5s", timeout},
-			{"topic", "", into(&s.Topic, topic)},
-			{"client_id", "", into(&s.ClientID, plainText)},
-			{"username", "", into(&s.Username, plainText)},
-			{"password", "", into(&s.Password, secret)},
-		}, tls...),
-	}
-	return append([]key{
-		{"type", "", into(&s.Type, oneOf(sinkTypes...))},
-		{"name", "", into(&s.Name, identifier)},
-	}, own[s.Type]...)
 }
 
-// requiredKey is the one key that a sink of each type cannot do without.
-var requiredKey = map[SinkType]string{Stdout: "type", File: "path", Exec: "command", Webhook: "url", MQTT: "url"}
+// kind is Stdout's while s has no type.
+func (s *Sink) kind() sinkKind { return sinkKinds()[max(0, slices.Index(sinkTypes(), s.Type))] }
+
+// keys lists the settings of a sink of s's type.
+func (s *Sink) keys() []key {
+	return append([]key{
+		{"type", "", into(&s.Type, oneOf(sinkTypes()...))},
+		{"name", "", into(&s.Name, identifier)},
+	}, s.kind().keys(s)...)
+}
 
 // sinkKeyNames lists the keys of every type.
 func sinkKeyNames() []string {
 	var all []string
-	for _, t := range sinkTypes {
+	for _, t := range sinkTypes() {
 		for _, name := range names((&Sink{Type: t}).keys()) {
 			if !slices.Contains(all, name) {
 				all = append(all, name)
@@ -121,100 +161,66 @@ func readSink(v value) (s Sink, err error) {
 			return s, foreign.errorf("is not a key of a sink of type %s, whose keys are %s", s.Type, join(own, "and"))
 		}
 	}
-	if _, set := given[requiredKey[s.Type]]; !set {
-		return s, v.errorf("a sink of type %s needs the key %s", s.Type, requiredKey[s.Type])
+	if _, set := given[s.kind().required]; !set {
+		return s, v.errorf("a sink of type %s needs the key %s", s.Type, s.kind().required)
 	}
+	filesBefore := v.secrets.filesRead
 	if err := given.apply(s.keys()); err != nil {
 		return s, err
 	}
+	if v.secrets.filesRead > filesBefore {
+		s.source = &v
+	}
+	if _, set := given["batch"]; !set && s.Linger > 0 {
+		s.Batch = mostInBatch // all that has gathered
+	}
+	if s.Type == MQTT && s.Presence == "" {
+		s.Presence = s.Format.rules().presence[0]
+	}
+	return s, s.conflict(v)
+}
 
+// conflict finds keys that make no sense together.
+func (s *Sink) conflict(v value) error {
 	scheme, _, _ := strings.Cut(s.URL.Reveal(), "://")
+	unencrypted := scheme != "" && scheme != "https" && scheme != "mqtts" && scheme != "wss"
+	format := s.Format.rules()
 	switch {
 	case (s.CertFile == "") != (s.KeyFile == ""):
-		return s, v.errorf("cert_file and key_file go together; give both or neither")
-	case s.CAFile+s.CertFile != "" && (scheme == "http" || scheme == "mqtt"):
-		return s, v.errorf("has TLS files, but %s:// is not encrypted; use %[1]ss://", scheme)
+		return v.errorf("cert_file and key_file go together; give both or neither")
+	case s.CAFile+s.CertFile != "" && unencrypted:
+		return v.errorf("has TLS files, but %s:// is not encrypted; use %[1]ss://", scheme)
+	case s.ALPN != nil && unencrypted:
+		return v.errorf("alpn is part of TLS, but %s:// is not encrypted; use %[1]ss://", scheme)
 	case s.Password != "" && s.Username == "" && s.URL != "" && !strings.Contains(s.URL.Reveal(), "@"):
-		return s, v.errorf("MQTT sends no password without a username; give one")
+		return v.errorf("MQTT sends no password without a username; give one")
+	case s.Gzip && !format.gzip:
+		return v.errorf("a server of format %s takes no gzip; leave that key out", s.Format)
+	case s.Type == MQTT && !slices.Contains(format.presence, s.Presence):
+		return v.errorf("format %s cannot have presence: %s; leave that key out", s.Format, s.Presence)
+	case s.Format == Traccar && strings.Contains(s.URL.Reveal(), "?"):
+		return v.errorf("Traccar reads no position from a request whose url has a query; leave out the ? and what follows it")
 	}
-	return s, nil
-}
-
-func command(v value) ([]string, error) {
-	items, err := v.oneOrMore(mostWords)
-	if err != nil {
-		return nil, err
-	}
-	// The words are never quoted in an error: an argument may be a token.
-	if len(items) == 0 || strings.Contains(v.node.Value, " ") {
-		return nil, v.errorf("needs a list of the program and each argument, such as [/usr/local/bin/gate, open]; no shell splits it")
-	}
-	program := plainText
-	if strings.Contains(items[0].node.Value, "/") {
-		program = absolutePath
-	}
-	words := make([]string, len(items))
-	words[0], err = program(items[0])
-	for i := 1; i < len(items) && err == nil; i++ {
-		words[i], err = items[i].scalar()
-	}
-	return words, err
-}
-
-func secretURL(schemes ...string) parser[Secret] {
-	return func(v value) (Secret, error) {
-		text, err := oneLineSecret(v)
-		if err != nil || text == "" {
-			return "", err
-		}
-		// The parser's error is left out, since it quotes the URL.
-		u, err := url.Parse(text.Reveal())
-		if err != nil {
-			return "", v.errorf("is not a valid URL; check the port, and percent-encode any of / ? # %% and space in a password")
-		}
-		if !slices.Contains(schemes, u.Scheme) || u.Hostname() == "" {
-			return "", v.errorf("must start with %s://HOST or %s://HOST", schemes[0], schemes[1])
-		}
-		if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
-			return "", v.errorf("has a port that is not from 1 to 65535")
-		}
-		return Secret(u.Scheme) + text[len(u.Scheme):], nil // the scheme in lower case
-	}
-}
-
-func topic(v value) (string, error) {
-	text, err := plainText(v)
-	if text = strings.TrimRight(text, "/"); err == nil && (text == "" || strings.ContainsAny(text, "+#")) {
-		err = v.invalid("cannot be published to; give a topic such as gnssd/gw1, without + or #")
-	}
-	return text, err
-}
-
-func (h *Header) keys() []key {
-	return []key{
-		{"name", "", into(&h.Name, headerName)},
-		{"value", "", into(&h.Value, oneLineSecret)},
-	}
-}
-
-func (s *Sink) addHeader(v value) error {
-	var h Header
-	given, err := v.decode(h.keys())
-	if err != nil {
-		return err
-	}
-	if len(given) < len(h.keys()) {
-		return v.errorf("needs both a name and a value")
-	}
-	s.Headers = append(s.Headers, h)
 	return nil
 }
 
-func headerName(v value) (string, error) {
-	name, err := plainText(v)
-	// Not quoted in the error: it may be a whole header, token and all.
-	if err == nil && strings.Trim(name, alphanumeric+"!#$%&'*+-.^_`|~") != "" {
-		err = v.errorf("is not a header's name, such as X-Api-Key; leave out the colon and the value")
+// checkSinks refuses what a consumer asks of a sink that cannot do it.
+func (c *Consumer) checkSinks(given fields) error {
+	var named []string
+	if emit, set := given["emit"]; set {
+		named, _ = listOf(mostEntries, plainText)(emit) // read without error already
 	}
-	return name, err
+	for _, s := range c.Sinks {
+		if s.Linger > 0 && c.Policy != Spool {
+			return given["sinks"].errorf("sink %s has linger, which only a spool's fixes can wait for; set policy: spool", s.Name)
+		}
+		for _, name := range named {
+			// "event" means those of its types that the format has.
+			if t := record.Type(strings.ToLower(name)); t != "event" && !s.Carries(t) {
+				return given["emit"].errorf("names %s, which format %s cannot carry; leave it out, or give sink %s a consumer of its own",
+					t, s.Format, s.Name)
+			}
+		}
+	}
+	return nil
 }

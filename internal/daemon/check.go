@@ -16,19 +16,17 @@ func Check(cfg *config.Config) error {
 			return err
 		}
 	}
-	if err := receiver.CheckRate(cfg.Receiver.Protocol, cfg.Receiver.RateHz); err != nil || len(cfg.UnreadSecrets) > 0 {
+	if err := receiver.CheckRate(cfg.Receiver.Protocol, cfg.Receiver.RateHz); err != nil {
 		return err
 	}
 	for _, consumer := range cfg.Consumers {
 		for _, c := range consumer.Sinks {
-			if c.Type == config.Stdout {
-				continue
+			if len(cfg.UnreadSecrets) > 0 && (c.Type == config.Webhook || c.Type == config.MQTT) {
+				continue // its url or its key may be for the service alone to read
 			}
-			s, err := sink.Open(c, sink.Environment{GatewayID: "check", Consumer: consumer.Name})
-			if err != nil {
+			if err := sink.Check(c); err != nil {
 				return fmt.Errorf("consumer %s, sink %s: %w", consumer.Name, c.Name, err)
 			}
-			s.Close()
 		}
 	}
 	return nil

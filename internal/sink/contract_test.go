@@ -33,22 +33,26 @@ func TestContract(t *testing.T) {
 
 func deliversInOrder(t *testing.T, d *destination) {
 	random := rand.New(rand.NewPCG(1, 2))
-	lines := []record.Line{fixLine(1), record.Status{What: record.WhatSink, State: "up"}.Line()}
+	lines := []record.Line{fixLine(1)}
+	if d.settings.Carries(record.TypeStatus) {
+		lines = append(lines, record.Status{What: record.WhatSink, State: "up"}.Line())
+	}
 	for n := range 30 {
 		size := []int{0, 0, 0, 900, pipeBuf - 150, 3 * pipeBuf, 100_000}[random.IntN(7)]
 		lines = append(lines, eventLine(n, "é \"$(id)\" \x00\n"+strings.Repeat("z", size)))
 	}
 	deliver(t, d.open(t), lines...)
-	d.await(t, text(lines...))
+	d.await(t, d.text(lines...))
 }
 
 func keepsNoLine(t *testing.T, d *destination) {
 	s, want := d.open(t), ""
 	for n := range 3 {
 		line := eventLine(n, "yard")
-		want += text(line)
+		want += d.text(line)
 		deliver(t, s, line)
 		clear(line.JSON)
+		*line.Event = record.Event{}
 	}
 	d.await(t, want)
 }
@@ -63,7 +67,7 @@ func takesNothingOnceCanceled(t *testing.T, d *destination) {
 		t.Fatalf("took %d, with %v", taken, err)
 	}
 	deliver(t, s, last)
-	d.await(t, text(first, last))
+	d.await(t, d.text(first, last))
 }
 
 // survivesAnOutage opens the sink during one. An outage is never the record's fault, and its error holds no secret.
@@ -75,13 +79,13 @@ func survivesAnOutage(t *testing.T, d *destination) {
 	s, line := d.open(t), eventLine(1, "yard")
 	for range 5 {
 		taken, err := attempt(t.Context(), s, line)
-		if taken != 0 || err == nil || isRejection(err) || strings.Contains(err.Error(), secret) {
+		if taken != 0 || err == nil || isRejection(err) || isRefusal(err) || strings.Contains(err.Error(), secret) {
 			t.Fatalf("took %d, with %v", taken, err)
 		}
 	}
 	mend()
 	deliver(t, s, line)
-	d.await(t, text(line))
+	d.await(t, d.text(line))
 }
 
 func letsGoOfAStall(t *testing.T, d *destination) {
@@ -90,7 +94,7 @@ func letsGoOfAStall(t *testing.T, d *destination) {
 	}
 	s := d.open(t)
 	deliver(t, s, fixLine(0))
-	d.await(t, text(fixLine(0)))
+	d.await(t, d.text(fixLine(0)))
 	d.stall()
 	returns(t, func() {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -46,7 +47,16 @@ var destinations = map[string]func(testing.TB) *destination{
 	"fifo":            fifoDestination,
 	"exec":            execDestination,
 	"webhook":         webhookDestination,
-	"mqtt":            mqttDestination,
+	"mqtt":            func(t testing.TB) *destination { return mqttDestination(t, "mqtt", sinktest.StartBroker(t)) },
+	"mqtt-3.1.1": func(t testing.TB) *destination {
+		d := mqttDestination(t, "mqtt", sinktest.StartBroker(t))
+		d.settings.Version = config.MQTT311
+		return d
+	},
+	"mqtt-websocket": func(t testing.TB) *destination {
+		return mqttDestination(t, "ws", sinktest.StartBroker(t, "protocol websockets", "socket_domain ipv4"))
+	},
+	"nats": func(t testing.TB) *destination { return mqttDestination(t, "mqtt", sinktest.StartNATS(t)) },
 }
 
 // closeOnce lets a test close a sink before the cleanup does.
@@ -238,6 +248,43 @@ func serve(t testing.TB, handler http.HandlerFunc) string {
 	return server.Listener.Addr().String()
 }
 
+// oneALine puts the records of a request on a line each, however they were joined.
+func oneALine(body []byte) (lines []byte) {
+	var array []json.RawMessage
+	if json.Unmarshal(body, &array) != nil {
+		return append(bytes.TrimSuffix(body, []byte("\n")), '\n')
+	}
+	for _, element := range array {
+		lines = append(append(lines, element...), '\n')
+	}
+	return lines
+}
+
+// Every format is held to the contract, by each type of sink that has it.
+func init() {
+	for name, f := range formats {
+		for kind, has := range map[string]bool{"webhook": name != config.NDJSON, "mqtt": name != config.JSON && f.topic != nil} {
+			if start := destinations[kind]; has {
+				destinations[kind+"-"+string(name)] = func(t testing.TB) *destination {
+					d := start(t)
+					d.settings.Format = name
+					return d
+				}
+			}
+		}
+	}
+}
+
+// text is what the destination should have received for the lines, from one sink.
+func (d *destination) text(lines ...record.Line) string {
+	var all []byte
+	e := newEncoder(d.settings.Format, Environment{GatewayID: "gw1"})
+	for _, line := range lines {
+		all = append(e.appendRecord(all, &line), '\n')
+	}
+	return string(all)
+}
+
 func webhookDestination(t testing.TB) *destination {
 	c := newCollector(t)
 	var down atomic.Bool
@@ -246,7 +293,9 @@ func webhookDestination(t testing.TB) *destination {
 			http.Error(w, "no "+r.RequestURI, http.StatusServiceUnavailable)
 			return
 		}
-		_, _ = io.Copy(c, r.Body)
+		if body, err := io.ReadAll(r.Body); err == nil {
+			_, _ = c.Write(oneALine(body))
+		}
 	}))
 	return &destination{
 		settings: webhookSettings("http://me:" + secret + "@" + link.Addr + "/" + secret + "?key=" + secret),
@@ -260,24 +309,37 @@ func webhookDestination(t testing.TB) *destination {
 }
 
 func mqttSettings(url string) config.Sink {
-	return config.Sink{Type: config.MQTT, Name: "mqtt", URL: config.Secret(url), Topic: "gw", Timeout: time.Minute}
+	return config.Sink{
+		Type: config.MQTT, Name: "mqtt", URL: config.Secret(url), Format: config.JSON, Topic: "gw",
+		Presence: config.PresenceRetained, KeepAlive: time.Minute, Timeout: time.Minute,
+	}
 }
 
-func mqttDestination(t testing.TB) *destination {
-	broker := sinktest.StartBroker(t)
+func mqttDestination(t testing.TB, scheme string, broker *sinktest.Broker) *destination {
 	if isBenchmark(t) {
-		return &destination{settings: mqttSettings(broker.URL())}
+		return &destination{settings: mqttSettings(scheme + "://" + broker.Addr)}
 	}
-	link, subscriber := sinktest.StartLink(t, broker.Addr), broker.Subscribe("gw/fix", "gw/enter", "gw/status")
+	link, subscriber := sinktest.StartLink(t, broker.Addr), broker.Subscribe("gw/#")
+	settings := mqttSettings(scheme + "://me:" + secret + "@" + link.Addr)
+	settings.Presence = config.PresenceOff
 	return &destination{
-		settings: mqttSettings("mqtt://me:" + secret + "@" + link.Addr),
+		settings: settings,
 		received: func() string { return payloads(subscriber) },
 		stall:    link.Cut,
 		fail: func() func() {
-			broker.Stop()
-			return broker.Start
+			link.Refuse()
+			return link.Mend
 		},
 	}
+}
+
+// configured reads a sink's keys as gnssd does, from a file in dir.
+func configured(t testing.TB, dir, keys string) config.Sink {
+	t.Helper()
+	write(t, dir+"/gnssd.yaml", "consumers: [{policy: spool, sinks: ["+keys+"]}]")
+	c, err := config.Load(dir+"/gnssd.yaml", config.Overrides{})
+	check(t, err)
+	return c.Consumers[0].Sinks[0]
 }
 
 func payloads(s *sinktest.Subscriber) string {
@@ -298,7 +360,11 @@ func eventLine(n int, zone string) record.Line {
 func fixLine(seq uint64) record.Line {
 	var fix gnss.Fix
 	fix.Seq, fix.Time, fix.Lat, fix.Lon = seq, noon, 52.5163, -13.3777
-	return record.Line{Type: record.TypeFix, JSON: record.Fix{Consumer: "main", Fix: &fix, Verdict: &record.Verdict{}}.Append(nil)}
+	return lineOf(&record.Fix{Consumer: "main", Fix: &fix, Verdict: &record.Verdict{}})
+}
+
+func lineOf(r *record.Fix) record.Line {
+	return record.Line{Type: record.TypeFix, JSON: r.AppendTo(nil), Fix: r}
 }
 
 func eventLines(n int) []record.Line {
@@ -313,6 +379,11 @@ func text(lines ...record.Line) string { return string(appendLines(nil, lines)) 
 
 func isRejection(err error) bool {
 	_, is := errors.AsType[*RejectedError](err)
+	return is
+}
+
+func isRefusal(err error) bool {
+	_, is := errors.AsType[*RefusedError](err)
 	return is
 }
 

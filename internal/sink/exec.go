@@ -2,8 +2,8 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -22,6 +22,7 @@ import (
 const (
 	stderrTailBytes  = 512
 	maxVariableBytes = 4096 // the kernel refuses to start a command with a huge one
+	exitTryLater     = 75   // EX_TEMPFAIL of sysexits.h: an outage, which uses up no attempt
 
 	// pipeGrace is how long a finished command's background children may hold its stdin and stderr.
 	pipeGrace = 100 * time.Millisecond
@@ -41,44 +42,46 @@ type execSink struct {
 }
 
 type failure struct {
-	of   mainFields
+	of   string // the record, as recordKey gives it
 	runs int
 }
 
-// mainFields is what a command finds in its environment. It also tells one record from the next.
-type mainFields struct {
-	Type, ID, Consumer, Zone, Time, Cause, What, State string
-	Seq, Lat, Lon                                      json.Number
+// recordKey tells one record from the next. A fix's bytes do not, since they hold its age.
+func recordKey(line *record.Line) string {
+	if line.Fix != nil {
+		return fmt.Sprint(line.Fix.Fix.Seq, line.Fix.Fix.Time.UnixNano())
+	}
+	return string(line.JSON)
 }
 
-func openExec(c config.Sink, env Environment) Sink {
+func openExec(c config.Sink, env Environment) (Sink, error) {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 	return &execSink{
 		settings:    c,
-		environment: slices.Clip(append(inherited, "GNSSD_GATEWAY="+env.GatewayID)),
+		environment: slices.Clip(append(inherited, "GNSSD_GATEWAY="+env.gateway())),
 		failing:     map[record.Type]failure{},
+	}, nil
+}
+
+func findCommand(c config.Sink) error {
+	if _, err := exec.LookPath(c.Command[0]); err != nil {
+		return fmt.Errorf("cannot start the command: %w; give the path of a program that may be run", err)
 	}
+	return nil
 }
 
 func (e *execSink) Batch() int { return 1 }
 
 func (e *execSink) Ready(ctx context.Context) error {
-	if _, err := exec.LookPath(e.settings.Command[0]); err != nil {
-		return fmt.Errorf("cannot start the command: %w", err)
-	}
-	return ctx.Err()
+	return cmp.Or(findCommand(e.settings), ctx.Err())
 }
 
 func (e *execSink) Write(ctx context.Context, lines []record.Line) (int, error) {
-	line := lines[0]
-	var fields mainFields
-	if err := json.Unmarshal(line.JSON, &fields); err != nil {
-		return 0, &RejectedError{Reason: "the record is damaged: " + err.Error()}
-	}
-
-	started, err := e.run(ctx, line, fields)
+	line := &lines[0]
+	started, err := e.run(ctx, line)
+	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
 		delete(e.failing, line.Type)
@@ -87,29 +90,31 @@ func (e *execSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 		return 0, ctx.Err()
 	case !started:
 		return 0, fmt.Errorf("cannot start the command: %w", err)
+	case exited && exit.ExitCode() == exitTryLater:
+		return 0, err
 	}
 
-	runs := 1
-	if before := e.failing[line.Type]; before.of == fields {
-		runs += before.runs
+	now := failure{of: recordKey(line), runs: 1}
+	if before := e.failing[line.Type]; before.of == now.of {
+		now.runs += before.runs
 	}
-	if runs < e.settings.Attempts {
-		e.failing[line.Type] = failure{of: fields, runs: runs}
+	if now.runs < e.settings.Attempts {
+		e.failing[line.Type] = now
 		return 0, err
 	}
 	delete(e.failing, line.Type)
-	return 0, &RejectedError{Reason: fmt.Sprintf("attempt %d of %d: %v", runs, e.settings.Attempts, err)}
+	return 0, &RejectedError{Reason: fmt.Sprintf("attempt %d of %d: %v", now.runs, e.settings.Attempts, err)}
 }
 
 // run runs the command once. Its errors name the program but not its arguments, which may be secrets.
-func (e *execSink) run(ctx context.Context, line record.Line, fields mainFields) (started bool, err error) {
+func (e *execSink) run(ctx context.Context, line *record.Line) (started bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, e.settings.Timeout)
 	defer cancel()
 
 	var stderr tailWriter
 	program := e.settings.Command[0]
 	cmd := exec.CommandContext(ctx, program, e.settings.Command[1:]...)
-	cmd.Env = fields.appendVariables(e.environment)
+	cmd.Env = appendVariables(e.environment, line)
 	cmd.Stdin = bytes.NewReader(line.JSON)
 	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -135,14 +140,13 @@ func (e *execSink) run(ctx context.Context, line record.Line, fields mainFields)
 	return true, fmt.Errorf("%s: %w", program, err)
 }
 
-func (f mainFields) appendVariables(environment []string) []string {
-	for _, v := range [...]struct{ name, value string }{
-		{"TYPE", f.Type}, {"ID", f.ID}, {"CONSUMER", f.Consumer}, {"ZONE", f.Zone}, {"TIME", f.Time},
-		{"CAUSE", f.Cause}, {"WHAT", f.What}, {"STATE", f.State},
-		{"SEQ", f.Seq.String()}, {"LAT", f.Lat.String()}, {"LON", f.Lon.String()},
-	} {
-		if v.value != "" {
-			environment = append(environment, "GNSSD_"+v.name+"="+oneLine(v.value[:min(len(v.value), maxVariableBytes)]))
+// appendVariables adds one for each of the record's fields. Text that is too long is cut, and JSON is left out.
+func appendVariables(environment []string, line *record.Line) []string {
+	for field := range fieldsOf(line, 0) {
+		value, isString := field.AppendText(nil, line)
+		if isString || len(value) <= maxVariableBytes {
+			name := "GNSSD_" + strings.ToUpper(field.Name)
+			environment = append(environment, name+"="+oneLine(string(value[:min(len(value), maxVariableBytes)])))
 		}
 	}
 	return environment

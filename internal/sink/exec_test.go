@@ -35,9 +35,9 @@ func TestCommandEnvironment(t *testing.T) {
 	}{
 		{eventLine(7, "a\x00b\nPATH=$(id) é"), []string{"SITE=north", "GNSSD_GATEWAY=gw1", "GNSSD_TYPE=enter", "GNSSD_ID=e7",
 			"GNSSD_CONSUMER=main", "GNSSD_ZONE=a b PATH=$(id) é", "GNSSD_TIME=2027-01-01T12:00:00.000Z",
-			"GNSSD_LAT=52.5163", "GNSSD_LON=-13.3777", "GNSSD_CAUSE=crossed"}},
+			"GNSSD_LAT=52.5163", "GNSSD_LON=-13.3777", "GNSSD_CAUSE=crossed", "GNSSD_PROPERTIES={}"}},
 		{eventLine(8, strings.Repeat("€", 100_000)), []string{"GNSSD_ZONE=" + strings.Repeat("€", maxVariableBytes/3)}},
-		{fixLine(9), []string{"GNSSD_TYPE=fix", "GNSSD_SEQ=9"}},
+		{fixLine(9), []string{"GNSSD_TYPE=fix", "GNSSD_SEQ=9", "GNSSD_QUALITY=gps"}},
 		{record.Status{What: record.WhatReceiver, State: "silent"}.Line(), []string{"GNSSD_WHAT=receiver", "GNSSD_STATE=silent"}},
 	} {
 		deliver(t, s, c.line)
@@ -124,4 +124,34 @@ func TestCommandThatCannotStartIsAnOutage(t *testing.T) {
 			t.Fatal("the record was blamed")
 		}
 	}
+}
+
+func TestCommandMayAskToBeTriedLater(t *testing.T) {
+	t.Parallel()
+	s, out := script(t, `[ -e "$0" ] || exit 75`, time.Minute)
+	for range 5 {
+		_, err := attempt(t.Context(), s, eventLine(1, "yard"))
+		if wantError(t, err, "exit status 75"); isRejection(err) || isRefusal(err) {
+			t.Fatal("the record was blamed")
+		}
+	}
+	write(t, out, "")
+	deliver(t, s, eventLine(1, "yard"))
+}
+
+func TestCheckFindsAMissingCommand(t *testing.T) {
+	plain := filepath.Join(t.TempDir(), "gate")
+	write(t, plain, "#!/bin/sh\n")
+	for _, program := range []string{"no-such-program", plain + ".missing", plain, filepath.Dir(plain)} {
+		wantError(t, Check(execSettings(program, secret)), program)
+	}
+	check(t, Check(execSettings("sh")))
+}
+
+// A command may well run gnssd, which reads settings from variables that begin in the same way.
+func TestVariablesAreNoMisspeltSettings(t *testing.T) {
+	for _, field := range record.Fields {
+		t.Setenv("GNSSD_"+strings.ToUpper(field.Name), "1")
+	}
+	configured(t, t.TempDir(), "{type: stdout}")
 }

@@ -22,7 +22,7 @@ type fileSink struct {
 }
 
 func openFile(c config.Sink, env Environment) (Sink, error) {
-	if named, err := os.Stat(c.Path); err == nil {
+	if named, err := os.Stat(c.Path); err == nil && c.Path != os.DevNull {
 		for _, standard := range []*os.File{env.Stdout, os.Stderr} {
 			if info, err := standard.Stat(); err == nil && os.SameFile(named, info) {
 				return inheritStream(standard, c.Path)

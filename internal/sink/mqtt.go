@@ -1,93 +1,70 @@
 package sink
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/eclipse/paho.mqtt.golang/packets"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
 const (
-	mqttBatch      = 100      // messages that await their acknowledgement at once
+	mqttBatch      = 100      // messages that await their acknowledgement at once, where the broker states no fewer
 	mqttBatchBytes = 64 << 10 // bounds what can grow stale on a slow link
 	maxTopicBytes  = 1024
 
-	keepAlive    = time.Minute            // promised to the broker, which sends the will after half as long again
-	pingAfter    = 50 * time.Second       // of silence
 	sessionEvery = time.Second            // at most: two clients with one id throw each other out
-	goodbyeTime  = 500 * time.Millisecond // for the offline state at Close
+	goodbyeTime  = 400 * time.Millisecond // for each of the two packets at Close
 )
 
-// mqttSink publishes each record on TOPIC/TYPE, and its own state, retained, on TOPIC/online.
+// mqttSink publishes each record as a message, and says whether gnssd is there.
 type mqttSink struct {
-	broker          broker
-	topic           string
-	online, offline message
-	lost            chan struct{}
+	remote
+	encoder  encoder
+	tls      *tls.Config
+	topic    string
+	clientID string
+	pace     pace
+	lost     chan struct{}
+	version  atomic.Value // config.MQTTVersion
 
 	session   *session // nil until connected
 	connected time.Time
-	messages  []message
+	accepted  map[string]bool // topics that the broker has taken a message on, in this session and since its last refusal
+	singly    int             // messages to send one by one, to find the one that the broker hangs up on
+
+	messages []message
+	payloads []byte
 }
 
-func openMQTT(c config.Sink, env Environment) (Sink, error) {
-	u, secure, err := parseURL(c, "mqtt")
-	if err != nil {
-		return nil, err
-	}
-	topic := cmp.Or(c.Topic, "gnssd/"+env.GatewayID)
-	if err := checkTopic(topic); err != nil {
-		return nil, err
-	}
+func openMQTT(c config.Sink, env Environment) (_ Sink, err error) {
 	m := &mqttSink{
-		topic:   topic,
-		online:  onlineState(topic, env, true),
-		offline: onlineState(topic, env, false),
-		lost:    make(chan struct{}, 1),
+		encoder:  newEncoder(cmp.Or(c.Format, config.JSON), env),
+		clientID: cmp.Or(c.ClientID, clientID(env, c.Name)),
+		pace:     pace{perSecond: c.MaxRate},
+		lost:     make(chan struct{}, 1),
+		accepted: map[string]bool{},
 	}
-
-	passwordInURL, _ := u.User.Password()
-	username, password := cmp.Or(c.Username, u.User.Username()), cmp.Or(c.Password.Reveal(), passwordInURL)
-	m.broker = broker{
-		address:   net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(secure))),
-		tls:       secure,
-		timeout:   c.Timeout,
-		pingAfter: pingAfter,
-		hello: packets.ConnectPacket{
-			FixedHeader:  packets.FixedHeader{MessageType: packets.Connect},
-			ProtocolName: "MQTT", ProtocolVersion: 4, // 3.1.1
-			ClientIdentifier: cmp.Or(c.ClientID, clientID(env, c.Name)),
-			CleanSession:     true, // the outbox is the only memory
-			Keepalive:        uint16(keepAlive / time.Second),
-			UsernameFlag:     username != "" || password != "", Username: username,
-			PasswordFlag: password != "", Password: []byte(password),
-			WillFlag: true, WillQos: 1, WillRetain: true, WillTopic: m.offline.topic, WillMessage: m.offline.payload,
-		},
+	if err := m.open(c, "mqtt", "ws"); err != nil {
+		return nil, err
 	}
-	if secure != nil {
-		secure.ServerName = u.Hostname()
+	if m.tls, err = tlsSettings(c); err != nil {
+		return nil, err
+	}
+	m.topic = cmp.Or(c.Topic, m.encoder.topic(m.encoder.gateway))
+	if err := checkTopic(m.topic); err != nil {
+		return nil, err
 	}
 	return m, nil
-}
-
-func defaultPort(secure *tls.Config) string {
-	if secure != nil {
-		return "8883"
-	}
-	return "1883"
 }
 
 // checkTopic refuses what a broker would hang up on.
@@ -104,86 +81,171 @@ func checkTopic(topic string) error {
 	return nil
 }
 
-// clientID is 23 letters and digits, the most that every broker must accept.
+// clientID is 23 letters and digits, the most that every broker must accept. It follows from the random id and not
+// from the gateway's name, so two gateways that were given one name do not throw each other out.
 func clientID(env Environment, sinkName string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q", env.GatewayID, env.Consumer, sinkName))
 	return fmt.Sprintf("gnssd%x", sum[:9])
 }
 
-func onlineState(topic string, env Environment, online bool) message {
-	payload, _ := json.Marshal(struct { // strings and a bool cannot fail
-		Type    string `json:"type"`
-		Gateway string `json:"gateway"`
-		Online  bool   `json:"online"`
-	}{"online", env.GatewayID, online})
-	return message{topic: topic + "/online", payload: payload, retain: true}
+func (m *mqttSink) topicFor(t record.Type) string {
+	if m.settings.ExactTopic {
+		return m.topic
+	}
+	return m.topic + m.encoder.subtopic(t)
 }
 
-func (m *mqttSink) Batch() int { return mqttBatch }
+// presence returns a message with no payload if there is nothing to say.
+func (m *mqttSink) presence(online bool) message {
+	if m.settings.Presence == config.PresenceOff {
+		return message{}
+	}
+	return message{
+		topic:   m.topicFor(typeOnline),
+		payload: m.encoder.presence(m.encoder.gateway, online),
+		retain:  m.settings.Presence == config.PresenceRetained && (m.session == nil || m.session.limits.retain),
+	}
+}
 
-// Lost yields a value when the connection drops. Calling Ready then restores the online state though no record waits.
+// announce publishes the presence. That a broker denies it is no reason to hold records back.
+func (m *mqttSink) announce(ctx context.Context, online bool) error {
+	presence := m.presence(online)
+	if presence.payload == nil {
+		return nil
+	}
+	m.pace.spend(1, time.Now())
+	_, err := m.session.publish(ctx, []message{presence})
+	if _, denied := errors.AsType[refusal](err); denied {
+		return nil
+	} else if isHangUp(err) {
+		return fmt.Errorf("the broker hung up on the message to %s; allow it there, or set presence: off", presence.topic)
+	}
+	return err
+}
+
+func (m *mqttSink) Batch() int {
+	if m.singly > 0 {
+		return 1
+	}
+	return min(mqttBatch, m.pace.burst())
+}
+
+// Lost yields a value when the connection drops. Calling Ready then restores the presence though no record waits.
 // It is always the same channel, and any goroutine may receive from it.
 func (m *mqttSink) Lost() <-chan struct{} { return m.lost }
 
+func (m *mqttSink) link() Link {
+	link := m.remote.link()
+	version, _ := m.version.Load().(config.MQTTVersion)
+	link.MQTTVersion = string(version)
+	return link
+}
+
 func (m *mqttSink) Ready(ctx context.Context) error {
-	if err := ctx.Err(); err != nil || m.session != nil && m.session.alive() {
+	if err := sleepUntil(ctx, m.pace.next); err != nil || m.session != nil && m.session.alive() {
 		return err
 	}
-	if m.session != nil {
-		m.session.close()
-		m.session = nil
+	m.session = nil
+	if err := sleepUntil(ctx, m.connected.Add(sessionEvery)); err != nil {
+		return err
+	}
+	s, err := m.connect(ctx)
+	if err != nil {
+		return m.failed(ctx, err)
 	}
 	select {
 	case <-m.lost: // this call is the answer to it
 	default:
 	}
-	select {
-	case <-time.After(time.Until(m.connected.Add(sessionEvery))):
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-
-	s, err := m.broker.connect(ctx, m.lost)
-	if err != nil {
-		return m.failed(ctx, err)
+	if !s.alive() {
+		offer(m.lost)
 	}
 	m.session, m.connected = s, time.Now()
-	_, err = s.publish(ctx, []message{m.online})
-	return m.failed(ctx, err)
+	m.version.Store(s.version)
+	clear(m.accepted)
+	if err := m.announce(ctx, true); err != nil {
+		return m.failed(ctx, err)
+	}
+	return sleepUntil(ctx, m.pace.next)
 }
 
 func (m *mqttSink) Write(ctx context.Context, lines []record.Line) (int, error) {
 	if err := m.Ready(ctx); err != nil {
 		return 0, err
 	}
-	m.messages = m.messages[:0]
-	for _, line := range leading(lines[:min(len(lines), mqttBatch)], mqttBatchBytes) {
-		m.messages = append(m.messages,
-			message{topic: m.topic + "/" + string(line.Type), payload: bytes.TrimSuffix(line.JSON, []byte("\n"))})
+	messages := m.nextBatch(lines)
+	if len(messages) == 0 {
+		return 0, &RejectedError{Reason: fmt.Sprintf("%s takes messages of up to %d bytes, and the record is larger",
+			m.address(), m.session.limits.packetBytes)}
 	}
-	defer clear(m.messages)
-	taken, err := m.session.publish(ctx, m.messages)
-	return taken, m.failed(ctx, err)
+	m.pace.spend(len(messages), time.Now())
+	taken, err := m.session.publish(ctx, messages)
+	m.singly = max(0, m.singly-taken)
+	if err == nil {
+		m.accepted[messages[taken-1].topic] = true
+		return taken, nil
+	}
+	return taken, m.judge(ctx, err, messages[taken:])
+}
+
+// nextBatch encodes the lines that may be sent together. It ends before a message that is too large, and after one
+// on a topic that the broker may deny, since those behind it would then be accepted out of turn.
+func (m *mqttSink) nextBatch(lines []record.Line) []message {
+	m.messages, m.payloads = m.messages[:0], m.payloads[:0]
+	for i := range leading(lines[:min(len(lines), m.Batch())], mqttBatchBytes) {
+		start := len(m.payloads)
+		m.payloads = m.encoder.appendRecord(m.payloads, &lines[i])
+		next := message{topic: m.topicFor(lines[i].Type), payload: m.payloads[start:]}
+		if next.size() > m.session.limits.packetBytes {
+			break
+		}
+		m.messages = append(m.messages, next)
+		if m.session.version == config.MQTT5 && !m.accepted[next.topic] {
+			break
+		}
+	}
+	return m.messages
+}
+
+// judge says whether a failure may be the fault of the first of the messages that were not taken.
+func (m *mqttSink) judge(ctx context.Context, err error, rest []message) error {
+	clear(m.accepted)
+	if refused, ok := errors.AsType[refusal](err); ok {
+		said := fmt.Sprintf("%s refused the message to %s: %v", m.address(), rest[0].topic, refused.reason)
+		if !refused.mayBlameMessage() {
+			return errors.New(said)
+		}
+		m.singly = 0
+		return &RefusedError{Reason: said}
+	}
+
+	code, stated := errors.AsType[reason](err)
+	if ctx.Err() != nil || !isHangUp(err) && (!stated || !code.mayBlameMessage()) {
+		return m.failed(ctx, err)
+	}
+	if len(rest) == 1 {
+		return &RefusedError{Reason: m.failed(ctx, err).Error()}
+	}
+	m.singly = len(rest)
+	return m.failed(ctx, err)
 }
 
 func (m *mqttSink) failed(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", m.broker.address, m.broker.explain(err)))
+	return cmp.Or(ctx.Err(), m.withStaleSecret(fmt.Errorf("%s: %w", m.address(), m.explain(err))))
 }
 
-// Close leaves the state offline: by saying so or, failing that, by the will.
+// Close leaves the presence offline: by saying so or, failing that, by the will.
 func (m *mqttSink) Close() error {
 	if m.session == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), goodbyeTime)
 	defer cancel()
-	if _, err := m.session.publish(ctx, []message{m.offline}); err == nil {
-		_ = packets.NewControlPacket(packets.Disconnect).Write(m.session.conn) // without it, the will says the same
+	if m.announce(ctx, false) == nil {
+		m.session.leave()
+	} else {
+		m.session.close()
 	}
-	m.session.close()
 	m.session = nil
 	return nil
 }

@@ -1,8 +1,7 @@
 package sink
 
 import (
-	"fmt"
-	"net"
+	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -10,8 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/eclipse/paho.mqtt.golang/packets"
-
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
@@ -55,7 +53,7 @@ func TestIdleSinkAsksToBeReconnected(t *testing.T) {
 	broker := sinktest.StartBroker(t)
 	state, s := broker.Subscribe("gw/online"), open(t, mqttSettings(broker.URL()))
 	check(t, s.Ready(t.Context()))
-	s.Sink.(*mqttSink).session.hangUp() // to the broker, as if gnssd had been killed
+	s.Sink.(*mqttSink).session.close() // to the broker, as if gnssd had been killed
 	awaitLost(t, s)
 	awaitPayloads(t, state, isOnline+isOffline)
 	check(t, s.Ready(t.Context()))
@@ -113,14 +111,19 @@ func TestUserAndPassword(t *testing.T) {
 	settings := mqttSettings(broker.URL())
 	settings.Username, settings.Password = "me", secret
 	wantError(t, open(t, settings).Ready(t.Context()), "check username and password")
-	settings.Password += "@"
-	deliver(t, open(t, settings), fixLine(1))
+
+	dir := t.TempDir()
+	write(t, dir+"/token", "expired")
+	s := open(t, configured(t, dir, "{type: mqtt, url: '"+broker.URL()+"', username: me, password: {file: token}}"))
+	wantError(t, s.Ready(t.Context()), "check username and password")
+	write(t, dir+"/token", secret+"@\n")
+	deliver(t, s, fixLine(1))
 }
 
 func TestClientID(t *testing.T) {
 	ids := []string{
-		clientID(Environment{GatewayID: "gw1", Consumer: "main"}, "mqtt"),
-		clientID(Environment{GatewayID: "gw2", Consumer: "main"}, "mqtt"),
+		clientID(Environment{GatewayID: "gw1", Gateway: "truck7", Consumer: "main"}, "mqtt"),
+		clientID(Environment{GatewayID: "gw2", Gateway: "truck7", Consumer: "main"}, "mqtt"),
 		clientID(Environment{GatewayID: "gw1", Consumer: "other"}, "mqtt"),
 		clientID(Environment{GatewayID: "gw1", Consumer: "main"}, "mqtt-2"),
 		clientID(Environment{GatewayID: "gw1", Consumer: "mainm"}, "qtt"),
@@ -133,117 +136,139 @@ func TestClientID(t *testing.T) {
 	}
 }
 
-// peer plays a broker, for what mosquitto cannot be made to do.
-type peer struct {
-	t    *testing.T
-	conn net.Conn
-}
-
-func (p peer) read() packets.ControlPacket {
-	packet, err := packets.ReadPacket(p.conn)
-	check(p.t, err)
-	return packet
-}
-
-func (p peer) send(raw ...byte) {
-	_, err := p.conn.Write(raw)
-	check(p.t, err)
-}
-
-func (p peer) ack(id uint16) { p.send(packets.Puback<<4, 2, byte(id>>8), byte(id)) }
-
-func (p peer) admit() {
-	p.send(packets.Connack<<4, 2, 0, packets.Accepted)
-	p.ack(p.read().Details().MessageID)
-}
-
-// meetPeer starts an attempt, and returns once the sink has sent CONNECT. The attempt's outcome follows on the channel.
-func meetPeer(t *testing.T, tune func(*broker), lines ...record.Line) (closeOnce, peer, <-chan string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	s, outcome := open(t, mqttSettings("mqtt://"+listener.Addr().String())), make(chan string, 1)
-	tune(&s.Sink.(*mqttSink).broker)
-	go func() {
-		taken, err := attempt(t.Context(), s, lines...)
-		outcome <- strings.ReplaceAll(fmt.Sprint(taken, " ", err), listener.Addr().String()+": ", "")
-	}()
-	conn, err := listener.Accept()
-	check(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(sinktest.Patience)))
-	p := peer{t, conn}
-	p.read()
-	return s, p, outcome
-}
-
-func wantOutcome(t *testing.T, outcome <-chan string, want string) {
+func wantVersion(t *testing.T, s closeOnce, want config.MQTTVersion) {
 	t.Helper()
-	if got := <-outcome; !strings.HasPrefix(got, want) {
-		t.Fatalf("got %q, want %q", got, want)
+	if link := LinkOf(s.Sink); link.MQTTVersion != string(want) || link.BytesSent == 0 || link.BytesReceived == 0 {
+		t.Errorf("got %+v, want version %s", link, want)
 	}
 }
 
-func untuned(*broker) {}
-
-func TestOnlyLeadingAcknowledgementsCount(t *testing.T) {
+func TestBrokerThatHasOnly311(t *testing.T) {
 	t.Parallel()
-	_, p, outcome := meetPeer(t, untuned, eventLines(5)...)
-	p.admit()
-	var ids []uint16
-	for range 5 {
-		ids = append(ids, p.read().Details().MessageID)
-	}
-	for _, id := range []uint16{ids[1], ids[0], ids[0], ids[3], ids[4], 999} {
-		p.ack(id)
-	}
-	check(t, p.conn.Close())
-	wantOutcome(t, outcome, "2 the broker hung up")
+	settings := mqttSettings(sinktest.StartNATS(t).URL())
+	s := open(t, settings)
+	deliver(t, s, fixLine(1))
+	wantVersion(t, s, config.MQTT311)
+
+	settings.Version = config.MQTT5
+	wantError(t, open(t, settings).Ready(t.Context()), "set version: auto")
 }
 
-func TestSlowLinkIsNotSilent(t *testing.T) {
+func TestBrokenLinkIsNoReasonToFallBack(t *testing.T) {
 	t.Parallel()
-	_, p, outcome := meetPeer(t, func(b *broker) { b.timeout = time.Second }, eventLines(15)...)
-	p.admit()
-	for range 15 {
-		time.Sleep(100 * time.Millisecond)
-		p.ack(p.read().Details().MessageID)
+	link := sinktest.StartLink(t, sinktest.StartBroker(t).Addr)
+	for broken := range 4 {
+		link.RefuseNext(broken)
+		s := open(t, mqttSettings("mqtt://"+link.Addr))
+		sinktest.Until(t, "a connection", func() bool { return s.Ready(t.Context()) == nil })
+		wantVersion(t, s, config.MQTT5)
+		check(t, s.Close())
 	}
-	wantOutcome(t, outcome, "15 <nil>")
 }
 
-func TestBrokerThatStopsReadingIsNoticed(t *testing.T) {
+func TestDeniedMessageIsRefusedAndNotOvertaken(t *testing.T) {
 	t.Parallel()
-	_, p, outcome := meetPeer(t, func(b *broker) { b.timeout = time.Second }, record.Line{Type: record.TypeFix, JSON: make([]byte, 16<<20)})
-	p.admit()
-	wantOutcome(t, outcome, "0 no answer within 1s")
-}
-
-func TestUnansweredPingEndsAnIdleSession(t *testing.T) {
-	t.Parallel()
-	s, p, outcome := meetPeer(t, func(b *broker) { b.timeout, b.pingAfter = time.Second, 500*time.Millisecond }, fixLine(1))
-	p.admit()
-	p.ack(p.read().Details().MessageID)
-	wantOutcome(t, outcome, "1 <nil>")
-	for _, answered := range []bool{true, false} {
-		if packet, is := p.read().(*packets.PingreqPacket); !is {
-			t.Fatalf("got %v", packet)
-		} else if answered {
-			p.send(packets.Pingresp<<4, 0)
-		}
+	rules := filepath.Join(t.TempDir(), "rules")
+	write(t, rules, "topic write gw/fix\n")
+	broker := sinktest.StartBroker(t, "acl_file "+rules)
+	all, s := broker.Subscribe("#"), open(t, mqttSettings(broker.URL()))
+	deliver(t, s, fixLine(1))
+	taken, err := attempt(t.Context(), s, fixLine(2), eventLine(1, "yard"), fixLine(3))
+	if wantError(t, err, "gw/enter: not authorized"); taken != 1 || !isRefusal(err) {
+		t.Fatalf("took %d, with %#v", taken, err)
 	}
-	awaitLost(t, s)
+	deliver(t, s, fixLine(4))
+	awaitPayloads(t, all, text(fixLine(1), fixLine(2), fixLine(4)))
 }
 
-func TestOtherServerIsNamedAsSuch(t *testing.T) {
+func TestRecordOverTheBrokersLimitIsSingledOut(t *testing.T) {
+	for version, blamed := range map[config.MQTTVersion]func(error) bool{config.MQTT5: isRejection, config.MQTT311: isRefusal} {
+		t.Run(string(version), func(t *testing.T) {
+			t.Parallel()
+			broker := sinktest.StartBroker(t, "max_packet_size 4000")
+			settings := mqttSettings(broker.URL())
+			settings.Version = version
+			events, s, lines := broker.Subscribe("gw/enter"), open(t, settings), eventLines(9)
+			lines[4] = eventLine(4, strings.Repeat("z", 9000))
+			good := slices.Delete(slices.Clone(lines), 4, 5)
+			for tries := 0; len(lines) > 0; tries++ {
+				taken, err := attempt(t.Context(), s, lines...)
+				if lines = lines[taken:]; blamed(err) && len(lines) == 5 {
+					lines = lines[1:]
+				} else if isRefusal(err) || isRejection(err) || tries > 20 {
+					t.Fatalf("%d left after %d tries, with %#v", len(lines), tries, err)
+				}
+			}
+			sinktest.Until(t, "the last event", func() bool { return strings.HasSuffix(payloads(events), text(good[7])) })
+			var got strings.Builder
+			for line := range strings.Lines(payloads(events)) {
+				if !strings.Contains(got.String(), line) { // a hang-up may lose acknowledgements
+					got.WriteString(line)
+				}
+			}
+			if got.String() != text(good...) {
+				t.Errorf("got %s", &got)
+			}
+		})
+	}
+}
+
+func TestBrokerThatRetainsNothing(t *testing.T) {
 	t.Parallel()
-	for answer, want := range map[string]string{
-		"HTTP/1.1 400 Bad Request\r\n\r\n": "0 the answer is not MQTT",
-		"\x20\x02\x00\x03":                 "0 the broker answered 3 (Connection Refused: Server Unavailable)",
-		"\x20\xff\xff\xff\x7f":             "0 incoming packet exceeds",
+	broker := sinktest.StartBroker(t, "retain_available false")
+	all, s := broker.Subscribe("#"), open(t, mqttSettings(broker.URL()))
+	deliver(t, s, fixLine(1))
+	check(t, s.Close())
+	awaitPayloads(t, all, isOnline+text(fixLine(1))+isOffline)
+}
+
+func TestBrokerThatCannotAcknowledgeIsDown(t *testing.T) {
+	t.Parallel()
+	settings := mqttSettings(sinktest.StartBroker(t, "max_qos 0").URL())
+	settings.Presence = config.PresenceOff
+	wantError(t, open(t, settings).Ready(t.Context()), "allow QoS 1")
+}
+
+func TestTopicsAndPresenceByFormat(t *testing.T) {
+	t.Parallel()
+	for keys, want := range map[string]string{
+		"topic: a/, presence: plain":         "a/online a/fix a/enter a/online",
+		"topic: a/, topic_per_type: false":   "a/ a/ a/ a/",
+		"presence: off":                      "gnssd/gw1/fix gnssd/gw1/enter",
+		"format: thingsboard":                "v1/devices/me/telemetry v1/devices/me/telemetry",
+		"format: owntracks":                  "owntracks/gnssd/gw1 owntracks/gnssd/gw1/event owntracks/gnssd/gw1",
+		"format: owntracks, presence: 'off'": "owntracks/gnssd/gw1 owntracks/gnssd/gw1/event",
 	} {
-		_, p, outcome := meetPeer(t, untuned, fixLine(1))
-		p.send([]byte(answer)...)
-		wantOutcome(t, outcome, want)
+		broker := sinktest.StartBroker(t)
+		all, s := broker.Subscribe("#"), open(t, configured(t, t.TempDir(), "{type: mqtt, url: '"+broker.URL()+"', "+keys+"}"))
+		deliver(t, s, fixLine(1), eventLine(1, "yard"))
+		s.Sink.(*mqttSink).session.close() // to the broker, as if gnssd had been killed
+		(&destination{received: func() string {
+			var topics []string
+			for _, m := range all.Messages() {
+				topics = append(topics, m.Topic)
+			}
+			return strings.Join(topics, " ")
+		}}).await(t, want)
+	}
+}
+
+func TestNoSecondHoldsMoreThanTheRate(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for _, rate := range []int{1, 7, 20, 100, 1234} {
+		p, sent := pace{perSecond: float64(rate), next: noon}, []time.Time(nil)
+		for len(sent) < 10*rate {
+			n := max(1+random.IntN(p.burst()), random.IntN(2)*p.burst())
+			sent = append(sent, slices.Repeat([]time.Time{p.next}, n)...)
+			p.spend(n, p.next)
+		}
+		for i := rate; i < len(sent); i++ {
+			if sent[i].Sub(sent[i-rate]) < time.Second {
+				t.Fatalf("more than %d within a second", rate)
+			}
+		}
+		if took := p.next.Sub(noon); took > 11500*time.Millisecond {
+			t.Errorf("ten seconds' worth at %d took %v", rate, took)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -17,22 +18,40 @@ type Environment struct {
 	Spool     bool // the consumer's fixes are lossless, so a file syncs them as it does events
 }
 
+// gateway is what a sink calls the gateway.
+func (env Environment) gateway() string { return cmp.Or(env.Gateway, env.GatewayID) }
+
+var openers = map[config.SinkType]func(config.Sink, Environment) (Sink, error){
+	config.Stdout:  openStdout,
+	config.File:    openFile,
+	config.Exec:    openExec,
+	config.Webhook: openWebhook,
+	config.MQTT:    openMQTT,
+}
+
 // Open makes a sink from complete settings. It fails only on what retrying cannot cure.
 // It creates, starts and connects to nothing; Ready does that.
 func Open(c config.Sink, env Environment) (Sink, error) {
+	open, known := openers[c.Type]
+	if !known {
+		return nil, fmt.Errorf("type %q is no type of sink", c.Type)
+	}
+	return open(c, env)
+}
+
+// Check finds what is wrong with a sink's settings, as far as that takes no more than looking.
+func Check(c config.Sink) error {
 	switch c.Type {
 	case config.Stdout:
-		return inheritStream(env.Stdout, "stdout")
-	case config.File:
-		return openFile(c, env)
+		return nil // the checker's own says nothing of the daemon's
 	case config.Exec:
-		return openExec(c, env), nil
-	case config.Webhook:
-		return openWebhook(c, env)
-	case config.MQTT:
-		return openMQTT(c, env)
+		return findCommand(c)
 	}
-	return nil, fmt.Errorf("type %q is not stdout, file, exec, webhook or mqtt", c.Type)
+	s, err := Open(c, Environment{GatewayID: "check"})
+	if err != nil {
+		return err
+	}
+	return s.Close()
 }
 
 // leading returns the first line, however long, and those after it that keep the total within maxBytes.
@@ -61,6 +80,4 @@ func wholeLines(lines []record.Line, n int) (whole, torn int) {
 	return whole, n
 }
 
-func isEvent(line record.Line) bool {
-	return line.Type != record.TypeFix && line.Type != record.TypeStatus
-}
+func isEvent(line record.Line) bool { return line.Type.IsEvent() }

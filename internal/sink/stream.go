@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -41,6 +42,10 @@ type written struct {
 	err error
 }
 
+func openStdout(_ config.Sink, env Environment) (Sink, error) {
+	return inheritStream(env.Stdout, "stdout")
+}
+
 // inheritStream writes to a descriptor that other processes may hold too, so its flags are left alone.
 func inheritStream(file *os.File, name string) (Sink, error) {
 	info, err := file.Stat()
@@ -57,6 +62,9 @@ func inheritStream(file *os.File, name string) (Sink, error) {
 	}
 	if err := raw.Control(func(fd uintptr) { s.fd = int(fd) }); err != nil {
 		return nil, err
+	}
+	if wasClosedAtStart(s.fd, info) {
+		return closedStream{name}, nil
 	}
 	narrowPipe(s.fd)
 	s.shared = share(info)

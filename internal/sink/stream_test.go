@@ -193,3 +193,20 @@ func TestFIFOIsFoundAgainAfterItWasRemoved(t *testing.T) {
 	deliver(t, s, fixLine(2))
 	d.await(t, text(fixLine(1), fixLine(2)))
 }
+
+func TestStdoutClosedAtStartTakesNothing(t *testing.T) {
+	t.Parallel()
+	null := func(mode int) *destination {
+		file, err := os.OpenFile(os.DevNull, mode, 0)
+		check(t, err)
+		t.Cleanup(func() { _ = file.Close() })
+		return &destination{settings: config.Sink{Type: config.Stdout}, stdout: file}
+	}
+	closed := null(os.O_RDWR)
+	_, err := closed.open(t).Write(t.Context(), eventLines(1))
+	wantError(t, err, "stdout was closed when gnssd started")
+
+	deliver(t, null(os.O_WRONLY).open(t), eventLines(1)...)
+	closed.settings = fileSettings(os.DevNull)
+	deliver(t, closed.open(t), eventLines(1)...)
+}

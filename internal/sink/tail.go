@@ -5,20 +5,26 @@ import (
 	"encoding/json"
 	"os"
 	"slices"
+
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // maxTail is how far back a torn record's start is looked for.
 const maxTail = 4 << 20
 
 // recordOpenings is how every record begins.
-var recordOpenings = []string{
-	`{"type":"fix","consumer":"`,
-	`{"type":"enter","id":"`,
-	`{"type":"exit","id":"`,
-	`{"type":"dwell","id":"`,
-	`{"type":"gap","id":"`,
-	`{"type":"status","what":"`,
-}
+var recordOpenings = func() []string {
+	openings := []string{`{"type":"status","what":"`}
+	for _, name := range record.FieldNames(record.TypesOf(record.TypeFix)) { // any may come first after `fields`
+		openings = append(openings, `{"type":"fix","`+name+`":`)
+	}
+	for _, t := range record.AllTypes {
+		if t.IsEvent() {
+			openings = append(openings, `{"type":"`+string(t)+`","id":"`)
+		}
+	}
+	return openings
+}()
 
 // mendTail makes a file end with a whole line. What a crash left of a record is cut; anything else gets a newline.
 func mendTail(file *os.File) error {

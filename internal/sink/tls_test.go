@@ -25,10 +25,14 @@ import (
 type identity struct{ cert, key string }
 
 func newIdentity(t *testing.T, validFrom time.Time) identity {
+	return identityFor(t, validFrom, net.IPv4(127, 0, 0, 1))
+}
+
+func identityFor(t *testing.T, validFrom time.Time, addresses ...net.IP) identity {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: rand.Text()}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		Subject: pkix.Name{CommonName: rand.Text()}, IPAddresses: addresses,
 		NotBefore: validFrom, NotAfter: validFrom.Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
 	}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
@@ -47,6 +51,11 @@ func secureBroker(t *testing.T, server, client identity) config.Sink {
 		"certfile "+server.cert, "keyfile "+server.key, "cafile "+client.cert, "require_certificate true").Addr)
 }
 
+func secureWebSocket(t *testing.T, server, _ identity) config.Sink {
+	return mqttSettings("wss://" + sinktest.StartBroker(t,
+		"protocol websockets", "socket_domain ipv4", "certfile "+server.cert, "keyfile "+server.key).Addr + "/?key=" + secret)
+}
+
 func secureHook(t *testing.T, server, client identity) config.Sink {
 	pair, err := tls.LoadX509KeyPair(server.cert, server.key)
 	check(t, err)
@@ -60,7 +69,9 @@ func secureHook(t *testing.T, server, client identity) config.Sink {
 }
 
 func TestTLS(t *testing.T) {
-	for kind, start := range map[string]func(t *testing.T, server, client identity) config.Sink{"mqtt": secureBroker, "webhook": secureHook} {
+	for kind, start := range map[string]func(t *testing.T, server, client identity) config.Sink{
+		"mqtt": secureBroker, "wss": secureWebSocket, "webhook": secureHook,
+	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			now := time.Now().Add(-time.Hour)
@@ -78,7 +89,9 @@ func TestTLS(t *testing.T) {
 
 			settings.CAFile, settings.CertFile, settings.KeyFile = server.cert, stranger.cert, stranger.key
 			s := open(t, settings)
-			isOutage(s, "127.0.0.1")
+			if kind != "wss" { // whose broker asks for no certificate
+				isOutage(s, "127.0.0.1")
+			}
 			write(t, stranger.cert, read(client.cert))
 			write(t, stranger.key, read(client.key))
 			deliver(t, s, eventLines(300)...)
@@ -87,6 +100,12 @@ func TestTLS(t *testing.T) {
 			settings = start(t, early, client)
 			settings.CAFile = early.cert
 			isOutage(open(t, settings), "clock")
+
+			unnamed := identityFor(t, now)
+			settings = start(t, unnamed, client)
+			isOutage(open(t, settings), "subjectAltName")
+			settings.CAFile = unnamed.cert
+			isOutage(open(t, settings), "subjectAltName")
 		})
 	}
 }
@@ -110,5 +129,51 @@ func TestOpenRefusesWhatRetryingCannotCure(t *testing.T) {
 	} {
 		_, err := Open(settings, Environment{})
 		wantError(t, err, words)
+	}
+}
+
+func TestSessionIsResumedUntilTheCertificateIsRenewed(t *testing.T) {
+	t.Parallel()
+	now := time.Now().Add(-time.Hour)
+	server, client, renewed := newIdentity(t, now), newIdentity(t, now), newIdentity(t, now)
+	pair, err := tls.LoadX509KeyPair(server.cert, server.key)
+	check(t, err)
+	resumed := make(chan bool, 1)
+	hook := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close")
+		resumed <- r.TLS.DidResume
+	}))
+	hook.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAnyClientCert}
+	hook.StartTLS()
+	defer hook.Close()
+	settings := webhookSettings(hook.URL)
+	settings.CAFile, settings.CertFile, settings.KeyFile = server.cert, client.cert, client.key
+	s := open(t, settings)
+	for i, want := range []bool{false, true, false, true} {
+		if i == 2 {
+			write(t, client.cert, read(renewed.cert))
+			write(t, client.key, read(renewed.key))
+		}
+		if deliver(t, s, fixLine(1)); <-resumed != want {
+			t.Errorf("connection %d: resumed is not %v", i, want)
+		}
+	}
+}
+
+func TestBrokerIsOfferedALPN(t *testing.T) {
+	t.Parallel()
+	offered := make(chan []string, 1)
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		offered <- hello.SupportedProtos
+		return nil, io.EOF
+	}}
+	server.StartTLS()
+	defer server.Close()
+	s := open(t, configured(t, t.TempDir(), "{type: mqtt, url: 'mqtts://"+server.Listener.Addr().String()+"', alpn: x-amzn-mqtt-ca}"))
+	wantError(t, s.Ready(t.Context()), "tls")
+	if got := <-offered; len(got) != 1 || got[0] != "x-amzn-mqtt-ca" {
+		t.Errorf("offered %q", got)
 	}
 }

@@ -2,6 +2,8 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -9,11 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
-	"net/url"
+	"net/http/httptrace"
+	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
@@ -24,113 +29,176 @@ const (
 	maxRequestBytes = 1 << 20
 	maxReplyBytes   = 64 << 10
 	maxRetryAfter   = 5 * time.Minute
-	idleConnection  = time.Minute // shorter than mobile networks remember one
+
+	// rememberedIdle is how long every mobile network remembers an idle connection.
+	rememberedIdle = time.Minute
 )
 
-// errRefused marks an answer that blames what was sent, rather than the server or the credentials.
-var errRefused = errors.New("refused")
+// errForgotten says that a connection which had long been idle gave no answer.
+var errForgotten = errors.New("the connection is gone")
 
 // webhook posts batches of records.
 type webhook struct {
-	settings config.Sink
-	url      *url.URL
-	header   http.Header
+	remote
+	encoder encoder
 
 	// Not an http.Client, which follows redirects and quotes the URL in its errors.
-	transport *http.Transport
+	transport  *http.Transport
+	compressor *gzip.Writer  // nil without gzip
+	trustIdle  time.Duration // after longer, silence on a kept connection is no outage
 
-	limit    int // records in the next request: halved when they may have been too many, doubled when taken
-	refusals refusals
+	limit int // records in the next request: halved when they may have been too many, doubled when taken
 }
 
 func openWebhook(c config.Sink, env Environment) (Sink, error) {
-	u, secure, err := parseURL(c, "http")
+	w := &webhook{encoder: newEncoder(c.Format, env), trustIdle: rememberedIdle}
+	if err := w.open(c, "http"); err != nil {
+		return nil, err
+	}
+	secure, err := tlsSettings(c)
 	if err != nil {
 		return nil, err
 	}
-	header := http.Header{
-		"Content-Type":    {"application/x-ndjson"},
-		"User-Agent":      {"gnssd"},
-		"X-Gnssd-Gateway": {env.GatewayID},
-		"Idempotency-Key": nil, // not sent; lets net/http try again if the server had just closed an idle connection
-	}
-	for _, h := range c.Headers {
-		header.Del(h.Name)
-	}
-	for _, h := range c.Headers {
-		header.Add(h.Name, h.Value.Reveal())
-	}
-	return &webhook{settings: c, url: u, header: header, limit: c.Batch, transport: &http.Transport{
-		Proxy:                  http.ProxyFromEnvironment,
-		DialContext:            newDialer(c.Timeout).DialContext,
+	w.transport = &http.Transport{
+		Proxy: http.ProxyFromEnvironment,
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return w.dial(ctx, address, c.Timeout)
+		},
 		TLSClientConfig:        secure,
 		TLSHandshakeTimeout:    c.Timeout,
-		IdleConnTimeout:        idleConnection,
+		IdleConnTimeout:        rememberedIdle + 2*c.Linger, // lingering begins only with the next fix
 		MaxResponseHeaderBytes: maxReplyBytes,
 		DisableCompression:     true,
-	}}, nil
+	}
+	if c.Gzip {
+		w.compressor = gzip.NewWriter(nil)
+	}
+	w.limit = w.Batch()
+	return w, nil
 }
 
-func (w *webhook) Batch() int { return w.settings.Batch }
+func (w *webhook) Batch() int {
+	if w.encoder.single {
+		return 1
+	}
+	return w.settings.Batch
+}
 
 // Ready has nothing to ask: only a request shows whether the server takes one.
 func (w *webhook) Ready(ctx context.Context) error { return ctx.Err() }
 
 // Write narrows a refused batch from its end, so that what comes before the record at fault is delivered first.
 func (w *webhook) Write(ctx context.Context, lines []record.Line) (int, error) {
+	w.rereadSecrets()
 	for {
 		lines = leading(lines[:min(len(lines), w.limit)], maxRequestBytes)
-		err := w.post(ctx, appendLines(nil, lines)) // a body of its own, since net/http may read it after returning
+		err := w.post(ctx, w.body(lines))
+		_, refused := errors.AsType[*RefusedError](err)
 		switch {
 		case err == nil:
-			w.limit = min(2*w.limit, w.settings.Batch)
-			w.refusals = refusals{}
+			w.limit = min(2*w.limit, w.Batch())
 			return len(lines), nil
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
-		case errors.Is(err, context.DeadlineExceeded):
+		case errors.Is(err, errForgotten):
+			w.transport.CloseIdleConnections()
+		case os.IsTimeout(err):
 			w.limit = max(1, len(lines)/2) // the link may be too slow for so many
 			return 0, fmt.Errorf("%s did not answer within %v", w.url.Host, w.settings.Timeout)
-		case !errors.Is(err, errRefused):
-			return 0, err
-		case len(lines) > 1:
+		case refused && len(lines) > 1:
 			w.limit = len(lines) / 2
-		case w.refusals.blameRecord(time.Now()):
-			return 0, &RejectedError{Reason: err.Error()}
 		default:
-			return 0, fmt.Errorf("%w, like all those before it; check that it takes application/x-ndjson", err)
+			return 0, w.withStaleSecret(err)
 		}
 	}
+}
+
+// body returns memory of its own, since net/http may read it after returning.
+func (w *webhook) body(lines []record.Line) []byte {
+	body := w.encoder.appendBody(nil, lines)
+	if w.compressor == nil {
+		return body
+	}
+	var compressed bytes.Buffer // which takes every write
+	w.compressor.Reset(&compressed)
+	_, _ = w.compressor.Write(body)
+	_ = w.compressor.Close()
+	return compressed.Bytes()
 }
 
 func (w *webhook) post(ctx context.Context, body []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, w.settings.Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url.String(), bytes.NewReader(body))
+	var connected, longIdle atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) {
+			connected.Store(false)
+			longIdle.Store(false)
+		},
+		GotConn: func(c httptrace.GotConnInfo) {
+			connected.Store(true)
+			longIdle.Store(c.IdleTime > w.trustIdle)
+		},
+	})
+	request, err := w.request(ctx, body)
 	if err != nil {
-		return errors.New("the url cannot be requested")
-	}
-	request.Header = w.header.Clone()
-	if host := w.header.Get("Host"); host != "" {
-		request.Host = host
-	}
-	if user := w.url.User; user != nil && w.header.Get("Authorization") == "" {
-		password, _ := user.Password()
-		request.SetBasicAuth(user.Username(), password)
-	}
-	if key := w.settings.HMACKey.Reveal(); key != "" {
-		mac := hmac.New(sha256.New, []byte(key))
-		mac.Write(body)
-		request.Header.Set("X-Gnssd-Signature", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+		return err
 	}
 
 	reply, err := w.transport.RoundTrip(request)
-	if err != nil {
-		return w.unreachable(err)
+	switch {
+	case err == nil:
+		defer reply.Body.Close()
+		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes) // only so that the connection can be used again
+		return w.judge(reply)
+	case longIdle.Load():
+		return errForgotten
+	case os.IsTimeout(err):
+		return err
+	case connected.Load() && isHangUp(err):
+		return &RefusedError{Reason: w.url.Host + " hung up without an answer"}
 	}
-	defer reply.Body.Close()
-	_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes) // only so that the connection can be used again
-	return w.judge(reply)
+	return w.unreachable(err)
+}
+
+func (w *webhook) request(ctx context.Context, body []byte) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("the url cannot be requested")
+	}
+	if strings.Trim(request.URL.Path, "/") == "" {
+		request.URL.Path = cmp.Or(w.encoder.path, request.URL.Path)
+	}
+	request.Header = http.Header{
+		"Content-Type":    {w.encoder.contentType},
+		"User-Agent":      {"gnssd"},
+		"X-Gnssd-Gateway": {w.encoder.gateway},
+		"Idempotency-Key": nil, // not sent; lets net/http try again if the server had just closed an idle connection
+	}
+	header := request.Header
+	if w.encoder.header != nil {
+		maps.Copy(header, w.encoder.header(w.encoder.gateway))
+	}
+	if w.compressor != nil {
+		header.Set("Content-Encoding", "gzip")
+	}
+	if user := w.url.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	for _, h := range w.settings.Headers {
+		header.Del(h.Name)
+	}
+	for _, h := range w.settings.Headers {
+		header.Add(h.Name, h.Value.Reveal())
+	}
+	request.Host = cmp.Or(header.Get("Host"), request.Host)
+	if key := w.settings.HMACKey.Reveal(); key != "" {
+		mac := hmac.New(sha256.New, []byte(key))
+		mac.Write(body)
+		header.Set("X-Gnssd-Signature", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	}
+	return request, nil
 }
 
 // unreachable words a failure to get an answer. net/http quotes an answer that it cannot parse, which may echo
@@ -151,7 +219,7 @@ func (w *webhook) judge(reply *http.Response) error {
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	switch code {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		return fmt.Errorf("%s %w the record with %s", w.url.Host, errRefused, status)
+		return &RefusedError{Reason: w.url.Host + " refused the record with " + status + w.encoder.refusalHint}
 	}
 	reason := w.url.Host + " answered " + status
 	if code/100 == 3 {

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"compress/gzip"
 	"crypto/hmac"
 	"crypto/sha256"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,13 +58,13 @@ func TestWebhookAnswers(t *testing.T) {
 		}))
 		taken, err := attempt(t.Context(), s, fixLine(1))
 		wantError(t, err, strconv.Itoa(code)+" "+http.StatusText(code))
-		if taken != 0 || requests.Load() != 1 || isRejection(err) != slices.Contains([]int{400, 413, 415, 422}, code) {
+		if taken != 0 || requests.Load() != 1 || isRefusal(err) != slices.Contains([]int{400, 413, 415, 422}, code) {
 			t.Errorf("%d: took %d in %d requests, with %#v", code, taken, requests.Load(), err)
 		}
 	}
 }
 
-func TestRefusedRecordsAreSetAsideAndTheRestKeepTheirOrder(t *testing.T) {
+func TestRefusedRecordsAreSingledOutAndTheRestKeepTheirOrder(t *testing.T) {
 	t.Parallel()
 	random, c := rand.New(rand.NewPCG(5, 6)), newCollector(t)
 	var lines, good, bad, setAside []record.Line
@@ -79,6 +81,8 @@ func TestRefusedRecordsAreSetAsideAndTheRestKeepTheirOrder(t *testing.T) {
 		switch body, _ := io.ReadAll(r.Body); {
 		case len(body) > 2000:
 			w.WriteHeader(http.StatusRequestEntityTooLarge)
+		case strings.Contains(string(body), "poison") && len(body)%2 == 0:
+			panic(http.ErrAbortHandler)
 		case strings.Contains(string(body), "poison"):
 			w.WriteHeader(http.StatusUnprocessableEntity)
 		default:
@@ -87,7 +91,7 @@ func TestRefusedRecordsAreSetAsideAndTheRestKeepTheirOrder(t *testing.T) {
 	}))
 	for len(lines) > 0 {
 		taken, err := attempt(t.Context(), s, lines...)
-		if lines = lines[taken:]; isRejection(err) {
+		if lines = lines[taken:]; isRefusal(err) {
 			setAside, lines = append(setAside, lines[0]), lines[1:]
 		} else {
 			check(t, err)
@@ -98,27 +102,62 @@ func TestRefusedRecordsAreSetAsideAndTheRestKeepTheirOrder(t *testing.T) {
 	}
 }
 
-func TestServerThatRefusesEverythingIsDown(t *testing.T) {
+func TestBodyIsCompressedAndThenSigned(t *testing.T) {
 	t.Parallel()
-	s := open(t, hook(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) }))
-	for n := range believedRefusals + 1 {
-		if _, err := attempt(t.Context(), s, eventLines(50)[n:]...); err == nil || isRejection(err) != (n < believedRefusals) {
-			t.Fatalf("attempt %d gave %#v", n, err)
+	c := newCollector(t)
+	settings := hook(t, func(w http.ResponseWriter, r *http.Request) {
+		mac := hmac.New(sha256.New, []byte("key"))
+		body, err := gzip.NewReader(io.TeeReader(r.Body, mac))
+		if err == nil {
+			_, err = io.Copy(c, body)
 		}
+		if err != nil || r.Header.Get("Content-Encoding") != "gzip" || r.Header.Get("X-Gnssd-Signature") != fmt.Sprintf("sha256=%x", mac.Sum(nil)) {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	})
+	settings.Gzip, settings.HMACKey = true, "key"
+	s, lines := open(t, settings), eventLines(250)
+	deliver(t, s, lines...)
+	link := LinkOf(s.Sink)
+	if c.String() != text(lines...) || link.BytesSent > uint64(len(text(lines...))/10) || link.BytesSent == 0 || link.BytesReceived == 0 {
+		t.Fatalf("%d bytes arrived of %d, by %+v", len(c.String()), len(text(lines...)), link)
 	}
 }
 
-func TestRefusalsAreBelievedEverMoreRarely(t *testing.T) {
-	var r refusals
-	setAside := 0
-	for elapsed := time.Duration(0); elapsed <= 24*time.Hour; elapsed += time.Second {
-		if r.blameRecord(noon.Add(elapsed)) {
-			setAside++
+func TestConnectionThatTheNetworkForgotIsNoOutage(t *testing.T) {
+	t.Parallel()
+	var first atomic.Value
+	settings := hook(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if !first.CompareAndSwap(nil, r.RemoteAddr) && first.Load() == r.RemoteAddr {
+			<-r.Context().Done()
 		}
-		if want, named := map[time.Duration]int{18 * time.Second: 10, time.Minute: 12, 24 * time.Hour: 41}[elapsed]; named && setAside != want {
-			t.Errorf("%d set aside after %v, want %d", setAside, elapsed, want)
+	})
+	settings.Timeout = time.Second
+	s := open(t, settings)
+	s.Sink.(*webhook).trustIdle = 0
+	deliver(t, s, fixLine(1))
+	time.Sleep(50 * time.Millisecond) // for the connection to be idle
+	deliver(t, s, fixLine(2))
+}
+
+func TestRenewedHeaderIsSent(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "second" {
+			w.WriteHeader(http.StatusUnauthorized)
 		}
-	}
+	})
+	write(t, dir+"/token", secret)
+	s := open(t, configured(t, dir, "{type: webhook, url: 'http://"+address+"', headers: [{name: Authorization, value: {file: token}}]}"))
+	write(t, dir+"/token", "")
+	_, err := attempt(t.Context(), s, fixLine(1))
+	wantError(t, err, "401 Unauthorized; an old secret is in use")
+	write(t, dir+"/token", "second\n")
+	deliver(t, s, fixLine(1))
+	check(t, os.Remove(dir+"/token"))
+	deliver(t, s, fixLine(2))
 }
 
 func TestRetryAfter(t *testing.T) {

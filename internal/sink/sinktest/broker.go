@@ -1,4 +1,4 @@
-// Package sinktest gives tests real destinations on loopback: a mosquitto, a subscriber, and a link that can go silent.
+// Package sinktest gives tests real destinations on loopback: two brokers, a subscriber, and a link that can go silent.
 // All that it starts ends with the test. Only tests may import it.
 package sinktest
 
@@ -27,12 +27,13 @@ func Until(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-// Broker is a mosquitto. Subscriptions and the messages queued for them last through Stop and Start.
+// Broker is a mosquitto or a nats-server. Subscriptions and the messages queued for them last through Stop and Start.
 type Broker struct {
 	Addr string // host:port
 
 	t       testing.TB
 	dir     string
+	program string
 	open    string // a listener that admits anybody, for Subscribe
 	process *exec.Cmd
 }
@@ -41,7 +42,7 @@ type Broker struct {
 // which by default admits anybody.
 func StartBroker(t testing.TB, settings ...string) *Broker {
 	t.Helper()
-	b := &Broker{t: t, dir: t.TempDir()}
+	b := &Broker{t: t, dir: t.TempDir(), program: "mosquitto"}
 	first, second := listen(t), listen(t)
 	b.Addr, b.open = first.Addr().String(), second.Addr().String()
 	conf := []string{
@@ -55,11 +56,29 @@ func StartBroker(t testing.TB, settings ...string) *Broker {
 		conf = append(conf, fmt.Sprintf("listener %d 127.0.0.1", l.Addr().(*net.TCPAddr).Port), "allow_anonymous true")
 		_ = l.Close()
 	}
-	text := strings.Join(append(conf, settings...), "\n") + "\n"
-	if err := os.WriteFile(filepath.Join(b.dir, "mosquitto.conf"), []byte(text), 0o600); err != nil {
-		t.Fatal(err)
+	return b.startWith(append(conf, settings...))
+}
+
+// StartNATS starts a nats-server, which speaks MQTT 3.1.1 and no later version.
+func StartNATS(t testing.TB) *Broker {
+	t.Helper()
+	b, l := &Broker{t: t, dir: t.TempDir(), program: "nats-server"}, listen(t)
+	b.Addr, b.open = l.Addr().String(), l.Addr().String()
+	_ = l.Close()
+	return b.startWith([]string{
+		"server_name: test",
+		`listen: "127.0.0.1:-1"`,
+		fmt.Sprintf("jetstream {store_dir: %q}", b.dir),
+		fmt.Sprintf("mqtt {listen: %q}", b.Addr),
+	})
+}
+
+func (b *Broker) startWith(conf []string) *Broker {
+	b.t.Helper()
+	if err := os.WriteFile(filepath.Join(b.dir, "broker.conf"), []byte(strings.Join(conf, "\n")+"\n"), 0o600); err != nil {
+		b.t.Fatal(err)
 	}
-	t.Cleanup(b.Stop)
+	b.t.Cleanup(b.Stop)
 	b.Start()
 	return b
 }
@@ -70,17 +89,17 @@ func (b *Broker) URL() string { return "mqtt://" + b.Addr }
 // Start starts the broker again after Stop, at the same address.
 func (b *Broker) Start() {
 	b.t.Helper()
-	program, err := exec.LookPath("mosquitto")
+	program, err := exec.LookPath(b.program)
 	if err != nil {
-		program = "/usr/sbin/mosquitto" // not on the PATH of Debian's ordinary users
+		program = "/usr/sbin/" + b.program // not on the PATH of Debian's ordinary users
 	}
-	process := exec.Command(program, "-c", filepath.Join(b.dir, "mosquitto.conf"))
+	process := exec.Command(program, "-c", filepath.Join(b.dir, "broker.conf"))
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a test that times out runs no cleanup
 	if err := process.Start(); err != nil {
-		b.t.Fatalf("this test needs mosquitto (apt-get install mosquitto): %v", err)
+		b.t.Fatalf("this test needs %s (apt-get install %[1]s): %v", b.program, err)
 	}
 	b.process = process
-	Until(b.t, "mosquitto to listen", func() bool {
+	Until(b.t, b.program+" to listen", func() bool {
 		conn, err := net.Dial("tcp", b.Addr)
 		return err == nil && conn.Close() == nil
 	})

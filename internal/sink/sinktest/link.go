@@ -2,6 +2,7 @@ package sinktest
 
 import (
 	"context"
+	"math"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -12,7 +13,8 @@ import (
 type Link struct {
 	Addr string // host:port
 
-	cut atomic.Bool
+	cut      atomic.Bool
+	refusals atomic.Int64 // connections still to hang up on
 }
 
 // StartLink relays from Addr to target.
@@ -28,6 +30,10 @@ func StartLink(t testing.TB, target string) *Link {
 			near, err := listener.Accept()
 			if err != nil {
 				return
+			}
+			if l.refusals.Add(-1) >= 0 {
+				_ = near.Close()
+				continue
 			}
 			far, err := net.Dial("tcp", target)
 			if err != nil {
@@ -45,8 +51,17 @@ func StartLink(t testing.TB, target string) *Link {
 // Cut silences the link.
 func (l *Link) Cut() { l.cut.Store(true) }
 
+// Refuse hangs up on new connections.
+func (l *Link) Refuse() { l.refusals.Store(math.MaxInt64) }
+
+// RefuseNext hangs up on the next n connections.
+func (l *Link) RefuseNext(n int) { l.refusals.Store(int64(n)) }
+
 // Mend lets data pass again.
-func (l *Link) Mend() { l.cut.Store(false) }
+func (l *Link) Mend() {
+	l.cut.Store(false)
+	l.refusals.Store(0)
+}
 
 func (l *Link) relay(from, to net.Conn) {
 	buffer := make([]byte, 32<<10)

@@ -1,0 +1,43 @@
+package sink
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+// thingsBoardFormat is ThingsBoard's telemetry. Each record states its time, or a backlog would be stamped on arrival.
+var thingsBoardFormat = format{
+	encode:      appendThingsBoard,
+	contentType: "application/json", open: "[", between: ",", close: "]",
+	topic:    func(string) string { return "v1/devices/me/telemetry" }, // it acknowledges and drops any other
+	subtopic: func(record.Type) string { return "" },
+}
+
+type telemetry struct {
+	UnixMilli int64                      `json:"ts"`
+	Values    map[string]json.RawMessage `json:"values"`
+}
+
+// notTelemetry is the fields of a fix that ThingsBoard has in another way, or has no use for.
+var notTelemetry = record.FieldsOf("type", "consumer", "gateway", "time", "lat", "lon", "age_ms")
+
+func appendThingsBoard(dst []byte, line *record.Line, p *position, _ string) []byte {
+	if e := line.Event; e != nil {
+		// ThingsBoard keeps one value for a key and a time, so events of one moment must differ in key.
+		key := string(e.Type)
+		if subject := cmp.Or(e.Zone, string(e.Cause)); subject != "" {
+			key = fmt.Sprintf("%s:%.240s", key, subject) // it stores keys of up to 255 characters
+		}
+		return appendJSON(dst, telemetry{e.Time.UnixMilli(), map[string]json.RawMessage{key: line.JSON}})
+	}
+	values := map[string]json.RawMessage{ // the names that its maps and geofence rules look for
+		"latitude": record.AppendDecimal(nil, p.lat, 9), "longitude": record.AppendDecimal(nil, p.lon, 9),
+	}
+	for field := range fieldsOf(line, notTelemetry) {
+		values[field.Name] = field.AppendJSON(nil, line)
+	}
+	return appendJSON(dst, telemetry{p.time.UnixMilli(), values})
+}

@@ -1,0 +1,86 @@
+package sink
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/gnssd/gnssd/internal/config"
+)
+
+func tlsSettings(c config.Sink) (*tls.Config, error) {
+	settings := &tls.Config{
+		MinVersion:         tls.VersionTLS12,
+		NextProtos:         c.ALPN,
+		ClientSessionCache: tickets{tls.NewLRUClientSessionCache(2), c.CertFile},
+	}
+	if c.CAFile != "" {
+		pem, err := os.ReadFile(c.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("ca_file: %w", err)
+		}
+		settings.RootCAs = x509.NewCertPool()
+		if !settings.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", c.CAFile)
+		}
+	}
+	if c.CertFile == "" && c.KeyFile == "" {
+		return settings, nil
+	}
+	// Read for every connection, so that a renewed certificate needs no restart.
+	settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("cert_file %s with key_file %s: %w", c.CertFile, c.KeyFile, err)
+		}
+		return &pair, nil
+	}
+	_, err := settings.GetClientCertificate(nil)
+	return settings, err
+}
+
+// tickets lets a connection resume an earlier session, and so do without the certificates. A resumed session goes on
+// under the client certificate that began it, so each certificate has tickets of its own.
+type tickets struct {
+	cache    tls.ClientSessionCache
+	certFile string
+}
+
+func (t tickets) Get(server string) (*tls.ClientSessionState, bool) {
+	return t.cache.Get(t.key(server))
+}
+
+func (t tickets) Put(server string, session *tls.ClientSessionState) {
+	t.cache.Put(t.key(server), session)
+}
+
+func (t tickets) key(server string) string {
+	certificate, _ := os.ReadFile(t.certFile) // there may be none; the handshake reports one that is unreadable
+	return fmt.Sprintf("%s %x", server, sha256.Sum256(certificate))
+}
+
+// withCure adds what to do about a certificate that was not accepted.
+func withCure(err error) error {
+	refused, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok {
+		return err
+	}
+	if leaf := refused.UnverifiedCertificates[0]; len(leaf.DNSNames)+len(leaf.IPAddresses) == 0 {
+		// Whatever else is wrong with it, nothing on this side can make it pass.
+		return errors.New("the server's certificate has only a common name, which TLS no longer accepts; " +
+			"issue it again with the url's host as its subjectAltName")
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return fmt.Errorf("%w; check this machine's clock", err)
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return fmt.Errorf("%w; set ca_file to the authority that signed it", err)
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return fmt.Errorf("%w; give the url a host that the certificate names", err)
+	}
+	return err
+}

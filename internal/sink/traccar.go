@@ -1,0 +1,54 @@
+package sink
+
+import (
+	"net/url"
+	"strconv"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+// traccarFormat is the OsmAnd protocol: one position a request, as a form. It has no events, but a position may
+// raise an alarm. Traccar raises none for a position older than its latest, so an event's own time is an attribute.
+var traccarFormat = format{
+	encode:      appendTraccar,
+	contentType: "application/x-www-form-urlencoded", single: true,
+	refusalHint: "; check that Traccar has a device with the gateway's name as its identifier",
+}
+
+var traccarAlarms = map[record.Type]string{
+	record.TypeEnter: "geofenceEnter", record.TypeExit: "geofenceExit", record.TypeOverspeed: "overspeed",
+}
+
+func appendTraccar(dst []byte, line *record.Line, p *position, gateway string) []byte {
+	const knot = 1852.0 / 3600
+	form := url.Values{}
+	form.Set("id", gateway)
+	form.Set("timestamp", strconv.FormatInt(p.time.UnixMilli(), 10))
+	number := func(name string, n gnss.Optional, unit float64, places int) {
+		if n.Valid {
+			form.Set(name, string(record.AppendDecimal(nil, n.Value/unit, places)))
+		}
+	}
+	number("lat", gnss.Optional{Value: p.lat, Valid: p.known}, 1, 9)
+	number("lon", gnss.Optional{Value: p.lon, Valid: p.known}, 1, 9)
+	number("speed", p.speedMPS, knot, 2)
+	number("bearing", p.courseDeg, 1, 1)
+	number("altitude", p.altM, 1, 2)
+	number("accuracy", p.accuracyM, 1, 2)
+	number("hdop", p.hdop, 1, 2)
+	number("sat", p.satellites, 1, 0)
+
+	if e := line.Event; e != nil {
+		form.Set("event", string(e.Type))
+		form.Set("eventId", e.ID)
+		form.Set("eventTime", string(record.AppendTime(nil, e.Time)))
+		if e.State != record.StateOK { // the end of an overspeed is no alarm
+			form.Set("alarm", traccarAlarms[e.Type])
+		}
+		if e.Zone != "" {
+			form.Set("zone", e.Zone)
+		}
+	}
+	return append(dst, form.Encode()...)
+}
