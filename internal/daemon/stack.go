@@ -2,26 +2,127 @@ package daemon
 
 import (
 	"context"
+	"fmt"
+	"math"
+	"slices"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/chrony"
 	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/gpsd"
+	"github.com/gnssd/gnssd/internal/nmea"
+	"github.com/gnssd/gnssd/internal/ntrip"
+	"github.com/gnssd/gnssd/internal/receiver"
 )
 
+// openStack opens what stands in for gpsd: the servers for its clients and for NMEA's, time and corrections.
 func (d *Daemon) openStack(context.Context) error {
+	for _, open := range []func() error{d.openGPSD, d.openNMEA, d.openChrony, d.openNTRIP} {
+		if err := open(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Daemon) openGPSD() error {
 	if d.Config.GPSD.Listen == "" {
 		return nil
 	}
-	server, err := gpsd.Listen(d.Config.GPSD.Listen, d.Config.Receiver.Device)
+	server, err := gpsd.Listen(d.Config.GPSD.Listen, d.Config.Receiver.Device, d.reader.Baud)
 	if err != nil {
 		return err
 	}
-	d.services = append(d.services, server.Run)
-	d.onFix.listen(server.Fix)
-	d.onFrame.listen(server.Frame)
+	d.onFix = slices.Insert(d.onFix, 0, server.Fix) // ahead of the consumers, whose goroutines take time to wake
 	d.onSky.listen(server.Sky)
 	d.onLink.listen(server.Link)
 	d.wantsSky = append(d.wantsSky, server.WantsSky)
 	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.GPSD = new(server.Report()) })
+	d.serveClients(server)
+	return nil
+}
+
+func (d *Daemon) openNMEA() error {
+	if d.Config.NMEA.Listen == "" {
+		return nil
+	}
+	server, err := nmea.Listen(d.Config.NMEA.Listen)
+	if err != nil {
+		return err
+	}
+	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.NMEA = new(server.Report()) })
+	d.serveClients(server)
+	return nil
+}
+
+type clientServer interface {
+	Run(context.Context)
+	Frame(gnss.Frame)
+	Made(encode func(dst []byte) []byte)
+	Report() figures.Clients
+}
+
+// serveClients gives a server the receiver's sentences and those made for it. While it has a client, the receiver
+// keeps its normal rate.
+func (d *Daemon) serveClients(server clientServer) {
+	var maker nmea.Maker
+	d.services = append(d.services, server.Run)
+	d.onFrame.listen(maker.Frame)
+	d.onFrame.listen(server.Frame)
+	encode := maker.Append
+	d.onFix.listen(func(f *gnss.Fix) {
+		if maker.Fix(f) {
+			server.Made(encode)
+		}
+	})
+	d.holdRate(math.Inf(1), func() bool { return server.Report().Clients > 0 })
+}
+
+// holdRate keeps the receiver from being slowed below hz while a condition holds.
+func (d *Daemon) holdRate(hz float64, while func() bool) {
+	d.demands = append(d.demands, func(time.Time) []receiver.Demand {
+		if !while() {
+			return nil
+		}
+		return []receiver.Demand{receiver.Floor(hz)}
+	})
+}
+
+func (d *Daemon) openChrony() error {
+	if d.Config.Chrony.Socket == "" {
+		return nil
+	}
+	feed, err := chrony.New(d.Config.Chrony.Socket, d.onStatus)
+	if err != nil {
+		return err
+	}
+	d.services = append(d.services, func(ctx context.Context) {
+		<-ctx.Done()
+		feed.Close()
+	})
+	d.onFix.listen(feed.Fix)
+	d.reports = append(d.reports, func(now time.Time, h *figures.Health) { h.Chrony = new(feed.Report(now)) })
+	return nil
+}
+
+func (d *Daemon) openNTRIP() error {
+	c := d.Config.NTRIP
+	if c.URL == "" {
+		return nil
+	}
+	if !d.reader.Writable() {
+		return fmt.Errorf("ntrip.url: corrections cannot be written to %s; read the receiver's own port, or remove this",
+			d.Config.Receiver.Device)
+	}
+	client, err := ntrip.New(ntrip.Options{
+		URL: c.URL.Reveal(), SendPosition: c.SendPosition, Version: d.Version, Inject: d.reader.Inject, OnStatus: d.onStatus,
+	})
+	if err != nil {
+		return err
+	}
+	d.services = append(d.services, client.Run)
+	d.onFix.listen(client.Fix)
+	d.reports = append(d.reports, func(now time.Time, h *figures.Health) { h.Corrections = new(client.Report(now)) })
 	return nil
 }

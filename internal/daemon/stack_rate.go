@@ -7,7 +7,11 @@ import (
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/receiver"
+	"github.com/gnssd/gnssd/internal/record"
 )
+
+// zoneTypes are the events that a receiver could miss by passing a zone between two fixes.
+var zoneTypes = record.TypesOf(record.TypeEnter, record.TypeExit, record.TypeDwell, record.TypeApproach, record.TypeOverspeed)
 
 type ratePart struct{ controller *receiver.Controller }
 
@@ -22,6 +26,9 @@ func (d *Daemon) openRate(context.Context) (err error) {
 	}
 	if d.controller, err = receiver.New(o); err != nil {
 		return err
+	}
+	if d.Config.Emitted()&zoneTypes != 0 {
+		d.holdRate(d.Config.Geofence.MinRateHz, func() bool { return d.zones.Report().Count > 0 })
 	}
 	d.onEpoch.listen(d.controller.Epoch)
 	d.onFrame.listen(d.controller.Frame)

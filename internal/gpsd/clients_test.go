@@ -50,7 +50,7 @@ func TestGPSDsOwnClients(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := startServer(t)
-			host, port, err := net.SplitHostPort(s.listener.Addr().String())
+			host, port, err := net.SplitHostPort(s.Addr().String())
 			must(t, err)
 			command := exec.CommandContext(t.Context(), c.command[0])
 			for _, word := range c.command[1:] {

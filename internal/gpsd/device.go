@@ -17,18 +17,20 @@ const (
 type device struct {
 	path       string
 	quotedPath []byte
+	baud       func() int
 	state      figures.ReceiverState
 	activated  time.Time
 	reminded   time.Time // that there is no fix
 
 	fix    gnss.Fix
 	hasFix bool
+	climb  climb
 	sky    gnss.Sky
 	skyAt  time.Time
 }
 
-func newDevice(path string) device {
-	return device{path: path, quotedPath: appendString(nil, path), state: figures.ReceiverDisconnected}
+func newDevice(path string, baud func() int) device {
+	return device{path: path, baud: baud, quotedPath: appendString(nil, path), state: figures.ReceiverDisconnected}
 }
 
 func (d *device) active() bool {
@@ -63,6 +65,42 @@ func (d *device) remind(now time.Time) bool {
 	}
 	d.reminded = now
 	return true
+}
+
+func (d *device) setFix(f *gnss.Fix) {
+	d.fix, d.hasFix = *f, true
+	d.climb.follow(f)
+}
+
+// modeOf goes by the receiver's word. Without it, a fix from three satellites has only a repeat of an earlier height.
+func modeOf(f *gnss.Fix) gnss.Mode {
+	switch {
+	case f.Mode != gnss.ModeUnknown:
+		return f.Mode
+	case !f.AltM.Valid || f.Satellites == gnss.Some(3):
+		return gnss.Mode2D
+	}
+	return gnss.Mode3D
+}
+
+// A climb is the vertical speed of a receiver that states none. Heights come in tenths of a metre, so it is
+// measured over a second at least.
+type climb struct {
+	mps   gnss.Optional
+	fromM float64
+	since time.Time
+}
+
+func (c *climb) follow(f *gnss.Fix) {
+	const shortest, longest = time.Second, 10 * time.Second
+	switch elapsed := f.Time.Sub(c.since); {
+	case modeOf(f) != gnss.Mode3D || !f.AltM.Valid:
+		*c = climb{}
+	case elapsed < 0 || elapsed > longest:
+		*c = climb{fromM: f.AltM.Value, since: f.Time}
+	case elapsed >= shortest:
+		*c = climb{gnss.Some((f.AltM.Value - c.fromM) / elapsed.Seconds()), f.AltM.Value, f.Time}
+	}
 }
 
 func (d *device) setSky(sky *gnss.Sky, now time.Time) {

@@ -2,6 +2,7 @@ package gpsd
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"strconv"
 	"time"
@@ -23,10 +24,12 @@ var statusOf = map[gnss.Quality]int{
 	gnss.QualityDGPS: 2, gnss.QualityRTKFixed: 3, gnss.QualityRTKFloat: 4, gnss.QualityEstimated: 5, gnss.QualityPPS: 9,
 }
 
-// gpsd's errors are 95% bounds. These turn a horizontal RMS error into that of the position, and of one axis.
+// gpsd's errors are 95% bounds. These make one of an RMS error: along a line, and from a horizontal one, of the position
+// and of one of its axes.
 const (
+	error95         = 1.96
 	positionError95 = 1.7308
-	axisError95     = 1.96 / math.Sqrt2
+	axisError95     = error95 / math.Sqrt2
 )
 
 func (d *device) appendTPV(dst []byte) []byte {
@@ -35,11 +38,8 @@ func (d *device) appendTPV(dst []byte) []byte {
 		return append(dst, `,"mode":1}`+lineEnd...)
 	}
 	f := &d.fix
-	mode := 3
-	if !f.AltM.Valid || f.Satellites == gnss.Some(3) { // with three, a receiver repeats its last height
-		mode = 2
-	}
-	dst = appendInt(dst, "mode", mode)
+	mode := modeOf(f)
+	dst = appendInt(dst, "mode", int(mode))
 	if status, ok := statusOf[f.Quality]; ok {
 		dst = appendInt(dst, "status", status)
 	}
@@ -57,7 +57,24 @@ func (d *device) appendTPV(dst []byte) []byte {
 		dst = appendFigure(dst, "epy", gnss.Some(axisError95*f.AccuracyM), 3)
 		dst = appendFigure(dst, "eph", gnss.Some(positionError95*f.AccuracyM), 3)
 	}
+	dst = appendFigure(dst, "eps", bound95(f.SpeedAccuracyMPS), 3)
+	if mode == gnss.Mode3D {
+		dst = appendFigure(dst, "epv", bound95(altAccuracy(f)), 3)
+		dst = appendFigure(dst, "climb", cmp.Or(f.ClimbMPS, d.climb.mps), 3)
+	}
 	return append(dst, "}"+lineEnd...)
+}
+
+func bound95(rms gnss.Optional) gnss.Optional {
+	return gnss.Optional{Value: error95 * rms.Value, Valid: rms.Valid}
+}
+
+// altAccuracy is the receiver's own estimate or, failing that, the horizontal one scaled by the satellites' geometry.
+func altAccuracy(f *gnss.Fix) gnss.Optional {
+	if f.AltAccuracyM.Valid || f.VDOP.Value <= 0 || f.AccuracyM <= 0 {
+		return f.AltAccuracyM
+	}
+	return gnss.Some(f.AccuracyM * f.VDOP.Value / cmp.Or(f.HDOP.Value, 1))
 }
 
 func (d *device) appendSKY(dst []byte) []byte { return d.appendSky(dst, &d.sky) }
@@ -114,8 +131,13 @@ func (d *device) appendDEVICE(dst []byte) []byte {
 	if !d.active() {
 		return append(dst, `,"activated":0}`+lineEnd...)
 	}
-	dst = appendTime(append(dst, `,"driver":"NMEA0183"`...), "activated", d.activated)
-	return append(dst, `,"flags":1,"native":0}`+lineEnd...)
+	driver := `,"driver":"NMEA0183","native":0`
+	if d.fix.Protocol == gnss.UBX {
+		driver = `,"driver":"u-blox","native":1`
+	}
+	dst = appendTime(append(dst, driver...), "activated", d.activated)
+	dst = appendInt(dst, "bps", d.baud()) // even where it is 0: gpsd-py3 fails without it
+	return append(dst, `,"flags":1}`+lineEnd...)
 }
 
 func (d *device) appendDEVICES(dst []byte) []byte {

@@ -45,7 +45,7 @@ func must(t testing.TB, err error) {
 
 func startServer(t testing.TB) *Server {
 	t.Helper()
-	s, err := Listen("127.0.0.1:0", "/dev/gps0")
+	s, err := Listen("127.0.0.1:0", "/dev/gps0", func() int { return 9600 })
 	must(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -72,7 +72,7 @@ type visitor struct {
 
 func dial(t testing.TB, s *Server) *visitor {
 	t.Helper()
-	conn, err := net.Dial("tcp", s.listener.Addr().String())
+	conn, err := net.Dial("tcp", s.Addr().String())
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return &visitor{t: t, conn: conn, lines: bufio.NewReader(conn)}

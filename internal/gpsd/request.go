@@ -2,6 +2,7 @@ package gpsd
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/gnssd/gnssd/internal/broadcast"
 )
 
 const maxRequestBytes = 1024
@@ -57,14 +60,38 @@ type watch struct {
 	Device string `json:"device"`
 }
 
-func wantsJSON(s *session) bool   { return s.watch.Enable && s.watch.JSON }
-func wantsNMEA(s *session) bool   { return s.watch.Enable && (s.watch.NMEA || s.watch.Raw > 0) }
-func wantsHex(s *session) bool    { return s.watch.Enable && s.watch.Raw == 1 }
-func wantsBinary(s *session) bool { return s.watch.Enable && s.watch.Raw > 1 }
+// What a client may be sent.
+const (
+	streamJSON      broadcast.Streams = 1 << iota
+	streamSentences                   // the receiver's own
+	streamMade                        // the sentences that stand for a binary receiver's fixes
+	streamHex
+	streamBinary
+	streamPolls // nothing is sent, but the sky has to be kept
+)
 
-// usesSky counts a watch that streams nothing, since that is how a client says that it is going to poll.
-func (s *session) usesSky() bool {
-	return s.polled || wantsJSON(s) || s.watch.Enable && !wantsNMEA(s)
+func (s *session) streams() (all broadcast.Streams) {
+	w := s.watch
+	if s.polled {
+		all |= streamPolls
+	}
+	if !w.Enable {
+		return all
+	}
+	if w.JSON {
+		all |= streamJSON
+	}
+	if w.NMEA {
+		all |= streamSentences | streamMade
+	}
+	switch {
+	case w.Raw == 1:
+		all |= streamSentences | streamHex
+	case w.Raw > 1:
+		all |= streamSentences | streamBinary
+	}
+	// A watch that streams nothing is how a client says that it is going to poll.
+	return cmp.Or(all, streamPolls)
 }
 
 // answer appends the reply to one request, which is at least one line.

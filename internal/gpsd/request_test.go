@@ -50,7 +50,7 @@ func FuzzRequests(f *testing.F) {
 			t.Fatalf("at once: %q; a byte at a time: %q", requests, trickled)
 		}
 		var s session
-		d := newDevice("a \"port\"")
+		d := newDevice("a \"port\"", func() int { return 0 })
 		d.change(nil, figures.ReceiverNoFix, start)
 		for _, request := range requests {
 			reply, whole := strings.CutSuffix(string(s.answer(nil, []byte(request), &d, start)), lineEnd)

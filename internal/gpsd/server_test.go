@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/broadcast"
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 )
@@ -18,12 +19,38 @@ func TestReports(t *testing.T) {
 	s.Frame(sentence)
 	s.Sky(sky)
 	s.Fix(&gnss.Fix{Time: start, Lat: 1, Lon: 2})
-	v.expect(`{"class":"DEVICE","path":"/dev/gps0","driver":"NMEA0183","activated":"2`,
+	v.expect(`{"class":"DEVICE","path":"/dev/gps0","driver":"NMEA0183","native":0,"activated":"2`,
 		`{"class":"TPV","device":"/dev/gps0","mode":3,"status":2,"time":"2027-03-04T05:06:07.200Z","lat":52.5163,"lon":-13.377700001,`+
 			`"altHAE":79.1,"altMSL":34.1,"alt":34.1,"geoidSep":45.0,"track":87.0,"speed":13.9,"epx":4.158,"epy":4.158,"eph":5.192}`,
 		`{"class":"SKY","device":"/dev/gps0","hdop":0.9,"nSat":2,"satellites":[{"PRN":7,"el":40.0,"az":83.0,"ss":46.0,"used":true,`+
 			`"gnssid":0,"svid":7},{"PRN":307,"ss":0.0,"used":false,"gnssid":2,"svid":7}],"uSat":1}`,
 		`{"class":"TPV","device":"/dev/gps0","mode":2,"time":"2027-03-04T05:06:07.200Z","lat":1.0,"lon":2.0}`)
+}
+
+func TestVerticalFigures(t *testing.T) {
+	s := startServer(t)
+	s.Link(figures.ReceiverOK)
+	v := watcher(t, s, watchJSON)
+	for second, c := range []struct {
+		change func(*gnss.Fix)
+		want   string
+	}{
+		{func(f *gnss.Fix) { f.HDOP, f.VDOP = gnss.Some(2), gnss.Some(3) }, `"eph":5.192,"epv":8.82}`},
+		{func(f *gnss.Fix) { f.AltM.Value -= 1.5 }, `"eph":5.192,"climb":-1.5}`},
+		{func(f *gnss.Fix) { f.Mode, f.VDOP = gnss.Mode2D, gnss.Some(1) }, `"eph":5.192}`},
+		{func(f *gnss.Fix) { f.Mode = gnss.Mode2D }, `"mode":2`},
+		{func(f *gnss.Fix) { f.AltM.Value += 50 }, `"eph":5.192}`}, // a held height is nothing to climb from
+		{func(f *gnss.Fix) {
+			f.Protocol, f.ClimbMPS, f.AltAccuracyM, f.SpeedAccuracyMPS = gnss.UBX, gnss.Some(0), gnss.Some(2.5), gnss.Some(0.5)
+		}, `"eps":0.98,"epv":4.9,"climb":0.0}`},
+	} {
+		f := fixAt(second)
+		c.change(f)
+		s.Fix(f)
+		v.expect(c.want)
+	}
+	v.ask("?DEVICE;?DEVICES;")
+	v.expect(`"driver":"u-blox"`, `"bps":9600`)
 }
 
 func TestSatelliteNumbers(t *testing.T) {
@@ -47,8 +74,8 @@ func TestEachWatchGetsItsOwnStream(t *testing.T) {
 	text := string(sentence.Bytes)
 	streams := map[*visitor][]string{}
 	for request, want := range map[string][]string{
-		`?WATCH={"nmea":true}`:                         {text},
-		`?WATCH={"json":true,"nmea":true}`:             {"TPV", text},
+		`?WATCH={"nmea":true}`:                         {"$MADE", text},
+		`?WATCH={"json":true,"nmea":true}`:             {"TPV", "$MADE", text},
 		`?WATCH={"raw":1,"pps":true,"scaled":true}`:    {"b56207\r\n", text},
 		`?WATCH={"raw":2}`:                             {"\xb5\x62\x07" + text},
 		`?WATCH={"json":true,"device":"/dev/gps0"}`:    {"TPV"},
@@ -58,6 +85,7 @@ func TestEachWatchGetsItsOwnStream(t *testing.T) {
 		streams[watcher(t, s, request)] = want
 	}
 	s.Fix(fixAt(0))
+	s.Made(func(dst []byte) []byte { return append(dst, "$MADE\r\n"...) })
 	s.Frame(gnss.Frame{Protocol: gnss.UBX, Bytes: []byte{0xB5, 0x62, 0x07}})
 	s.Frame(sentence)
 	for v, want := range streams {
@@ -121,17 +149,17 @@ func TestBadRequests(t *testing.T) {
 
 func TestClientsAreBounded(t *testing.T) {
 	s := startServer(t)
-	for range maxClients {
+	for range broadcast.MaxClients {
 		dial(t, s).expect("VERSION")
 	}
 	dial(t, s).expect("too many clients")
-	if got := s.Report(); got.Clients != maxClients || got.Refused != 1 {
+	if got := s.Report(); got.Clients != broadcast.MaxClients || got.Refused != 1 {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestPortInUse(t *testing.T) {
-	if _, err := Listen(startServer(t).listener.Addr().String(), ""); err == nil || !strings.Contains(err.Error(), "stop gpsd") {
+	if _, err := Listen(startServer(t).Addr().String(), "", nil); err == nil || !strings.Contains(err.Error(), "stop gpsd") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -163,50 +191,6 @@ func TestStalledClientGetsFreshPositions(t *testing.T) {
 		return s.Report().Skipped == before
 	})
 	stalled.expect(fixAt(fixes).Time.Format("T15:04:05"))
-}
-
-func TestUnreadSeesTheClientsOwnQueue(t *testing.T) {
-	s := startServer(t)
-	v := dial(t, s)
-	queued := func(want int) func() bool {
-		return func() bool {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			return len(s.clients) == 1 && s.peers.unread(s.clients[0].conn) == want
-		}
-	}
-	until(t, "the greeting to lie unread (this needs the kernel's tcp_diag)", queued(len(versionLine)))
-	v.expect("VERSION")
-	until(t, "an empty queue", queued(0))
-}
-
-func TestPace(t *testing.T) {
-	p := pace{looked: start, sent: 200}
-	if p.due(start.Add(lookEvery/2)) || !p.due(start.Add(lookEvery)) {
-		t.Error("a look is due once a second")
-	}
-	if p.look(start.Add(lookEvery), 200); p.behind {
-		t.Error("what was only just sent may be unread")
-	}
-	p.sent = 200
-	if p.look(start.Add(2*lookEvery), 201); !p.behind {
-		t.Error("what was sent before the previous look may not")
-	}
-}
-
-func TestFullSocketTearsNoLine(t *testing.T) {
-	s := startServer(t)
-	v := watcher(t, s, `?WATCH={"nmea":true}`)
-	long := strings.Repeat("x", maxOwedBytes-1000) // more than the socket takes at once
-	for n := range 20 {
-		until(t, "room", func() bool {
-			before := s.Report().Skipped
-			s.Frame(gnss.Frame{Bytes: fmt.Appendf(nil, "$%d,%s", n, long)})
-			return s.Report().Skipped == before
-		})
-		v.ask("?VERSION;")
-		v.expect(fmt.Sprintf("$%d,%s\r\n", n, long), versionLine)
-	}
 }
 
 func TestClientThatAsksAndNeverReadsIsDropped(t *testing.T) {

@@ -1,4 +1,4 @@
-package gpsd
+package broadcast
 
 import (
 	"encoding/binary"

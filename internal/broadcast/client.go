@@ -1,4 +1,4 @@
-package gpsd
+package broadcast
 
 import (
 	"net"
@@ -11,50 +11,67 @@ import (
 
 const (
 	sendBufferBytes = 16 << 10 // the kernel doubles it; left alone it would hold megabytes
-	maxOwedBytes    = 64 << 10 // a client that asks for more than this without reading is disconnected
+	maxUnsentBytes  = 64 << 10 // a client that asks for more than this without reading is disconnected
 )
 
-// A client is one connection. The server's mutex guards all of it.
-type client struct {
+// A Client is one connection. The server's mutex guards all of it.
+type Client struct {
 	server  *Server
 	conn    *net.TCPConn
 	socket  syscall.RawConn
-	session session
+	streams Streams
 	pace    pace
-	owed    []byte // what the socket had no room for, and a goroutine is waiting to write
+	unsent  []byte // what the socket had no room for, and a goroutine is waiting to write
 }
 
-func newClient(s *Server, conn *net.TCPConn) (*client, error) {
+func newClient(s *Server, conn *net.TCPConn) (*Client, error) {
 	socket, err := conn.SyscallConn()
 	if err != nil {
 		return nil, err
 	}
-	return &client{server: s, conn: conn, socket: socket}, conn.SetWriteBuffer(sendBufferBytes)
+	return &Client{server: s, conn: conn, socket: socket}, conn.SetWriteBuffer(sendBufferBytes)
+}
+
+// Read gives what the client sends. It fails once the client has gone, or is to be disconnected.
+func (c *Client) Read(p []byte) (int, error) { return c.conn.Read(p) }
+
+// Subscribe replaces the streams that the client gets.
+func (c *Client) Subscribe(streams Streams) {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.streams = streams
+	c.server.reviewWanted()
+}
+
+// Send delivers lines that must not be skipped, without waiting.
+func (c *Client) Send(lines []byte) {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.send(lines)
 }
 
 // offer sends a report unless the client has yet to read older ones.
-func (c *client) offer(report []byte) bool {
-	if len(c.owed) > 0 || c.pace.behind && c.unread() > 0 {
+func (c *Client) offer(report []byte) bool {
+	if len(c.unsent) > 0 || c.pace.behind && c.unread() > 0 {
 		return false
 	}
 	c.pace.behind = false
 	n := c.write(report)
 	if n > 0 {
-		c.owe(report[n:])
+		c.queue(report[n:])
 	}
 	return n > 0
 }
 
-// send delivers what must not be skipped.
-func (c *client) send(lines []byte) {
-	if len(c.owed) == 0 {
+func (c *Client) send(lines []byte) {
+	if len(c.unsent) == 0 {
 		lines = lines[c.write(lines):]
 	}
-	c.owe(lines)
+	c.queue(lines)
 }
 
 // write gives the socket what it has room for. An error is left for the client's own goroutine, whose read fails too.
-func (c *client) write(p []byte) (n int) {
+func (c *Client) write(p []byte) (n int) {
 	_ = c.socket.Control(func(fd uintptr) {
 		// It cannot block, so the scheduler need not know: telling it would wake its monitor thread for each fix.
 		written, _, errno := unix.RawSyscall(unix.SYS_WRITE, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
@@ -66,44 +83,44 @@ func (c *client) write(p []byte) (n int) {
 	return n
 }
 
-func (c *client) owe(rest []byte) {
+func (c *Client) queue(rest []byte) {
 	switch {
 	case len(rest) == 0:
 		return
-	case len(c.owed)+len(rest) > maxOwedBytes:
+	case len(c.unsent)+len(rest) > maxUnsentBytes:
 		c.hangUp()
 		return
-	case len(c.owed) == 0:
-		c.server.routines.Go(c.repay)
+	case len(c.unsent) == 0:
+		c.server.routines.Go(c.flush)
 	}
-	c.owed = append(c.owed, rest...)
+	c.unsent = append(c.unsent, rest...)
 }
 
 // hangUp makes the client's goroutines end. Close would wait for them, and the caller must not.
-func (c *client) hangUp() {
+func (c *Client) hangUp() {
 	_ = c.conn.SetDeadline(time.Unix(1, 0)) // it fails only if they have ended
 }
 
-// repay writes what is owed, waiting for room.
-func (c *client) repay() {
+// flush writes what is unsent, waiting for room.
+func (c *Client) flush() {
 	mu := &c.server.mu
 	mu.Lock()
 	defer mu.Unlock()
-	for len(c.owed) > 0 {
-		owed := c.owed
+	for len(c.unsent) > 0 {
+		unsent := c.unsent
 		mu.Unlock()
-		_, err := c.conn.Write(owed)
+		_, err := c.conn.Write(unsent)
 		mu.Lock()
 		if err != nil {
-			return // what is owed stays, so that nothing follows a torn line
+			return // what is unsent stays, so that nothing follows a torn line
 		}
-		c.owed = c.owed[len(owed):]
+		c.unsent = c.unsent[len(unsent):]
 	}
-	c.owed = nil
+	c.unsent = nil
 }
 
 // unread is at least how many of the bytes written the client has not read.
-func (c *client) unread() int {
+func (c *Client) unread() int {
 	var unacknowledged int32
 	_ = c.socket.Control(func(fd uintptr) { // a closed socket holds nothing
 		_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, fd, unix.SIOCOUTQ, uintptr(unsafe.Pointer(&unacknowledged)))
