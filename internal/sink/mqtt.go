@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	mqttBatch      = 100      // messages that await their acknowledgement at once, where the broker states no fewer
+	mqttBatch      = 400
+	mostInFlight   = 100      // messages that await their acknowledgement at once, where the broker states no fewer
 	mqttBatchBytes = 64 << 10 // bounds what can grow stale on a slow link
 	maxTopicBytes  = 1024
 
@@ -226,7 +227,7 @@ func (m *mqttSink) judge(ctx context.Context, err error, rest []message) error {
 	if len(rest) == 1 {
 		return &RefusedError{Reason: m.failed(ctx, err).Error()}
 	}
-	m.singly = len(rest)
+	m.singly = min(len(rest), m.session.limits.inFlight)
 	return m.failed(ctx, err)
 }
 

@@ -159,12 +159,12 @@ type limits struct {
 func (a answer) limits(keepAlive time.Duration) limits {
 	p := a.stated
 	l := limits{
-		inFlight: math.MaxUint16, packetBytes: math.MaxInt64, keepAlive: keepAlive,
+		inFlight: mostInFlight, packetBytes: math.MaxInt64, keepAlive: keepAlive,
 		retain: p.RetainAvailable == nil || *p.RetainAvailable != 0,
 		qos1:   p.MaximumQOS == nil || *p.MaximumQOS != 0,
 	}
 	if p.ReceiveMaximum != nil && *p.ReceiveMaximum > 0 {
-		l.inFlight = int(*p.ReceiveMaximum)
+		l.inFlight = min(l.inFlight, int(*p.ReceiveMaximum))
 	}
 	if p.MaximumPacketSize != nil && *p.MaximumPacketSize > 0 {
 		l.packetBytes = int64(*p.MaximumPacketSize)

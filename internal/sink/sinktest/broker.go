@@ -50,7 +50,7 @@ func StartBroker(t testing.TB, settings ...string) *Broker {
 		"user root", // or, started by root, it could not read the test's files; ignored otherwise
 		"persistence true",
 		"persistence_location " + b.dir + "/",
-		"max_queued_messages 0",
+		"max_queued_messages 1000000", // with 0, for no limit, 2.0.11 hangs up after each refusal
 	}
 	for _, l := range []net.Listener{second, first} {
 		conf = append(conf, fmt.Sprintf("listener %d 127.0.0.1", l.Addr().(*net.TCPAddr).Port), "allow_anonymous true")
