@@ -29,10 +29,10 @@ func newReport(path, title string) (*report, error) {
 	return &report{page.NewReport(title), path}, err
 }
 
-func (r *report) write(index *spatial.Index) error {
+func (r *report) write(index *spatial.Index, distanceM float64) error {
 	file, err := os.Create(r.path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.WriteHTML(file, index), file.Close())
+	return errors.Join(r.WriteHTML(file, index, distanceM), file.Close())
 }

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/page"
 )
 
 type httpPart struct{ http *health.Server } // nil unless configured
@@ -16,9 +17,10 @@ func (d *Daemon) openHTTP(context.Context) (err error) {
 	if c.Listen == "" {
 		return nil
 	}
-	view := health.NewView()
+	view := page.NewView()
+	pages := page.Page{View: view, Snapshot: d.Health, Index: d.flow.Index, State: d.flow.State, ExpectWithin: d.Config.Receiver.ExpectWithin}
 	d.http, err = health.Listen(health.Options{
-		Listen: c.Listen, Token: c.Token, Snapshot: d.Health, Index: d.flow.Index, View: view,
+		Listen: c.Listen, Token: c.Token, Snapshot: d.Health, Guarded: pages.Routes(),
 		ErrorLog: zap.NewStdLog(d.Log.Logger),
 	})
 	if err != nil {

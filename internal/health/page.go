@@ -4,18 +4,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
 	"strings"
-	"sync"
-	"time"
-
-	"github.com/paulmach/orb"
-
-	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/record"
 )
 
 //go:embed web
@@ -59,48 +48,4 @@ func assets(names ...string) string {
 func sourceHash(source string) string {
 	sum := sha256.Sum256([]byte(source))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-}
-
-var livePage = sync.OnceValue(func() string { return document("live.html", liveScripts, "'self'", nil) })
-
-func servePage(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	// This is the one directive that the page cannot carry itself.
-	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
-	_, _ = io.WriteString(w, livePage()) // an error means that the client has gone
-}
-
-// live is what the page asks for once a second.
-type live struct {
-	update
-	Health figures.Health `json:"health"`
-	Inside []string       `json:"inside"`
-}
-
-func (s *Server) serveLive(w http.ResponseWriter, r *http.Request) {
-	var seen cursor
-	if text := r.URL.Query().Get("seen"); text != "" && json.Unmarshal([]byte(text), &seen) != nil {
-		http.Error(w, "seen must be the cursor of an earlier answer", http.StatusBadRequest)
-		return
-	}
-	answer := live{update: s.options.View.look(time.Now(), seen), Health: s.options.Snapshot(), Inside: []string{}}
-	if answer.Fix != nil {
-		var verdict record.Verdict
-		s.options.Index().Exact(answer.Fix.Lon, answer.Fix.Lat, &verdict)
-		for _, name := range verdict.Zones[:min(len(verdict.Zones), maxInside)] {
-			answer.Inside = append(answer.Inside, shortName(name))
-		}
-	}
-	writeJSON(w, http.StatusOK, answer)
-}
-
-// serveZones draws the zones in bbox=WEST,SOUTH,EAST,NORTH. The longitudes may pass 180.
-func (s *Server) serveZones(w http.ResponseWriter, r *http.Request) {
-	var b orb.Bound
-	_, err := fmt.Sscanf(r.URL.Query().Get("bbox"), "%g,%g,%g,%g", &b.Min[0], &b.Min[1], &b.Max[0], &b.Max[1])
-	if err != nil || !isDrawable(b) {
-		http.Error(w, "bbox must be WEST,SOUTH,EAST,NORTH in degrees, at most 360 wide", http.StatusBadRequest)
-		return
-	}
-	writeJSON(w, http.StatusOK, drawView(s.options.Index(), b))
 }

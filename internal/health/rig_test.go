@@ -3,19 +3,14 @@ package health
 import (
 	"context"
 	"io"
-	"math"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/paulmach/orb"
-
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 const patience = time.Minute
@@ -46,22 +41,22 @@ func changeMain(h *figures.Health, change func(*figures.Consumer)) {
 // rig is a real server on a port of its own, in front of a snapshot that a test can change.
 type rig struct {
 	*Server
-	view      *View
 	stop      func()
 	health    atomic.Pointer[figures.Health]
 	snapshots atomic.Int64
 }
 
-func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
+func newRig(t testing.TB, token config.Secret) *rig {
 	t.Helper()
-	r := &rig{view: NewView()}
+	r := &rig{}
 	r.set(func(*figures.Health) {})
-	ix := newIndex(t, zones...)
 	snapshot := func() figures.Health {
 		r.snapshots.Add(1)
 		return *r.health.Load()
 	}
-	r.start(t, Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Index: func() *spatial.Index { return ix }, View: r.view})
+	position := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "52.5, 13.4") }
+	guarded := map[string]http.HandlerFunc{"GET /{$}": position, "GET /state": position}
+	r.start(t, Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Guarded: guarded})
 	return r
 }
 
@@ -102,46 +97,4 @@ func (r *rig) get(t testing.TB, path string) (int, string) {
 		t.Fatal(err)
 	}
 	return response.StatusCode, string(body)
-}
-
-func newIndex(t testing.TB, zones ...spatial.Zone) *spatial.Index {
-	t.Helper()
-	ix, err := spatial.NewIndex(zones)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return ix
-}
-
-func around(lon, lat, halfWidth, halfHeight float64) orb.Bound {
-	return orb.Bound{Min: orb.Point{lon - halfWidth, lat - halfHeight}, Max: orb.Point{lon + halfWidth, lat + halfHeight}}
-}
-
-func box(name string, b orb.Bound) spatial.Zone {
-	return spatial.Zone{Name: name, Polygons: []orb.Polygon{b.ToPolygon()}}
-}
-
-// star is a closed ring about a point, whose radius is a function of the angle.
-func star(lon, lat float64, vertices int, radius func(angle float64) float64) orb.Ring {
-	ring := make(orb.Ring, 0, vertices+1)
-	for i := range vertices {
-		angle := 2 * math.Pi * float64(i) / float64(vertices)
-		r := radius(angle)
-		ring = append(ring, orb.Point{lon + r*math.Cos(angle), lat + r*math.Sin(angle)})
-	}
-	return append(ring, ring[0])
-}
-
-func fixAt(second, lon, lat float64) *gnss.Fix {
-	at := noon.Add(time.Duration(second * float64(time.Second)))
-	return &gnss.Fix{Time: at, Read: time.Now(), Lon: lon, Lat: lat, AccuracyM: 3.3, SpeedMPS: gnss.Some(10), CourseDeg: gnss.Some(90)}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }

@@ -1,7 +1,7 @@
-// Package health judges the daemon's snapshot and shows it: /healthz, /metrics, the status page and the replay report.
+// Package health judges the daemon's figures and serves them: /healthz, /metrics and the text of `gnssd status`.
 //
-// /healthz and /metrics hold no position and answer anyone. The page and its data answer loopback, or the token.
-// Nothing here runs while nobody asks, every buffer is bounded, and no client can make the reader wait.
+// /healthz and /metrics answer anyone, but tell a stranger only numbers and states. Every other path answers loopback,
+// or the token. Nothing here runs while nobody asks, and no client can make the reader wait.
 package health
 
 import (
@@ -17,7 +17,6 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 const (
@@ -36,12 +35,10 @@ type Options struct {
 	Snapshot func() figures.Health // already judged
 	// Guarded holds further handlers by their patterns. Only loopback and the token reach them.
 	Guarded  map[string]http.HandlerFunc
-	Index    func() *spatial.Index
-	View     *View
 	ErrorLog *log.Logger // for failures to accept and for panics; nil is stderr
 }
 
-// Server serves the health endpoint, the metrics and the status page.
+// Server serves the health endpoint, the metrics and the guarded paths.
 type Server struct {
 	options  Options
 	listener net.Listener
@@ -111,11 +108,6 @@ func (s *Server) routes() http.Handler {
 	for pattern, handler := range s.options.Guarded {
 		mux.Handle(pattern, gate.guard(make(turns, maxAnswers).take(handler)))
 	}
-	if s.options.View != nil {
-		mux.Handle("GET /{$}", gate.guard(servePage))
-		mux.Handle("GET /live", gate.guard(s.serveLive))
-		mux.Handle("GET /zones", gate.guard(s.serveZones))
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -133,11 +125,7 @@ func writeHealth(w http.ResponseWriter, h figures.Health) {
 	if h.Status == figures.Fail {
 		code = http.StatusServiceUnavailable
 	}
-	writeJSON(w, code, h)
-}
-
-func writeJSON[T any](w http.ResponseWriter, code int, value T) {
-	body, err := json.Marshal(value)
+	body, err := json.Marshal(h)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return

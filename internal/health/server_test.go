@@ -30,25 +30,6 @@ func TestHealthzAnswersWithTheVerdict(t *testing.T) {
 	}
 }
 
-func TestOnlyThePageLearnsThePosition(t *testing.T) {
-	r := newRig(t, "", box("site/hideout", around(13.456789, 52.987654, 1, 1)))
-	r.view.Fix(fixAt(0, 13.456789, 52.987654))
-	if r.snapshots.Load() != 0 {
-		t.Error("a snapshot was taken before anybody asked")
-	}
-	for _, path := range []string{"/healthz", "/metrics", "/live"} {
-		_, body := r.get(t, path)
-		for _, secret := range []string{"13.456789", "52.987654", "hideout"} {
-			if has := strings.Contains(body, secret); has != (path == "/live") {
-				t.Errorf("%s holds %s: %v", path, secret, has)
-			}
-		}
-		if r.view.WantsSky() != (path == "/live") {
-			t.Errorf("after %s the sky is wanted: %v", path, r.view.WantsSky())
-		}
-	}
-}
-
 func TestWhoMaySeeThePage(t *testing.T) {
 	const local, remote, token = "127.0.0.1:5000", "192.0.2.9:5000", "s3cret:é"
 	own, err := os.Hostname()
@@ -83,7 +64,7 @@ func TestWhoMaySeeThePage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			routes := newRig(t, test.token).routes()
-			for path, want := range map[string]int{"/": test.want, "/live": test.want, "/zones?bbox=0,0,1,1": test.want, "/healthz": 200, "/metrics": 200} {
+			for path, want := range map[string]int{"/": test.want, "/state": test.want, "/healthz": 200, "/metrics": 200} {
 				request, answer := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
 				request.RemoteAddr, request.Host = test.from, test.host
 				if key, value, ok := strings.Cut(test.header, ": "); ok {
@@ -94,18 +75,6 @@ func TestWhoMaySeeThePage(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestBadRequests(t *testing.T) {
-	r := newRig(t, "")
-	for _, path := range []string{
-		"/live?seen=x", "/zones", "/zones?bbox=1,2,3", "/zones?bbox=NaN,0,1,1", "/zones?bbox=0,0,Inf,1",
-		"/zones?bbox=1,1,0,0", "/zones?bbox=0,0,1,91", "/zones?bbox=-200,0,200,1",
-	} {
-		if code, body := r.get(t, path); code != http.StatusBadRequest {
-			t.Errorf("%s: got %d %s", path, code, body)
-		}
 	}
 }
 
@@ -189,22 +158,23 @@ func TestTheStalestClientGivesWayAfterItsGrace(t *testing.T) {
 	}
 }
 
-func TestStalledPagesHoldUpNeitherFixesNorHealth(t *testing.T) {
+func TestStalledPagesHoldUpNoOtherPath(t *testing.T) {
 	r := newRig(t, "")
 	routes, release := r.routes(), make(chan struct{})
 	var writing, done sync.WaitGroup
 	for range maxAnswers {
 		writing.Add(1)
-		request := httptest.NewRequest(http.MethodGet, "http://localhost/live", nil)
+		request := httptest.NewRequest(http.MethodGet, "http://localhost/", nil)
 		request.RemoteAddr = "127.0.0.1:5000"
 		done.Go(func() { routes.ServeHTTP(stalledWriter{httptest.NewRecorder(), &writing, release}, request) })
 	}
 	writing.Wait()
-	r.view.Fix(fixAt(0, 1, 2))
-	answer := httptest.NewRecorder()
-	routes.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/healthz", nil))
-	if r.view.look(time.Now(), cursor{}).Fix == nil || answer.Code != http.StatusOK {
-		t.Errorf("the fix was missed, or /healthz gave %d", answer.Code)
+	for _, path := range []string{"/healthz", "/state"} {
+		request, answer := httptest.NewRequest(http.MethodGet, "http://localhost"+path, nil), httptest.NewRecorder()
+		request.RemoteAddr = "127.0.0.1:5000"
+		if routes.ServeHTTP(answer, request); answer.Code != http.StatusOK {
+			t.Errorf("%s gave %d", path, answer.Code)
+		}
 	}
 	close(release)
 	done.Wait()

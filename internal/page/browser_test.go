@@ -124,7 +124,12 @@ func (b *browser) run(name string, test func(t *testing.T)) {
 	})
 }
 
-func (b *browser) open(url string) { b.call("Page.navigate", params{"url": url}, nil) }
+// open returns once the page before has gone, so that nothing is read from that by mistake.
+func (b *browser) open(url string) {
+	b.eval("window.old = true")
+	b.call("Page.navigate", params{"url": url}, nil)
+	b.await("!window.old && document.readyState === 'complete'")
+}
 
 func (b *browser) emulate(width, height int, scheme string) {
 	b.call("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600}, nil)
@@ -135,7 +140,7 @@ func (b *browser) emulate(width, height int, scheme string) {
 func (b *browser) eval(format string, args ...any) string {
 	b.t.Helper()
 	var reply struct{ Result struct{ Value any } }
-	b.call("Runtime.evaluate", params{"expression": fmt.Sprintf(format, args...), "returnByValue": true}, &reply)
+	b.call("Runtime.evaluate", params{"expression": fmt.Sprintf(format, args...), "returnByValue": true, "awaitPromise": true}, &reply)
 	return fmt.Sprint(reply.Result.Value)
 }
 
@@ -163,6 +168,7 @@ func (b *browser) mouse(action string, dx, dy float64, more params) {
 func (b *browser) awaitTip(dx, dy float64, name string) {
 	b.t.Helper()
 	eventually(b.t, fmt.Sprintf("%q at %.0f,%.0f", name, dx, dy), func() bool {
+		b.awaitPainted()
 		b.mouse("mouseMoved", dx, dy, params{})
 		return b.eval("document.querySelector('#map-tip').textContent") == name
 	})
@@ -172,6 +178,7 @@ func (b *browser) awaitTip(dx, dy float64, name string) {
 func (b *browser) pixelsPerMetre() float64 {
 	b.t.Helper()
 	b.awaitText("#scale", "m")
+	b.awaitPainted()
 	var pixels, length float64
 	var unit string
 	_, err := fmt.Sscan(b.eval("{ const s = document.querySelector('#scale'); `${s.getBoundingClientRect().width} ${s.textContent}` }"), &pixels, &length, &unit)
@@ -180,4 +187,40 @@ func (b *browser) pixelsPerMetre() float64 {
 		length *= 1000
 	}
 	return pixels / length
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.await("document.querySelector(%q).click() === undefined", selector)
+}
+
+func (b *browser) awaitPainted() {
+	b.t.Helper()
+	b.await("new Promise(requestAnimationFrame).then(() => document.querySelector('#map').ariaBusy === 'false')")
+}
+
+// painted tells whether a colour of the theme shows on the map, within 5 pixels of a distance from its middle.
+func (b *browser) painted(colour string, dx, dy float64) bool {
+	b.t.Helper()
+	b.awaitPainted()
+	return b.eval(`{
+		const canvas = document.querySelector('#map');
+		const want = getComputedStyle(canvas).getPropertyValue('--%s').match(/\w\w/g).map((hex) => parseInt(hex, 16));
+		const { data } = canvas.getContext('2d').getImageData(canvas.width / 2 + %f - 5, canvas.height / 2 + %f - 5, 10, 10);
+		data.some((alpha, i) => i %% 4 === 3 && alpha > 120 && want.every((value, c) => Math.abs(data[i - 3 + c] - value) < 24));
+	}`, colour, dx, dy) == "true"
+}
+
+// checkLegible fails for text under 4.5:1 contrast, for text or buttons that overlap, and for a page too wide.
+func (b *browser) checkLegible(width int) {
+	b.t.Helper()
+	script, err := os.ReadFile("testdata/legible.js")
+	b.must(err)
+	for _, scheme := range []string{"light", "dark"} {
+		b.emulate(width, 700, scheme)
+		b.awaitPainted()
+		if faults := b.eval("{%s\nfaults(%d).join('\\n')}", script, width); faults != "" {
+			b.t.Errorf("%d pixels wide, %s:\n%s", width, scheme, faults)
+		}
+	}
 }

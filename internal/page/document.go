@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"io"
 	"strings"
 )
 
@@ -12,22 +13,23 @@ var web embed.FS
 
 // The scripts share one scope, in this order.
 var (
-	sharedScripts = []string{"dom.js", "format.js", "camera.js", "paint.js", "map.js", "events.js"}
-	liveScripts   = []string{"summary.js", "sky.js", "chart.js", "consumers.js", "live.js"}
-	replayScripts = []string{"replay.js"}
+	sharedScripts = []string{"dom.js", "format.js", "camera.js", "track.js", "shapes.js", "labels.js", "paint.js", "markers.js", "gestures.js", "map.js", "events.js", "print.js"}
+	liveScripts   = []string{"summary.js", "services.js", "sky.js", "chart.js", "consumers.js", "live.js"}
+	reportScripts = []string{"timeline.js", "visits.js", "report.js"}
 )
 
-// document puts a page together as one file, under a policy that lets only its own style and script run, and lets
+// writeDocument puts a page together as one file, under a policy that lets only its own style and script run, and lets
 // them connect only to connectTo. The data must come from encoding/json, which escapes <, > and &.
-func document(body string, scripts []string, connectTo string, data []byte) string {
-	style, script := assets("theme.css", "layout.css"), "'use strict';\n"+assets(sharedScripts...)+assets(scripts...)
+func writeDocument(w io.Writer, body string, scripts []string, connectTo string, data []byte) error {
+	style, script := assets("theme.css", "layout.css", "print.css"), "'use strict';\n"+assets(sharedScripts...)+assets(scripts...)
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; connect-src " + connectTo +
 		"; style-src " + sourceHash(style) + "; script-src " + sourceHash(script)
 	// A Replacer never looks into what it has put in, so nothing in the data is taken for a marker.
-	return strings.NewReplacer(
+	_, err := strings.NewReplacer(
 		"{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", string(data),
 		"{{body}}", strings.Replace(assets(body), "{{map}}", assets("map.html"), 1),
-	).Replace(assets("frame.html"))
+	).WriteString(w, assets("frame.html"))
+	return err
 }
 
 func assets(names ...string) string {

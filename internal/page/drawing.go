@@ -23,8 +23,9 @@ const (
 // drawing is zones cut down to what a map can show.
 type drawing struct {
 	Zones     []drawnZone `json:"zones"`
-	Crowded   bool        `json:"crowded"`    // there are more
-	MiddleLon float64     `json:"middle_lon"` // the longitudes lie within 180 degrees of it
+	Crowded   bool        `json:"crowded"`   // there are more
+	Coarsened bool        `json:"coarsened"` // some outlines have less detail than was asked for
+	Box       [4]float64  `json:"box"`       // west, south, east and north, where the zones are cut off
 }
 
 // drawnZone is the union of its polygons. A ring too small to see is left as a line or a point.
@@ -42,7 +43,24 @@ func isDrawable(b orb.Bound) bool {
 func drawView(ix *spatial.Index, b orb.Bound) drawing {
 	picked := selection{limit: viewZones}
 	picked.add(ix, b)
-	return picked.draw(b, (b.Max[1]-b.Min[1])*viewDetail, viewVertices)
+	return picked.draw(newOutliner(b), (b.Max[1]-b.Min[1])*viewDetail, viewVertices)
+}
+
+// world is the whole earth, about a middle longitude.
+func world(lon float64) orb.Bound {
+	return orb.Bound{Min: orb.Point{lon - 180, -90}, Max: orb.Point{lon + 180, 90}}
+}
+
+func boxOf(b orb.Bound) [4]float64 { return [4]float64{b.Min[0], b.Min[1], b.Max[0], b.Max[1]} }
+
+// corners returns two opposite corners and the middle of as many zones as one view draws, for a map that has no position to show.
+func corners(ix *spatial.Index) []orb.Point {
+	points := []orb.Point{}
+	for _, zone := range ix.Near(world(0), viewZones) {
+		b := orb.MultiPolygon(zone.Polygons).Bound()
+		points = append(points, b.Min, b.Center(), b.Max)
+	}
+	return points
 }
 
 // selection is a bounded set of zones, of which those added first are kept.
@@ -68,7 +86,7 @@ func (s *selection) add(ix *spatial.Index, b orb.Bound) {
 
 // draw shares a budget of vertices among the zones. The simple ones go first and leave what they do not need to the
 // others, so a coastline loses detail before a yard does.
-func (s *selection) draw(b orb.Bound, detail float64, budget int) drawing {
+func (s *selection) draw(o *outliner, detail float64, budget int) drawing {
 	type sized struct {
 		spatial.Zone
 		vertices int
@@ -81,14 +99,14 @@ func (s *selection) draw(b orb.Bound, detail float64, budget int) drawing {
 		return cmp.Or(cmp.Compare(a.vertices, b.vertices), cmp.Compare(a.Name, b.Name))
 	})
 
-	d := drawing{Zones: make([]drawnZone, 0, len(zones)), Crowded: s.crowded, MiddleLon: b.Center()[0]}
-	outliner := newOutliner(b)
+	d := drawing{Zones: make([]drawnZone, 0, len(zones)), Crowded: s.crowded, Box: boxOf(o.bound)}
 	for i, zone := range zones {
-		if polygons := outliner.outline(zone.Polygons, max(detail, finestDetail), budget/(len(zones)-i)); len(polygons) > 0 {
+		if polygons := o.outline(zone.Polygons, max(detail, finestDetail), budget/(len(zones)-i)); len(polygons) > 0 {
 			d.Zones = append(d.Zones, drawnZone{shortName(zone.Name), polygons})
 			budget -= vertices(polygons...)
 		}
 	}
+	d.Coarsened = o.coarsened
 	return d
 }
 

@@ -13,11 +13,15 @@ import (
 type outliner struct {
 	bound orb.Bound
 	path  orb.Ring // scratch
+	// exact, if set, picks the edges that keep their detail while others can give up theirs.
+	exact     func(from, to orb.Point) bool
+	coarsened bool // some zone has lost detail to its budget
 
 	// These belong to one try at one zone, which is given up once its budget is spent.
-	step   orb.Point // vertices closer than this on both axes look like one
-	budget int
-	specks map[orb.Point]bool // the cells that already show a ring too small to have a shape
+	step      orb.Point // vertices closer than this on both axes look like one
+	budget    int
+	keepExact bool
+	specks    map[orb.Point]bool // the cells that already show a ring too small to have a shape
 }
 
 func newOutliner(b orb.Bound) *outliner { return &outliner{bound: b, specks: make(map[orb.Point]bool)} }
@@ -25,19 +29,25 @@ func newOutliner(b orb.Bound) *outliner { return &outliner{bound: b, specks: mak
 // outline returns the part of a zone that lies in the view, in the view's longitudes, in at most budget vertices. It
 // starts at the given detail, in degrees of latitude, and coarsens until that fits. It never copies or changes the
 // zone, so a coastline of millions of vertices costs no more memory than its picture.
-func (p *outliner) outline(polygons []orb.Polygon, detail float64, budget int) []orb.Polygon {
-	squeeze := max(math.Cos(p.bound.Center()[1]*math.Pi/180), 1e-4)
-	for ; detail < 720; detail *= 2 {
-		p.step, p.budget = orb.Point{detail / squeeze, detail}, budget
-		clear(p.specks)
-		if drawn := p.zone(polygons); p.budget >= 0 {
-			return drawn
+func (o *outliner) outline(polygons []orb.Polygon, detail float64, budget int) []orb.Polygon {
+	squeeze := max(math.Cos(o.bound.Center()[1]*math.Pi/180), 1e-4)
+	for _, o.keepExact = range [...]bool{true, false} {
+		if o.keepExact && o.exact == nil {
+			continue
+		}
+		for step := detail; step < 720; step *= 2 {
+			o.step, o.budget = orb.Point{step / squeeze, step}, budget
+			clear(o.specks)
+			if drawn := o.zone(polygons); o.budget >= 0 {
+				return drawn
+			}
+			o.coarsened = true
 		}
 	}
 	return nil
 }
 
-func (p *outliner) zone(polygons []orb.Polygon) (drawn []orb.Polygon) {
+func (o *outliner) zone(polygons []orb.Polygon) (drawn []orb.Polygon) {
 	for _, polygon := range polygons {
 		// A zone's longitudes and the view's both run from -540 to 540, so they may meet after whole turns.
 		var turns [7]orb.Polygon
@@ -45,13 +55,13 @@ func (p *outliner) zone(polygons []orb.Polygon) (drawn []orb.Polygon) {
 			extent := ring.Bound()
 			for i := range turns {
 				shift := float64(i-len(turns)/2) * 360
-				if !p.bound.Intersects(orb.Bound{Min: shifted(extent.Min, shift), Max: shifted(extent.Max, shift)}) {
+				if !o.bound.Intersects(orb.Bound{Min: shifted(extent.Min, shift), Max: shifted(extent.Max, shift)}) {
 					continue
 				}
-				if traced := p.ring(ring, shift); len(traced) > 0 {
+				if traced := o.ring(ring, shift); len(traced) > 0 {
 					turns[i] = append(turns[i], traced)
 				}
-				if p.budget < 0 {
+				if o.budget < 0 {
 					return nil
 				}
 			}
@@ -66,23 +76,24 @@ func (p *outliner) zone(polygons []orb.Polygon) (drawn []orb.Polygon) {
 }
 
 // ring returns the visible part of a closed ring, without its repeated last vertex.
-func (p *outliner) ring(ring orb.Ring, shift float64) orb.Ring {
-	kept := p.path[:0]
+func (o *outliner) ring(ring orb.Ring, shift float64) orb.Ring {
+	kept := o.path[:0]
 	// While the vertices since the last but one kept all lie beyond one side of the view, a straight line stands for them.
 	var runSides uint8
-	for _, vertex := range ring {
+	for i, vertex := range ring {
+		exact := o.keepExact && (o.exact(ring[max(i-1, 0)], vertex) || o.exact(vertex, ring[min(i+1, len(ring)-1)]))
 		vertex = shifted(vertex, shift)
-		sides, last := p.sidesBeyond(vertex), len(kept)-1
+		sides, last := o.sidesBeyond(vertex), len(kept)-1
 		switch {
 		case runSides&sides != 0:
 			kept[last] = vertex
 			runSides &= sides
 		case last < 0:
 			kept = append(kept, vertex)
-		case math.Abs(vertex[0]-kept[last][0]) >= p.step[0] || math.Abs(vertex[1]-kept[last][1]) >= p.step[1]:
-			runSides = sides & p.sidesBeyond(kept[last])
-			if kept = append(kept, vertex); len(kept) > 2*p.budget+16 {
-				p.path, p.budget = kept, -1
+		case exact || math.Abs(vertex[0]-kept[last][0]) >= o.step[0] || math.Abs(vertex[1]-kept[last][1]) >= o.step[1]:
+			runSides = sides & o.sidesBeyond(kept[last])
+			if kept = append(kept, vertex); len(kept) > 2*o.budget+16 {
+				o.path, o.budget = kept, -1
 				return nil
 			}
 		}
@@ -93,20 +104,23 @@ func (p *outliner) ring(ring orb.Ring, shift float64) orb.Ring {
 	if len(kept) == 1 || kept[0] != kept[len(kept)-1] {
 		kept = append(kept, kept[0])
 	}
-	p.path = kept
+	o.path = kept
 	// Far-off vertices would be beyond the precision of a canvas.
-	if slices.ContainsFunc(kept, func(vertex orb.Point) bool { return !p.bound.Contains(vertex) }) {
-		if kept = clip.Ring(p.bound, kept); len(kept) < 2 {
+	if slices.ContainsFunc(kept, func(vertex orb.Point) bool { return !o.bound.Contains(vertex) }) {
+		if kept = clip.Ring(o.bound, kept); len(kept) < 2 {
 			return nil
 		}
 	}
-	if kept = kept[:len(kept)-1]; len(kept) < 3 && !p.claimSpeck(kept[0]) {
+	if kept = kept[:len(kept)-1]; len(kept) < 3 && !o.claimSpeck(kept[0]) {
 		return nil
 	}
-	if p.budget -= len(kept); p.budget < 0 {
+	if o.budget -= len(kept); o.budget < 0 {
 		return nil
 	}
-	scale := math.Pow(10, math.Ceil(-math.Log10(p.step[1]/4)))
+	scale := math.Pow(10, math.Ceil(-math.Log10(o.step[1]/4)))
+	if o.keepExact {
+		scale = 1 / finestDetail
+	}
 	for i, vertex := range kept {
 		kept[i] = orb.Point{math.Round(vertex[0]*scale) / scale, math.Round(vertex[1]*scale) / scale}
 	}
@@ -114,21 +128,21 @@ func (p *outliner) ring(ring orb.Ring, shift float64) orb.Ring {
 }
 
 // claimSpeck lets one speck stand for all in its cell, so that any number of islands fits at some level of detail.
-func (p *outliner) claimSpeck(at orb.Point) bool {
-	cell := orb.Point{math.Floor(at[0] / p.step[0]), math.Floor(at[1] / p.step[1])}
-	if p.specks[cell] {
+func (o *outliner) claimSpeck(at orb.Point) bool {
+	cell := orb.Point{math.Floor(at[0] / o.step[0]), math.Floor(at[1] / o.step[1])}
+	if o.specks[cell] {
 		return false
 	}
-	p.specks[cell] = true
+	o.specks[cell] = true
 	return true
 }
 
 // sidesBeyond has a bit for each side of the view that a vertex lies beyond.
-func (p *outliner) sidesBeyond(vertex orb.Point) (sides uint8) {
+func (o *outliner) sidesBeyond(vertex orb.Point) (sides uint8) {
 	for axis := range 2 {
-		if vertex[axis] < p.bound.Min[axis] {
+		if vertex[axis] < o.bound.Min[axis] {
 			sides |= 1 << axis
-		} else if vertex[axis] > p.bound.Max[axis] {
+		} else if vertex[axis] > o.bound.Max[axis] {
 			sides |= 4 << axis
 		}
 	}

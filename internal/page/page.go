@@ -7,15 +7,13 @@ package page
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -27,31 +25,36 @@ type Page struct {
 	View     *View
 	Snapshot func() figures.Health
 	Index    func() *spatial.Index
+	State    func() ingest.State
+	// ExpectWithin is the age at which a fix is stale.
+	ExpectWithin time.Duration
 }
 
 // Routes returns the handlers by their patterns. All of them need a guard, since they tell the position.
 func (p *Page) Routes() map[string]http.HandlerFunc {
 	return map[string]http.HandlerFunc{
-		"GET /{$}":   servePage,
-		"GET /live":  p.serveLive,
-		"GET /zones": p.serveZones,
+		"GET /{$}":           servePage,
+		"GET /live":          p.serveLive,
+		"GET /zones":         p.serveZones,
+		"GET /zones/corners": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, corners(p.Index())) },
+		"GET /state":         func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, p.state()) },
 	}
 }
 
-var livePage = sync.OnceValue(func() string { return document("live.html", liveScripts, "'self'", nil) })
+func (p *Page) state() State { return newState(p.State(), time.Now(), p.ExpectWithin) }
 
 func servePage(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	// This is the one directive that the page cannot carry itself.
 	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
-	_, _ = io.WriteString(w, livePage()) // an error means that the client has gone
+	_ = writeDocument(w, "live.html", liveScripts, "'self'", nil) // an error means that the client has gone
 }
 
 // live is what the page asks for once a second.
 type live struct {
 	update
 	Health figures.Health `json:"health"`
-	Inside []string       `json:"inside"`
+	State  State          `json:"state"`
 }
 
 func (p *Page) serveLive(w http.ResponseWriter, r *http.Request) {
@@ -60,13 +63,11 @@ func (p *Page) serveLive(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "seen must be the cursor of an earlier answer", http.StatusBadRequest)
 		return
 	}
-	answer := live{update: p.View.since(time.Now(), seen), Health: p.Snapshot(), Inside: []string{}}
-	if answer.Fix != nil {
-		var verdict record.Verdict
-		p.Index().Exact(answer.Fix.Lon, answer.Fix.Lat, &verdict)
-		for _, name := range verdict.Zones[:min(len(verdict.Zones), maxInside)] {
-			answer.Inside = append(answer.Inside, shortName(name))
-		}
+	answer := live{update: p.View.since(time.Now(), seen), Health: p.Snapshot(), State: p.state()}
+	inside := answer.State.Inside
+	answer.State.Inside = inside[:min(len(inside), maxInside)]
+	for i, visit := range answer.State.Inside {
+		answer.State.Inside[i].Zone = shortName(visit.Zone)
 	}
 	writeJSON(w, answer)
 }

@@ -5,14 +5,13 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
@@ -32,7 +31,13 @@ func TestPage(t *testing.T) {
 		{"closes in on a crowded map", pageClosesIn},
 		{"stops asking while hidden", pageRestsWhileHidden},
 		{"works with the token", pageTakesTheToken},
+		{"shows the zones before the first fix", pageShowsZonesFirst},
+		{"follows when zoomed in, and draws no stray", pageFollows},
+		{"shows every part, legibly on a phone", pageShowsEveryPart},
 		{"report stands alone", reportStandsAlone},
+		{"report shows strays, gaps and visits", reportShowsWhatHappened},
+		{"report has dates, and prints whole", reportOfManyDays},
+		{"report keeps detail close up", reportKeepsDetail},
 	} {
 		b.run(test.name, func(t *testing.T) { test.run(t, b) })
 	}
@@ -40,7 +45,7 @@ func TestPage(t *testing.T) {
 
 func pageShowsTheDaemon(t *testing.T, b *browser) {
 	r := newRig(t, "", box(markup, around(13.4, 52.5, 0.001, 0.001)))
-	r.view.Fix(fixAt(0, 13.4, 52.5))
+	r.fix(fixAt(0, 13.4, 52.5), ingest.Visit{Zone: markup, Since: noon})
 	r.view.Event(&record.Event{Type: record.TypeEnter, Zone: markup, Time: noon, Lon: 13.399, Lat: 52.5})
 	for i := range uint64(3) {
 		ledger := figures.Ledger{Full: 6 * i, Degraded: 3 * i, Shed: i}
@@ -58,7 +63,7 @@ func pageShowsTheDaemon(t *testing.T, b *browser) {
 	for _, selector := range []string{"#reasons", "#inside", "#events", "#consumers"} {
 		b.awaitText(selector, markup)
 	}
-	for _, text := range []string{"75%", "full 60%", "degraded 30%", "shed 10%", "14 waiting", "1,234 waiting"} {
+	for _, text := range []string{"75%", "full 60%", "degraded 30%", "shed 10%", "14 events waiting", "1,234 fixes waiting"} {
 		b.awaitText("#consumers", text)
 	}
 	b.awaitTip(0, 30, markup)
@@ -68,9 +73,8 @@ func pageShowsTheDaemon(t *testing.T, b *browser) {
 
 	const background = "getComputedStyle(document.body).backgroundColor"
 	light := b.eval(background)
-	b.emulate(340, 700, "dark")
+	b.checkLegible(340)
 	b.await("%s !== %q", background, light)
-	b.await("document.documentElement.scrollWidth === 340")
 }
 
 func pageTellsTrouble(t *testing.T, b *browser) {
@@ -80,7 +84,7 @@ func pageTellsTrouble(t *testing.T, b *browser) {
 	b.awaitText("#map-notice", "No receiver. No position yet.")
 	b.awaitText("#verdict", "fail")
 
-	r.view.Fix(fixAt(0, 13.4, 52.5))
+	r.fix(fixAt(0, 13.4, 52.5))
 	r.set(func(h *figures.Health) { h.Receiver.State = figures.ReceiverNoFix })
 	b.awaitText("#map-notice", "No fix. Last seen here")
 	b.awaitText("#position", "No position")
@@ -89,8 +93,9 @@ func pageTellsTrouble(t *testing.T, b *browser) {
 	b.awaitText("#verdict", "no answer")
 
 	options := r.options
-	options.Listen, r.page.View = strings.TrimPrefix(r.URL(), "http://"), NewView()
-	r.page.View.Fix(fixAt(0, 1, 2))
+	r.view = NewView()
+	options.Listen, r.page.View = strings.TrimPrefix(r.URL(), "http://"), r.view
+	r.fix(fixAt(0, 1, 2))
 	r.set(func(*figures.Health) {})
 	r.start(t, options)
 	b.awaitText("#position", "2.000000, 1.000000")
@@ -105,7 +110,7 @@ func pageIsTrueEverywhere(t *testing.T, b *browser) {
 		return box(name, around(nearLongitude(lon+eastM*eastward, 0), lat+northM*degree, 10*eastward, 10*degree))
 	}
 	r := newRig(t, "", place("ice/east", 100, 0), place("ice/north", 0, 100), place("ice/far", 1000, 0))
-	r.view.Fix(fixAt(0, lon, lat))
+	r.fix(fixAt(0, lon, lat))
 	b.open(r.URL())
 	scale := b.pixelsPerMetre()
 	b.awaitTip(100*scale, 0, "ice/east")
@@ -130,7 +135,7 @@ func pageIsTrueEverywhere(t *testing.T, b *browser) {
 func pageClosesIn(t *testing.T, b *browser) {
 	r := newRig(t, "", grid(50)...)
 	for i := range 41 {
-		r.view.Fix(fixAt(float64(i), 9.98+float64(i)/1000, 50))
+		r.fix(fixAt(float64(i), 9.98+float64(i)/1000, 50))
 	}
 	b.open(r.URL())
 	// The whole track would need more zones than a view has, and a scale bar of 500 m.
@@ -145,7 +150,7 @@ func pageRestsWhileHidden(t *testing.T, b *browser) {
 	b.call("Target.createTarget", params{"url": "about:blank"}, &other)
 	b.await("document.hidden")
 	before := r.snapshots.Load()
-	time.Sleep(2500 * time.Millisecond)                  // nothing to wait on: the point is that nothing happens
+	time.Sleep(2200 * time.Millisecond)                  // nothing to wait on: the point is that nothing happens
 	if asked := r.snapshots.Load() - before; asked > 1 { // one may have been on its way
 		t.Errorf("a hidden page asked %d times", asked)
 	}
@@ -156,7 +161,7 @@ func pageRestsWhileHidden(t *testing.T, b *browser) {
 
 func pageTakesTheToken(t *testing.T, b *browser) {
 	r := newRig(t, "s3cret")
-	r.view.Fix(fixAt(0, 13.4, 52.5))
+	r.fix(fixAt(0, 13.4, 52.5))
 	// Through a proxy the browser counts as another machine.
 	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(r.URL(), "http://")}))
 	defer proxy.Close()
@@ -164,30 +169,89 @@ func pageTakesTheToken(t *testing.T, b *browser) {
 	b.awaitText("#position", "52.500000")
 }
 
-func reportStandsAlone(t *testing.T, b *browser) {
-	open := func(r *Report, zones ...spatial.Zone) {
-		file, err := os.Create(filepath.Join(t.TempDir(), "report.html"))
-		b.must(err)
-		b.must(r.WriteHTML(file, newIndex(t, zones...)))
-		b.must(file.Close())
-		b.open("file://" + file.Name())
-	}
-	r := NewReport(markup)
-	open(r)
-	b.awaitText("#map-notice", "holds no fix")
+func pageShowsZonesFirst(t *testing.T, b *browser) {
+	r := newRig(t, "", box("sea/west", around(179.99, -17, 0.004, 0.004)), box("sea/east", around(-179.99, -17, 0.004, 0.004)))
+	b.open(r.URL())
+	b.awaitText("#map-notice", "Waiting for the first fix")
+	b.awaitTip(-200, 0, "sea/west")
+	b.awaitTip(200, 0, "sea/east")
+}
 
-	for i := range 11 {
-		r.Fix(fixAt(float64(i), nearLongitude(179.995+float64(i)/1000, 0), 0))
+func pageFollows(t *testing.T, b *browser) {
+	r := newRig(t, "", box("road/far", around(10+2000*metre, 0, 10*metre, 10*metre)))
+	r.fix(judgedAt(0, 0, 0, driving))
+	b.open(r.URL())
+	b.awaitText("#position", "0.000000")
+	b.awaitPainted()
+	b.click("#zoom-in")
+	b.mouse("mouseWheel", 100, 50, params{"deltaX": 0, "deltaY": -100})
+	b.await("['10 m', '20 m'].includes(document.querySelector('#scale').textContent)")
+	scale := b.pixelsPerMetre()
+
+	r.fix(judgedAt(198, 1980, 0, driving))
+	r.fix(judgedAt(199, 1980, 30, doubted))
+	r.fix(judgedAt(200, 2000, 0, driving))
+	b.awaitTip(0, 20, "road/far")
+	if now := b.pixelsPerMetre(); now != scale {
+		t.Errorf("the zoom went from %v to %v", scale, now)
 	}
-	r.Event(&record.Event{Type: record.TypeEnter, Zone: markup, Time: noon, Lon: 179.998})
-	r.Event(&record.Event{Type: record.TypeGap, Cause: record.CauseRestart, Time: noon.AddDate(0, 0, 1)})
-	open(r, box(markup, around(180, 0, 0.002, 0.002)))
-	b.awaitText("#about", markup)
-	b.awaitText("#figures", "1.1 km")
-	b.awaitText("#events", "gnssd was not running")
-	b.awaitText("#events", "2026-06-02")
-	b.awaitTip(30, 30, markup)
-	b.eval("document.querySelector('#events button').click()")
-	b.awaitTip(0, 0, "12:00:00 enter "+markup)
-	b.await(`document.images.length === 0 && document.scripts.length === 2`)
+	if !b.painted("track", -20*scale, 0) || b.painted("track", -20*scale, -15*scale) || !b.painted("stray", -20*scale, -30*scale) {
+		t.Error("want the track straight, and the stray marked beside it")
+	}
+}
+
+// ruleEvents has each type that a rule makes, with what the list should say of it.
+func ruleEvents() (events []*record.Event, texts []string) {
+	over, ended := eventAt(record.TypeOverspeed, "site/yard", 2, 20, 0), eventAt(record.TypeOverspeed, "site/yard", 9, 90, 0)
+	over.State, over.LimitMPS = record.StateOver, gnss.Some(5)
+	ended.State, ended.LimitMPS, ended.MaxSpeedMPS, ended.Since = record.StateOK, gnss.Some(5), gnss.Some(10), over.Time
+	stop, move := eventAt(record.TypeStop, "", 10, 100, 0), eventAt(record.TypeMove, "", 310, 100, 0)
+	move.Since = stop.Time
+	return []*record.Event{eventAt(record.TypeApproach, "site/yard", 1, 10, 0), over, ended, stop, move},
+		[]string{"approach", "ended after 7 s, top 36 km/h, limit 18 km/h", "stop", "after 5 min at rest"}
+}
+
+func pageShowsEveryPart(t *testing.T, b *browser) {
+	r := newRig(t, "")
+	long := ingest.Visit{Zone: "site/" + strings.Repeat("long name ", 9), Since: noon}
+	r.fix(judgedAt(600, 0, 0, resting), long, long, long, long)
+	events, texts := ruleEvents()
+	for _, e := range events {
+		r.view.Event(e)
+	}
+	r.set(func(h *figures.Health) {
+		h.Zones.Layers[0].Skipped = 3
+		h.Corrections = &figures.Corrections{State: figures.CorrectionsOK, BytesPerS: 612, AgeS: new(0.8)}
+		h.Chrony, h.NMEA = &figures.Chrony{State: figures.ChronyDown, Detail: "no socket"}, &figures.GPSD{Clients: 2}
+		h.Recorder = &figures.Recorder{DiskBytes: 3 << 20, MaxBytes: 256 << 20, DroppedBytes: 2048}
+		changeMain(h, func(c *figures.Consumer) {
+			c.Mode, c.Shedding, c.Bottleneck, c.Offered, c.Shed = figures.Degraded, true, figures.BottleneckSink, 1234567890, 123456789
+			c.Spool = &figures.Spool{Backlog: 900, BacklogAgeS: 600, Bytes: 1 << 20, MaxBytes: 1 << 30}
+			c.Sinks = []figures.Sink{{Name: "mqtt", Down: true, Missed: 41, SetAsideKept: 2, SpoolBacklog: 900, SpoolBacklogAgeS: 600}}
+		})
+	})
+	b.open(r.URL())
+	for selector, texts := range map[string][]string{
+		"#events":                  texts,
+		"#inside":                  {"10 min"},
+		"#motion":                  {"at rest · odometer 18.2 km"},
+		"#services":                {"3 features skipped", "612 B/s · 0.8 s old", "3 MiB of 256 MiB · 2 KiB dropped", "no socket", "2 clients"},
+		"#consumers li:last-child": {"41 missed", "2 set aside", "900 fixes waiting, oldest 10 min"},
+	} {
+		for _, text := range texts {
+			b.awaitText(selector, text)
+		}
+	}
+	b.awaitPainted()
+	b.click("#events .approach")
+	b.awaitText("#map-chosen", "approach site/yard · 2026-06-01 12:00:01")
+	b.awaitText("#events [aria-pressed=true]", "approach")
+	if !b.painted("accent", 13, 0) {
+		t.Error("the chosen event has no ring")
+	}
+	b.checkLegible(1280)
+	b.checkLegible(320)
+	r.stop()
+	b.awaitText("#verdict", "no answer")
+	b.checkLegible(320)
 }

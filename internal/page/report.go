@@ -1,157 +1,161 @@
 package page
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"math"
 	"slices"
 
 	"github.com/paulmach/orb"
-	"github.com/paulmach/orb/planar"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/visits"
 )
 
-// A report is at most a few megabytes, however long the recording.
+// These bound a report's memory and size, however long the recording. The page says when it leaves something out.
 const (
-	reportTrackPoints = 16000
-	reportEvents      = 2000
-	reportZones       = 3000
-	reportVertices    = 100000
+	reportTrackPoints = 700_000 // over a week of driving at 1 Hz
+	reportStrays      = 20_000
+	reportEvents      = 50_000
+	reportZones       = 10_000
+	reportVertices    = 300_000
 
 	// reportMargin is the least that is drawn around the track: about 500 m, in degrees.
 	reportMargin = 0.005
 )
 
-// Report gathers a replay for its report, in bounded memory. It is not safe for concurrent use.
+// Report gathers a replay for one HTML file. It is not safe for concurrent use.
 type Report struct {
-	summary replaySummary
-	last    gnss.Fix
-	track   []trackPoint
-	events  []eventJSON
+	totals reportTotals
+	tracer tracer
+	pairer *visits.Pairer
 
-	// Distance is measured from the last place that was clearly somewhere else, so a parked receiver's wander adds little.
-	measuredTo trackPoint
-	// How far each point lies off the line between its neighbours; kept between calls of thin to spare the collector.
-	bends, sortedBends []float64
+	maxPoints     int
+	track, strays trackPoints
+	events        []eventJSON
+	visits        []visits.Visit
+	lastSpeedMPS  float32
 }
 
-type replaySummary struct {
+type reportTotals struct {
 	Title       string                 `json:"title"`
 	Fixes       uint64                 `json:"fixes"`
-	FirstMilli  int64                  `json:"first"`
+	Strays      uint64                 `json:"strays"`
+	Visits      uint64                 `json:"visits"`
 	DistanceM   float64                `json:"distance_m"`
-	TopSpeedMPS float64                `json:"top_speed_mps"`
-	Counts      map[record.Type]uint64 `json:"counts"`
+	TopSpeedMPS float32                `json:"top_speed_mps"`
+	Events      map[record.Type]uint64 `json:"events"`
 }
 
-// NewReport returns an empty recording.
+// NewReport returns an empty report.
 func NewReport(title string) *Report {
-	return &Report{
-		summary: replaySummary{Title: title, Counts: make(map[record.Type]uint64)},
-		track:   []trackPoint{},
-		events:  []eventJSON{},
+	r := &Report{
+		totals:    reportTotals{Title: title, Events: make(map[record.Type]uint64)},
+		maxPoints: reportTrackPoints,
+		events:    []eventJSON{},
 	}
+	r.tracer = tracer{onPoint: r.addPoint, onStray: r.addStray}
+	r.pairer = visits.NewPairer(r.addVisit)
+	return r
 }
 
-// Fix adds a fix to the track.
+// Fix takes every fix, once it has been judged.
 func (r *Report) Fix(f *gnss.Fix) {
-	point := newTrackPoint(f, r.last.Time)
-	if r.summary.Fixes == 0 {
-		r.summary.FirstMilli = f.Time.UnixMilli()
+	r.totals.Fixes++
+	r.tracer.add(f)
+	if !f.Doubted {
+		// It takes two fixes, so that one wild figure is not the top speed.
+		r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, min(f.GroundSpeedMPS, r.lastSpeedMPS))
+		r.lastSpeedMPS = f.GroundSpeedMPS
 	}
-	r.summary.Fixes++
-	r.last = *f
-	if f.SpeedMPS.Valid {
-		r.summary.TopSpeedMPS = max(r.summary.TopSpeedMPS, f.SpeedMPS.Value)
-	}
-	if point.Gap {
-		r.measuredTo = point
-	} else if moved := r.measuredTo.distanceM(point); moved > f.AccuracyM {
-		r.summary.DistanceM += moved
-		r.measuredTo = point
-	}
-	if len(r.track) == reportTrackPoints {
-		r.thin()
-	}
-	r.track = append(r.track, point)
 }
 
-// thin drops the points that bend the track least: up to half of them, and never two in a row. Corners outlast straights.
-func (r *Report) thin() {
-	r.bends = r.bends[:0]
-	for i := 1; i < len(r.track)-1; i++ {
-		p, before, after := r.track[i], r.track[i-1], r.track[i+1]
-		bend := planar.DistanceFromSegmentSquared(p.offsetM(before), p.offsetM(after), orb.Point{})
-		if p.Gap != after.Gap {
-			bend = math.Inf(1) // where a gap begins or ends
-		}
-		r.bends = append(r.bends, bend)
-	}
-	r.sortedBends = append(r.sortedBends[:0], r.bends...)
-	slices.Sort(r.sortedBends)
-	median := r.sortedBends[len(r.sortedBends)/2]
-
-	kept, dropped := r.track[:1], false
-	for i, p := range r.track[1:] {
-		if dropped = !dropped && i < len(r.bends) && r.bends[i] <= median; dropped {
-			r.track[i+2].Gap = r.track[i+2].Gap || p.Gap
-		} else {
-			kept = append(kept, p)
-		}
-	}
-	r.track = kept
-}
-
-// Event counts an event, and lists it if the report has room. Give each one once, however many consumers take it.
+// Event takes every event once, however many consumers take it.
 func (r *Report) Event(e *record.Event) {
-	r.summary.Counts[e.Type]++
+	r.totals.Events[e.Type]++
+	r.pairer.Add(e)
 	if len(r.events) < reportEvents {
 		r.events = append(r.events, newEventJSON(e))
 	}
 }
 
-// WriteHTML writes the report as one file that needs no other, with the zones around the track.
-func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index) error {
-	data := struct {
-		replaySummary
-		Last    *fixJSON     `json:"last"`
-		Track   []trackPoint `json:"track"`
-		Events  []eventJSON  `json:"events"`
-		Drawing drawing      `json:"drawing"`
-	}{replaySummary: r.summary, Track: r.track, Events: r.events, Drawing: drawing{Zones: []drawnZone{}}}
-	if r.summary.Fixes > 0 {
-		data.Last, data.Drawing = newFixJSON(r.last), r.drawZones(ix)
+func (r *Report) addPoint(p trackPoint) {
+	if len(r.track) >= r.maxPoints {
+		r.track = thin(r.track)
 	}
-	encoded, err := json.Marshal(data)
+	r.track = append(r.track, p)
+}
+
+func (r *Report) addStray(p trackPoint) {
+	if len(r.strays) < reportStrays {
+		r.strays = append(r.strays, p)
+	}
+}
+
+func (r *Report) addVisit(v visits.Visit) {
+	r.totals.Visits++
+	if len(r.visits) < reportEvents {
+		r.visits = append(r.visits, v)
+	}
+}
+
+// WriteHTML ends the report, and writes it as one file that needs no other. The distance is the odometer's.
+func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) error {
+	r.tracer.flush()
+	r.pairer.Flush()
+	r.totals.DistanceM, r.totals.Strays = distanceM, r.tracer.strays
+
+	// An event is made once it is certain, which can be well after its time.
+	slices.SortStableFunc(r.events, func(a, b eventJSON) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortStableFunc(r.visits, visits.Compare)
+	rows := make([]visitJSON, len(r.visits))
+	for i, v := range r.visits {
+		rows[i] = newVisitJSON(v)
+	}
+	data, err := json.Marshal(struct {
+		Totals  reportTotals `json:"totals"`
+		Track   trackPoints  `json:"track"`
+		Strays  trackPoints  `json:"strays"`
+		Events  []eventJSON  `json:"events"`
+		Visits  []visitJSON  `json:"visits"`
+		Drawing drawing      `json:"drawing"`
+	}{r.totals, r.track, r.strays, r.events, rows, r.drawZones(ix)})
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(w, document("replay.html", replayScripts, "'none'", encoded))
-	return err
+	return writeDocument(w, "report.html", reportScripts, "'none'", data)
 }
 
-// drawZones prefers the zones that gave events to the others around the track.
+// drawZones prefers the zones that gave events to the others around the track. Each is drawn whole.
 func (r *Report) drawZones(ix *spatial.Index) drawing {
+	if len(r.track) == 0 {
+		return drawing{Zones: []drawnZone{}, Box: boxOf(world(0))}
+	}
 	picked := selection{limit: reportZones}
+	searched := make(map[string]bool)
 	for _, e := range r.events {
-		if _, held := picked.zones[e.Zone]; e.Zone != "" && !held && !picked.crowded {
-			picked.add(ix, orb.Point{e.Lon, e.Lat}.Bound().Pad(10*finestDetail))
+		if _, held := picked.zones[e.Zone]; e.Zone != "" && e.Lon != nil && !held && !searched[e.Zone] && !picked.crowded {
+			searched[e.Zone] = true
+			picked.add(ix, orb.Point{*e.Lon, *e.Lat}.Bound().Pad(10*finestDetail))
 		}
 	}
-	b := r.surroundings()
-	picked.add(ix, b)
-	return picked.draw(b, finestDetail, reportVertices)
+	around := surroundings(r.track)
+	picked.add(ix, around)
+	o := newOutliner(world(around.Center()[0]))
+	o.exact = newCorridor(r.track).touches
+	return picked.draw(o, finestDetail, reportVertices)
 }
 
 // surroundings returns the track's bound with room around it, going the short way across the antimeridian.
-func (r *Report) surroundings() orb.Bound {
-	at := orb.Point{r.track[0].Lon, r.track[0].Lat}
+func surroundings(track trackPoints) orb.Bound {
+	at := track[0].degrees()
 	b := at.Bound()
-	for _, p := range r.track {
-		at = orb.Point{nearLongitude(p.Lon, at[0]), p.Lat}
+	for _, p := range track {
+		next := p.degrees()
+		at = orb.Point{nearLongitude(next[0], at[0]), next[1]}
 		b = b.Extend(at)
 	}
 	middle := b.Center()

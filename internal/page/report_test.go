@@ -1,71 +1,84 @@
 package page
 
 import (
+	"io"
 	"math"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-func TestALongRecordingKeepsItsCornersAndGaps(t *testing.T) {
-	const leg, step = 20000, 1e-5
+func TestAThinnedTrackKeepsItsCornersStaysAndGaps(t *testing.T) {
 	r := NewReport("long")
-	var corners []trackPoint
-	// East, north, back west, and then straight back east, across the antimeridian; each leg's end must stay.
+	r.maxPoints = 500
+	var wanted []trackPoint
 	x, y, second := 0.0, 0.0, 0.0
-	for i, direction := range [][2]float64{{1, 0}, {0, 1}, {-1, 0}, {1, 0}, {1, 0}, {0, 1}} {
-		if i == 4 {
-			second += 3600
+	drive := func(east, north float64, j gnss.Judgement) {
+		for range 2000 {
+			x, y, second = x+east, y+north, second+1
+			f := fixAt(second, nearLongitude(179.9+x*metre, 0), y*metre)
+			f.Judgement, j.Way = j, gnss.Travelled
+			r.Fix(f)
 		}
-		for range leg {
-			x, y, second = x+direction[0], y+direction[1], second+0.1
-			r.Fix(fixAt(second, nearLongitude(179.9+x*step, 0), y*step))
-		}
-		corners = append(corners, r.track[len(r.track)-1])
+		r.tracer.flush()
+		wanted = append(wanted, r.track[len(r.track)-1])
 	}
-	if len(r.track) > reportTrackPoints {
+	drive(10, 0, driving)
+	drive(0, 0, resting) // on a straight road
+	drive(10, 0, driving)
+	drive(0, 10, driving)
+	second += 3600
+	drive(0, 10, gnss.Judgement{Way: gnss.AfterGap})
+	drive(-10, 0, driving)
+
+	if len(r.track) > r.maxPoints {
 		t.Errorf("the track has %d points", len(r.track))
 	}
-	for _, corner := range corners {
-		if !slices.Contains(r.track, corner) {
-			t.Errorf("the corner %v is gone", corner)
+	for _, p := range wanted {
+		if !slices.Contains(r.track, p) {
+			t.Errorf("%v is gone", p)
 		}
 	}
-	if gaps := slices.DeleteFunc(slices.Clone(r.track[1:]), func(p trackPoint) bool { return !p.Gap }); len(gaps) != 1 {
+	if gaps := slices.DeleteFunc(slices.Clone(r.track[1:]), func(p trackPoint) bool { return p.way == gnss.Travelled }); len(gaps) != 1 {
 		t.Errorf("gaps end at %v, want one", gaps)
-	}
-	if want := 6 * leg * step * metresPerDegree; math.Abs(r.summary.DistanceM/want-1) > 0.01 {
-		t.Errorf("the distance is %.0f m, want %.0f", r.summary.DistanceM, want)
 	}
 }
 
-func TestARecordingOfNothingButGapsAndEventsIsBounded(t *testing.T) {
+func TestAReportOfNothingButTroubleIsBounded(t *testing.T) {
 	r := NewReport("sparse")
-	for i := range 3 * reportTrackPoints {
-		r.Fix(fixAt(float64(i/2*60+i%2), 10, 50))
-		r.Event(&record.Event{Type: record.TypeGap})
+	r.maxPoints = 1000
+	const rounds = reportEvents + 10
+	for i := range rounds {
+		r.Fix(judgedAt(float64(60*i), 0, 0, gnss.Judgement{Way: gnss.AfterGap}))
+		r.Fix(judgedAt(float64(60*i+1), float64(i%2)*100, 500, doubted))
+		r.Event(&record.Event{Type: record.TypeExit, Zone: "site/yard"})
 	}
-	if len(r.track) > reportTrackPoints || len(r.events) != reportEvents || r.summary.Counts[record.TypeGap] != 3*reportTrackPoints {
-		t.Errorf("%d points, %d events, counts %v", len(r.track), len(r.events), r.summary.Counts)
+	if len(r.track) > r.maxPoints || len(r.strays) != reportStrays || len(r.events) != reportEvents || len(r.visits) != reportEvents {
+		t.Errorf("%d points, %d strays, %d events, %d visits", len(r.track), len(r.strays), len(r.events), len(r.visits))
+	}
+	if r.totals.Events[record.TypeExit] != rounds || r.totals.Visits != rounds {
+		t.Errorf("the totals are %+v", r.totals)
 	}
 }
 
 func TestAReportPrefersTheZonesThatWereVisited(t *testing.T) {
 	r := NewReport("crowded")
-	r.Fix(fixAt(0, 9.96, 49.96))
-	r.Fix(fixAt(1, 10.039, 50.039))
-	r.Event(&record.Event{Type: record.TypeEnter, Zone: "grid/39,39", Lon: 10.039 - 3e-4, Lat: 50.039})
-	ix := newIndex(t, grid(80)...)
+	r.Fix(fixAt(0, 9.94, 49.94))
+	r.Fix(fixAt(1, 10.059, 50.059))
+	r.Event(&record.Event{Type: record.TypeEnter, Zone: "grid/59,59", Lon: 10.059 - 3e-4, Lat: 50.059})
+	ix := newIndex(t, grid(120)...)
 	var first, second strings.Builder
 	for _, page := range []*strings.Builder{&first, &second} {
-		if err := r.WriteHTML(page, ix); err != nil {
+		if err := r.WriteHTML(page, ix, 0); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if !strings.Contains(first.String(), `"name":"grid/39,39"`) || !strings.Contains(first.String(), `"crowded":true`) {
+	if !strings.Contains(first.String(), `"name":"grid/59,59"`) || !strings.Contains(first.String(), `"crowded":true`) {
 		t.Error("the visited zone is missing, or the map does not say that it is crowded")
 	}
 	if first.String() != second.String() {
@@ -73,12 +86,41 @@ func TestAReportPrefersTheZonesThatWereVisited(t *testing.T) {
 	}
 }
 
-func BenchmarkRecordingFix(b *testing.B) {
-	r, f, angle := NewReport(""), fixAt(0, 0, 0), 0.0
+func TestAZoneTooLargeForTheReportStaysExactNearTheTrack(t *testing.T) {
+	land, r := coast(reportVertices+50_000), NewReport("shore")
+	shore := land.Polygons[0][0][:500]
+	for i, vertex := range shore {
+		r.Fix(fixAt(float64(i), vertex[0], vertex[1]))
+	}
+	d := r.drawZones(newIndex(t, land))
+	drawn := d.Zones[0].Polygons[0][0]
+	if len(drawn) > reportVertices || !d.Coarsened || !drawn.Bound().Pad(1e-3).Contains(land.Polygons[0].Bound().Min) {
+		t.Fatalf("%d vertices in %v, coarsened %v", len(drawn), drawn.Bound(), d.Coarsened)
+	}
+	for i, vertex := range shore {
+		if !vertex.Bound().Pad(finestDetail).Contains(drawn[i]) {
+			t.Fatalf("vertex %d is drawn at %v, not %v", i, drawn[i], vertex)
+		}
+	}
+}
+
+// driveAWeek never rests, at 1 Hz on winding roads within 20 km.
+func driveAWeek(r *Report) {
+	for second := range 7 * 86400 {
+		s := float64(second)
+		at := orb.Point{9000*math.Sin(s/1100) + 300*math.Sin(s/47), 9000*math.Sin(s/1730) + 300*math.Cos(s/61)}
+		r.Fix(judgedAt(s, at[0], at[1], driving))
+	}
+}
+
+func BenchmarkReportOfAWeek(b *testing.B) {
+	ix := newIndex(b)
 	b.ReportAllocs()
 	for b.Loop() {
-		angle += 1e-3
-		f.Time, f.Lon, f.Lat = f.Time.Add(100*time.Millisecond), 10+0.01*math.Cos(angle), 50+0.01*math.Sin(angle)
-		r.Fix(f)
+		r := NewReport("week")
+		driveAWeek(r)
+		if err := r.WriteHTML(io.Discard, ix, 0); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/ingest"
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -52,6 +54,7 @@ type rig struct {
 	view      *View
 	stop      func()
 	health    atomic.Pointer[figures.Health]
+	state     atomic.Pointer[ingest.State]
 	snapshots atomic.Int64
 }
 
@@ -64,7 +67,11 @@ func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
 		r.snapshots.Add(1)
 		return *r.health.Load()
 	}
-	r.page = Page{View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix }}
+	r.state.Store(&ingest.State{})
+	r.page = Page{
+		View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix },
+		State: func() ingest.State { return *r.state.Load() }, ExpectWithin: time.Hour,
+	}
 	r.start(t, health.Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Guarded: r.page.Routes()})
 	return r
 }
@@ -92,6 +99,14 @@ func (r *rig) set(change func(*figures.Health)) {
 	change(&h)
 	health.Judge(&h)
 	r.health.Store(&h)
+}
+
+// fix passes on a judged fix as the daemon does, with the zones that the tracker has it in.
+func (r *rig) fix(f *gnss.Fix, inside ...ingest.Visit) {
+	r.view.Fix(f)
+	if !f.Doubted {
+		r.state.Store(&ingest.State{Fix: f, Read: f.Read, Moving: !f.AtRest, OdometerM: 18211.44, Inside: inside})
+	}
 }
 
 func (r *rig) get(t testing.TB, path string) (int, string) {
@@ -139,8 +154,32 @@ func star(lon, lat float64, vertices int, radius func(angle float64) float64) or
 
 func fixAt(second, lon, lat float64) *gnss.Fix {
 	at := noon.Add(time.Duration(second * float64(time.Second)))
-	return &gnss.Fix{Time: at, Read: time.Now(), Lon: lon, Lat: lat, AccuracyM: 3.3, SpeedMPS: gnss.Some(10), CourseDeg: gnss.Some(90)}
+	return &gnss.Fix{
+		Time: at, Read: time.Now(), Lon: lon, Lat: lat, AccuracyM: 3.3, SpeedMPS: gnss.Some(10), CourseDeg: gnss.Some(90),
+		Judgement: gnss.Judgement{GroundSpeedMPS: 10},
+	}
 }
+
+// metre is in degrees, near 0 N 10 E.
+const metre = 1 / metresPerDegree
+
+// judgedAt is a fix some metres east and north of 0 N 10 E.
+func judgedAt(second, eastM, northM float64, j gnss.Judgement) *gnss.Fix {
+	f := fixAt(second, 10+eastM*metre, northM*metre)
+	f.Judgement = j
+	return f
+}
+
+func eventAt(kind record.Type, zone string, second, eastM, northM float64) *record.Event {
+	f := judgedAt(second, eastM, northM, driving)
+	return &record.Event{Type: kind, Zone: zone, Time: f.Time, Lon: f.Lon, Lat: f.Lat}
+}
+
+var (
+	driving = gnss.Judgement{GroundSpeedMPS: 10}
+	resting = gnss.Judgement{AtRest: true}
+	doubted = gnss.Judgement{Doubted: true}
+)
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()

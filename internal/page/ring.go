@@ -8,21 +8,15 @@ type ring[T any] struct {
 	added   uint64
 }
 
-func (r *ring[T]) add(entry T) {
-	if len(r.entries) < r.limit {
-		r.entries = append(r.entries, entry)
-	} else {
-		r.entries[r.added%uint64(r.limit)] = entry
+func (r *ring[T]) add(entries ...T) {
+	for _, entry := range entries {
+		if len(r.entries) < r.limit {
+			r.entries = append(r.entries, entry)
+		} else {
+			r.entries[r.added%uint64(r.limit)] = entry
+		}
+		r.added++
 	}
-	r.added++
-}
-
-// last returns the newest entry, if there is one.
-func (r *ring[T]) last() (entry T, ok bool) {
-	if r.added == 0 {
-		return entry, false
-	}
-	return r.entries[(r.added-1)%uint64(r.limit)], true
 }
 
 // after copies the entries that followed the first seen, oldest first.

@@ -15,6 +15,7 @@ const (
 	viewTrackPoints = 2400
 	trackSpacing    = 250 * time.Millisecond
 
+	viewStrays = 50
 	viewEvents = 100
 
 	// The history holds at least five minutes.
@@ -32,12 +33,14 @@ type View struct {
 	start        time.Time
 	watchedUntil atomic.Int64 // nanoseconds after start
 
-	// The reader only ever tries this lock: if a page is copying, the picture misses one fix.
+	// These belong to the reader's goroutine.
+	tracer               tracer
+	newPoints, newStrays []trackPoint
+
+	// The reader only ever tries this lock. If a page is copying, the new points wait for the next fix.
 	readerMu   sync.Mutex
-	fix        gnss.Fix
-	hasFix     bool
 	track      ring[trackPoint]
-	trackedAt  time.Time // the receiver's time of the track's last point
+	strays     ring[trackPoint]
 	satellites []gnss.Satellite
 	skyAt      time.Time
 
@@ -65,27 +68,31 @@ type consumerSample struct {
 
 // NewView returns an empty view.
 func NewView() *View {
-	return &View{
+	v := &View{
+		strays:  ring[trackPoint]{limit: viewStrays},
 		start:   time.Now(),
 		track:   ring[trackPoint]{limit: viewTrackPoints},
 		events:  ring[eventJSON]{limit: viewEvents},
 		history: ring[sample]{limit: viewSamples},
 	}
+	v.tracer = tracer{
+		spacing: trackSpacing,
+		onPoint: func(p trackPoint) { v.newPoints = append(v.newPoints, p) },
+		onStray: func(p trackPoint) { v.newStrays = append(v.newStrays, p) },
+	}
+	return v
 }
 
-// Fix notes the latest position. It never waits.
+// Fix takes every fix from the reader's goroutine, once it has been judged. It never waits.
 func (v *View) Fix(f *gnss.Fix) {
+	v.tracer.add(f)
 	if !v.readerMu.TryLock() {
 		return
 	}
 	defer v.readerMu.Unlock()
-	point := newTrackPoint(f, v.fix.Time)
-	v.fix, v.hasFix = *f, true
-	last, ok := v.track.last()
-	if !ok || point.Gap || f.Time.Sub(v.trackedAt) >= trackSpacing && last.distanceM(point) > f.AccuracyM {
-		v.track.add(point)
-		v.trackedAt = f.Time
-	}
+	v.track.add(v.newPoints...)
+	v.strays.add(v.newStrays...)
+	v.newPoints, v.newStrays = v.newPoints[:0], v.newStrays[:0]
 }
 
 // Sky notes the satellites in view. It never waits.
@@ -126,6 +133,7 @@ func (v *View) Sample(now time.Time, consumers map[string]figures.Consumer) {
 type cursor struct {
 	Run     uint64 `json:"run,string"` // tells one start of the daemon from the next
 	Track   uint64 `json:"track"`
+	Strays  uint64 `json:"strays"`
 	Events  uint64 `json:"events"`
 	History uint64 `json:"history"`
 }
@@ -134,9 +142,8 @@ type cursor struct {
 type update struct {
 	Cursor     cursor          `json:"cursor"`
 	ClockMS    int64           `json:"clock_ms"` // since the view began; steps of the wall clock do not move it
-	Fix        *fixJSON        `json:"fix"`
-	FixAgeS    float64         `json:"fix_age_s"`
-	Track      []trackPoint    `json:"track"`
+	Track      trackPoints     `json:"track"`
+	Strays     trackPoints     `json:"strays"`
 	Events     []eventJSON     `json:"events"`
 	History    []sample        `json:"history"`
 	Satellites []satelliteJSON `json:"satellites"`
@@ -153,9 +160,7 @@ func (v *View) since(now time.Time, seen cursor) update {
 
 	v.readerMu.Lock()
 	u.Track, u.Cursor.Track = v.track.after(seen.Track), v.track.added
-	if v.hasFix {
-		u.Fix, u.FixAgeS = newFixJSON(v.fix), max(0, now.Sub(v.fix.Read).Seconds())
-	}
+	u.Strays, u.Cursor.Strays = v.strays.after(seen.Strays), v.strays.added
 	if now.Sub(v.skyAt) < skyLasts {
 		for _, s := range v.satellites {
 			u.Satellites = append(u.Satellites, newSatelliteJSON(s))

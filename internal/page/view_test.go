@@ -52,19 +52,6 @@ func TestViewIsBoundedAndSendsOnlyWhatIsNew(t *testing.T) {
 	}
 }
 
-func TestTrackSkipsParkingAndMarksGaps(t *testing.T) {
-	v := NewView()
-	for i := range 1000 {
-		v.Fix(fixAt(float64(i), 179.999999-359.999998*float64(i%2), 50)) // wandering across the antimeridian
-	}
-	v.Fix(fixAt(1000, -179.999, 50))
-	v.Fix(fixAt(1100, -179.99, 50))
-	want := []trackPoint{{179.999999, 50, true}, {-179.999, 50, false}, {-179.99, 50, true}}
-	if got := v.since(time.Now(), cursor{}).Track; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
 func TestSkyIsWantedOnlyWhileSomebodyLooks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		v := NewView()
@@ -97,8 +84,8 @@ func TestReaderDoesNotWaitForAPage(t *testing.T) {
 	v.Sky(&gnss.Sky{})
 	v.readerMu.Unlock()
 	v.Fix(fixAt(1, 3, 4))
-	if got := v.since(time.Now(), cursor{}).Fix; got.Lon != 3 {
-		t.Errorf("the next fix was lost too: %+v", got)
+	if got := v.since(time.Now(), cursor{}).Track; len(got) != 2 {
+		t.Errorf("a point was lost: %+v", got)
 	}
 }
 

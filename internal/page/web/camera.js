@@ -17,11 +17,20 @@ class Camera {
   metresPerPixel = 1;
   width = 1;
   height = 1;
+  density = 1; // dots a pixel
+
+  copy() {
+    return Object.assign(new Camera(), this);
+  }
+
+  equals(other) {
+    return Object.entries(this).every(([name, value]) => other[name] === value);
+  }
 
   moveTo(lon, lat, metresPerPixel = this.metresPerPixel) {
     this.lon = nearLongitude(lon, 0);
     this.lat = clamp(lat, -90, 90);
-    this.metresPerPixel = clamp(metresPerPixel, CLOSEST, (360 * METRES_PER_DEGREE) / this.width);
+    this.metresPerPixel = clamp(metresPerPixel, CLOSEST, (450 * METRES_PER_DEGREE) / this.width);
   }
 
   get latPerPixel() {
@@ -41,6 +50,12 @@ class Camera {
 
   project({ lon, lat }) {
     return this.projector(lon)(lon, lat);
+  }
+
+  // shows tells whether a position lies within that part of the view, about its middle.
+  shows(position, part) {
+    const [x, y] = this.project(position);
+    return Math.abs(x / this.width - 0.5) <= part / 2 && Math.abs(y / this.height - 0.5) <= part / 2;
   }
 
   unproject(x, y) {

@@ -3,25 +3,24 @@
 const MODE_TONES = { full: 'good', degraded: 'warn', overloaded: 'bad' };
 const BOTTLENECKS = { sink: 'slow sink', geometry: 'costly geometry', cpu: 'short of CPU' };
 
-const waiting = ({ backlog, backlog_age_s: age }) => (backlog ? `${count(backlog)} waiting, oldest ${duration(age)}` : 'no backlog');
+const waiting = (n, noun, plural, age) => n > 0 && `${counted(n, noun, plural)} waiting, oldest ${duration(age)}`;
 
-function sinkRow(name, state, tone, facts, error) {
-  return element('li', '',
-    element('span', 'name', element('bdi', '', name), pill(state, tone)),
-    element('span', 'facts', facts.filter(Boolean).join(' · ')),
-    error && element('span', 'error', error));
-}
-
-function sinkRows({ sinks, spool }) {
-  const rows = (sinks ?? []).map((s) => sinkRow(s.name, s.down ? 'down' : 'up', s.down ? 'bad' : 'good', [
+function sinkRow(s) {
+  const backlogs = [waiting(s.backlog, 'event', 'events', s.backlog_age_s), waiting(s.spool_backlog, 'fix', 'fixes', s.spool_backlog_age_s)];
+  return partRow(s.name, s.down ? 'down' : 'up', s.down ? 'bad' : 'good', [
     s.type !== s.name && s.type,
     `${count(s.delivered)} delivered`,
-    s.lost && `${count(s.lost)} lost`,
-    s.set_aside && `${count(s.set_aside)} set aside`,
-    waiting(s),
-  ], s.down && s.error));
-  const filled = spool?.bytes / spool?.max_bytes || 0;
-  return [spool && sinkRow('spool', percent(filled), filled > 0.8 ? 'warn' : '', [`${size(spool.bytes)} of ${size(spool.max_bytes)}`, waiting(spool)]), ...rows];
+    troubleIn(s.missed, `${count(s.missed)} missed`),
+    troubleIn(s.lost, `${count(s.lost)} lost`),
+    troubleIn(s.expired, `${count(s.expired)} expired`),
+    troubleIn(s.set_aside_kept, `${count(s.set_aside_kept)} set aside for gnssd resend`),
+    ...(backlogs.some(Boolean) ? backlogs : ['no backlog']),
+  ], s.down && s.error);
+}
+
+function spoolRow({ bytes, max_bytes: most, backlog, backlog_age_s: age }) {
+  const filled = bytes / most || 0;
+  return partRow('spool', percent(filled), filled > 0.8 ? 'warn' : '', [`${size(bytes)} of ${size(most)}`, waiting(backlog, 'fix', 'fixes', age)]);
 }
 
 function consumerParts(name, c, history, clockMS) {
@@ -42,7 +41,7 @@ function consumerParts(name, c, history, clockMS) {
       figure('Offered', count(c.offered)),
       figure('Shed', count(c.shed))),
     chart(history, name, clockMS),
-    element('ul', 'sinks', ...sinkRows(c)),
+    element('ul', 'parts', c.spool && spoolRow(c.spool), ...(c.sinks ?? []).map(sinkRow)),
   ];
 }
 

@@ -47,3 +47,17 @@ function figure(label, text, tone = '') {
   const [value, ...unit] = text.split(' ');
   return element('div', tone, element('dt', '', label), element('dd', '', value, unit.length && element('small', '', ` ${unit.join(' ')}`)));
 }
+
+const ROWS_AT_ONCE = 200;
+
+// fillAsScrolled adds rows to parent as the scroller nears its end, since thousands at once would stall the page.
+// scroller.showAll adds the rest.
+function fillAsScrolled(scroller, parent, total, rowsOf) {
+  let shown = 0;
+  const showUpTo = (wanted) => {
+    for (; shown < Math.min(wanted, total); shown++) parent.append(...rowsOf(shown));
+  };
+  scroller.onscroll = () => scroller.scrollHeight - scroller.scrollTop < 3 * scroller.clientHeight && showUpTo(shown + ROWS_AT_ONCE);
+  scroller.showAll = () => showUpTo(total);
+  showUpTo(ROWS_AT_ONCE);
+}

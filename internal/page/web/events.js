@@ -10,28 +10,48 @@ const CAUSES = {
   outbox: 'an outbox overflowed',
 };
 
-const hasPosition = (event) => 'lon' in event || 'lat' in event;
+const hasPosition = (event) => 'lon' in event;
+const strayAt = (point) => ({ ...point, type: 'stray' });
 
-// The JSON leaves out a coordinate of exactly 0.
-const completed = (event) => (hasPosition(event) ? { lon: 0, lat: 0, ...event } : event);
+// notesOn returns what there is to say of an event besides its type, zone and time.
+function notesOn(event) {
+  const seconds = (event.time - event.since) / 1000;
+  const lasted = seconds >= 0.5 && duration(seconds);
+  const limit = `limit ${measure(event.limit_mps, speed)}`;
+  const notes = {
+    gap: [CAUSES[event.cause], lasted && `for ${lasted}`, seconds < 0 && 'the time went back'],
+    overspeed: event.state === 'ok' ? [lasted ? `ended after ${lasted}` : 'ended', `top ${measure(event.max_speed_mps, speed)}`, limit] : [limit],
+    move: [lasted && `after ${lasted} at rest`],
+    stray: ['not believed'],
+  }[event.type] ?? [CAUSES[event.cause], lasted && `after ${lasted}`];
+  return notes.filter(Boolean).join(', ');
+}
+
+// caption names an event, a stray or a point of the track on the map.
+function caption(event) {
+  const what = event.type ? [[event.type, event.zone].filter(Boolean).join(' '), notesOn(event)] : [speed(event.speed)];
+  return [...what, dateAndTime(event.time)].filter(Boolean).join(' · ');
+}
 
 function eventRow(event, map) {
-  const cause = CAUSES[event.cause];
-  const notes = [event.zone && cause, event.lasted_s >= 0.5 && `${event.zone ? 'after' : 'for'} ${duration(event.lasted_s)}`];
   const row = element('button', `event ${event.type}`,
-    element('span', 'kind', event.type),
-    element('span', 'what', element('bdi', '', event.zone ?? cause), element('small', '', notes.filter(Boolean).join(', '))),
+    element('span', 'kind', symbolIcon(event), event.type),
+    element('span', 'what', event.zone && element('bdi', '', event.zone), element('small', '', notesOn(event))),
     element('time', '', timeOfDay(event.time)));
-  row.title = `${date(event.time)} ${timeOfDay(event.time)} UTC`;
   row.disabled = !hasPosition(event);
+  row.event = event;
+  row.setAttribute('aria-pressed', event === map.scene.chosen);
   row.onclick = () => map.choose(event);
   return row;
 }
 
+// showEvents lists the events as given, under a heading for each day.
 function showEvents(events, map) {
-  const days = events.map((event) => date(event.time));
-  const manyDays = new Set(days).size > 1;
-  const heading = (i) => (manyDays && days[i] !== days[i - 1] ? [element('p', 'day', days[i])] : []);
-  byId('events').replaceChildren(...events.flatMap((event, i) => [...heading(i), eventRow(event, map)]));
-  if (!events.length) byId('events').append(element('p', 'empty', 'No events'));
+  const list = byId('events');
+  const heading = (i) => (i && date(events[i].time) === date(events[i - 1].time) ? [] : [element('p', 'day', date(events[i].time))]);
+  const scrolled = list.scrollTop;
+  list.replaceChildren(...(events.length ? [] : [element('p', 'empty', 'No events')]));
+  fillAsScrolled(list, list, events.length, (i) => [...heading(i), eventRow(events[i], map)]);
+  list.scrollTop = scrolled;
+  map.onChoose = (chosen) => list.querySelectorAll('.event').forEach((row) => row.setAttribute('aria-pressed', row.event === chosen));
 }

@@ -15,8 +15,12 @@ const measure = (value, format) => (value === null || value === undefined ? ABSE
 
 const distance = (m) => (m >= 1000 ? `${brief(m / 1000)} km` : `${brief(m)} m`);
 const speed = (mps) => `${brief(mps * 3.6)} km/h`;
-const millis = (ms) => (ms >= 1000 ? `${brief(ms / 1000)} s` : `${brief(ms)} ms`);
-const size = (bytes) => (bytes >= 2 ** 20 ? `${brief(bytes / 2 ** 20)} MiB` : `${count(bytes / 1024)} KiB`);
+const millis = (ms) => (Math.abs(ms) >= 1000 ? `${brief(ms / 1000)} s` : `${brief(ms)} ms`);
+
+function size(bytes) {
+  const power = [3, 2, 1].find((n) => bytes >= 1024 ** n) ?? 0;
+  return `${brief(bytes / 1024 ** power)} ${['B', 'KiB', 'MiB', 'GiB'][power]}`;
+}
 
 function duration(seconds) {
   const s = Math.round(seconds);
@@ -25,6 +29,13 @@ function duration(seconds) {
   return s < 172800 ? `${brief(s / 3600)} h` : `${brief(s / 86400)} days`;
 }
 
+// stopwatch is exact to the second, as a bill must be.
+function stopwatch(seconds) {
+  const s = Math.round(seconds);
+  return `${Math.floor(s / 3600)}:${timeOfDay(s * 1000).slice(3)}`;
+}
+
 // Times are the receiver's, in UTC, as in the records.
 const timeOfDay = (unixMilli) => new Date(unixMilli).toISOString().slice(11, 19);
 const date = (unixMilli) => new Date(unixMilli).toISOString().slice(0, 10);
+const dateAndTime = (unixMilli) => `${date(unixMilli)} ${timeOfDay(unixMilli)}`;

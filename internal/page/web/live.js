@@ -3,13 +3,13 @@
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
 const ZONES_PATIENCE_MS = 20000;
-const KEPT = { track: 2400, events: 100, history: 400 };
+const KEPT = { track: 2400, strays: 50, events: 100, history: 400 };
 // Zones are fetched for a box this much larger than the view, so that a small pan needs none.
 const ZONES_REACH = 1.8;
 
 const map = new ZoneMap(300);
-const past = { track: [], events: [], history: [] };
-let cursor, answeredAt, zonesVersion, drawnFor;
+const past = { track: [], strays: [], events: [], history: [] };
+let cursor, answeredAt, zonesVersion, drawnFor, cornersVersion;
 let asking = false;
 let askingZones = false;
 let nextPoll = 0;
@@ -25,16 +25,31 @@ async function get(path, query, patienceMS) {
 function showLive(live) {
   const restarted = live.cursor.run !== cursor?.run;
   cursor = live.cursor;
-  live.events = live.events.map(completed);
+  live.track = decodePoints(live.track);
+  live.strays = decodePoints(live.strays).map(strayAt);
   for (const [part, kept] of Object.entries(KEPT)) past[part] = [...(restarted ? [] : past[part]), ...live[part]].slice(-kept);
   zonesVersion = `${cursor.run} ${live.health.zones.reloads} ${live.health.zones.count}`;
 
   const { state } = live.health.receiver;
-  showSummary(live);
+  const { fix, inside } = live.state;
+  // An old fix must not pass for the present one.
+  const stale = state !== 'ok' || live.state.stale;
+  showSummary(live, stale);
+  showServices(live.health);
   showSky(state === 'ok' || state === 'no_fix' ? live.satellites : []);
   showConsumers(live.health.consumers, past.history, live.clock_ms);
-  if (restarted || live.events.length) showEvents([...past.events].reverse(), map);
-  map.show({ track: past.track, events: past.events, fix: live.fix, inside: state === 'ok' ? live.inside : [], stale: state !== 'ok' });
+  if (restarted || live.events.length) showEvents([...past.events].sort((a, b) => a.time - b.time).reverse(), map);
+  map.show({ track: new Track(past.track), strays: past.strays, events: past.events, fix, inside: stale ? [] : inside.map((visit) => visit.zone), stale });
+  if (!fix) frameZones();
+}
+
+// frameZones gives the map something to look at until there is a position.
+async function frameZones() {
+  if (cornersVersion === zonesVersion) return;
+  cornersVersion = zonesVersion;
+  const corners = await get('zones/corners', {}, ZONES_PATIENCE_MS).catch(() => null);
+  if (corners) map.show({ corners: corners.map(([lon, lat]) => ({ lon, lat })).sort((a, b) => a.lon - b.lon) });
+  else cornersVersion = null;
 }
 
 function showGone(error) {
@@ -87,5 +102,6 @@ async function refreshZones() {
 }
 
 map.onMove = refreshZones;
+preparePrinting(map);
 document.addEventListener('visibilitychange', poll);
 poll();

@@ -1,130 +1,190 @@
-// The map: a camera that follows the track until somebody moves it, by mouse, touch or keyboard.
+// The map. It frames the track until somebody pans it; zoomed by hand, it keeps the position in the middle.
+
+const PAINT_MS = 8; // of each frame
+const NEAR_PIXELS = 40;
 
 class ZoneMap {
   camera = new Camera();
-  scene = { drawing: { zones: [], middle_lon: 0 }, inside: [], track: [], events: [], fix: null, stale: false, chosen: null };
+  scene = {
+    drawing: { zones: [], box: [-180, -90, 180, 90] }, corners: [], inside: [],
+    track: new Track([]), strays: [], events: [], fix: null, stale: false, chosen: null,
+  };
   following = true;
+  zoomedByHand = false;
   placed = false; // there has been something to look at
   reachM = Infinity; // how far from the position the followed track may stretch
-  pointers = new Map();
   onMove = () => {};
+  onChoose = () => {};
 
   // leastM is the least ground that following shows.
   constructor(leastM) {
     this.leastM = leastM;
     this.canvas = byId('map');
-    this.painter = new Painter(this.canvas, this.camera);
-    this.listen();
+    this.context = this.canvas.getContext('2d');
+    const style = getComputedStyle(this.canvas);
+    [this.shown, this.next] = [new Picture(style), new Picture(style)];
+    listenForGestures(this);
     new ResizeObserver(() => this.show({})).observe(this.canvas);
-    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.repaint());
+    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.show({}));
   }
 
   show(changes) {
     Object.assign(this.scene, changes);
-    Object.assign(this.camera, { width: this.canvas.clientWidth || 1, height: this.canvas.clientHeight || 1 });
+    const density = isPrinting() ? 3 : devicePixelRatio;
+    Object.assign(this.camera, { width: this.canvas.clientWidth || 1, height: this.canvas.clientHeight || 1, density });
     if (this.following) this.follow();
+    this.outdated = true;
     this.repaint();
   }
 
-  // follow frames the track, but holds still while it is well in view, so that the map does not swim.
+  // follow holds still while all is well in view, so that the map does not swim.
   follow() {
-    const { camera, scene } = this;
-    if (!scene.fix) return;
-    const beyondReach = (point) => metresBetween(point, scene.fix) > this.reachM;
-    const points = [...scene.track.slice(scene.track.findLastIndex(beyondReach) + 1), scene.fix];
+    const { camera, scene: { fix } } = this;
+    const points = this.followed();
+    if (!points.length) return;
+    if (fix && this.zoomedByHand) return camera.moveTo(fix.lon, fix.lat);
     const [lon, lat, tightest] = camera.framing(points, this.leastM);
-    const inView = (point) => {
-      const [x, y] = camera.project(point);
-      return Math.abs(x / camera.width - 0.5) < 0.4 && Math.abs(y / camera.height - 0.5) < 0.4;
-    };
-    if (!this.placed || camera.metresPerPixel > 2.5 * tightest || !points.every(inView)) camera.moveTo(lon, lat, tightest * 1.5);
+    const holds = this.placed && fix && camera.metresPerPixel < 2.5 * tightest && points.every((point) => camera.shows(point, 0.8));
+    if (!holds) camera.moveTo(lon, lat, tightest * (fix ? 1.5 : 1.25));
     this.placed = true;
+  }
+
+  // followed returns the points to frame: the latest track, or with no position the corners of what there is.
+  followed() {
+    const { fix, track: { points }, corners } = this.scene;
+    if (!fix) return this.zoomedByHand ? [] : corners;
+    const beyondReach = (point) => metresBetween(point, fix) > this.reachM;
+    return [...points.slice(points.findLastIndex(beyondReach) + 1), fix];
+  }
+
+  followAgain() {
+    Object.assign(this, { following: true, zoomedByHand: false, placed: false, reachM: Infinity });
+    this.mark(null);
+    this.show({});
   }
 
   // closeIn follows less of the track, so that on a crowded map the zones drawn are those around the position.
   closeIn() {
     const { metresPerPixel, width, height } = this.camera;
-    if (!this.following || this.reachM <= this.leastM) return;
+    if (!this.following || !this.scene.fix || this.reachM <= this.leastM) return;
     this.reachM = Math.min(this.reachM, metresPerPixel * Math.min(width, height)) / 2;
     this.placed = false;
   }
 
-  // move is any change that a person makes to the camera.
-  move(change) {
+  pan(dx, dy) {
+    this.moveByHand(false, () => this.camera.pan(dx, dy));
+  }
+
+  // zoom goes on following, and takes it up again when it is aimed at the position.
+  zoom(factor, x = this.camera.width / 2, y = this.camera.height / 2) {
+    const { fix, chosen } = this.scene;
+    const [fixX, fixY] = fix ? this.camera.project(fix) : [Infinity, Infinity];
+    const aimed = !chosen && Math.hypot(fixX - x, fixY - y) < NEAR_PIXELS;
+    this.moveByHand(this.following || aimed, () => this.camera.zoom(factor, x, y));
+  }
+
+  moveByHand(following, change) {
     if (!this.placed) return;
-    this.following = false;
-    change(this.camera);
+    Object.assign(this, { following, zoomedByHand: true });
+    change();
     say(byId('map-tip'), '');
+    this.show({});
+  }
+
+  // mark rings and names an event or a point of the track, or with null nothing.
+  mark(chosen) {
+    this.scene.chosen = chosen;
+    this.onChoose(chosen);
     this.repaint();
   }
 
-  choose(event) {
-    this.scene.chosen = event;
-    this.move((camera) => camera.moveTo(event.lon, event.lat, Math.min(camera.metresPerPixel, 2)));
+  // choose marks it and goes there.
+  choose(chosen) {
+    const { camera } = this;
+    const unseen = this.scene.track.breakOf(chosen);
+    const [lon, lat, tightest] = camera.framing(unseen ? [unseen.from, unseen.to] : [chosen], 0);
+    this.mark(chosen);
+    this.moveByHand(false, () => camera.moveTo(lon, lat, Math.max(Math.min(camera.metresPerPixel, 2), 2 * tightest)));
     this.canvas.scrollIntoView({ block: 'nearest' });
+  }
+
+  // reveal marks it, and moves the map only if it is out of view.
+  reveal(chosen) {
+    this.mark(chosen);
+    if (!this.camera.shows(chosen, 0.9)) this.moveByHand(false, () => this.camera.moveTo(chosen.lon, chosen.lat));
+  }
+
+  tap(x, y) {
+    const event = this.shown.markerAt(x, y);
+    this.mark(event ?? null);
+    this.point(x, y);
+  }
+
+  // point says what lies under a pixel.
+  point(x, y) {
+    const event = this.shown.markerAt(x, y);
+    const text = event ? event !== this.scene.chosen && caption(event) : this.shown.zoneAt(x, y)?.name;
+    this.placeNote(byId('map-tip'), text, x, y);
+  }
+
+  // placeNote puts a text above a pixel, or below it, clear of the map's edges and its buttons.
+  placeNote(note, text, x, y) {
+    say(note, text);
+    note.style.left = '0'; // where it has the most room, and so takes its full width
+    const top = y - 20 - note.offsetHeight < 48 ? y + 20 : y - 20 - note.offsetHeight;
+    const buttons = byId('map-buttons');
+    const right = top < buttons.offsetTop + buttons.offsetHeight + 4 && buttons.offsetLeft ? buttons.offsetLeft : this.camera.width;
+    note.style.left = `${clamp(x - note.offsetWidth / 2, 8, right - note.offsetWidth - 8)}px`;
+    note.style.top = `${top}px`;
   }
 
   repaint() {
     this.frame ||= requestAnimationFrame(() => {
       this.frame = 0;
-      const { camera, scene } = this;
-      this.painter.paint(scene);
-      const metres = roundLength(110 * camera.metresPerPixel);
-      say(byId('scale'), this.placed && distance(metres));
-      byId('scale').style.width = `${metres / camera.metresPerPixel}px`;
-      byId('crowded').hidden = !scene.drawing.crowded;
-      byId('follow').setAttribute('aria-pressed', this.following);
-      if (this.placed) this.onMove();
+      this.paint(this.shown.camera ? PAINT_MS : 100);
     });
   }
 
-  listen() {
-    const on = (type, handler) => this.canvas.addEventListener(type, handler, { passive: false });
-    on('pointerdown', (e) => {
-      this.canvas.setPointerCapture(e.pointerId);
-      this.pointers.set(e.pointerId, [e.offsetX, e.offsetY]);
-    });
-    on('pointermove', (e) => (this.pointers.has(e.pointerId) ? this.drag(e) : this.point(e)));
-    on('click', (e) => this.point(e));
-    on('pointerleave', (e) => e.pointerType === 'mouse' && say(byId('map-tip'), ''));
-    for (const type of ['pointerup', 'pointercancel']) on(type, (e) => this.pointers.delete(e.pointerId));
-    on('dblclick', (e) => this.move((camera) => camera.zoom(2, e.offsetX, e.offsetY)));
-    on('wheel', (e) => {
-      e.preventDefault();
-      const pixels = e.deltaMode ? e.deltaY * 30 : e.deltaY;
-      this.move((camera) => camera.zoom(2 ** (-pixels / 250), e.offsetX, e.offsetY));
-    });
-    on('keydown', (e) => this.key(e));
-    byId('zoom-in').onclick = () => this.move((camera) => camera.zoom(2));
-    byId('zoom-out').onclick = () => this.move((camera) => camera.zoom(0.5));
-    byId('follow').onclick = () => {
-      Object.assign(this, { following: true, placed: false, reachM: Infinity });
-      this.show({ chosen: null });
-    };
+  // paint works on the next picture for about that long, and shows the latest finished one.
+  paint(millis) {
+    // A picture under way is given up for a new view, but not for new data, which could come faster than it is painted.
+    if (this.outdated && !(this.painting && this.next.camera.equals(this.camera))) {
+      this.next.begin(this.scene, this.camera);
+      Object.assign(this, { painting: true, outdated: false });
+    }
+    if (this.painting && this.next.advance(millis)) {
+      Object.assign(this, { painting: false, shown: this.next, next: this.shown });
+    }
+    this.compose();
+    this.annotate();
+    this.canvas.setAttribute('aria-busy', this.painting || this.outdated);
+    if (this.painting || this.outdated) this.repaint();
+    if (this.placed) this.onMove();
   }
 
-  // drag pans with one finger, and pinches about the other with two.
-  drag(e) {
-    const [[x, y], to] = [this.pointers.get(e.pointerId), [e.offsetX, e.offsetY]];
-    if (Math.hypot(to[0] - x, to[1] - y) < (this.following ? 4 : 0.5)) return; // a tap trembles
-    const other = [...this.pointers].find(([id]) => id !== e.pointerId)?.[1];
-    this.pointers.set(e.pointerId, to);
-    const spread = (fromX, fromY) => Math.max(Math.hypot(fromX - other[0], fromY - other[1]), 1);
-    this.move((camera) => (other ? camera.zoom(spread(...to) / spread(x, y), ...other) : camera.pan(to[0] - x, to[1] - y)));
+  // compose moves and stretches the shown picture to where the camera is now.
+  compose() {
+    const { context, camera, scene, shown } = this;
+    reset(context, camera);
+    if (shown.camera) {
+      const [x, y] = camera.project(shown.camera);
+      const width = (shown.camera.width * shown.camera.lonPerPixel) / camera.lonPerPixel;
+      const height = (shown.camera.height * shown.camera.latPerPixel) / camera.latPerPixel;
+      context.drawImage(shown.context.canvas, x - width / 2, y - height / 2, width, height);
+    }
+    const colour = (name) => shown.colour(name);
+    if (scene.chosen) paintChosen(context, camera, scene, colour);
+    if (scene.fix) paintPosition(context, camera, scene, colour);
   }
 
-  key(e) {
-    const pan = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] }[e.key];
-    const zoom = { '+': 2, '=': 2, '-': 0.5 }[e.key];
-    if ((!pan && !zoom) || e.ctrlKey || e.metaKey || e.altKey) return;
-    e.preventDefault();
-    this.move((camera) => (pan ? camera.pan(...pan) : camera.zoom(zoom)));
-  }
-
-  point({ offsetX: x, offsetY: y }) {
-    const tip = byId('map-tip');
-    say(tip, this.painter.describe(x, y));
-    tip.style.left = `${clamp(x - tip.offsetWidth / 2, 8, this.camera.width - tip.offsetWidth - 8)}px`;
-    tip.style.top = `${y < 50 ? y + 20 : y - 38}px`;
+  annotate() {
+    const { camera, scene: { chosen, drawing } } = this;
+    const metres = roundLength(110 * camera.metresPerPixel);
+    say(byId('scale'), this.placed && distance(metres));
+    byId('scale').style.width = `${metres / camera.metresPerPixel}px`;
+    byId('crowded').hidden = !drawing.crowded;
+    byId('follow').setAttribute('aria-pressed', this.following && !(this.zoomedByHand && !this.scene.fix));
+    if (chosen && camera.shows(chosen, 1)) this.placeNote(byId('map-chosen'), caption(chosen), ...camera.project(chosen));
+    else say(byId('map-chosen'), '');
   }
 }

@@ -1,6 +1,4 @@
-// Painting a scene: { drawing, inside, track, events, fix, stale, chosen }.
-
-const MOST_LABELS = 40;
+// Painting a scene's zones, track and events for one position of the camera.
 
 // roundLength returns the longest 1, 2 or 5 times a power of ten that is at most most.
 function roundLength(most) {
@@ -8,35 +6,50 @@ function roundLength(most) {
   return power * [5, 2, 1].find((step) => step * power <= most * 1.000001);
 }
 
-class Painter {
-  // What was last painted, in pixels, for finding what lies under the pointer.
-  zones = [];
-  marks = [];
+// reset clears a canvas, and sizes it for drawing in the camera's pixels.
+function reset(context, { width, height, density }) {
+  Object.assign(context.canvas, { width: Math.round(width * density), height: Math.round(height * density) });
+  context.scale(density, density);
+  context.lineJoin = context.lineCap = 'round';
+}
 
-  constructor(canvas, camera) {
-    this.canvas = canvas;
-    this.camera = camera;
-    this.context = canvas.getContext('2d');
-    this.scratch = document.createElement('canvas').getContext('2d');
+// A canvas that is read from paints at once, so the time that it takes can be shared among frames.
+const offscreenContext = () => document.createElement('canvas').getContext('2d', { willReadFrequently: true });
+
+// A Picture is painted out of sight, a little in each frame, while the map goes on moving the one before.
+class Picture {
+  context = offscreenContext();
+  scratch = offscreenContext();
+  // What was painted, in pixels, for finding what lies under the pointer.
+  zones = [];
+  markers = [];
+
+  constructor(style) {
+    this.style = style;
   }
 
-  paint(scene) {
-    const { canvas, camera, context } = this;
-    this.style = getComputedStyle(canvas);
-    for (const c of [context, this.scratch]) {
-      c.canvas.width = Math.round(camera.width * devicePixelRatio);
-      c.canvas.height = Math.round(camera.height * devicePixelRatio);
-      c.scale(devicePixelRatio, devicePixelRatio);
-      c.lineJoin = c.lineCap = 'round';
+  begin(scene, camera) {
+    this.camera = camera.copy();
+    this.steps = this.paint({ ...scene });
+  }
+
+  // advance paints for about that long, and tells whether the picture is finished.
+  advance(millis) {
+    const until = performance.now() + millis;
+    while (!this.steps.next().done) {
+      this.context.getImageData(0, 0, 1, 1);
+      if (performance.now() > until) return false;
     }
+    return true;
+  }
+
+  * paint(scene) {
+    reset(this.context, this.camera);
     this.grid();
-    this.zones = this.projectZones(scene.drawing, scene.inside);
-    for (const zone of this.zones) this.zone(zone);
-    this.track(scene.fix ? [...scene.track, scene.fix] : scene.track);
-    this.marks = scene.events.filter(hasPosition).map((event) => ({ event, at: camera.project(event) }));
-    for (const mark of this.marks) this.event(mark, mark.event === scene.chosen);
-    this.labels(scene.fix);
-    if (scene.fix) this.position(scene.fix, scene.stale);
+    yield* this.paintZones(scene.drawing, scene.inside);
+    yield* this.paintTrack(scene.track);
+    yield* this.paintMarkers([...scene.strays, ...scene.events]);
+    paintLabels(this, scene.fix);
   }
 
   colour(name) {
@@ -58,170 +71,123 @@ class Painter {
     context.stroke();
   }
 
-  // projectZones returns the zones in view, largest first, each with its paths and the box of its largest polygon.
-  projectZones(drawing, inside) {
-    const { width, height } = this.camera;
-    const project = this.camera.projector(drawing.middle_lon);
-    const zones = drawing.zones.map(({ name, polygons }) => {
-      const zone = { name, inside: inside.includes(name), paths: [], area: 0 };
-      for (const polygon of polygons) {
-        const path = new Path2D();
-        let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
-        for (const ring of polygon) {
-          const points = ring.map((vertex) => project(...vertex));
-          path.moveTo(points[0][0] + 0.01, points[0][1]); // so that a ring of one point still shows
-          for (const [x, y] of points) {
-            path.lineTo(x, y);
-            [left, top, right, bottom] = [Math.min(left, x), Math.min(top, y), Math.max(right, x), Math.max(bottom, y)];
-          }
-          path.closePath();
-        }
-        if (right < 0 || left > width || bottom < 0 || top > height) continue;
-        zone.paths.push(path);
-        const box = [Math.max(left, 0), Math.max(top, 0), Math.min(right, width), Math.min(bottom, height)];
-        const area = (box[2] - box[0]) * (box[3] - box[1]);
-        if (area >= zone.area) Object.assign(zone, { area, box });
-      }
-      return zone;
-    });
-    return zones.filter((zone) => zone.paths.length).sort((a, b) => b.area - a.area);
-  }
-
-  zone({ paths, inside, area }) {
-    const colour = this.colour(inside ? 'accent' : 'zone');
-    const [tint, lineWidth] = inside ? [0.16, 1.75] : [0.12, 1.25];
-    if (paths.length > 1 && area > 16 && this.zones.length <= 100) return this.union(paths, colour, tint, lineWidth);
-    const { context } = this;
-    Object.assign(context, { fillStyle: colour, strokeStyle: colour, lineWidth });
-    for (const path of paths) {
-      context.globalAlpha = tint;
-      context.fill(path, 'evenodd');
-      context.globalAlpha = 1;
-      context.stroke(path);
+  // paintZones paints the largest first.
+  * paintZones({ zones, box: [west, south, east, north] }, inside) {
+    const { context, camera } = this;
+    const project = camera.projector((west + east) / 2);
+    this.zones = [];
+    for (const [i, zone] of zones.entries()) {
+      const shape = zoneShape(zone, project, camera);
+      if (shape.paths.length) this.zones.push({ ...shape, inside: inside.includes(zone.name) });
+      if (i % 16 === 0) yield;
     }
+    this.zones.sort((a, b) => b.area - a.area);
+    if (this.zones.some((zone) => zone.paths.length > 1)) reset(this.scratch, camera);
+
+    // The zones are cut off at the drawing's box, and that cut must not pass for a border.
+    const [left, top] = project(west, north).map((pixels) => Math.max(pixels + 4, 0));
+    const [right, bottom] = project(east, south).map((pixels) => Math.min(pixels - 4, camera.width + camera.height));
+    context.save();
+    context.beginPath();
+    context.rect(left, top, Math.max(right - left, 0), Math.max(bottom - top, 0));
+    context.clip();
+    for (const zone of this.zones) {
+      this.paintZone(zone);
+      yield;
+    }
+    context.restore();
   }
 
-  // union paints overlapping polygons, such as a corridor's, as one shape. It costs two passes over the canvas.
-  union(paths, colour, tint, lineWidth) {
-    const { context, scratch, camera } = this;
-    const fillAll = () => paths.forEach((path) => scratch.fill(path, 'evenodd'));
+  paintZone(zone) {
+    const colour = this.colour(zone.inside ? 'accent' : 'zone');
+    const [tint, lineWidth] = zone.inside ? [0.16, 1.75] : [0.12, 1.25];
+    if (zone.paths.length > 1) return this.paintUnion(zone, colour, tint, lineWidth);
+    const { context } = this;
+    Object.assign(context, { fillStyle: colour, strokeStyle: colour, lineWidth, globalAlpha: tint });
+    context.fill(zone.paths[0], 'evenodd');
+    context.globalAlpha = 1;
+    context.stroke(zone.paths[0]);
+  }
+
+  // paintUnion paints polygons that overlap or abut, such as a corridor's, as one shape with no borders inside it.
+  paintUnion({ paths, bounds }, colour, tint, lineWidth) {
+    const { context, scratch, camera: { density } } = this;
+    const [left, top] = bounds.slice(0, 2).map((pixels) => Math.floor((pixels - 4) * density));
+    const [right, bottom] = bounds.slice(2).map((pixels) => Math.ceil((pixels + 4) * density));
+    const source = [left, top, right - left, bottom - top];
+    const place = source.map((dots) => dots / density);
     const transfer = (alpha) => {
       context.globalAlpha = alpha;
-      context.drawImage(scratch.canvas, 0, 0, camera.width, camera.height);
-      scratch.clearRect(0, 0, camera.width, camera.height);
+      context.drawImage(scratch.canvas, ...source, ...place);
+      scratch.clearRect(...place);
     };
-    Object.assign(scratch, { fillStyle: colour, strokeStyle: colour, lineWidth: 2 * lineWidth, globalCompositeOperation: 'source-over' });
+    // The thin stroke closes the hairline that smoothing leaves between two fills.
+    const seam = 1.6;
+    const fillAll = () => {
+      scratch.lineWidth = seam;
+      for (const path of paths) {
+        scratch.fill(path, 'evenodd');
+        scratch.stroke(path);
+      }
+    };
+    Object.assign(scratch, { fillStyle: colour, strokeStyle: colour, globalCompositeOperation: 'source-over' });
     fillAll();
     transfer(tint);
-    paths.forEach((path) => scratch.stroke(path));
+    scratch.lineWidth = 2 * lineWidth + seam;
+    for (const path of paths) scratch.stroke(path);
     scratch.globalCompositeOperation = 'destination-out';
     fillAll();
     transfer(1);
   }
 
-  // labels names the zones that have room for it, those that hold the position first.
-  labels(fix) {
-    const { context } = this;
-    Object.assign(context, { font: `600 12px ${this.style.fontFamily}`, textAlign: 'center', textBaseline: 'middle', lineWidth: 3.5, strokeStyle: this.colour('map') });
-    const taken = this.marks.slice(-200).map(({ at }) => ({ at, halfWidth: 6 }));
-    if (fix) taken.push({ at: this.camera.project(fix), halfWidth: 12 });
-    const visible = this.zones.filter((zone) => zone.area > 100).sort((a, b) => b.inside - a.inside);
-    for (const zone of visible.slice(0, MOST_LABELS)) {
-      const whole = zone.name.slice(zone.name.indexOf('/') + 1); // without its layer
-      const text = whole.length > 32 ? `${whole.slice(0, 31)}…` : whole;
-      const halfWidth = context.measureText(text).width / 2 + 3;
-      const isFree = ([x, y]) => taken.every((t) => Math.abs(t.at[1] - y) > 14 || Math.abs(t.at[0] - x) > t.halfWidth + halfWidth);
-      const at = this.labelPlaces(zone, halfWidth).find(isFree);
-      if (!at) continue;
-      taken.push({ at, halfWidth });
-      context.fillStyle = this.colour(zone.inside ? 'accent' : 'muted');
-      context.strokeText(text, ...at);
-      context.fillText(text, ...at);
-    }
-  }
-
-  // labelPlaces lists where a zone's name could stand, best first.
-  labelPlaces({ box: [left, top, right, bottom], area, paths }, halfWidth) {
-    const x = (left + right) / 2;
-    const fits = (y, halfHeight) => [-halfWidth, 0, halfWidth].every((dx) => this.holds(paths, x + dx, y - halfHeight) && this.holds(paths, x + dx, y + halfHeight));
-    // The top comes first, because tracks tend to run through the middle.
-    const within = [top + 14, top + 28, bottom - 14].filter((y) => fits(y, 7));
-    const along = [0.5, 0.3, 0.7, 0.1, 0.9].map((part) => top + part * (bottom - top)).filter((y) => fits(y, 1));
-    // Beside a narrow zone will do, unless the name would then seem to be its neighbour's.
-    const narrow = Math.min(right - left, bottom - top) < 3 * halfWidth;
-    const onNeighbour = (y) => this.zones.some((z) => z.area < 20 * area && x > z.box[0] && x < z.box[2] && y > z.box[1] && y < z.box[3]);
-    const beside = [top - 11, bottom + 12].filter((y) => narrow && !onNeighbour(y));
-    return [...within, ...along, ...beside].map((y) => [x, y]);
-  }
-
-  holds(paths, x, y) {
-    return paths.some((path) => this.context.isPointInPath(path, x * devicePixelRatio, y * devicePixelRatio, 'evenodd'));
-  }
-
-  // track is solid where the way was seen, and dotted across gaps.
-  track(points) {
+  // paintTrack is solid where the way was seen, and dotted across breaks.
+  * paintTrack(track) {
     const { context, camera } = this;
-    const [seen, unseen] = [new Path2D(), new Path2D()];
-    let penOn = null;
-    for (let i = 1; i < points.length; i++) {
-      const [from, to] = [points[i - 1], points[i]];
-      const project = camera.projector(to.lon);
-      const [start, end] = [project(nearLongitude(from.lon, to.lon), from.lat), project(to.lon, to.lat)];
-      const path = to.gap ? unseen : seen;
-      // The pen also lifts at the far side of the world, where one point is drawn to the east and the next to the west.
-      if (penOn !== path || Math.abs(camera.project(from)[0] - start[0]) > 1) path.moveTo(...start);
-      path.lineTo(...end);
-      penOn = path;
+    Object.assign(context, { strokeStyle: this.colour('gap'), lineWidth: 2 });
+    context.setLineDash([0.1, 6]);
+    for (const [i, { from, to }] of track.breaks.entries()) {
+      context.stroke(segmentPath(from, to, camera));
+      if (i % 64 === 0) yield;
     }
-    Object.assign(context, { strokeStyle: this.colour('map'), lineWidth: 5 });
-    context.stroke(seen);
-    Object.assign(context, { strokeStyle: this.colour('track'), lineWidth: 2.25 });
-    context.stroke(seen);
-    context.setLineDash([0.5, 6]);
-    context.stroke(unseen);
     context.setLineDash([]);
+    Object.assign(context, { strokeStyle: this.colour('track'), lineWidth: 2 });
+    for (const stretch of track.stretches) {
+      const path = stretchPath(stretch, camera);
+      if (!path) continue;
+      context.stroke(path);
+      yield;
+    }
   }
 
-  disc([x, y], radius, fill, stroke, lineWidth) {
-    const { context } = this;
-    Object.assign(context, { fillStyle: fill, strokeStyle: stroke, lineWidth });
-    context.beginPath();
-    context.arc(x, y, radius, 0, 2 * Math.PI);
-    context.fill();
-    context.stroke();
+  // paintMarkers leaves out those that would lie on another of their type.
+  * paintMarkers(events) {
+    const { width, height } = this.camera;
+    const covered = new Set();
+    this.markers = [];
+    for (const event of events.filter(hasPosition).reverse()) {
+      const at = this.camera.project(event);
+      if (at[0] < -10 || at[0] > width + 10 || at[1] < -10 || at[1] > height + 10) continue;
+      const cell = `${event.type} ${Math.round(at[0] / 4)} ${Math.round(at[1] / 4)}`;
+      if (!covered.has(cell)) this.markers.push({ event, at });
+      covered.add(cell);
+    }
+    for (const [i, { event, at }] of this.markers.reverse().entries()) {
+      paintMarker(this.context, at, event, (name) => this.colour(name));
+      if (i % 64 === 0) yield;
+    }
   }
 
-  // An exit is hollow, so that it differs from an enter by more than colour.
-  event({ event, at }, chosen) {
-    const [colour, ground] = [this.colour(event.type), this.colour('card')];
-    if (chosen) this.disc(at, 12, 'transparent', colour, 2);
-    if (event.type === 'exit') this.disc(at, 4.25, ground, colour, 2.25);
-    else this.disc(at, 5.5, colour, ground, 1.5);
+  holds(zone, x, y) {
+    const { density } = this.camera;
+    return zone.paths.some((path) => this.context.isPointInPath(path, x * density, y * density, 'evenodd'));
   }
 
-  position(fix, stale) {
-    const { context, camera } = this;
-    const at = camera.project(fix);
-    const colour = this.colour(stale ? 'muted' : 'accent');
-    context.globalAlpha = 0.2;
-    this.disc(at, fix.accuracy_m / camera.metresPerPixel, colour, colour, 1.5);
-    context.globalAlpha = 1;
-    const heading = !stale && fix.course_deg !== null && fix.speed_mps > 0.5;
-    if (!heading) return this.disc(at, 6.5, colour, this.colour('card'), 2.5);
-    context.save();
-    context.translate(...at);
-    context.rotate((fix.course_deg * Math.PI) / 180);
-    const arrow = new Path2D('M0 -12L9 10L0 5L-9 10Z');
-    Object.assign(context, { fillStyle: colour, strokeStyle: this.colour('card'), lineWidth: 4 });
-    context.stroke(arrow);
-    context.fill(arrow);
-    context.restore();
+  markerAt(x, y) {
+    return this.markers.findLast(({ at }) => Math.hypot(at[0] - x, at[1] - y) < 9)?.event;
   }
 
-  // describe says what lies under a pixel: an event, or else the smallest zone.
-  describe(x, y) {
-    const mark = this.marks.findLast(({ at }) => Math.hypot(at[0] - x, at[1] - y) < 9);
-    if (mark) return `${timeOfDay(mark.event.time)} ${mark.event.type} ${mark.event.zone ?? ''}`;
-    return this.zones.findLast((zone) => this.holds(zone.paths, x, y))?.name;
+  // zoneAt returns the smallest.
+  zoneAt(x, y) {
+    return this.zones.findLast((zone) => this.holds(zone, x, y));
   }
 }

@@ -24,33 +24,33 @@ function showVerdict(text, tone, reasons) {
   list.hidden = !reasons.length;
 }
 
-function showSummary({ health, fix, fix_age_s: fixAge, inside }) {
-  const { receiver, tracker, zones, gpsd } = health;
+function showSummary({ health, state, cursor }, stale) {
+  const { receiver } = health;
   showVerdict(health.status, STATUS_TONES[health.status], health.reasons);
   const about = [receiver.device, receiver.baud && `${receiver.baud} baud`, `up ${duration(health.uptime_s)}`, health.version];
   say(byId('about'), about.filter(Boolean).join(' · '));
 
-  const { tone, notice } = RECEIVER_STATES[receiver.state] ?? RECEIVER_STATES.disconnected;
+  const { tone, notice = 'No believed fix' } = RECEIVER_STATES[receiver.state] ?? RECEIVER_STATES.disconnected;
   setPill(byId('receiver-state'), words(receiver.state), tone);
-  if (fix) say(byId('map-notice'), notice && `${notice}. Last seen here ${duration(fixAge)} ago.`);
-  else say(byId('map-notice'), notice ? `${notice}. No position yet.` : 'Waiting for the first fix.');
-  showFix(notice ? null : fix, health);
-  fill(byId('inside'), notice ? [] : insideChips(inside));
+  if (state.fix) say(byId('map-notice'), stale && `${notice}. Last seen here ${duration(state.age_s)} ago.`);
+  else say(byId('map-notice'), receiver.state === 'ok' ? 'Waiting for the first fix.' : `${notice}. No position yet.`);
+  showFix(stale ? null : state.fix, health);
+  say(byId('motion'), [!stale && (state.moving ? 'moving' : 'at rest'), `odometer ${distance(state.odometer_m)}`].filter(Boolean).join(' · '));
+  fill(byId('inside'), stale ? [] : insideChips(state));
 
-  say(byId('event-count'), `${count(tracker.enters + tracker.exits + tracker.dwells + tracker.gaps)} since start · UTC`);
+  say(byId('event-count'), `${count(cursor.events)} since start · UTC`);
   const totals = [
-    `${counted(zones.count, 'zone')} in ${counted(zones.layers?.length ?? 0, 'layer')}`,
     counted(receiver.fixes, 'fix', 'fixes'),
     counted(receiver.bad_sentences, 'bad sentence'),
     counted(receiver.reconnects, 'reconnect'),
-    gpsd && counted(gpsd.clients, 'gpsd client'),
   ];
-  say(byId('totals'), totals.filter(Boolean).join(' · '));
+  say(byId('totals'), totals.join(' · '));
 }
 
-function insideChips(names) {
-  const shown = names.slice(0, 3).map((name) => element('bdi', '', name));
-  return [...shown, names.length > shown.length && element('span', '', 'and more')];
+function insideChips({ fix, inside }) {
+  const lasted = (visit) => duration(Math.max(Date.parse(fix.time) - Date.parse(visit.since), 0) / 1000);
+  const shown = inside.slice(0, 3).map((visit) => element('span', '', element('bdi', '', visit.zone), element('span', '', lasted(visit))));
+  return [...shown, inside.length > shown.length && element('span', '', 'and more')];
 }
 
 // showFix is given no fix once it is stale: an old speed must not pass for the present one.

@@ -1,0 +1,68 @@
+package page
+
+import (
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/ingest"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+// State is the answer to GET /state.
+type State struct {
+	Fix       *Fix     `json:"fix"`   // the last believed one; nil until this run has one
+	AgeS      *float64 `json:"age_s"` // since a fix last said that the receiver is there
+	Stale     bool     `json:"stale"` // no fix has come within expect_within
+	Moving    bool     `json:"moving"`
+	OdometerM float64  `json:"odometer_m"`
+	Inside    []Visit  `json:"inside"`
+}
+
+// Fix has the fields of a fix record that describe the position.
+type Fix struct {
+	Time        Time     `json:"time"`
+	Lat         float64  `json:"lat"`
+	Lon         float64  `json:"lon"`
+	AccuracyM   float64  `json:"accuracy_m"`
+	Quality     string   `json:"quality"`
+	AltM        *float64 `json:"alt_m,omitempty"`
+	SpeedMPS    float64  `json:"speed_mps"` // from the positions, if the receiver sends none
+	CourseDeg   *float64 `json:"course_deg,omitempty"`
+	HDOP        *float64 `json:"hdop,omitempty"`
+	Satellites  *float64 `json:"satellites,omitempty"`
+	DateAssumed bool     `json:"date_assumed,omitempty"`
+}
+
+// Visit is a zone that has been entered and not yet exited.
+type Visit struct {
+	Zone  string `json:"zone"`
+	Since Time   `json:"since"`
+}
+
+// Time is written as in records, so that a visit's since is the very text of its enter's time.
+type Time struct{ time.Time }
+
+// MarshalJSON always writes three decimals.
+func (t Time) MarshalJSON() ([]byte, error) {
+	return append(record.AppendTime([]byte{'"'}, t.Time), '"'), nil
+}
+
+func newState(s ingest.State, now time.Time, expectWithin time.Duration) State {
+	state := State{Stale: true, Moving: s.Moving, OdometerM: rounded(s.OdometerM, 1), Inside: make([]Visit, len(s.Inside))}
+	for i, visit := range s.Inside {
+		state.Inside[i] = Visit{visit.Zone, Time{visit.Since}}
+	}
+	if s.Fix != nil {
+		age := max(0, now.Sub(s.Read))
+		state.Fix, state.AgeS, state.Stale = newFix(s.Fix), new(rounded(age.Seconds(), 3)), age > expectWithin
+	}
+	return state
+}
+
+func newFix(f *gnss.Fix) *Fix {
+	return &Fix{
+		Time: Time{f.Time}, Lat: rounded(f.Lat, 9), Lon: rounded(f.Lon, 9), AccuracyM: rounded(f.AccuracyM, 3),
+		Quality: f.Quality.String(), AltM: orNull(f.AltM), SpeedMPS: rounded(float64(f.GroundSpeedMPS), 3),
+		CourseDeg: orNull(f.CourseDeg), HDOP: orNull(f.HDOP), Satellites: orNull(f.Satellites), DateAssumed: f.DateAssumed,
+	}
+}
