@@ -2,9 +2,11 @@
 package deploy
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -60,6 +62,28 @@ func TestInstalledUnitsAreValidAndHardened(t *testing.T) {
 	}
 	run(t, "systemd-analyze", "verify", "--recursive-errors=no", units+"gnssd.service", units+"gnssd@.service")
 	run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", units+"gnssd.service")
+}
+
+func TestChronysSocketIsOpenedToTheGroupAlone(t *testing.T) {
+	folder, err := os.MkdirTemp("", "run") // a test's own folder has too long a name for a socket
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(folder)
+	_, line, _ := strings.Cut(read(t, "systemd/chrony.conf"), "ExecStartPost=-+")
+	command := strings.NewReplacer("$$", "$", "/run/", folder+"/", "chgrp gnssd", "chgrp "+strconv.Itoa(os.Getgid())).Replace(line)
+	run(t, "sh", "-c", command) // most machines with chrony have no such socket
+
+	path := folder + "/chrony.gnssd-stern.sock"
+	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.Close()
+	run(t, "sh", "-c", command)
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o660 {
+		t.Errorf("got %v and %v", info, err)
+	}
 }
 
 func TestInstallKeepsTheConfiguration(t *testing.T) {

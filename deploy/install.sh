@@ -19,6 +19,9 @@ for unit in gnssd.service gnssd@.service; do
 	sed "s|=/usr/bin/|=$PREFIX/bin/|; s|:/usr/share/|:$PREFIX/share/|; s| /etc/gnssd/| $SYSCONFDIR/gnssd/|" "$from/systemd/$unit" |
 		put 644 "lib/systemd/system/$unit"
 done
+for unit in chrony.service chronyd.service; do # Debian's name, and that of most others
+	put 644 "lib/systemd/system/$unit.d/gnssd.conf" <"$from/systemd/chrony.conf"
+done
 put 644 lib/sysusers.d/gnssd.conf <"$from/systemd/sysusers.conf"
 put 644 lib/udev/rules.d/77-gnssd.rules <"$from/udev/77-gnssd.rules"
 gzip -9n <"$from/gnssd.1" | put 644 share/man/man1/gnssd.1.gz
@@ -43,6 +46,6 @@ fi
 [ -n "$DESTDIR" ] || cat <<EOF
 Installed $PREFIX/bin/gnssd. To run it as a service, as root:
   systemd-sysusers
-  udevadm control --reload && udevadm trigger --sysname-match='ttyACM*'
+  udevadm control --reload && udevadm trigger --sysname-match='ttyACM*' --sysname-match='gnss*'
   systemctl daemon-reload && systemctl enable gnssd && systemctl restart gnssd
 EOF
