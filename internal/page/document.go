@@ -24,12 +24,17 @@ func writeDocument(w io.Writer, body string, scripts []string, connectTo string,
 	style, script := assets("theme.css", "layout.css", "print.css"), "'use strict';\n"+assets(sharedScripts...)+assets(scripts...)
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; connect-src " + connectTo +
 		"; style-src " + sourceHash(style) + "; script-src " + sourceHash(script)
-	// A Replacer never looks into what it has put in, so nothing in the data is taken for a marker.
-	_, err := strings.NewReplacer(
-		"{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", string(data),
+	parts := strings.NewReplacer(
+		"{{policy}}", policy, "{{style}}", style, "{{script}}", script,
 		"{{body}}", strings.Replace(assets(body), "{{map}}", assets("map.html"), 1),
-	).WriteString(w, assets("frame.html"))
-	return err
+	)
+	before, after, _ := strings.Cut(assets("frame.html"), "{{data}}")
+	for _, part := range [][]byte{[]byte(parts.Replace(before)), data, []byte(parts.Replace(after))} {
+		if _, err := w.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func assets(names ...string) string {

@@ -54,7 +54,9 @@ type trackPoints []trackPoint
 // MarshalJSON writes five integers a point, as track.js reads them: the changes of time, longitude and latitude
 // since the point before, the speed in tenths of a metre a second, and the way.
 func (points trackPoints) MarshalJSON() ([]byte, error) {
-	text, before := []byte{'['}, trackPoint{}
+	const usualBytes = 24 // of a point
+	text := append(make([]byte, 0, usualBytes*len(points)), '[')
+	var before trackPoint
 	for _, p := range points {
 		for _, n := range [...]int64{
 			p.unixMilli - before.unixMilli, int64(p.lon) - int64(before.lon), int64(p.lat) - int64(before.lat),
