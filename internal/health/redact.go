@@ -14,7 +14,7 @@ const withheld = "(needs http.token)"
 // words, never from a layer, a sink or a server.
 var publicTexts = map[string]bool{
 	"Health.Version": true, "Health.Consumers": true, "Receiver.Device": true, "Rate.Protocol": true,
-	"Consumer.Policy": true, "Sink.Name": true, "Sink.Type": true,
+	"Consumer.Policy": true, "Sink.Name": true, "Sink.Type": true, "Sink.MQTTVersion": true,
 }
 
 var (
