@@ -3,64 +3,130 @@ package soak
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
 )
 
-// slack widens a gap by what a kill can cost the spool, and by the time an exit takes to be confirmed.
-const slack = 2 * time.Second
+const (
+	// slack widens a gap by what a kill can cost the spool, and by the time an exit takes to be confirmed.
+	slack = 2 * time.Second
+	// ruleSlack is the same for the rules, which take some seconds to decide.
+	ruleSlack = 10 * time.Second
+	// ruleTolerance allows for the speeds that noise has hidden from the daemon, and not from the replay.
+	ruleTolerance = 500 * time.Millisecond
+	// damageReach is how far back the bytes that a damaged file loses may go.
+	damageReach = 30 * time.Second
+)
 
-// replayWhatWasRead gives the events of an untroubled run over the fixes that the spool recorded.
-func (s *soak) replayWhatWasRead() []rig.Record {
-	var nmea []byte
-	last, count := -1, 0
-	for _, f := range rig.Read(s, s.daemon.Path("archive.jsonl")) {
-		elapsed := f.Time.Sub(s.drive.Start)
-		if lon, lat, _, _ := s.drive.Track(elapsed); math.Hypot(lon-f.Lon, lat-f.Lat) > 1e-7 {
-			s.Fatalf("a fix that was never sent: %+v", f)
-		}
-		if n := int(elapsed / period); n > last { // not a redelivery
-			nmea = append(nmea, s.drive.Epochs(n, n+1, period)...)
-			last, count = n, count+1
-		}
-	}
-	s.Logf("%d fixes were read and spooled, of %d sent", count, last+1)
-	replay := exec.Command(rig.Binary, "replay", "-", "--emit", "event", "--zones", s.daemon.Path("site.geojson"))
-	replay.Stdin = bytes.NewReader(nmea)
+var ruleTypes = []record.Type{record.TypeApproach, record.TypeOverspeed, record.TypeStop, record.TypeMove}
+
+type span struct{ from, to time.Time }
+
+func (s *soak) replay(input io.Reader, name string) []rig.Record {
+	replay := exec.Command(rig.Binary, "replay", name, "--config", s.daemon.Path("gnssd.yaml"), "--consumer", "fleet")
+	replay.Stdin = input
 	out, err := replay.Output()
 	rig.Check(s, err)
 	return rig.Parse(s, out)
 }
 
-func (s *soak) judgeEvents(published, printed []rig.Record) {
-	want := s.replayWhatWasRead()
-	for name, got := range map[string][]rig.Record{"MQTT": published, "stdout": printed} {
-		inside := map[string]bool{}
-		for _, e := range rig.Only(got, record.TypeEnter, record.TypeExit) {
-			if inside[e.Zone] == (e.Type == record.TypeEnter) {
-				s.Errorf("%s: enter and exit do not alternate at %+v", name, e)
-			}
-			inside[e.Zone] = e.Type == record.TypeEnter
+// replayWhatWasRead gives the events of an untroubled run over the fixes that the spool recorded.
+func (s *soak) replayWhatWasRead() []rig.Record {
+	var input bytes.Buffer
+	last, count := -1, 0
+	for _, f := range rig.Read(s, s.daemon.Path("archive.jsonl")) {
+		elapsed := f.Time.Sub(s.drive.Start)
+		if lon, lat, _, _ := s.drive.Track(elapsed); math.Hypot(lon-f.Lon, lat-f.Lat) > 2e-7 {
+			s.Fatalf("a fix that was never sent: %+v", f)
 		}
-		gaps := rig.Only(got, record.TypeGap)
-		ours, theirs := outside(gaps, got), outside(gaps, want)
-		same := 0
-		for same < min(len(ours), len(theirs)) && ours[same] == theirs[same] {
-			same++
+		if n := int(elapsed / period); n > last { // not a redelivery
+			input.Write(s.epoch(n))
+			last, count = n, count+1
 		}
-		if same == 0 || same < max(len(ours), len(theirs)) {
-			s.Errorf("%s: after %d equal events come\n%q\nbut the replay has\n%q", name, same,
-				ours[same:min(same+4, len(ours))], theirs[same:min(same+4, len(theirs))])
-		}
-		s.Logf("%s: %d events equal the replay's to the millisecond; %d more lie within %v of one of %d gaps",
-			name, same, len(rig.Story(got))-len(ours), slack, len(gaps))
 	}
+	s.Logf("%d fixes were read and spooled, of %d sent", count, last+1)
+	return s.replay(&input, "-")
+}
+
+func (s *soak) judgeEvents(sink string, got, want []rig.Record) {
+	s.judgeAlternation(sink, got)
+	unsure := slices.Clone(s.damaged)
+	for _, gap := range rig.Only(got, record.TypeGap) {
+		switch {
+		case !gap.Since.IsZero():
+			unsure = append(unsure, span{gap.Since, gap.Time})
+		case gap.Cause == record.CauseRefused:
+			unsure = append(unsure, span{gap.Time.Add(-damageReach), gap.Time})
+			s.Logf("%s: %d set aside at %v", sink, gap.Lost, gap.Time)
+		}
+	}
+	crossings := s.compare(sink, got, want, unsure, slack, 0, record.TypeEnter, record.TypeExit)
+	rules := 0
+	for _, t := range ruleTypes {
+		rules += s.compare(sink, got, want, unsure, ruleSlack, ruleTolerance, t)
+	}
+	if crossings == 0 {
+		s.Errorf("%s: no event could be compared", sink)
+	}
+	s.Logf("%s: %d of %d enters and exits equal the replay's to the millisecond, and %d of %d events of rules agree; "+
+		"the rest lie near one of %d gaps and damaged files", sink, crossings, len(rig.Story(got)), rules, len(rig.Only(got, ruleTypes...)), len(unsure))
+}
+
+// judgeAlternation holds a sink to enter, exit, enter for each zone. Only a gap that stands for lost events excuses it.
+func (s *soak) judgeAlternation(sink string, got []rig.Record) {
+	inside, excused := map[string]bool{}, false
+	for _, e := range rig.Only(got, record.TypeEnter, record.TypeExit, record.TypeGap) {
+		if e.Type == record.TypeGap {
+			if e.Cause == record.CauseOutbox || e.Cause == record.CauseRefused {
+				clear(inside)
+				excused = true
+			}
+			continue
+		}
+		if was, known := inside[e.Zone]; (known || !excused) && was == (e.Type == record.TypeEnter) {
+			s.Errorf("%s: enter and exit do not alternate at %+v", sink, e)
+		}
+		inside[e.Zone] = e.Type == record.TypeEnter
+	}
+}
+
+// compare fails unless the two have the same events of these types away from the unsure spans, and counts them.
+func (s *soak) compare(sink string, got, want []rig.Record, unsure []span, slack, tolerance time.Duration, types ...record.Type) int {
+	sure := func(records []rig.Record) []rig.Record {
+		return slices.DeleteFunc(rig.Only(records, types...), func(e rig.Record) bool {
+			return slices.ContainsFunc(unsure, func(u span) bool { return e.Time.After(u.from.Add(-slack)) && e.Time.Before(u.to.Add(slack)) })
+		})
+	}
+	ours, theirs := sure(got), sure(want)
+	same := 0
+	for ; same < min(len(ours), len(theirs)); same++ {
+		a, b := ours[same], theirs[same]
+		if a.Type != b.Type || a.Zone != b.Zone || a.State != b.State || a.Time.Sub(b.Time).Abs() > tolerance {
+			break
+		}
+	}
+	if same < max(len(ours), len(theirs)) {
+		s.Errorf("%s: after %d equal events come\n%q\nbut the replay has\n%q", sink, same, describe(ours[same:]), describe(theirs[same:]))
+	}
+	return same
+}
+
+func describe(events []rig.Record) (first []string) {
+	for _, e := range events[:min(len(events), 4)] {
+		first = append(first, fmt.Sprint(e.Type, " ", e.Zone, e.State, " ", e.Time.Format("15:04:05.000")))
+	}
+	return first
+}
+
+func (s *soak) judgeAges(printed []rig.Record) {
 	for _, f := range rig.Only(printed, record.TypeFix) {
 		if f.AgeMS > 250 {
 			s.Fatalf("a fix was handed over past its budget: %+v", f)
@@ -68,18 +134,27 @@ func (s *soak) judgeEvents(published, printed []rig.Record) {
 	}
 }
 
-// outside describes the enters and exits that no gap covers.
-func outside(gaps, records []rig.Record) []string {
-	var events []string
-	for _, e := range rig.Only(records, record.TypeEnter, record.TypeExit) {
-		covers := func(gap rig.Record) bool {
-			return e.Time.After(gap.Since.Add(-slack)) && e.Time.Before(gap.Time.Add(slack))
+// judgeRecording compares the last process's events with a replay of the recorder's folder.
+func (s *soak) judgeRecording(written []rig.Record) {
+	earlier := []span{{s.drive.Start, s.startedAt}}
+	same := s.compare("the recording", written, s.replay(nil, s.daemon.Path("recordings")), earlier, 0, 0,
+		append(record.CrossingTypes.List(), ruleTypes...)...)
+	s.Logf("the recording gives the last process's %d events", same)
+}
+
+// judgeRecovery waits for corrections, time and the store to work again after the last fault.
+func (s *soak) judgeRecovery() {
+	for deadline := time.Now().Add(2 * time.Minute); ; s.watch(time.Second) {
+		h := s.daemon.Health()
+		if h.Corrections.State == figures.CorrectionsOK && h.Chrony.State == figures.ChronyOK && h.Store.Error == "" && h.Zones.Error == "" {
+			s.Logf("the last process passed on %d corrections and %d time samples", h.Corrections.Messages, h.Chrony.Samples)
+			return
 		}
-		if !slices.ContainsFunc(gaps, covers) {
-			events = append(events, fmt.Sprint(e.Type, " ", e.Zone, " ", e.Time.Format("15:04:05.000")))
+		if time.Now().After(deadline) {
+			s.Errorf("no recovery: %q; chrony %+v", h.Reasons, h.Chrony)
+			return
 		}
 	}
-	return events
 }
 
 type sample [3]float64
@@ -104,11 +179,11 @@ func (s *soak) judgeGrowth() {
 	third := len(s.samples) / 3
 	for i, name := range sampleNames {
 		median := func(samples []sample) float64 {
-			var figures []float64
+			var values []float64
 			for _, one := range samples {
-				figures = append(figures, one[i])
+				values = append(values, one[i])
 			}
-			return slices.Sorted(slices.Values(figures))[len(figures)/2]
+			return slices.Sorted(slices.Values(values))[len(values)/2]
 		}
 		early, late := median(s.samples[:third]), median(s.samples[len(s.samples)-third:])
 		s.Logf("%s: %.1f early, %.1f late", name, early, late)

@@ -6,30 +6,42 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
+	"github.com/gnssd/gnssd/internal/sim"
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
 var (
 	duration = flag.Duration("for", 30*time.Minute, "how long to soak")
 	seed     = flag.Uint64("seed", 1, "chooses the faults")
+	verbose  = flag.Bool("faults", false, "log each fault")
 )
 
 const (
 	period = 5 * time.Millisecond
 	config = `
 zones: [site.geojson]
+geofence: {stop_after: 3s}
+ntrip: {url: %q}
+chrony: {socket: chrony.sock}
+recorder: {dir: recordings}
 consumers:
-  - {name: fleet, emit: [event], sinks: [{type: mqtt, url: %q, topic: soak}]}
+  - name: fleet
+    emit: [event, approach, overspeed, stop, move]
+    sinks: [{type: mqtt, url: %q, topic: soak}, {type: webhook, url: %q}, {type: file, path: events.jsonl}]
   - {name: screen, latency_budget: 250ms, capacity: 58, sinks: [{type: stdout}]}
   - {name: archive, policy: spool, emit: [fix], sinks: [{type: file, path: archive.jsonl, max_bytes: 4GiB}]}
 `
@@ -37,23 +49,43 @@ consumers:
 
 // The track laps these in 16 s. Reloads change only zones far from it, so that one replay serves as the reference.
 var onTrack = []string{
-	rig.Box("gate", 50, -10, 54, 10), rig.Box("yard", 90, 20, 150, 60), rig.Box("apron", 80, 40, 130, 110), rig.Box("ramp", -20, 30, 20, 34),
+	rig.With(rig.Box("gate", 50, -10, 54, 10), `"approach_m":20`), rig.Box("yard", 90, 20, 150, 60),
+	rig.With(rig.Box("apron", 10, 40, 130, 110), `"speed_limit":"60 km/h"`), rig.Box("ramp", -20, 30, 20, 34),
+}
+
+// withStops brakes to a halt once a minute, stands for a while, and speeds up again.
+func withStops(track sim.Track) sim.Track {
+	const cycle, driving, changing = 60.0, 44.0, 4.0 // seconds
+	return func(elapsed time.Duration) (lon, lat, speedMPS, courseDeg float64) {
+		cycles, t := math.Floor(elapsed.Seconds()/cycle), math.Mod(elapsed.Seconds(), cycle)
+		braking, starting := min(max(t-driving, 0), changing), max(t-cycle+changing, 0)
+		driven := cycles*(driving+changing) + min(t, driving) + braking + (starting*starting-braking*braking)/(2*changing)
+		lon, lat, speedMPS, courseDeg = track(time.Duration(driven * float64(time.Second)))
+		return lon, lat, speedMPS * (1 + (starting-braking)/changing), courseDeg
+	}
 }
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 type soak struct {
 	*testing.T
-	random *rand.Rand
-	drive  rig.Drive
-	line   *rig.Line
-	daemon *rig.Daemon
-	broker *sinktest.Broker
+	random  *rand.Rand
+	drive   rig.Drive
+	line    *rig.Line
+	daemon  *rig.Daemon
+	broker  *sinktest.Broker
+	caster  *rig.Caster
+	chronyd *rig.Process
+	server  server
+	disk    *disk
 
-	noisy, stalled atomic.Bool
-	looks          int
-	faults         map[string]int
-	samples        []sample // since the last kill
+	noisy, stalled, binary atomic.Bool
+	sentBinary             []bool // of each epoch
+	looks                  int
+	faults                 map[string]int
+	damaged                []span
+	startedAt              time.Time // of the last process
+	samples                []sample  // of that one
 }
 
 func TestSoak(t *testing.T) {
@@ -61,8 +93,14 @@ func TestSoak(t *testing.T) {
 		T: t, random: rand.New(rand.NewPCG(*seed, 8)), line: rig.NewLine(t), broker: sinktest.StartBroker(t), faults: map[string]int{},
 		drive: rig.NewDrive(25, rig.At(0, 0), rig.At(110, 0), rig.At(110, 90), rig.At(0, 90)),
 	}
-	subscriber := s.broker.Subscribe("soak/enter", "soak/exit", "soak/gap")
-	s.daemon = rig.NewDaemon(t, s.line.Path, fmt.Sprintf(config, s.broker.URL()))
+	s.drive.Track, s.caster = withStops(s.drive.Track), rig.StartCaster(t, time.Second)
+	subscriber := s.broker.Subscribe(
+		"soak/enter", "soak/exit", "soak/gap", "soak/approach", "soak/overspeed", "soak/stop", "soak/move")
+	webhook := httptest.NewServer(&s.server)
+	defer webhook.Close()
+	s.daemon = rig.NewDaemon(t, s.line.Path, fmt.Sprintf(config, s.caster.URL(), s.broker.URL(), webhook.URL))
+	s.disk = newDisk(t, s.daemon.Path("state"))
+	s.startChronyd()
 	s.daemon.Prefix = []string{"taskset", "--cpu-list", "0"}
 	for range 3 {
 		rig.Spawn(t, exec.Command("taskset", "--cpu-list", "0", "sh", "-c", "while :; do :; done"))
@@ -81,6 +119,7 @@ func TestSoak(t *testing.T) {
 		s.fault(time.Since(began) < *duration/2)
 		s.watch(s.upTo(4 * time.Second))
 	}
+	s.judgeRecovery()
 	stopSending()
 	sender.Wait()
 	s.watch(time.Second)
@@ -94,7 +133,15 @@ func TestSoak(t *testing.T) {
 	for _, m := range subscriber.Messages() {
 		published = append(append(published, m.Payload...), '\n')
 	}
-	s.judgeEvents(rig.Parse(t, published), rig.Read(t, s.daemon.Path("screen.jsonl")))
+	webhook.Close()
+	want, written := s.replayWhatWasRead(), rig.Read(t, s.daemon.Path("events.jsonl"))
+	printed := rig.Read(t, s.daemon.Path("screen.jsonl"))
+	s.judgeEvents("MQTT", rig.Parse(t, published), want)
+	s.judgeEvents("webhook", rig.Parse(t, s.server.taken), want)
+	s.judgeEvents("file", written, want)
+	s.judgeEvents("stdout", printed, rig.Only(want, record.CrossingTypes.List()...))
+	s.judgeAges(printed)
+	s.judgeRecording(written)
 	s.judgeGrowth()
 }
 
@@ -105,7 +152,8 @@ func (s *soak) send(ctx context.Context) {
 	noise, began := rand.NewChaCha8([32]byte{byte(*seed)}), time.Now()
 	for n := 0; ctx.Err() == nil; n++ {
 		time.Sleep(time.Until(began.Add(time.Duration(n) * period)))
-		epoch := s.drive.Epochs(n, n+1, period)
+		s.sentBinary = append(s.sentBinary, s.binary.Load())
+		epoch := s.epoch(n)
 		if s.noisy.Load() {
 			junk := make([]byte, noise.Uint64()%200)
 			_, _ = noise.Read(junk)
@@ -114,8 +162,15 @@ func (s *soak) send(ctx context.Context) {
 		}
 		if s.line.Opened() {
 			s.line.Send(epoch)
+			s.line.Discard()
 		}
 	}
+}
+
+func (s *soak) epoch(n int) []byte {
+	drive := s.drive
+	drive.Binary = s.sentBinary[n]
+	return drive.Epochs(n, n+1, period)
 }
 
 // readStdout copies the daemon's stdout to a file, except while stalled. The function returned waits for the end.
@@ -145,42 +200,7 @@ func (s *soak) writeZones() {
 	rig.WriteLayer(s, s.daemon.Path("site.geojson"), append(rig.Blobs(900+s.random.IntN(100), 40, 5000), onTrack...)...)
 }
 
-func (s *soak) fault(mayKill bool) {
-	during := func(begin, end func(), longest time.Duration) func() {
-		return func() { begin(); s.watch(s.upTo(longest)); end() }
-	}
-	flagged := func(flag *atomic.Bool) func() {
-		return during(func() { flag.Store(true) }, func() { flag.Store(false) }, 10*time.Second)
-	}
-	breakZones := func() { rig.Check(s, os.WriteFile(s.daemon.Path("site.geojson"), []byte(`{"type":"Feat`), 0o600)) }
-	faults := []struct {
-		name  string
-		cause func()
-	}{
-		{"unplug", during(s.line.Unplug, s.line.Plug, 18*time.Second)},
-		{"noise", flagged(&s.noisy)},
-		{"stalled sink", flagged(&s.stalled)},
-		{"reload", s.writeZones},
-		{"broken layer", during(breakZones, s.writeZones, 3*time.Second)},
-		{"broker restart", during(s.broker.Stop, s.broker.Start, 15*time.Second)},
-		{"SIGSTOP", func() {
-			s.daemon.Signal(syscall.SIGSTOP)
-			time.Sleep(s.upTo(3 * time.Second))
-			s.daemon.Signal(syscall.SIGCONT)
-		}},
-		{"kill -9", func() {
-			s.daemon.Kill()
-			s.daemon.Start()
-			s.samples = nil
-		}},
-	}
-	if !mayKill {
-		faults = faults[:len(faults)-1]
-	}
-	chosen := faults[s.random.IntN(len(faults))]
-	s.faults[chosen.name]++
-	chosen.cause()
-}
+func (s *soak) startChronyd() { s.chronyd = rig.Chronyd(s, s.daemon.Path("chrony.sock")) }
 
 func (s *soak) watch(d time.Duration) {
 	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
@@ -193,7 +213,7 @@ func (s *soak) watch(d time.Duration) {
 
 func (s *soak) drained() bool {
 	for _, c := range s.daemon.Health().Consumers {
-		if c.Pending > 0 || c.Sinks[0].Backlog > 0 {
+		if c.Pending > 0 || slices.ContainsFunc(c.Sinks, func(s figures.Sink) bool { return s.Backlog > 0 }) {
 			return false
 		}
 	}
