@@ -3,7 +3,7 @@ LAYERS ?=
 SOAK   ?= 30m
 SEED   ?= 1
 
-PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nmea2 python3-paho-mqtt mosquitto libgeos-dev
+PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nmea2 python3-paho-mqtt mosquitto libgeos-dev rtklib chrony
 
 .PHONY: bench soak peers
 

@@ -65,7 +65,14 @@ consumers:
   #  sinks:
   #    - type: mqtt
   #      url: mqtts://broker.example.com:8883
+  #      format: json
   #      topic: gnssd/gw1
+  #      topic_per_type: true
+  #      presence: retained
+  #      max_rate: 90
+  #      version: auto
+  #      keep_alive: 1m
+  #      alpn: [mqtt]
   #      client_id: gw1
   #      username: gw1
   #      password: {credential: mqtt-password}   # or {file: PATH}, or the text itself
@@ -73,6 +80,10 @@ consumers:
   #      cert_file: gw1.pem
   #      key_file: gw1.key
   #      timeout: 5s
+  #    - type: webhook
+  #      url: https://fleet.example.com/track
+  #      gzip: true
+  #      linger: 5m
 
   # An example: events to a file, a command and a web server.
   #- name: site
@@ -106,10 +117,10 @@ http:
   #token: {credential: http-token}   # example; the page needs one on any address but loopback
 
 gpsd:
-  #listen: off             # 127.0.0.1:2947 serves gpsd's clients
+  #listen: off             # localhost:2947 serves gpsd's clients
 
 nmea:
-  #listen: off             # 127.0.0.1:10110 serves NMEA, as for a chart plotter
+  #listen: off             # localhost:10110 serves NMEA, as for a chart plotter
 
 chrony:
   #socket: /run/chrony.gnssd.sock   # example; chrony's refclock SOCK
@@ -119,7 +130,7 @@ ntrip:
   #send_position: false
 
 recorder:
-  #dir: /var/lib/gnssd/recordings   # example; keeps the receiver's bytes for `gnssd replay`
+  #dir: /var/log/gnssd/recordings   # example; keeps the receiver's bytes for `gnssd replay`
   #max_bytes: 256MiB
 
 #state_dir: /var/lib/gnssd # example; the service has its own

@@ -70,7 +70,7 @@ func printChecked(w io.Writer, cfg *config.Config) {
 		fmt.Fprintf(w, "  its overload never slows the receiver below %.3g Hz\n", c.MinRateHz)
 	}
 	if len(cfg.UnreadSecrets) > 0 {
-		fmt.Fprintf(w, "out of reach here, so the sinks were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
+		fmt.Fprintf(w, "out of reach here, so webhooks and brokers were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
 	}
 }
 

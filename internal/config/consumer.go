@@ -76,7 +76,7 @@ func (c *Config) addConsumer(v value) error {
 	if added := &c.Consumers[len(c.Consumers)-1]; len(added.Sinks) == 0 {
 		added.Sinks = []Sink{{Type: Stdout, Name: string(Stdout)}}
 	}
-	return nil
+	return c.Consumers[len(c.Consumers)-1].checkSinks(given)
 }
 
 // derive fills in what follows from the budget. By Little's law, a queue that is to be crossed within

@@ -39,7 +39,7 @@ func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
 
 	equal(t, tables["Keys"], defaults(new(Config).keys()))
 	equal(t, tables["Consumers"], defaults(append(new(Consumer).keys(), key{name: "sinks"})))
-	for _, kind := range sinkTypes {
+	for _, kind := range sinkTypes() {
 		documented := maps.Clone(tables["Sinks"])
 		maps.Copy(documented, tables[string(kind)])
 		if kind == Webhook || kind == MQTT {

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf16"
+
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 func write(t testing.TB, path, text string) string {
@@ -44,14 +46,15 @@ func TestDefault(t *testing.T) {
 	equal(t, Default(), &Config{
 		Receiver:     Receiver{Protocol: "auto", ExpectWithin: 3 * time.Second},
 		ZonesRefresh: 5 * time.Minute,
-		Geofence:     Geofence{MaxGap: 15 * time.Second},
+		Geofence:     Geofence{MaxGap: 15 * time.Second, MinRateHz: 2, StopAfter: time.Minute},
 		Ladder:       Ladder{0.7, 0.3, 30 * time.Second, time.Minute, GeometryAuto},
 		Consumers: []Consumer{{
 			Name: "main", LatencyBudget: 2 * time.Second, Policy: DropOldest, Workers: 2, Burst: 1, MinRateHz: 0.5,
 			Capacity: 23, CapacityWhy: "10 Hz (assumed) x 2s x 1.15 = 23", MaxBytes: 256 << 20,
-			Emit: Emit{true, true, true}, Sinks: []Sink{{Type: Stdout, Name: "stdout"}},
+			Emit: Emit{true, true, true}, Types: record.DefaultTypes, Heartbeat: 5 * time.Minute, Sinks: []Sink{{Type: Stdout, Name: "stdout"}},
 		}},
-		Outbox:   Outbox{64 << 20},
+		Outbox:   Outbox{64 << 20, SyncBefore},
+		Recorder: Recorder{MaxBytes: 256 << 20},
 		HTTP:     HTTP{Listen: "127.0.0.1:2948"},
 		LogLevel: "info",
 	})
@@ -71,12 +74,17 @@ func TestFilesThatSayNothing(t *testing.T) {
 func TestEveryKey(t *testing.T) {
 	dir := t.TempDir()
 	c, err := Load(write(t, filepath.Join(dir, "gnssd.yaml"), `
-receiver: {device: "tcp://[::1]:5000", baud: 9600, protocol: UBX, rate_hz: 5, expect_within: 1.5s}
-zones: [site.kml, /srv/zones, "https://example.com/a//b.geojson?v=1"]
+receiver: {device: "tcp://[::1]:5000", baud: 9600, protocol: UBX, rate_hz: 5, expect_within: 1.5s, start: [gnss-on, now]}
+gateway: truck7
+zones: [site.kml, {path: /srv/zones, name_from: ref, radius_m: 25}, "https://example.com/a//b.geojson?v=1"]
 zones_refresh: 1h30m
-geofence: {margin_m: 0, dwell: 5 m, max_gap: 20s}
+geofence: {margin_m: 0, dwell: 5 m, max_gap: 20s, min_rate_hz: 1, speed_limit: 10 m/s, stop_after: 2m}
 ladder: {degrade_at: 0.9, recover_at: .1, sustained: 1s, restore_after: 2s, geometry: exact}
-outbox: {max_bytes: 64MB}
+outbox: {max_bytes: 64MB, sync: after}
+nmea: {listen: "localhost:10110"}
+chrony: {socket: /run/c.sock}
+ntrip: {url: "ntrip://u:p@caster/M", send_position: yes}
+recorder: {dir: raw, max_bytes: 1MiB}
 http: {listen: ":80", token: 0123}
 gpsd: {listen: "[::1]:2947"}
 state_dir: ../state
@@ -93,7 +101,10 @@ consumers:
     promise_within: 3s
     tick_within: 500us
     max_bytes: 1.5 GiB
-    emit: event
+    emit: [event, Stop]
+    zones: site/g*
+    max_age: 30s
+    fields: [lat, zones]
     sinks:
       - {type: file, path: a.jsonl}
       - {type: file, path: /b.jsonl, max_bytes: 4096, keep: 0}
@@ -105,21 +116,30 @@ consumers:
 	if err != nil {
 		t.Fatal(err)
 	}
+	emitted := record.CrossingTypes | record.TypesOf(record.TypeStop)
 	equal(t, c, &Config{
-		Receiver:     Receiver{"tcp://[::1]:5000", 9600, "ubx", 5, 1500 * time.Millisecond},
+		Receiver:     Receiver{"tcp://[::1]:5000", 9600, "ubx", 5, 1500 * time.Millisecond, []string{"gnss-on", "now"}},
+		Gateway:      "truck7",
+		Layers:       []ZoneSource{{Path: dir + "/site.kml"}, {"/srv/zones", "ref", 25}, {Path: "https://example.com/a//b.geojson?v=1"}},
 		Zones:        []string{dir + "/site.kml", "/srv/zones", "https://example.com/a//b.geojson?v=1"},
 		ZonesRefresh: 90 * time.Minute,
-		Geofence:     Geofence{new(0.0), 5 * time.Minute, 20 * time.Second},
+		Geofence:     Geofence{new(0.0), 5 * time.Minute, 20 * time.Second, 1, 10, 2 * time.Minute},
 		Ladder:       Ladder{0.9, 0.1, time.Second, 2 * time.Second, GeometryExact},
-		Outbox:       Outbox{64_000_000},
+		Outbox:       Outbox{64_000_000, SyncAfter},
 		HTTP:         HTTP{":80", "0123"},
-		GPSD:         GPSD{"[::1]:2947"},
+		GPSD:         Server{"[::1]:2947"},
+		NMEA:         Server{"localhost:10110"},
+		Chrony:       Chrony{"/run/c.sock"},
+		NTRIP:        NTRIP{"ntrip://u:p@caster/M", true},
+		Recorder:     Recorder{dir + "/raw", 1 << 20},
 		StateDir:     filepath.Dir(dir) + "/state",
 		LogLevel:     "warn",
 		Consumers: []Consumer{{
 			Name: "no", LatencyBudget: 250 * time.Millisecond, Policy: Spool, Capacity: 10, CapacityWhy: "set by the capacity key",
 			Workers: 4, Sample: 10 * time.Second, Burst: 3, MinRateHz: 2, PromiseWithin: 3 * time.Second,
 			TickWithin: 500 * time.Microsecond, MaxBytes: 3 << 29, Emit: Emit{Event: true},
+			Gateway: "truck7", MinRateSet: true, Types: emitted, Named: emitted, Zones: []string{"site/g*"}, MaxAge: 30 * time.Second,
+			Heartbeat: 5 * time.Minute, Omit: ^record.FieldsOf("type", "lat", "zones", "maybe", "resent"),
 			Sinks: []Sink{
 				{Type: File, Name: "file", Path: dir + "/a.jsonl", MaxBytes: 64 << 20, Keep: 4},
 				{Type: File, Name: "file-2", Path: "/b.jsonl", MaxBytes: 4096},
@@ -129,11 +149,11 @@ consumers:
 				},
 				{Type: Exec, Name: "log", Command: []string{"logger"}, Attempts: 1, Timeout: time.Second},
 				{
-					Type: Webhook, Name: "webhook", URL: "https://example.com/In", Timeout: 10 * time.Second, Batch: 100,
+					Type: Webhook, Format: NDJSON, Name: "webhook", URL: "https://example.com/In", Timeout: 10 * time.Second, Batch: 100,
 					HMACKey: "k", CAFile: dir + "/ca.pem", Headers: []Header{{"X-A.b", "1e3"}},
 				},
 				{
-					Type: MQTT, Name: "mqtt", URL: "mqtts://broker", Timeout: 5 * time.Second, Topic: "Fleet/1",
+					Type: MQTT, Format: JSON, Presence: PresenceRetained, KeepAlive: time.Minute, Name: "mqtt", URL: "mqtts://broker", Timeout: 5 * time.Second, Topic: "Fleet/1",
 					ClientID: "c", Username: "u", Password: " p ", CertFile: dir + "/c", KeyFile: dir + "/k",
 				},
 			},
@@ -181,7 +201,7 @@ func TestFlagsWinOverVariablesOverTheFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, c.Receiver, Receiver{work + "/pci-0000:00:14.0-usb-0:1:1.0", 0, "mtk", 20, 3 * time.Second})
+	equal(t, c.Receiver, Receiver{work + "/pci-0000:00:14.0-usb-0:1:1.0", 0, "mtk", 20, 3 * time.Second, nil})
 	equal(t, c.Consumers[0].Capacity, 46)
 	equal(t, c.HTTP.Listen, "")
 

@@ -104,12 +104,12 @@ func (m meter) store(s figures.Store) {
 	m.flag("store_failing", "1 while state cannot be stored.", s.Error != "")
 	m.gauge("store_warnings", "Warnings about the state folder; /healthz has their text.", float64(len(s.Warnings)))
 	m.gauge("store_bytes", "Size of the store.", float64(s.Bytes))
-	m.counter("store_commits", "Transactions written to the store.", s.Commits)
-	m.counter("store_unjournaled_posts", "Posts of events that the journal could not take.", s.Unjournaled)
-	m.counter("store_set_aside_dropped_records", "Records set aside faster than their file could be written.", s.SetAsideDropped)
+	m.counter("store_commits", "Writes to the logs.", s.Commits)
+	m.counter("store_unjournaled_posts", "Events that went out before a slow or failed disk had them.", s.Unjournaled)
+	m.counter("store_set_aside_dropped_records", "Records set aside that their file had no room for.", s.SetAsideDropped)
 }
 
-func (m meter) clients(server string, c *figures.GPSD) {
+func (m meter) clients(server string, c *figures.Clients) {
 	if c == nil {
 		return
 	}
@@ -202,6 +202,10 @@ func (m meter) sink(s figures.Sink) {
 	m.counter("sink_delivered_records", "Records that the sink took.", s.Delivered)
 	m.counter("sink_failures", "Writes that failed.", s.Failures)
 	m.counter("sink_lost_events", "Events that passed the outbox's bound; a gap event covers them.", s.Lost)
-	m.counter("sink_set_aside_records", "Records that the sink will never take.", s.SetAside)
+	m.counter("sink_set_aside_records", "Records that the sink would not take; a gap event covers the events.", s.SetAside)
+	m.gauge("sink_set_aside_kept_records", "Records that wait for `gnssd resend`.", float64(s.SetAsideKept))
+	m.counter("sink_expired_events", "Events that waited longer than max_age; a gap event covers them.", s.Expired)
+	m.counter("sink_sent_bytes", "Bytes sent on the network, TLS included.", s.BytesSent)
+	m.counter("sink_received_bytes", "Bytes received on the network, TLS included.", s.BytesReceived)
 	m.counter("sink_missed_records", "Fix and status records that went by while the sink was busy or down.", s.Missed)
 }
