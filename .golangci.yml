@@ -123,6 +123,8 @@ linters:
           files: ["**/internal/page/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
+            - github.com/gnssd/gnssd/internal/health
+            - github.com/gnssd/gnssd/internal/ingest
             - github.com/gnssd/gnssd/internal/figures
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record

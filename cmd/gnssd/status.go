@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,14 +44,11 @@ With --watch, 0 once interrupted.`,
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "show it again every second, until interrupted")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the snapshot as /healthz gives it, one a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		base, err := daemonURL(address, flags)
+		daemon, err := findDaemon(address, flags)
 		if err != nil {
 			return err
 		}
-		// Its own transport, because a proxy named in the environment is no way to reach the gateway itself.
-		client := &http.Client{Transport: &http.Transport{}, Timeout: statusTimeout}
-		defer client.CloseIdleConnections()
-		viewer := statusViewer{client: client, base: base, asJSON: asJSON}
+		viewer := statusViewer{daemon, asJSON}
 		if watch {
 			return viewer.watch(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		}
@@ -86,8 +81,7 @@ func daemonURL(address string, flags *configFlags) (*url.URL, error) {
 }
 
 type statusViewer struct {
-	client *http.Client
-	base   *url.URL
+	daemon daemonClient
 	asJSON bool
 }
 
@@ -140,24 +134,13 @@ func (v statusViewer) watch(ctx context.Context, out, errOut io.Writer) error {
 
 // ask fetches a snapshot, and returns it as it is to be printed.
 func (v statusViewer) ask(ctx context.Context) (string, figures.Status, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, v.base.JoinPath("healthz").String(), nil)
+	code, body, err := v.daemon.get(ctx, "healthz")
 	if err != nil {
 		return "", "", err
 	}
-	response, err := v.client.Do(request)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		return "", "", fmt.Errorf("nothing listens at %s; start gnssd, or say where it is with --config or --address", v.base.Host)
-	} else if err != nil {
-		return "", "", fmt.Errorf("no answer from %s: %w", v.base.Host, errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxSnapshotBytes))
-	if err != nil {
-		return "", "", fmt.Errorf("no whole answer from %s: %w", v.base.Host, err)
-	}
 	var h figures.Health
 	if json.Unmarshal(body, &h) != nil || h.Status == "" || h.Receiver.State == "" {
-		return "", "", fmt.Errorf("what answers at %s is not gnssd's health endpoint (HTTP %d); check http.listen or --address", v.base.Host, response.StatusCode)
+		return "", "", fmt.Errorf("what answers at %s is not gnssd's health endpoint (HTTP %d); check http.listen or --address", v.daemon.base.Host, code)
 	}
 	if v.asJSON {
 		return string(body), h.Status, nil

@@ -30,6 +30,16 @@ var mistakes = [][2]string{
 	{"ladder: {}\n\nladder: {}", `gnssd.yaml:3: ladder: is already set on line 1`},
 	{oneSink("type: stdout, type: file"), `consumers[0].sinks[0].type: is already set`},
 
+	// Keys that conflict, and units.
+	{"geofence: {speed_limit: 30}", `geofence.speed_limit: "30" has no unit; add km/h`},
+	{"consumers: [{simplify_m: 5, latency_budget: 1s}]", `latency_budget: with simplify_m a corner shows one epoch (1s) late`},
+	{"consumers: [{simplify_m: 5, sample: 10s}]", `sample: would drop corners`},
+	{"consumers: [{heartbeat: 1m}]", `heartbeat: only goes with simplify_m`},
+	{"consumers: [{fields: [latitude]}]", `fields[0]: "latitude" is not one of`},
+	{"zones: [{radius_m: 5}]", `zones[0]: needs the key path`},
+	{"receiver: {protocol: none}\nntrip: {url: 'ntrip://caster/M'}", `ntrip.url: corrections are written to the receiver`},
+	{"gpsd: {listen: ':7'}\nnmea: {listen: ':7'}", `nmea.listen: ":7" is also gpsd.listen`},
+
 	// Shapes.
 	{"- a", `gnssd.yaml:1: needs "key: value" lines`},
 	{"receiver: /dev/ttyS0", `receiver: needs "key: value" lines`},
@@ -61,7 +71,7 @@ var mistakes = [][2]string{
 	{"http: {listen: 'localhost:70000'}", `is not HOST:PORT`},
 	{"log_level: loud", `"loud" is not one of debug, info, warn or error`},
 	{"consumers: [{policy: block}]", `use spool`},
-	{"consumers: [{emit: [fix, events]}]", `emit[1]: "events" is not one of fix, event or status`},
+	{"consumers: [{emit: [fix, events]}]", `emit[1]: "events" is not one of event, fix, enter,`},
 	{"consumers: [{emit: []}]", `emit: is empty`},
 	{"consumers: [{name: ..}]", `".." is not a name`},
 	{"consumers: [{name: a/b}]", `"a/b" is not a name`},

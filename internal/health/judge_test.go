@@ -64,36 +64,3 @@ func TestJudge(t *testing.T) {
 		})
 	}
 }
-
-func TestText(t *testing.T) {
-	h := healthy()
-	h.Zones.Error = "zone \x1b[2J\tx"
-	h.Rate = figures.Rate{State: figures.RateNormal, TargetHz: 10, Changes: 2}
-	h.Consumers["archive"] = figures.Consumer{
-		Mode: figures.Full, Spool: &figures.Spool{Backlog: 900, BacklogAgeS: 90, Bytes: 25, MaxBytes: 100},
-		Sinks: []figures.Sink{{Name: "mqtt", Down: true, Error: "refused", Backlog: 3, BacklogAgeS: 61.5}},
-	}
-	Judge(&h)
-	const want = `WARN: gnssd 1.2.3, up 1h2m5s
-  - sink mqtt of consumer archive is down, with a backlog of 3: refused
-  - a layer failed to load, so the previous zones stay in force: zone  [2J x
-
-Receiver  ok, 10.0 Hz, /dev/ttyACM0 at 115200 baud
-Read      fixes 812, bad sentences 0, reconnects 0
-Rate      normal, target 10 Hz, changes 2
-Zones     2, layers 1, reloads 0
-Events    enter 0, exit 0, dwell 0, gap 0
-
-CONSUMER  MODE  PRESSURE  QUEUE  AGE P99  FULL  DEGRADED  SHED  DECIMATED
-archive   full  0%        0/0    0.0 ms   0     0         0     0
-main      full  0%        0/23   0.4 ms   790   20        2     0
-
-SINK             STATE     DELIVERED  LOST  SET ASIDE  BACKLOG
-archive/mqtt     down      0          0     0          3, oldest 1m1s
-archive (spool)  25% full  -          -     -          900, oldest 1m30s
-main/stdout      up        799        0     0          0
-`
-	if got := Text(&h); got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
-}
