@@ -3,6 +3,7 @@ package sink
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ type answer struct {
 	kind   byte
 	id     uint16 // of the message that a PUBACK is for
 	reason reason
-	stated mqtt5.Properties // in a CONNACK
+	stated *mqtt5.Properties // in a CONNACK of MQTT 5
 }
 
 // readAnswer reads either version: what a broker sends in 3.1.1 is what it sends in 5, less the end.
@@ -125,11 +126,10 @@ func readAnswer(in *bufio.Reader) (a answer, err error) {
 		a.reason = from311[min(int(body[1]), len(from311)-1)]
 	case a.kind == mqtt5.CONNACK && length > 2:
 		a.reason = reasonAt(body, 1)
-		var stated mqtt5.Properties
-		if stated.Unpack(bytes.NewBuffer(body[2:]), mqtt5.CONNACK) != nil {
+		a.stated = new(mqtt5.Properties)
+		if a.stated.Unpack(bytes.NewBuffer(body[2:]), mqtt5.CONNACK) != nil {
 			return a, errNotMQTT
 		}
-		a.stated = stated
 	case a.kind == mqtt5.DISCONNECT:
 		a.reason = reasonAt(body, 0)
 	case a.kind != mqtt5.PINGRESP:
@@ -157,7 +157,7 @@ type limits struct {
 
 // limits reads a CONNACK. What it does not state is as MQTT says, or as gnssd asked.
 func (a answer) limits(keepAlive time.Duration) limits {
-	p := a.stated
+	p := cmp.Or(a.stated, &mqtt5.Properties{})
 	l := limits{
 		inFlight: mostInFlight, packetBytes: math.MaxInt64, keepAlive: keepAlive,
 		retain: p.RetainAvailable == nil || *p.RetainAvailable != 0,

@@ -41,6 +41,7 @@ type session struct {
 	firstID int      // of the batch
 	answers []reason // for each message of the batch that has been sent
 	awaited int
+	unsent  int // of the batch; none is sent after one was refused
 	pinged  bool
 	silence *time.Timer
 	due     time.Time // of silence
@@ -102,7 +103,7 @@ func (s *session) publish(ctx context.Context, messages []message) (int, error) 
 	defer context.AfterFunc(ctx, func() { s.end(ctx.Err()) })()
 	s.newBatch(len(messages))
 	for s.alive() {
-		from, to, done := s.nextToSend(len(messages))
+		from, to, done := s.nextToSend()
 		if done {
 			break
 		}
@@ -138,18 +139,15 @@ func (s *session) newBatch(n int) {
 	if s.firstID += len(s.answers); s.firstID+n > math.MaxUint16 {
 		s.firstID = 1
 	}
-	s.answers = s.answers[:0]
+	s.answers, s.unsent = s.answers[:0], n
 }
 
-// nextToSend puts as many of the batch's n messages in flight as may be. None follows one that was refused.
-func (s *session) nextToSend(n int) (from, to int, done bool) {
+// nextToSend puts as many of the batch's messages in flight as may be.
+func (s *session) nextToSend() (from, to int, done bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	from = len(s.answers)
-	if slices.ContainsFunc(s.answers, func(r reason) bool { return r != unanswered && r.failed() }) {
-		n = from
-	}
-	to = min(n, from+s.limits.inFlight-s.awaited)
+	to = from + min(s.unsent, s.limits.inFlight-s.awaited)
 	if to > from && s.awaited == 0 {
 		s.allow(s.timeout)
 	}
@@ -157,6 +155,7 @@ func (s *session) nextToSend(n int) (from, to int, done bool) {
 		s.answers = append(s.answers, unanswered)
 	}
 	s.awaited += to - from
+	s.unsent -= to - from
 	return from, to, s.awaited == 0
 }
 
@@ -201,6 +200,9 @@ func (s *session) onAnswer(a answer) error {
 	case i >= 0 && i < len(s.answers) && s.answers[i] == unanswered: // and not a repeat
 		s.answers[i] = a.reason
 		s.awaited--
+		if a.reason.failed() {
+			s.unsent = 0
+		}
 	}
 
 	switch {
@@ -208,8 +210,11 @@ func (s *session) onAnswer(a answer) error {
 		s.rest()
 	case s.in.Buffered() == 0:
 		s.allow(s.timeout) // a slow link is not a silent one
-		// mosquitto holds further answers until TCP acknowledges this one, which the kernel would put off for 40 ms.
-		s.socket.setOption(unix.TCP_QUICKACK, 1)
+		if s.unsent == 0 {
+			// mosquitto holds further answers until TCP acknowledges this one. With nothing to send along,
+			// the kernel would put that off for 40 ms.
+			s.socket.setOption(unix.TCP_QUICKACK, 1)
+		}
 	default:
 		return nil // more answers are here already
 	}

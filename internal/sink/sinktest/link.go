@@ -15,7 +15,19 @@ type Link struct {
 
 	cut      atomic.Bool
 	refusals atomic.Int64 // connections still to hang up on
+	wire     atomic.Int64
 }
+
+// The cost of TCP over IPv4 on a mobile network, which loopback does not show.
+const (
+	headerBytes            = 52
+	segmentBytes           = 1400
+	segmentsToOpenAndClose = 7
+)
+
+// WireBytes is what has been relayed, both ways, with the headers that TCP and IP would add. Each answer is taken
+// to be acknowledged by a segment of its own.
+func (l *Link) WireBytes() int64 { return l.wire.Load() }
 
 // StartLink relays from Addr to target.
 func StartLink(t testing.TB, target string) *Link {
@@ -41,8 +53,9 @@ func StartLink(t testing.TB, target string) *Link {
 				continue
 			}
 			context.AfterFunc(t.Context(), func() { _, _ = near.Close(), far.Close() })
-			relays.Go(func() { l.relay(near, far) })
-			relays.Go(func() { l.relay(far, near) })
+			l.wire.Add(segmentsToOpenAndClose * headerBytes)
+			relays.Go(func() { l.relay(near, far, 0) })
+			relays.Go(func() { l.relay(far, near, 1) })
 		}
 	})
 	return l
@@ -63,7 +76,7 @@ func (l *Link) Mend() {
 	l.refusals.Store(0)
 }
 
-func (l *Link) relay(from, to net.Conn) {
+func (l *Link) relay(from, to net.Conn, acknowledgements int) {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
@@ -74,6 +87,8 @@ func (l *Link) relay(from, to net.Conn) {
 			_ = to.Close()
 			return
 		case !l.cut.Load():
+			segments := (n+segmentBytes-1)/segmentBytes + acknowledgements
+			l.wire.Add(int64(n + segments*headerBytes))
 			_, _ = to.Write(buffer[:n]) // the relay the other way sees the same failure
 		}
 	}
