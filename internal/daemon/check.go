@@ -4,12 +4,14 @@ import (
 	"fmt"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/ntrip"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/sink"
 )
 
-// Check finds what New would hold against the receiver's and the sinks' settings. It creates and connects to nothing.
+// Check finds what New would hold against the settings of the receiver, the corrections and the sinks.
+// It creates and connects to nothing.
 func Check(cfg *config.Config) error {
 	if c := cfg.Receiver; c.Device != "" {
 		if _, err := reader.New(reader.Options{Device: c.Device, Baud: c.Baud}, reader.Handler{}); err != nil {
@@ -18,6 +20,11 @@ func Check(cfg *config.Config) error {
 	}
 	if err := receiver.CheckRate(cfg.Receiver.Protocol, cfg.Receiver.RateHz); err != nil {
 		return err
+	}
+	if url := cfg.NTRIP.URL; url != "" {
+		if err := ntrip.CheckURL(url.Reveal()); err != nil {
+			return err
+		}
 	}
 	for _, consumer := range cfg.Consumers {
 		for _, c := range consumer.Sinks {
