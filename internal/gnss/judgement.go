@@ -23,6 +23,8 @@ type Judgement struct {
 	AtRest bool
 	// GroundSpeedMPS is the reported speed or, where that is missing or stuck at zero, the speed of the positions.
 	GroundSpeedMPS float32
+	// StatedAccuracyM is the accuracy by the receiver's own figures, before the track widened AccuracyM.
+	StatedAccuracyM float32
 }
 
 // Point is the part of a fix that events depend on, small enough to keep thousands of.

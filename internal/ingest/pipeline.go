@@ -1,10 +1,10 @@
 // Package ingest carries fixes from the reader to the sinks without ever making the reader wait.
 //
-// A fix goes two ways at once:
+// A fix is judged, and then goes two ways at once:
 //
-//	Offer -+-> trail -> tracker -> events                                 (serial; one for all consumers)
-//	       +-> gate -> queue -> workers -> in turn -> outlet              (one of each per consumer)
-//	                            (parallel)  (serial)
+//	Offer -+-> trail -> tracker -> rules -> events                        (serial; one for all consumers)
+//	       +-> selector -> queue -> workers -> in turn -> outlet          (one of each per consumer)
+//	                                (parallel)  (serial)
 //
 // The second way sheds, samples and degrades to keep its budget, and its ledger accounts for every fix. The
 // first sees every fix exactly and knows of no sink, so overload costs positions and never crossings. A tracker that
@@ -25,6 +25,7 @@ import (
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/track"
 )
 
 // Outlet takes a consumer's positions. Send waits until a sink has room, calls take at most once for up to limit
@@ -47,8 +48,10 @@ type Options struct {
 	RunID  string
 	Outlet func(consumer string) Outlet
 	Spool  func(consumer string) Spool
-	// Publish gets events, not yet addressed to a consumer, with the tracker's state after them.
-	Publish func(trackerState []byte, events []record.Event)
+	// PublishChanges gets events, not yet addressed to a consumer, with what has changed in the state behind them. A nil
+	// value deletes its key. There may be no events, and their slice is used again.
+	PublishChanges func(changes map[string][]byte, events []record.Event)
+	Publish        func(trackerState []byte, events []record.Event)
 	// OnStatus may be called on the reader's goroutine with a lock held, and must not wait.
 	OnStatus func(record.Status)
 }
@@ -56,20 +59,26 @@ type Options struct {
 // Pipeline is the trail and all consumers.
 type Pipeline struct {
 	index     atomic.Pointer[spatial.Index]
+	judge     track.Judge
 	trail     *trail
+	whole     map[string][]byte
 	consumers []*Consumer
 	cpu       cpuWatch
 }
 
 // New builds a pipeline. Fixes may be offered before Run.
 func New(o Options) *Pipeline {
-	p := &Pipeline{trail: newTrail(newCrossings(o.Index, o.Config.Geofence, o.RunID), o.Publish)}
+	p := &Pipeline{judge: track.NewJudge(o.Config.Geofence.MaxGap)}
+	if o.PublishChanges == nil {
+		o.PublishChanges = p.publishWhole(o.Publish)
+	}
+	p.trail = newTrail(newCrossings(o.Index, o.Config.Geofence, o.RunID, o.Config.Emitted().List()...), o.PublishChanges)
 	p.cpu.total = runQueueWait
 	p.index.Store(o.Index)
 	for _, settings := range o.Config.Consumers {
 		c := newConsumer(settings, o.Config.Ladder, o.OnStatus, time.Now())
 		switch {
-		case !settings.Emit.Fix:
+		case !settings.Types.Has(record.TypeFix):
 		case settings.Policy == config.Spool:
 			c.spool = o.Spool(settings.Name)
 		default:
@@ -80,10 +89,11 @@ func New(o Options) *Pipeline {
 	return p
 }
 
-// Restore carries on from a stored tracker state, and returns an enter for each zone that the receiver was in.
+// RestoreState carries on from a stored state, and returns an enter for each zone that the receiver was in.
 // Call it before Run.
-func (p *Pipeline) Restore(trackerState []byte) (standing []record.Event, err error) {
-	return p.trail.crossings.restore(trackerState)
+func (p *Pipeline) RestoreState(state map[string][]byte) (standing []record.Event, err error) {
+	err = p.trail.crossings.restore(state)
+	return p.trail.crossings.standing(), err
 }
 
 // Run works until ctx ends, then settles the trail and publishes the tracker's last state.
@@ -96,8 +106,10 @@ func (p *Pipeline) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// Offer hands over one fix, whose Read is set. It never waits and never allocates. One goroutine calls it.
+// Offer judges a fix, in place, and hands it over. Its Read must be set. It never waits and never allocates.
+// One goroutine calls it, before anything else sees the fix.
 func (p *Pipeline) Offer(f *gnss.Fix) {
+	p.judge.Assess(f)
 	// Each fix takes its index along, so a reload falls between the same two fixes for everyone.
 	index := p.index.Load()
 	for _, c := range p.consumers {

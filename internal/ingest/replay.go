@@ -3,49 +3,118 @@ package ingest
 import (
 	"fmt"
 	"hash/fnv"
+	"maps"
+	"slices"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/track"
 )
 
-// Replay is the pipeline under the block policy: the same gate, index, tracker and records, run on the caller's
-// goroutine. Nothing is shed, no clock is read, and the same fixes always give the same bytes.
+// ReplayHandler takes what a replay gives. Any function may be nil, and must keep no pointer that it is given.
+type ReplayHandler struct {
+	Judged func(*gnss.Fix)   // every fix
+	Fix    func(*record.Fix) // those that the consumer writes
+	// Event gets every event, addressed to the consumer, and whether that writes it.
+	Event func(e *record.Event, wanted bool)
+}
+
+// Replay is the pipeline under the block policy: the same judge, selector, index, tracker and rules, run on the
+// caller's goroutine. Nothing is shed, no clock is read, and the same fixes always give the same records.
 type Replay struct {
-	consumer  config.Consumer
-	gate      gate
+	consumer   config.Consumer
+	handler    ReplayHandler
+	wantsFixes bool
+
+	index     *spatial.Index
+	judge     track.Judge
+	selector  selector
 	crossings *crossings
-	verdict   record.Verdict
-	events    []record.Event
+	stored    map[string][]byte // as of the last restart
+
+	record  record.Fix
+	verdict record.Verdict
+	events  []record.Event
+
+	legacy []byte
+	all    []record.Event
 }
 
-// NewReplay returns a replay that writes what consumer would.
-func NewReplay(index *spatial.Index, g config.Geofence, consumer config.Consumer) *Replay {
-	return &Replay{
-		consumer:  consumer,
-		gate:      newGate(consumer.Sample, consumer.Burst),
-		crossings: newCrossings(index, g, ""),
+// StartReplay returns a replay that gives what consumer would get.
+func StartReplay(index *spatial.Index, g config.Geofence, consumer config.Consumer, h ReplayHandler) *Replay {
+	r := &Replay{
+		consumer: consumer, handler: h, wantsFixes: h.Fix != nil && consumer.Types.Has(record.TypeFix),
+		record: consumer.FixRecord(), crossings: &crossings{}, stored: map[string][]byte{},
 	}
+	r.begin(index, g)
+	return r
 }
 
-// Offer appends the records that f gives rise to. It also returns the events that f confirmed, whether the
-// consumer writes them or not; they are valid until the next call.
-func (r *Replay) Offer(dst []byte, f *gnss.Fix) ([]byte, []record.Event) {
+// begin starts as a daemon does, but for the ids, which count on.
+func (r *Replay) begin(index *spatial.Index, g config.Geofence) {
+	before := r.crossings
+	r.index, r.judge, r.selector = index, track.NewJudge(g.MaxGap), newSelector(&r.consumer)
+	r.crossings = newCrossings(index, g, before.runID, r.consumer.Types.List()...)
+	r.crossings.issued = before.issued
+}
+
+// Play judges the next fix, in place, and hands on what it gives rise to.
+func (r *Replay) Play(f *gnss.Fix) {
 	if r.crossings.runID == "" {
 		r.crossings.runID = recordingID(f)
 	}
-	if r.gate.admits(f.Time) && r.consumer.Emit.Fix {
-		r.crossings.index.Exact(f.Lon, f.Lat, &r.verdict)
-		dst = record.Fix{Consumer: r.consumer.Name, Fix: f, Verdict: &r.verdict}.Append(dst)
+	r.judge.Assess(f)
+	if r.handler.Judged != nil {
+		r.handler.Judged(f)
 	}
-	r.events = r.crossings.step(f.Point(), r.crossings.index, r.events[:0])
-	for i := range r.events {
-		if r.events[i].Consumer = r.consumer.Name; r.consumer.Emit.Event {
-			dst = r.events[i].Append(dst)
+	if r.wantsFixes {
+		r.write(r.selector.offer(f))
+	}
+	r.events = r.crossings.step(f.Point(), r.index, r.events[:0])
+	for i := 0; i < len(r.events) && r.handler.Event != nil; i++ {
+		e := &r.events[i]
+		r.consumer.Address(e)
+		r.handler.Event(e, r.consumer.Wants(e))
+	}
+}
+
+func (r *Replay) write(fixes []*gnss.Fix) {
+	for _, f := range fixes {
+		r.index.Exact(f.Lon, f.Lat, &r.verdict)
+		r.record.Fix, r.record.Verdict = f, &r.verdict
+		r.handler.Fix(&r.record)
+	}
+}
+
+// SetIndex puts other zones in force from the next fix on.
+func (r *Replay) SetIndex(index *spatial.Index) { r.index = index }
+
+// Lose says that the recording lacks some fixes here, which gives a gap.
+func (r *Replay) Lose(fixes uint64) { r.crossings.lose(fixes) }
+
+// Flush hands on the fix that simplify_m holds back. Call it at the end.
+func (r *Replay) Flush() { r.write(r.selector.flush()) }
+
+// Restart follows a daemon that was started again, with the state that it restored, if that is known. That state is
+// used unless it has other visits open than the replay has told of, as when the recording lost its tail.
+func (r *Replay) Restart(index *spatial.Index, g config.Geofence, restored map[string][]byte) {
+	r.Flush()
+	unplayed, told := r.crossings.runID == "", r.State().Inside
+	for key, value := range r.crossings.changes() {
+		if r.stored[key] = value; value == nil {
+			delete(r.stored, key)
 		}
 	}
-	return dst, r.events
+	r.begin(index, g)
+	sameZone := func(a, b Visit) bool { return a.Zone == b.Zone }
+	if len(restored) > 0 && r.crossings.restore(restored) == nil && (unplayed || slices.EqualFunc(told, r.State().Inside, sameZone)) {
+		r.stored = maps.Clone(restored)
+		return
+	}
+	r.begin(index, g)
+	_ = r.crossings.restore(r.stored) // it has been restored before, or was saved just now
 }
 
 // recordingID is the same on every replay of one recording, and differs between recordings.

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// trailCapacity is 27 minutes at 10 Hz, in under a megabyte.
+	// trailCapacity is 27 minutes at 10 Hz, in 1.3 MB.
 	trailCapacity = 16384
 	// trailBudget is to the trail's pressure what latency_budget is to a queue's, though nothing on it expires.
 	trailBudget = 2 * time.Second
@@ -23,7 +23,8 @@ const (
 	trailStuckAfter = 10 * time.Second
 )
 
-type footprint struct {
+// waitingFix is a fix on the trail.
+type waitingFix struct {
 	point gnss.Point
 	index *spatial.Index
 	read  time.Duration // since the trail began
@@ -39,24 +40,28 @@ type trackerLoad struct {
 // trail queues a few bytes of every fix for the tracker. When it overflows, the oldest go and a gap says so.
 type trail struct {
 	crossings *crossings
-	publish   func(trackerState []byte, events []record.Event)
+	publish   func(changes map[string][]byte, events []record.Event)
 	began     time.Time
 	costly    atomic.Bool
+	stepping  sync.Mutex // guards crossings; the reader never takes it
 
 	mu       sync.Mutex
 	work     sync.Cond
-	points   ring[footprint]
+	points   ring[waitingFix]
 	unseen   uint64    // lost since the tracker last took one
 	takenAt  time.Time // when the tracker last took one
 	stopBy   time.Time // zero until stopped
 	counters figures.Tracker
 
+	believed   gnss.Fix  // the latest
+	believedAt time.Time // when a fix last said that the receiver is there
+
 	cost     meter
 	stepFrom time.Time // when the fix of the step under way was read; zero if none is
 }
 
-func newTrail(c *crossings, publish func([]byte, []record.Event)) *trail {
-	t := &trail{crossings: c, publish: publish, began: time.Now(), points: newRing[footprint](trailCapacity)}
+func newTrail(c *crossings, publish func(map[string][]byte, []record.Event)) *trail {
+	t := &trail{crossings: c, publish: publish, began: time.Now(), points: newRing[waitingFix](trailCapacity)}
 	t.work.L = &t.mu
 	return t
 }
@@ -70,7 +75,8 @@ func (t *trail) add(f *gnss.Fix, index *spatial.Index) {
 		t.unseen++
 		t.counters.Lost++
 	}
-	*t.points.push() = footprint{f.Point(), index, f.Read.Sub(t.began)}
+	t.noteBelieved(f)
+	*t.points.push() = waitingFix{f.Point(), index, f.Read.Sub(t.began)}
 	t.mu.Unlock()
 }
 
@@ -88,30 +94,37 @@ func (t *trail) run(ctx context.Context) {
 // track takes one fix at a time, so that a backlog holds up neither its first events nor a stop.
 func (t *trail) track() {
 	var events []record.Event
-	moved := false
 	for {
 		f, unseen, ok := t.next()
 		if !ok {
 			break
 		}
-		if unseen > 0 {
-			t.crossings.tracker.Break(unseen)
-		}
 		t.costly.Store(isCostly(f.index, f.point.Lon, f.point.Lat))
+		t.stepping.Lock()
+		if unseen > 0 {
+			t.crossings.lose(unseen)
+		}
 		events = t.crossings.step(f.point, f.index, events[:0])
+		t.stepping.Unlock()
 		t.stepped(events)
-		if moved = true; len(events) > 0 {
-			t.publish(t.crossings.tracker.State(), events)
+		if len(events) > 0 || t.crossings.worthStoring() {
+			t.store(events)
 		}
 	}
-	if moved {
-		// So that the next start's gap begins at the last fix rather than at the last event.
-		t.publish(t.crossings.tracker.State(), nil)
+	if t.crossings.lastMilli != t.crossings.storedMilli {
+		t.store(nil) // so that the next start's gap begins at the last fix
 	}
 }
 
+func (t *trail) store(events []record.Event) {
+	t.stepping.Lock()
+	changes := t.crossings.changes()
+	t.stepping.Unlock()
+	t.publish(changes, events)
+}
+
 // next waits for a fix, and says how many were lost before it. It is not ok once it is time to stop.
-func (t *trail) next() (f footprint, unseen uint64, ok bool) {
+func (t *trail) next() (f waitingFix, unseen uint64, ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for t.points.size == 0 && t.stopBy.IsZero() {
@@ -142,8 +155,18 @@ func (t *trail) stepped(events []record.Event) {
 			t.counters.Exits++
 		case record.TypeDwell:
 			t.counters.Dwells++
-		default:
+		case record.TypeGap:
 			t.counters.Gaps++
+		case record.TypeApproach:
+			t.counters.Approaches++
+		case record.TypeOverspeed:
+			if events[i].State == record.StateOver {
+				t.counters.Overspeeds++
+			}
+		case record.TypeStop:
+			t.counters.Stops++
+		case record.TypeMove:
+			t.counters.Moves++
 		}
 	}
 }

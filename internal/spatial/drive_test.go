@@ -2,6 +2,7 @@ package spatial
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 
 var start = time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
 
-// drive feeds a tracker in metres east and north of a place, and in seconds from start.
+// drive feeds a tracker a believed track, in metres east and north of a place, and in seconds from start.
 type drive struct {
 	*Tracker
 	t         *testing.T
@@ -24,12 +25,16 @@ type drive struct {
 	settings  Settings
 	accuracyM float32
 	events    []record.Event
+	stored    map[string][]byte
 }
 
-const noSpeed = -1
+const (
+	noSpeed     = -1
+	maxGapMilli = 15_000
+)
 
 func newDrive(t *testing.T, origin point) *drive {
-	return &drive{t: t, origin: origin, settings: Settings{MaxGap: 15 * time.Second}, accuracyM: 3.3}
+	return &drive{t: t, origin: origin, settings: Settings{}, accuracyM: 3.3}
 }
 
 // everywhere runs a test at the equator, far north, and astride the antimeridian.
@@ -61,24 +66,48 @@ func (d *drive) zone(name string, west, east float64) Zone { return zoneOf(name,
 
 // begin starts over with a new tracker.
 func (d *drive) begin(zones ...Zone) {
-	d.Tracker, d.events = NewTracker(indexOf(d.t, zones...), d.settings), nil
+	d.Tracker, d.events, d.stored = NewTracker(indexOf(d.t, zones...), d.settings), nil, map[string][]byte{}
+}
+
+// store folds the tracker's changes into what is stored, and returns them.
+func (d *drive) store() map[string][]byte {
+	changes := map[string][]byte{}
+	d.Save(changes)
+	maps.Copy(d.stored, changes)
+	maps.DeleteFunc(d.stored, func(_ string, value []byte) bool { return value == nil })
+	return changes
 }
 
 // restart is begin with the state carried over.
 func (d *drive) restart(zones ...Zone) {
-	state := d.State()
+	d.store()
+	d.crash(zones...)
+}
+
+// crash is begin with what was last stored.
+func (d *drive) crash(zones ...Zone) {
+	stored := d.stored
 	d.begin(zones...)
-	if err := d.Restore(state); err != nil {
+	d.stored = stored
+	if err := d.Restore(stored); err != nil {
 		d.t.Fatal(err)
 	}
 }
 
-func (d *drive) fix(seconds, x, y, speed float64) {
-	p := d.lonLat(x, y)
-	d.events = d.Step(gnss.Point{
+func (d *drive) point(seconds, x, y, speed float64) gnss.Point {
+	at := d.lonLat(x, y)
+	p := gnss.Point{
 		UnixMilli: start.UnixMilli() + int64(math.Round(seconds*1000)),
-		Lon:       unwrap(p.x, 0), Lat: p.y, SpeedMPS: float32(speed), AccuracyM: d.accuracyM,
-	}, d.events)
+		Lon:       unwrap(at.x, 0), Lat: at.y, SpeedMPS: float32(speed), CourseDeg: 90, AccuracyM: d.accuracyM,
+	}
+	if elapsed := p.UnixMilli - d.last.unixMilli; elapsed < 0 || elapsed > maxGapMilli {
+		p.Way = gnss.AfterGap
+	}
+	return p
+}
+
+func (d *drive) fix(seconds, x, y, speed float64) {
+	d.events = d.Step(d.point(seconds, x, y, speed), d.events)
 }
 
 // steady gives fixes from one time to another, starting at x and going east at a speed that they report.

@@ -5,61 +5,69 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/track"
 )
 
-// stateVersion goes up with any change that an older gnssd would misread. Gateways have this format on disk.
-const stateVersion = 1
+// The state is a map, so that a step stores only the visits that it changed. Gateways have these formats on disk.
+const (
+	// stateVersion goes up with any change that an older gnssd would misread.
+	stateVersion = 2
+	trackKey     = "track"
+	visitPrefix  = "visit/"
+	// Version1Key holds the whole of a state of version 1, until the changes after Restore replace it.
+	Version1Key = ""
+)
 
-type savedState struct {
-	Version   int          `json:"version"`
-	Last      *savedMoment `json:"last,omitempty"` // absent before the first fix
-	AccuracyM float64      `json:"accuracy_m,omitempty"`
+type savedTrack struct {
+	Version int           `json:"version"`
+	Last    *track.Moment `json:"last,omitempty"` // in version 1, absent before the first fix
+
+	// Only version 1 has these.
+	AccuracyM float32      `json:"accuracy_m,omitempty"`
 	Assumed   bool         `json:"date_assumed,omitempty"`
 	Visits    []savedVisit `json:"visits,omitempty"`
 }
 
-type savedMoment struct {
-	UnixMilli int64   `json:"unix_ms"`
-	Lon       float64 `json:"lon"`
-	Lat       float64 `json:"lat"`
-}
-
 type savedVisit struct {
-	Zone       string       `json:"zone"`
+	Zone       string       `json:"zone,omitempty"`       // only in version 1
 	Properties string       `json:"properties,omitempty"` // as text, which comes back byte for byte
 	Entered    int64        `json:"entered_ms"`
 	DwellFrom  int64        `json:"dwell_from_ms"`
 	Dwelt      bool         `json:"dwelt,omitempty"`
 	LeftCause  record.Cause `json:"left_cause,omitempty"`
-	Left       savedMoment  `json:"left,omitzero"`
+	Left       track.Moment `json:"left,omitzero"`
 }
 
-func (m moment) saved() savedMoment    { return savedMoment{m.unixMilli, m.x, m.y} }
-func (m savedMoment) restored() moment { return moment{m.UnixMilli, point{m.Lon, m.Lat}} }
-
-// State returns what Restore needs to carry on after a restart: the open visits and the last believed fix.
-// It is enough to store it after each Step that gave events.
-func (t *Tracker) State() []byte {
-	s := savedState{Version: stateVersion}
-	if t.started {
-		s.Last, s.AccuracyM, s.Assumed = new(t.last.saved()), t.last.accuracyM, t.dateAssumed
+// Save puts into changes whatever of the state differs since the last Save or Restore: the last point, and the visits
+// that have changed. A nil value deletes its key. It is enough to store these after each Step that gave events.
+func (t *Tracker) Save(changes map[string][]byte) {
+	if !t.started {
+		return
 	}
-	for _, v := range t.visits.open {
-		s.Visits = append(s.Visits,
-			savedVisit{v.name, string(v.properties), v.entered, v.dwellFrom, v.dwelt, v.leftCause, v.left.saved()})
+	// Marshal fails only on numbers that are not finite, which no fix has.
+	changes[trackKey], _ = json.Marshal(savedTrack{Version: stateVersion, Last: t.last.onTrack()})
+	for _, name := range t.visits.closed {
+		changes[visitPrefix+name] = nil
 	}
-	state, _ := json.Marshal(s) // fails only on numbers that are not finite, which no fix has
-	return state
+	t.visits.closed = nil
+	for i := range t.visits.open {
+		if v := &t.visits.open[i]; v.changed {
+			changes[visitPrefix+v.name], _ = json.Marshal(savedVisit{
+				Properties: string(v.properties), Entered: v.entered, DwellFrom: v.dwellFrom, Dwelt: v.dwelt,
+				LeftCause: v.leftCause, Left: *v.left.onTrack(),
+			})
+			v.stored, v.changed = true, false
+		}
+	}
 }
 
-// Restore takes up a State. Unless that was taken before any fix, the next Step gives a gap with cause "restart" and
-// then whatever changed meanwhile. After an error, or given no state, the tracker is as it was.
-func (t *Tracker) Restore(state []byte) error {
-	if len(state) == 0 {
-		return nil
-	}
+// Restore takes up a saved state. Unless that has seen no fix, the next Step gives a gap with cause "restart" and
+// then whatever changed meanwhile. After an error the tracker is as it was.
+func (t *Tracker) Restore(state map[string][]byte) error {
 	s, err := parseState(state)
 	if err != nil {
 		return fmt.Errorf("the stored tracker state cannot be used: %w", err)
@@ -71,32 +79,68 @@ func (t *Tracker) Restore(state []byte) error {
 	for _, v := range s.Visits {
 		t.visits.open = append(t.visits.open, visit{
 			name: v.Zone, properties: json.RawMessage(v.Properties),
-			entered: v.Entered, dwellFrom: v.DwellFrom, dwelt: v.Dwelt, leftCause: v.LeftCause, left: v.Left.restored(),
+			entered: v.Entered, dwellFrom: v.DwellFrom, dwelt: v.Dwelt, leftCause: v.LeftCause, left: newMoment(v.Left),
+			stored: true, changed: s.Version != stateVersion,
 		})
 	}
-	t.started, t.last = true, fix{moment: s.Last.restored(), accuracyM: s.AccuracyM}
-	t.gapCause, t.dateAssumed = record.CauseRestart, s.Assumed
+	t.started, t.last, t.gapCause = true, newMoment(*s.Last), record.CauseRestart
+	t.marginM = track.MarginM(s.Last.AccuracyM, s.Last.AccuracyM)
 	if t.nextIndex == nil {
 		t.nextIndex = t.visits.index // the zones may have changed while gnssd was stopped
 	}
 	return nil
 }
 
-func parseState(state []byte) (*savedState, error) {
-	var s savedState
-	if err := json.Unmarshal(state, &s); err != nil {
-		return nil, err
+func parseState(state map[string][]byte) (s savedTrack, err error) {
+	switch {
+	case state[trackKey] != nil:
+		s, err = parseVersion2(state)
+	case len(state[Version1Key]) > 0:
+		s, err = parseVersion1(state[Version1Key])
 	}
-	if s.Version != stateVersion {
-		return nil, fmt.Errorf("it has version %d, and this gnssd reads version %d", s.Version, stateVersion)
+	if err != nil {
+		return s, err
 	}
-	if s.Last != nil && (math.Abs(s.Last.Lon) > 180 || math.Abs(s.Last.Lat) > 90 || s.AccuracyM < 0) {
-		return nil, errors.New("its last fix is damaged")
+	if s.Last != nil && (math.Abs(s.Last.Lon) > 180 || math.Abs(s.Last.Lat) > 90 || s.Last.AccuracyM < 0) {
+		return s, errors.New("its last fix is damaged")
 	}
 	for i, v := range s.Visits {
 		if i > 0 && v.Zone <= s.Visits[i-1].Zone || v.Properties != "" && !json.Valid([]byte(v.Properties)) {
-			return nil, fmt.Errorf("its visit to %q is damaged", v.Zone)
+			return s, fmt.Errorf("its visit to %q is damaged", v.Zone)
 		}
 	}
-	return &s, nil
+	return s, nil
+}
+
+func parseTrack(data []byte, version int) (s savedTrack, err error) {
+	if err = json.Unmarshal(data, &s); err == nil && s.Version != version {
+		err = fmt.Errorf("it has version %d, and this gnssd reads up to version %d", s.Version, stateVersion)
+	}
+	return s, err
+}
+
+func parseVersion1(data []byte) (savedTrack, error) {
+	s, err := parseTrack(data, 1)
+	if s.Last != nil {
+		s.Last.Evidence = track.Evidence{SpeedMPS: -1, CourseDeg: -1, AccuracyM: s.AccuracyM, DateAssumed: s.Assumed}
+	}
+	return s, err
+}
+
+func parseVersion2(state map[string][]byte) (savedTrack, error) {
+	s, err := parseTrack(state[trackKey], stateVersion)
+	if err != nil {
+		return s, err
+	}
+	for key, data := range state {
+		if name, ok := strings.CutPrefix(key, visitPrefix); ok {
+			v := savedVisit{Zone: name}
+			if err := json.Unmarshal(data, &v); err != nil {
+				return s, fmt.Errorf("its visit to %q is damaged", name)
+			}
+			s.Visits = append(s.Visits, v)
+		}
+	}
+	slices.SortFunc(s.Visits, func(a, b savedVisit) int { return strings.Compare(a.Zone, b.Zone) })
+	return s, nil
 }

@@ -2,6 +2,7 @@ package spatial
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -126,25 +127,46 @@ const stateVersion1 = `{"version":1,"last":{"unix_ms":1777636802000,"lon":0.0000
 	`{"zone":"site/gate","entered_ms":1777636800000,"dwell_from_ms":1777636800000,` +
 	`"left_cause":"crossed","left":{"unix_ms":1777636801000,"lon":0,"lat":0}}]}`
 
-func TestStateFormat(t *testing.T) {
-	d := newDrive(t, point{-0.00005, 0})
-	dock := withProperties(zoneOf("site/dock", rectangle(-1, -1, 1, 1)), `{"bay":4}`)
-	d.accuracyM, dock.Dwell = 3.25, time.Second
-	gate := zoneOf("site/gate", rectangle(-1, -1, 0, 1))
-	d.begin(dock, gate)
-	d.fix(0, 0, 0, 5)
-	d.origin.x = 0.00005
-	d.fix(2, 0, 0, 5)
-	if got := string(d.State()); got != stateVersion1 {
-		t.Errorf("got\n%s\nwant\n%s", got, stateVersion1)
-	}
+var stateVersion2 = map[string]string{
+	"track":           `{"version":2,"last":{"unix_ms":1777636802000,"lat":0,"lon":0.00005,"speed":-1,"course":-1,"accuracy":3.25}}`,
+	"visit/site/dock": `{"properties":"{\"bay\":4}","entered_ms":1777636800000,"dwell_from_ms":1777636800000,"dwelt":true}`,
+	"visit/site/gate": `{"entered_ms":1777636800000,"dwell_from_ms":1777636800000,` +
+		`"left_cause":"crossed","left":{"unix_ms":1777636801000,"lat":0,"lon":0}}`,
+}
 
-	d.begin(gate)
-	if err := d.Restore([]byte(stateVersion1)); err != nil {
-		t.Fatal(err)
+func TestStateOfVersion1BecomesVersion2(t *testing.T) {
+	d := newDrive(t, point{0.00005, 0})
+	gate := zoneOf("site/gate", rectangle(-1, -1, 0, 1))
+	d.stored = map[string][]byte{Version1Key: []byte(stateVersion1)}
+	d.crash(gate)
+	changes := d.store()
+	if !maps.EqualFunc(changes, stateVersion2, func(got []byte, want string) bool { return string(got) == want }) {
+		t.Errorf("got %s", changes)
 	}
+	d.crash(gate)
 	d.fix(60, 100, 0, 0)
-	d.expect("gap restart", "exit site/gate crossed", "exit site/dock zones")
+	events := d.expect("gap restart", "exit site/gate crossed", "exit site/dock zones")
+	if string(events[2].Properties) != `{"bay":4}` || !events[2].Since.Equal(start) {
+		t.Errorf("got %+v", events[2])
+	}
+}
+
+func TestAStepStoresOnlyTheVisitsThatItChanged(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	zones := []Zone{d.zone("gate", 20, 30)}
+	for i := range 1000 {
+		zones = append(zones, d.zone(fmt.Sprint(i), -500, 500))
+	}
+	d.begin(zones...)
+	d.fix(0, 0, 0, 25)
+	d.restart(zones...)
+	for i, wantOpen := range []bool{true, false} {
+		d.fix(float64(i+1), 25*float64(i+1), 0, 25)
+		changes := d.store()
+		if visit, changed := changes["visit/gate"]; len(changes) != 2 || !changed || (visit != nil) != wantOpen {
+			t.Errorf("step %d stored %d keys, and for the gate %q", i, len(changes), visit)
+		}
+	}
 }
 
 var damagedStates = []string{
@@ -157,9 +179,12 @@ func TestDamagedStateChangesNothing(t *testing.T) {
 	d := newDrive(t, point{5, 5})
 	d.begin(d.zone("yard", -50, 50))
 	for _, state := range damagedStates {
-		if d.Restore([]byte(state)) == nil {
+		if d.Restore(map[string][]byte{Version1Key: []byte(state)}) == nil {
 			t.Errorf("%s was accepted", state)
 		}
+	}
+	if d.Restore(map[string][]byte{trackKey: []byte(stateVersion2[trackKey]), "visit/a": []byte("{")}) == nil {
+		t.Error("a damaged visit was accepted")
 	}
 	if err := d.Restore(nil); err != nil {
 		t.Error(err)
@@ -189,11 +214,13 @@ func (l ledger) read(t *testing.T, events []record.Event) {
 
 func FuzzRestore(f *testing.F) {
 	for _, state := range append(damagedStates, stateVersion1) {
-		f.Add([]byte(state))
+		f.Add([]byte(state), []byte(nil), []byte(nil))
 	}
-	f.Fuzz(func(t *testing.T, state []byte) {
+	f.Add([]byte(nil), []byte(stateVersion2[trackKey]), []byte(stateVersion2["visit/site/gate"]))
+	f.Fuzz(func(t *testing.T, whole, last, visit []byte) {
 		d := newDrive(t, point{0, 0})
 		d.begin(d.zone("site/dock", -50, 50))
+		state := map[string][]byte{Version1Key: whole, trackKey: last, "visit/site/dock": visit}
 		_ = d.Restore(state) // either way the tracker must go on
 		d.events = d.Standing(nil)
 		d.steady(0, 10, 1, 0, 10)
@@ -219,7 +246,7 @@ func wander(t *testing.T, s scatter) {
 	d, zones, open := newDrive(t, s.centre), s.zones(), ledger{}
 	d.settings.Dwell = 3 * time.Second
 	d.begin(zones...)
-	now, stored := 0.0, d.State()
+	now := 0.0
 	for range 300 {
 		switch s.IntN(40) {
 		case 0:
@@ -229,21 +256,18 @@ func wander(t *testing.T, s scatter) {
 			d.Break(1)
 		case 2:
 			d.restart(zones...)
-		case 3: // a crash
-			d.begin(zones...)
-			if err := d.Restore(stored); err != nil {
-				t.Fatal(err)
-			}
+		case 3:
+			d.crash(zones...)
 		}
 		now += pick(s.Rand, 0, 0.04, 1, 1, 1, 5, 5, 5, 14, 60, -7)
 		d.origin, d.accuracyM = s.probe(d.visits.index.exact), pick[float32](s.Rand, 0.03, 3.3, 30)
 		d.fix(now, 0, 0, pick[float64](s.Rand, noSpeed, 0, 50, 50))
 		if len(d.events) > 0 {
-			stored = d.State()
+			d.store()
 		}
 		open.read(t, d.events)
 		d.events = nil
-		for _, name := range d.visits.index.exact.holders(nil, d.last.point) {
+		for _, name := range d.visits.index.holders(nil, d.last.point) {
 			if open[name] == "" {
 				t.Fatalf("in %s without an enter", name)
 			}

@@ -2,7 +2,6 @@ package spatial
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/paulmach/orb"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -26,17 +26,6 @@ func TestGateBetweenFixesIsInterpolated(t *testing.T) {
 		if !events[1].Since.Equal(events[0].Time) || string(events[1].Properties) != `{"lane":1}` {
 			d.t.Errorf("exit: %+v", events[1])
 		}
-	})
-}
-
-func TestGateIsSeenWithoutSpeedsEvenInTheFirstStep(t *testing.T) {
-	everyRate(t, func(d *drive, period float64) {
-		d.accuracyM = 0.03
-		d.begin(d.zone("gate", 0.3, 0.9))
-		for i := range 5 {
-			d.fix(float64(i)*period, 30*float64(i)*period, 0, noSpeed)
-		}
-		d.expectAt(d.expect("enter gate crossed", "exit gate crossed")[0], 0.01, 0.3)
 	})
 }
 
@@ -64,6 +53,7 @@ func TestMargin(t *testing.T) {
 		}{
 			{3.3, nil, nil, 9.9},
 			{0.03, nil, nil, 0.25},
+			{90, nil, nil, 40},
 			{3.3, new(25.0), nil, 25},
 			{3.3, new(25.0), new(2.0), 2},
 			{3.3, nil, new(0.0), 0.02},
@@ -141,84 +131,6 @@ func TestCirclingAPoleStaysInItsCap(t *testing.T) {
 	d.expect("enter cap start", "enter sector crossed", "exit sector crossed")
 }
 
-func TestStrayFixesAndJumps(t *testing.T) {
-	everyRate(t, func(d *drive, period float64) {
-		for _, reported := range []float64{0, noSpeed} {
-			visit := func(xs ...float64) {
-				d.begin(d.zone("yard", -50, 50), d.zone("between", 200, 250), d.zone("other", 450, 550))
-				for i, x := range xs {
-					d.fix(float64(i)*period, x, 0, reported)
-				}
-			}
-			visit(0, 0, 500, 0, 0)
-			d.expect("enter yard start")
-			visit(0, 500, 0, 500, 0)
-			d.expect("enter yard start")
-			visit(0, 0, 500, -700, 0)
-			d.expect("enter yard start")
-			visit(0, 0, 500, 500)
-			d.expectAt(d.expect("enter yard start", "exit yard gap", "enter other gap")[2], 2*period, 500)
-		}
-	})
-}
-
-func TestStrayFixWhileDrivingHidesNoGate(t *testing.T) {
-	everyRate(t, func(d *drive, period float64) {
-		step := 30 * period
-		aside := d.lonLat(10*step, 300)
-		d.begin(d.zone("gate", 9.4*step, 9.6*step), zoneOf("aside", rectangle(aside.x-0.01, aside.y-1e-4, aside.x+0.01, aside.y+1e-4)))
-		d.steady(0, 9*period, period, 0, 30)
-		d.fix(10*period, 10*step, 300, 30)
-		d.steady(11*period, 30*period, period, 11*step, 30)
-		d.expect("enter gate crossed", "exit gate crossed")
-	})
-}
-
-func TestStrayFixCannotExcuseItself(t *testing.T) {
-	d := newDrive(t, point{5, 5})
-	d.begin(d.zone("yard", -50, 50))
-	d.fix(0, 0, 0, 0)
-	d.accuracyM = 150
-	d.fix(1, 500, 0, 500)
-	d.accuracyM = 3.3
-	d.fix(2, 0, 0, 0)
-	d.expect("enter yard start")
-}
-
-func TestReceiverThatAlwaysReportsNoMotionIsStillFollowed(t *testing.T) {
-	d := newDrive(t, point{5, 5})
-	d.begin(d.zone("yard", 100, 200))
-	for i := range 30 {
-		d.fix(float64(i), 30*float64(i), 0, 0)
-	}
-	d.expect("enter yard gap", "exit yard gap")
-}
-
-func TestHardBrakingAndTurningAreBelieved(t *testing.T) {
-	everyRate(t, func(d *drive, period float64) {
-		d.accuracyM = 0.03
-		d.begin(d.zone("middle", -1, 1))
-		for i := range int(60/period) + 1 { // to and fro over 400 m, at up to 31 m/s
-			phase := float64(i) * period * math.Pi / 20
-			d.fix(float64(i)*period, 200*math.Cos(phase), 0, 10*math.Pi*math.Abs(math.Sin(phase)))
-		}
-		const enter, exit = "enter middle crossed", "exit middle crossed"
-		d.expect(enter, exit, enter, exit, enter, exit)
-	})
-}
-
-func TestPullingAwayHardWithoutSpeedsIsInterpolated(t *testing.T) {
-	everyRate(t, func(d *drive, period float64) {
-		d.accuracyM = 0.03
-		d.begin(d.zone("near", 1, 2), d.zone("far", 100, 101))
-		for i := range int(20/period) + 1 {
-			moving := max(0, float64(i)*period-5)
-			d.fix(float64(i)*period, 2.5*moving*moving, 0, noSpeed)
-		}
-		d.expect("enter near crossed", "exit near crossed", "enter far crossed", "exit far crossed")
-	})
-}
-
 func TestGapIsNotInterpolated(t *testing.T) {
 	everywhere(t, func(d *drive) {
 		d.begin(d.zone("b", -50, 50), d.zone("over", 100, 200), d.zone("a", 300, 400))
@@ -232,24 +144,6 @@ func TestGapIsNotInterpolated(t *testing.T) {
 		d.fix(30.001, 20, 0, 20)
 		d.expect("exit a crossed", "enter over crossed", "exit over crossed", "enter b crossed")
 	})
-}
-
-func TestFirstFixAfterAGapIsDoubtedIfOutOfReach(t *testing.T) {
-	d := newDrive(t, point{5, 5})
-	after := func(period float64, xs ...float64) {
-		d.begin(d.zone("yard", -50, 50), d.zone("other", 450, 550))
-		d.fix(0, 0, 0, 0)
-		d.expect("enter yard start")
-		for i, x := range xs {
-			d.fix(16+period*float64(i), x, 0, 0)
-		}
-	}
-	after(1, 500, 0, 0)
-	d.expect("gap no_fix")
-	after(1, 500, 500)
-	d.expectAt(d.expect("gap no_fix", "exit yard gap", "enter other gap")[2], 16, 500)
-	after(16, 5000, 500) // no fix ever follows soon enough to bear one out
-	d.expect("gap no_fix", "exit yard gap", "enter other gap")
 }
 
 func TestLineThroughATangleEndsInAGap(t *testing.T) {
@@ -299,15 +193,6 @@ func TestBreakGivesOneGap(t *testing.T) {
 	}
 }
 
-func TestRepeatedTimeIsNoGap(t *testing.T) {
-	d := newDrive(t, point{5, 5})
-	d.begin(d.zone("yard", 1, 50))
-	for _, x := range []float64{0, 0, 2, 900, 2} {
-		d.fix(0, x, 0, noSpeed)
-	}
-	d.expect("enter yard crossed")
-}
-
 func TestDwellFiresOnceAVisit(t *testing.T) {
 	everyRate(t, func(d *drive, period float64) {
 		own, never := d.zone("own", 0, 100), d.zone("never", 0, 100)
@@ -348,8 +233,58 @@ func TestStepDoesNotAllocate(t *testing.T) {
 	if n := testing.AllocsPerRun(5, func() {
 		d.events = d.events[:0]
 		d.steady(now, now+20, 1, -50, 10)
-		now += 21
-	}); n > 0 || len(d.events) != 4 {
+		d.steady(now+21, now+39, 1, 140, -10)
+		now += 40
+	}); n > 0 || len(d.events) != 8 {
 		t.Errorf("%v allocations for %d events", n, len(d.events))
+	}
+}
+
+func TestJumpDrawsNoLineAndIsNoGap(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("yard", -50, 50), d.zone("between", 200, 250), d.zone("other", 450, 550))
+	d.fix(0, 0, 0, 0)
+	jump := d.point(1, 500, 0, 0)
+	jump.Way = gnss.Jumped
+	d.events = d.Step(jump, d.events)
+	d.expect("enter yard start", "exit yard gap", "enter other gap")
+}
+
+func TestLineFromAPoorFixKeepsItsMargin(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("yard", -50, 0))
+	d.accuracyM = 12
+	d.fix(0, -5, 0, 0)
+	d.fix(1, 30, 0, 0)
+	d.accuracyM = 3
+	d.fix(2, -5, 0, 0)
+	d.expect("enter yard start")
+}
+
+func TestEventsCarryTheFixOfTheirCrossing(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("yard", -50, 0))
+	d.fix(0, -2, 0, noSpeed)
+	d.fix(1, 2, 0, 4)
+	d.restart(d.zone("yard", -50, 0))
+	d.fix(2, 40, 0, 30)
+	events := d.expect("gap restart", "exit yard crossed")
+	if exit := events[1]; exit.SpeedMPS != gnss.Some(4) || exit.CourseDeg != gnss.Some(90) || !exit.AccuracyM.Valid {
+		t.Errorf("got %+v", exit)
+	}
+}
+
+func TestGapSaysWhatIsOpenAfterIt(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("a", -50, 50), d.zone("b", 400, 600), d.zone("site", -50, 600))
+	d.fix(0, 0, 0, 0)
+	d.events = nil
+	d.fix(100, 500, 0, 0)
+	if gap := d.expect("gap no_fix", "exit a gap", "enter b gap")[0]; !slices.Equal(gap.Inside, []string{"b", "site"}) {
+		t.Errorf("inside %q", gap.Inside)
+	}
+	d.fix(200, 900, 0, 0)
+	if gap := d.events[0]; gap.Inside == nil || len(gap.Inside) > 0 {
+		t.Errorf("inside %#v, want an empty list", gap.Inside)
 	}
 }

@@ -1,6 +1,7 @@
 package spatial
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -9,11 +10,8 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-const (
-	marginAccuracies = 3     // the automatic margin, in multiples of a fix's accuracy
-	minAutoMarginM   = 0.25  // some RTK receivers round positions to 0.2 m
-	minMarginM       = 0.001 // so that rounding at a seam between a zone's polygons is never an exit
-)
+// minMarginM makes sure that rounding at a seam between a zone's polygons is never an exit.
+const minMarginM = 0.001
 
 // visit lasts from a zone's enter to its exit.
 type visit struct {
@@ -28,6 +26,9 @@ type visit struct {
 
 	leftCause record.Cause // empty while inside; otherwise the receiver is outside, but not yet clear
 	left      moment
+
+	stored  bool // a state on disk has it
+	changed bool // since it was last stored
 }
 
 func (v *visit) event(kind record.Type, at moment, cause record.Cause) record.Event {
@@ -42,16 +43,30 @@ func (v *visit) event(kind record.Type, at moment, cause record.Cause) record.Ev
 // leave notes where the receiver went outside, unless it is outside already.
 func (v *visit) leave(at moment, cause record.Cause) {
 	if v.leftCause == "" {
-		v.leftCause, v.left = cause, at
+		v.leftCause, v.left, v.changed = cause, at, true
+	}
+}
+
+// meet notes the properties of the feature that the receiver is in, as a zone may have several.
+func (v *visit) meet(properties json.RawMessage) {
+	same := len(properties) == len(v.properties) && (len(properties) == 0 || &properties[0] == &v.properties[0])
+	v.changed = v.changed || !same && !bytes.Equal(properties, v.properties)
+	v.properties = properties
+}
+
+// comeBack notes that the receiver is inside.
+func (v *visit) comeBack() {
+	if v.leftCause != "" {
+		v.leftCause, v.left, v.changed = "", moment{}, true
 	}
 }
 
 // stretch is a piece of the track, possibly of no length, all of which is in the same zones as its probe.
 type stretch struct {
-	from, to  moment
-	probe     point
-	accuracyM float64
-	cause     record.Cause // of whatever differs from the stretch before
+	from, to moment
+	probe    point
+	marginM  float64      // the automatic one
+	cause    record.Cause // of whatever differs from the stretch before
 }
 
 // visits holds the open visits. Only opening one gives an enter, and only closing one an exit, so the two alternate.
@@ -59,6 +74,7 @@ type visits struct {
 	index    *Index
 	settings Settings
 	open     []visit        // by name
+	closed   []string       // the stored visits that have ended since
 	events   []record.Event // of the current step
 	ordered  int            // how many of those have their final place
 	spent    effort         // on the current line
@@ -69,7 +85,7 @@ type visits struct {
 
 // pass follows the track along one stretch.
 func (vs *visits) pass(s *stretch) {
-	vs.holders = vs.index.exact.holders(vs.holders[:0], s.probe)
+	vs.holders = vs.index.holders(vs.holders[:0], s.probe)
 	vs.spent += effort(len(vs.holders) + len(vs.open))
 	vs.margins = vs.margins[:0]
 	rest := vs.holders
@@ -79,24 +95,26 @@ func (vs *visits) pass(s *stretch) {
 			rest = rest[1:]
 		}
 		if len(rest) > 0 && rest[0] == v.name {
-			v.leftCause, v.left, rest = "", moment{}, rest[1:]
+			v.comeBack()
+			v.meet(vs.index.propertiesAt(v.zone, s.probe))
+			rest = rest[1:]
 		} else if !v.awaited {
 			v.leave(s.from, s.cause)
-			vs.askMargin(v, s.accuracyM)
+			vs.askMargin(v, s.marginM)
 		}
 	}
 	if len(vs.margins) > 0 {
-		vs.index.exact.measure(vs.margins, s.probe, &vs.spent)
+		vs.index.measure(vs.margins, s.probe, &vs.spent)
 		vs.closeIf(func(v *visit) bool { return !v.awaited && v.leftCause != "" && vs.isClear(v) })
 	}
-	vs.enter(vs.holders, s.from, s.cause)
+	vs.enter(vs.holders, s)
 	for i := range vs.open {
 		vs.dwell(&vs.open[i], s)
 	}
 }
 
 // enter opens a visit to each of the named zones, which are in order, that has none.
-func (vs *visits) enter(names []string, at moment, cause record.Cause) {
+func (vs *visits) enter(names []string, s *stretch) {
 	before, i := len(vs.open), 0
 	for _, name := range names {
 		for i < before && vs.open[i].name < name {
@@ -107,9 +125,12 @@ func (vs *visits) enter(names []string, at moment, cause record.Cause) {
 			continue
 		}
 		zone, _ := vs.index.find(name)
-		v := visit{name: name, properties: vs.index.zones[zone].Properties, zone: zone, entered: at.unixMilli, dwellFrom: at.unixMilli}
+		v := visit{
+			name: name, properties: vs.index.propertiesAt(zone, s.probe), zone: zone,
+			entered: s.from.unixMilli, dwellFrom: s.from.unixMilli, changed: true,
+		}
 		vs.open = append(vs.open, v)
-		vs.emit(v.event(record.TypeEnter, at, cause))
+		vs.emit(v.event(record.TypeEnter, s.from, s.cause))
 	}
 	if len(vs.open) > before {
 		slices.SortFunc(vs.open, func(a, b visit) int { return strings.Compare(a.name, b.name) })
@@ -123,6 +144,9 @@ func (vs *visits) closeIf(over func(*visit) bool) {
 		v := &vs.open[i]
 		if over(v) {
 			vs.emit(v.event(record.TypeExit, v.left, v.leftCause))
+			if v.stored {
+				vs.closed = append(vs.closed, v.name)
+			}
 			continue
 		}
 		if kept != i {
@@ -134,8 +158,7 @@ func (vs *visits) closeIf(over func(*visit) bool) {
 }
 
 // askMargin adds the visit's margin to those that are to be measured.
-func (vs *visits) askMargin(v *visit, accuracyM float64) {
-	metres := max(marginAccuracies*accuracyM, minAutoMarginM)
+func (vs *visits) askMargin(v *visit, metres float64) {
 	if fixed := cmp.Or(vs.index.zones[v.zone].MarginM, vs.settings.MarginM); fixed != nil {
 		metres = max(*fixed, minMarginM)
 	}
@@ -159,18 +182,22 @@ func (vs *visits) dwell(v *visit, s *stretch) {
 	if due > at.unixMilli {
 		at = at.towards(s.to, float64(due-at.unixMilli)/float64(s.to.unixMilli-at.unixMilli))
 	}
-	v.dwelt = true
+	v.dwelt, v.changed = true, true
 	vs.emit(v.event(record.TypeDwell, at, ""))
 }
 
-// turnBack follows the receiver's clock back, so that each visit keeps the time that it has lasted, and no exit is
-// dated after the next enter.
-func (vs *visits) turnBack(millis int64) {
+// followClock moves the visits with a step of the receiver's clock, so that each keeps the time that it has lasted, and
+// no exit is dated after the next enter. What was timed by an assumed date, up to the last fix, takes the true one.
+func (vs *visits) followClock(step, dateLearnt, lastMilli int64) {
 	for i := range vs.open {
 		v := &vs.open[i]
-		v.dwellFrom -= millis
+		v.dwellFrom, v.changed = v.dwellFrom+step, true
+		if v.entered <= lastMilli { // else it dates from before the assumption
+			v.entered += dateLearnt
+		}
 		if v.leftCause != "" {
-			v.left.unixMilli -= millis
+			v.left.unixMilli += step
+			v.left.DateAssumed = v.left.DateAssumed && dateLearnt == 0
 		}
 	}
 }
@@ -178,38 +205,39 @@ func (vs *visits) turnBack(millis int64) {
 // rezone carries the visits over to a new index. They were right for the last fix, so wherever the new zones disagree
 // with them there, the zones have changed. Such a change is reported if it still holds now, which after a gap is
 // somewhere else.
-func (vs *visits) rezone(last, now *fix) {
-	heldLast := vs.index.exact.holders(nil, last.point)
-	heldNow := vs.index.exact.holders(nil, now.point)
+func (vs *visits) rezone(last, now moment, marginM float64) {
+	heldLast := vs.index.holders(nil, last.point)
+	heldNow := vs.index.holders(nil, now.point)
 	vs.margins = vs.margins[:0]
 	for i := range vs.open {
 		v := &vs.open[i]
 		if zone, exists := vs.index.find(v.name); exists {
 			v.zone = zone
-			vs.askMargin(v, last.accuracyM)
+			vs.askMargin(v, marginM)
 		}
 	}
-	vs.index.exact.measure(vs.margins, last.point, &vs.spent)
+	vs.index.measure(vs.margins, last.point, &vs.spent)
 	vs.closeIf(func(v *visit) bool {
 		_, exists := vs.index.find(v.name)
 		switch {
-		case !exists && vs.index.awaits(v.name):
+		case !exists && vs.index.Awaits(v.name):
 			v.awaited = true
 			return false
 		case exists && v.awaited: // the receiver was not followed meanwhile
 			v.awaited = false
 			if !has(heldNow, v.name) {
-				v.leave(now.moment, record.CauseGap)
+				v.leave(now, record.CauseGap)
 			}
 		case exists && (has(heldLast, v.name) || has(heldNow, v.name) || v.leftCause != "" && !vs.isClear(v)):
 		default:
-			v.leftCause, v.left = record.CauseZones, now.moment
+			v.leftCause, v.left = record.CauseZones, now
 			return true
 		}
-		v.properties = vs.index.zones[v.zone].Properties
+		v.meet(vs.index.propertiesAt(v.zone, last.point))
 		return false
 	})
-	vs.enter(slices.DeleteFunc(heldNow, func(name string) bool { return !has(heldLast, name) }), now.moment, record.CauseZones)
+	added := slices.DeleteFunc(heldNow, func(name string) bool { return !has(heldLast, name) })
+	vs.enter(added, &stretch{from: now, to: now, probe: now.point, cause: record.CauseZones})
 }
 
 func has(sorted []string, name string) bool {

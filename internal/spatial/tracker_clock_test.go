@@ -7,17 +7,6 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-func TestJitterOfTheClockIsNoGap(t *testing.T) {
-	d := newDrive(t, point{30, 0})
-	d.begin(d.zone("yard", -50, 50))
-	for _, seconds := range []float64{0, 1, 0.997, 2, 1.7, 3} {
-		d.fix(seconds, 0, 0, 0)
-	}
-	d.expect("enter yard start")
-	d.fix(1, 0, 0, 0)
-	d.expect("gap no_fix")
-}
-
 func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 	for name, restart := range map[string]bool{"running": false, "after a restart": true} {
 		t.Run(name, func(t *testing.T) {
@@ -31,7 +20,10 @@ func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 				d.restart(d.zone("yard", -50, 50))
 				gaps = []string{"gap restart"}
 			}
-			d.steady(1, 59, 1, 0, 0)
+			learnt := d.point(1, 0, 0, 0)
+			learnt.Way = gnss.Travelled
+			d.events = d.Step(learnt, d.events)
+			d.steady(2, 59, 1, 0, 0)
 			d.expect(gaps...)
 			d.fix(60, 0, 0, 0)
 			if dwell := d.expect("dwell yard")[0]; !dwell.Since.Equal(start) {

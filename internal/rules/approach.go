@@ -1,0 +1,72 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// To approach a zone again, the receiver must first go beyond its approach_m by the greater of these.
+const (
+	clearAccuracies    = 3
+	clearApproachShare = 0.1
+)
+
+// approach gives an approach on coming near a zone, and no other until the receiver has gone clear.
+type approach struct {
+	Near []string `json:"near,omitempty"` // by name
+
+	within []string // scratch
+}
+
+// step is given the events of its leg so far, as an approach goes before its zone's enter.
+func (a *approach) step(l *leg, index *spatial.Index, events []record.Event) []record.Event {
+	a.within = index.Approached(a.within[:0], l.to.Lon, l.to.Lat)
+	if slices.Equal(a.within, a.Near) {
+		return events
+	}
+	a.Near = slices.DeleteFunc(a.Near, func(name string) bool { return a.isClear(name, l, index) })
+	known := len(a.Near)
+	for _, name := range a.within {
+		if _, near := slices.BinarySearch(a.Near[:known], name); near {
+			continue
+		}
+		a.Near = append(a.Near, name)
+		// A receiver that starts near a zone, or has one drawn near it, has not come from further away.
+		if z := index.Zone(name); !l.first && !index.Within(name, l.from.Lon, l.from.Lat, z.ApproachM) {
+			_, z.Properties = index.Distance(name, l.to.Lon, l.to.Lat, z.ApproachM)
+			events = addApproach(events, l, z)
+		}
+	}
+	if len(a.Near) > known {
+		slices.Sort(a.Near)
+	}
+	return events
+}
+
+func (a *approach) isClear(name string, l *leg, index *spatial.Index) bool {
+	if _, within := slices.BinarySearch(a.within, name); within {
+		return false
+	}
+	z := index.Zone(name)
+	if z == nil {
+		return !index.Awaits(name)
+	}
+	beyond := max(clearAccuracies*float64(max(l.from.AccuracyM, l.to.AccuracyM)), clearApproachShare*z.ApproachM)
+	return z.ApproachM == 0 || !index.Within(name, l.to.Lon, l.to.Lat, z.ApproachM+beyond)
+}
+
+func addApproach(events []record.Event, l *leg, z *spatial.Zone) []record.Event {
+	e := l.to.Event(record.TypeApproach)
+	e.Zone, e.Properties = z.Name, z.Properties
+	if l.unseen() {
+		e.Cause = record.CauseGap
+	}
+	i := slices.IndexFunc(events, func(e record.Event) bool { return e.Type == record.TypeEnter && e.Zone == z.Name })
+	if i < 0 {
+		return append(events, e)
+	}
+	e.Time, e.Lat, e.Lon = events[i].Time, events[i].Lat, events[i].Lon
+	return slices.Insert(events, i, e)
+}

@@ -1,0 +1,55 @@
+package track
+
+import "github.com/gnssd/gnssd/internal/gnss"
+
+// Believed turns judged fixes into the believed track. Its zero value is ready for use.
+type Believed struct {
+	last, held        gnss.Point
+	hasLast, holdsOne bool
+	out               [2]gnss.Point
+}
+
+// Add takes the next judged fix and returns the points that it adds to the track: none, itself, or the fix that it
+// confirms and then itself. A doubted fix at rest adds the last point again, at its own time. Time never steps back
+// but over a gap. The points are valid until the next call.
+func (b *Believed) Add(p gnss.Point) []gnss.Point {
+	out := b.out[:0]
+	if p.Confirms && b.holdsOne {
+		out = b.extend(out, confirmed(b.held, &p))
+	}
+	if b.holdsOne = p.Doubted; !p.Doubted {
+		return b.extend(out, p)
+	}
+	b.held = p
+	if !p.AtRest || !b.hasLast {
+		return nil
+	}
+	stay := b.last
+	stay.UnixMilli, stay.DateAssumed, stay.SpeedMPS = p.UnixMilli, p.DateAssumed, p.SpeedMPS
+	stay.Judgement = gnss.Judgement{AtRest: true, StatedAccuracyM: stay.StatedAccuracyM}
+	return b.extend(out, stay)
+}
+
+// confirmed returns a doubted point as it is once the next has borne it out.
+func confirmed(held gnss.Point, next *gnss.Point) gnss.Point {
+	at := MomentOf(&held)
+	held.UnixMilli += at.DateLearnt(next)
+	held.DateAssumed = held.DateAssumed && next.DateAssumed
+	held.Doubted, held.Way, held.AtRest, held.GroundSpeedMPS = false, next.ConfirmedWay, next.AtRest, next.GroundSpeedMPS
+	held.AccuracyM = max(held.StatedAccuracyM, next.AccuracyM) // its own was that of a stray
+	if held.SpeedMPS >= 0 && next.SpeedMPS == next.GroundSpeedMPS {
+		held.GroundSpeedMPS, held.AtRest = held.SpeedMPS, held.SpeedMPS < restMPS
+	}
+	return held
+}
+
+// Forget says that fixes were lost, so that what the next ones say of those before them is of no use.
+func (b *Believed) Forget() { b.hasLast, b.holdsOne = false, false }
+
+func (b *Believed) extend(out []gnss.Point, p gnss.Point) []gnss.Point {
+	if b.hasLast {
+		p.UnixMilli = withoutJitter(b.last.UnixMilli, p.UnixMilli)
+	}
+	b.last, b.hasLast = p, true
+	return append(out, p)
+}

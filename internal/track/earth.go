@@ -1,0 +1,65 @@
+package track
+
+import "math"
+
+// The WGS 84 ellipsoid.
+const (
+	equatorM            = 6378137
+	eccentricitySquared = 0.00669438
+)
+
+const radian = math.Pi / 180
+
+// MetresPerDegree returns the length of a degree of longitude and of one of latitude.
+func MetresPerDegree(lat float64) (east, north float64) {
+	cos := math.Cos(lat * radian)
+	w := 1 / (1 - eccentricitySquared*(1-cos*cos))
+	across := equatorM * radian * math.Sqrt(w)
+	return across * cos, across * (1 - eccentricitySquared) * w
+}
+
+// Unwrap returns the longitude that means the same as lon and is within 180 degrees of near.
+func Unwrap(lon, near float64) float64 {
+	switch {
+	case lon-near > 180:
+		return lon - 360
+	case lon-near < -180:
+		return lon + 360
+	}
+	return lon
+}
+
+// Place is a position in degrees.
+type Place struct {
+	Lat float64 `json:"lat"`
+	Lon float64 `json:"lon"`
+}
+
+// MetresTo returns the distance to q. It is within 0.1% up to some hundreds of kilometres.
+func (p Place) MetresTo(q Place) float64 { return p.to(q).length() }
+
+func (p Place) to(q Place) vector {
+	east, north := MetresPerDegree((p.Lat + q.Lat) / 2)
+	return vector{(Unwrap(q.Lon, p.Lon) - p.Lon) * east, (q.Lat - p.Lat) * north}
+}
+
+// towards returns the place a fraction of the way to q.
+func (p Place) towards(q Place, fraction float64) Place {
+	return Place{p.Lat + fraction*(q.Lat-p.Lat), Unwrap(p.Lon+fraction*(Unwrap(q.Lon, p.Lon)-p.Lon), 0)}
+}
+
+// vector is a step in metres, or a velocity in metres a second.
+type vector struct{ east, north float64 }
+
+func (v vector) plus(w vector) vector   { return vector{v.east + w.east, v.north + w.north} }
+func (v vector) minus(w vector) vector  { return vector{v.east - w.east, v.north - w.north} }
+func (v vector) times(k float64) vector { return vector{v.east * k, v.north * k} }
+func (v vector) length() float64        { return math.Sqrt(v.east*v.east + v.north*v.north) }
+
+// follow returns a running mean of velocity after a step. The mean remembers for about the given seconds.
+func (v vector) follow(s *step, memory float64) vector {
+	return v.plus(s.metres.minus(v.times(s.seconds)).times(1 / max(s.seconds, memory)))
+}
+
+// fade returns what is left of 1 after some seconds, if about two thirds go in each memory.
+func fade(seconds, memory float64) float64 { return memory / (memory + seconds) }
