@@ -82,8 +82,12 @@ func sinkOf(b *testing.B, path string) config.Sink {
 func replayedFixes(b *testing.B, recording []byte, arguments ...string) (fixes []record.Line) {
 	cmd := exec.Command(rig.Binary, append([]string{"replay"}, arguments...)...)
 	cmd.Stdin = bytes.NewReader(recording)
+	var said bytes.Buffer
+	cmd.Stderr = &said
 	out, err := cmd.Output()
-	rig.Check(b, err)
+	if err != nil {
+		b.Fatalf("%v: %s", err, &said)
+	}
 	var parser record.Parser
 	for text := range bytes.Lines(out) {
 		line, err := parser.Parse(text)

@@ -118,7 +118,7 @@ func (m *mqttSink) announce(ctx context.Context, online bool) error {
 	_, err := m.session.publish(ctx, []message{presence})
 	if _, denied := errors.AsType[refusal](err); denied {
 		return nil
-	} else if isHangUp(err) {
+	} else if hungUpOnMessage(err) {
 		return fmt.Errorf("the broker hung up on the message to %s; allow it there, or set presence: off", presence.topic)
 	}
 	return err
@@ -220,8 +220,7 @@ func (m *mqttSink) judge(ctx context.Context, err error, rest []message) error {
 		return &RefusedError{Reason: said}
 	}
 
-	code, stated := errors.AsType[reason](err)
-	if ctx.Err() != nil || !isHangUp(err) && (!stated || !code.mayBlameMessage()) {
+	if ctx.Err() != nil || !hungUpOnMessage(err) {
 		return m.failed(ctx, err)
 	}
 	if len(rest) == 1 {
@@ -229,6 +228,12 @@ func (m *mqttSink) judge(ctx context.Context, err error, rest []message) error {
 	}
 	m.singly = min(len(rest), m.session.limits.inFlight)
 	return m.failed(ctx, err)
+}
+
+// hungUpOnMessage reports whether the broker closed the connection, and gave no reason that clears what it was sent.
+func hungUpOnMessage(err error) bool {
+	code, stated := errors.AsType[reason](err)
+	return isHangUp(err) || stated && code.mayBlameMessage()
 }
 
 func (m *mqttSink) failed(ctx context.Context, err error) error {

@@ -96,6 +96,7 @@ type answer struct {
 	id     uint16 // of the message that a PUBACK is for
 	reason reason
 	stated *mqtt5.Properties // in a CONNACK of MQTT 5
+	in311  bool              // it is a CONNACK of 3.1.1
 }
 
 // readAnswer reads either version: what a broker sends in 3.1.1 is what it sends in 5, less the end.
@@ -123,7 +124,9 @@ func readAnswer(in *bufio.Reader) (a answer, err error) {
 	case a.kind == mqtt5.PUBACK && length >= 2:
 		a.id, a.reason = binary.BigEndian.Uint16(body), reasonAt(body, 2)
 	case a.kind == mqtt5.CONNACK && length == 2:
-		a.reason = from311[min(int(body[1]), len(from311)-1)]
+		if a.reason = reasonAt(body, 1); int(a.reason) < len(from311) {
+			a.reason, a.in311 = from311[a.reason], true
+		}
 	case a.kind == mqtt5.CONNACK && length > 2:
 		a.reason = reasonAt(body, 1)
 		a.stated = new(mqtt5.Properties)
@@ -178,10 +181,10 @@ func (a answer) limits(keepAlive time.Duration) limits {
 // reason is a reason code of MQTT 5. Each has one meaning, whichever packet it comes in.
 type reason byte
 
-// from311 translates the return codes of a CONNACK in 3.1.1; the last stands for all the rest.
+// from311 translates the return codes of a CONNACK in 3.1.1.
 var from311 = []reason{
 	mqtt5.ConnackSuccess, mqtt5.ConnackUnsupportedProtocolVersion, mqtt5.ConnackInvalidClientID, mqtt5.ConnackServerUnavailable,
-	mqtt5.ConnackBadUsernameOrPassword, mqtt5.ConnackNotAuthorized, mqtt5.ConnackUnspecifiedError,
+	mqtt5.ConnackBadUsernameOrPassword, mqtt5.ConnackNotAuthorized,
 }
 
 func (r reason) failed() bool { return r >= mqtt5.PubackUnspecifiedError }

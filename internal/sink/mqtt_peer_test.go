@@ -184,28 +184,32 @@ func TestBrokersOwnTroubleDoesNotBlameTheRecord(t *testing.T) {
 	}
 }
 
-// Older releases of RabbitMQ, among others, send no CONNACK to say that they have no MQTT 5.
-func TestBrokerThatHangsUpOnVersion5(t *testing.T) {
+// Older releases of RabbitMQ hang up on MQTT 5, and some small brokers never look at the version.
+func TestOtherWaysOfLackingVersion5(t *testing.T) {
 	t.Parallel()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	var serving sync.WaitGroup
-	t.Cleanup(serving.Wait)
-	defer listener.Close()
-	serving.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			if packet, err := packets.ReadPacket(conn); err == nil && packet.(*packets.ConnectPacket).ProtocolVersion == 4 {
-				_, _ = conn.Write([]byte{packets.Connack << 4, 2, 0, packets.Accepted})
-				_, _ = io.Copy(io.Discard, conn)
+	for _, answerTo5 := range []string{"", "\x20\x02\x00\x00", "\x20\x02\x00\x04", "\x20\x02\x00\x84", "\x20\x03\x00\x84\x00"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		var serving sync.WaitGroup
+		serving.Go(func() {
+			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+				if packet, err := packets.ReadPacket(conn); err == nil && packet.(*packets.ConnectPacket).ProtocolVersion == 4 {
+					_, _ = conn.Write([]byte{packets.Connack << 4, 2, 0, packets.Accepted})
+					_, _ = io.Copy(io.Discard, conn)
+				} else {
+					_, _ = io.WriteString(conn, answerTo5)
+				}
+				_ = conn.Close()
 			}
-			_ = conn.Close()
-		}
-	})
-	settings := mqttSettings("mqtt://" + listener.Addr().String())
-	settings.Presence = config.PresenceOff
-	s := open(t, settings)
-	check(t, s.Ready(t.Context()))
-	wantVersion(t, s, config.MQTT311)
+		})
+		settings := mqttSettings("mqtt://" + listener.Addr().String())
+		settings.Presence = config.PresenceOff
+		s := open(t, settings)
+		check(t, s.Ready(t.Context()))
+		wantVersion(t, s, config.MQTT311)
+		check(t, errors.Join(s.Close(), listener.Close()))
+		serving.Wait()
+	}
 }
 
 func TestSizeIsThePacketsSize(t *testing.T) {
