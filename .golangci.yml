@@ -29,17 +29,18 @@ linters:
           list-mode: lax
           files: ["**/internal/gnss/**", "**/internal/figures/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
-        record-sim-and-track:
+        record-and-sim:
           list-mode: lax
-          files: ["**/internal/record/**", "**/internal/sim/**", "**/internal/track/**", "!$test"]
+          files: ["**/internal/record/**", "**/internal/sim/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
-        config:
+        config-and-track:
           list-mode: lax
-          files: ["**/internal/config/**", "!$test"]
+          files: ["**/internal/config/**", "**/internal/track/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
+            - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
         reader:
           list-mode: lax

@@ -1,5 +1,7 @@
 # LAYERS are .geojson or .geojson.gz files to time the index on, as absolute paths.
 LAYERS ?=
+# CITY is a folder with the city drive, as docs/performance.md describes it.
+CITY   ?=
 SOAK   ?= 30m
 SEED   ?= 1
 
@@ -10,6 +12,7 @@ PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nme
 bench: peers
 	go test ./compare -run '^$$' -bench . -benchtime 1x -timeout 0
 	go run ./index $(LAYERS)
+	$(if $(CITY),$(MAKE) -C .. bin/gnssd && go run ./city $(CITY))
 	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/outbox
 
 soak:

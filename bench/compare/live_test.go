@@ -75,6 +75,7 @@ func (t *trial) play(processes ...*rig.Process) figures {
 			}
 			t.line.Send(sentence)
 		}
+		t.line.Discard()
 	}
 	for _, p := range processes {
 		f.cpu += p.CPU()
@@ -90,13 +91,18 @@ func (t *trial) play(processes ...*rig.Process) figures {
 	return f
 }
 
+// dial waits for a port to be opened.
+func dial(b *testing.B, address string) (conn net.Conn) {
+	rig.Until(b, address, func() bool {
+		conn, _ = net.Dial("tcp", address)
+		return conn != nil
+	})
+	return conn
+}
+
 // watch connects a gpsd client, which calls heard for each position.
 func watch(b *testing.B, address string, heard func()) {
-	var client net.Conn
-	rig.Until(b, "the gpsd port", func() bool {
-		client, _ = net.Dial("tcp", address)
-		return client != nil
-	})
+	client := dial(b, address)
 	_, err := client.Write([]byte(`?WATCH={"enable":true,"json":true};` + "\n"))
 	rig.Check(b, err)
 	var reading sync.WaitGroup
@@ -158,34 +164,6 @@ func BenchmarkGPSDClient(b *testing.B) {
 	row("GGA to client, p99", ms(ours.p99), ms(theirs.p99), ratio(theirs.p99, ours.p99))
 	row("CPU an epoch", us(ours.cpu), us(theirs.cpu), ratio(theirs.cpu, ours.cpu))
 	row("Peak RSS", mb(ours.rssMB), mb(theirs.rssMB), ratio(theirs.rssMB, ours.rssMB))
-}
-
-func BenchmarkMQTTEvent(b *testing.B) {
-	layer := rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)
-	run := func(start func(*trial, *sinktest.Broker) []*rig.Process) figures {
-		t, broker := newTrial(b), sinktest.StartBroker(b, "set_tcp_nodelay true")
-		t.subscribe(broker)
-		return t.play(start(t, broker)...)
-	}
-	peer := func(broker *sinktest.Broker, source ...string) *rig.Process {
-		return rig.Spawn(b, exec.Command("/usr/bin/python3", append([]string{"peer.py", layer, port(broker.Addr)}, source...)...))
-	}
-	ours := run(func(t *trial, broker *sinktest.Broker) []*rig.Process {
-		d := t.gnssd(fmt.Sprintf("consumers: [{name: main, emit: [event], sinks: [{type: mqtt, url: %q, topic: bench}]}]", broker.URL()))
-		return []*rig.Process{d.Process}
-	})
-	direct := run(func(t *trial, broker *sinktest.Broker) []*rig.Process {
-		return []*rig.Process{peer(broker, "serial", t.line.Path)}
-	})
-	stacked := run(func(t *trial, broker *sinktest.Broker) []*rig.Process {
-		address := rig.FreeAddress(b)
-		return []*rig.Process{t.gpsd(address), peer(broker, "gpsd", port(address))}
-	})
-
-	table("Events to an MQTT subscriber, 1,000 zones", "gnssd", "pyserial + shapely", "gpsd + shapely", "Ratio to the better")
-	row("GGA to subscriber, p50", ms(ours.p50), ms(direct.p50), ms(stacked.p50), ratio(min(direct.p50, stacked.p50), ours.p50))
-	row("CPU an epoch", us(ours.cpu), us(direct.cpu), us(stacked.cpu), ratio(min(direct.cpu, stacked.cpu), ours.cpu))
-	row("Peak RSS", mb(ours.rssMB), mb(direct.rssMB), mb(stacked.rssMB), ratio(min(direct.rssMB, stacked.rssMB), ours.rssMB))
 }
 
 func BenchmarkManyReaders(b *testing.B) {

@@ -1,8 +1,11 @@
 """The geofence script that people write today, with shapely's index and prepared geometries.
 
-usage: peer.py ZONES BROKER_PORT serial DEVICE | gpsd PORT
+usage: peer.py ZONES BROKER_PORT serial DEVICE | gpsd PORT [JOURNAL]
+
+With JOURNAL, events are appended to that file and synced before they are published.
 """
 import json
+import os
 import socket
 import sys
 import warnings
@@ -31,7 +34,7 @@ def from_gpsd(port):
             yield report["lon"], report["lat"]
 
 
-def main(layer, broker_port, source, address):
+def main(layer, broker_port, source, address, journal=None):
     warnings.simplefilter("ignore")
     with open(layer) as file:
         features = json.load(file)["features"]
@@ -44,12 +47,17 @@ def main(layer, broker_port, source, address):
     broker.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     broker.loop_start()
     inside = set()
+    journal = journal and os.open(journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     for lon, lat in {"serial": from_serial, "gpsd": from_gpsd}[source](address):
         point = Point(lon, lat)
         now = {zones[i][0] for i in candidates(point) if zones[i][1].intersects(point)}
-        for kind, names in (("exit", inside - now), ("enter", now - inside)):
-            for name in names:
-                broker.publish(f"bench/{kind}", json.dumps({"type": kind, "zone": name, "lon": lon, "lat": lat}), qos=1)
+        events = [(kind, json.dumps({"type": kind, "zone": name, "lon": lon, "lat": lat}))
+                  for kind, names in (("exit", inside - now), ("enter", now - inside)) for name in names]
+        if journal and events:
+            os.write(journal, "".join(text + "\n" for _, text in events).encode())
+            os.fdatasync(journal)
+        for kind, text in events:
+            broker.publish(f"bench/{kind}", text, qos=1)
         inside = now
 
 

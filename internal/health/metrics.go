@@ -95,8 +95,13 @@ func (m meter) geofence(z figures.Zones, t figures.Tracker) {
 	m.counter("zones_reloads", "Times that the zones were loaded again.", z.Reloads)
 	m.gauge("tracker_backlog", "Fixes on the trail, waiting for the tracker.", float64(t.Backlog))
 	m.counter("tracker_lost_fixes", "Fixes that overflowed the trail; a gap event covers them.", t.Lost)
-	for kind, count := range map[string]uint64{"enter": t.Enters, "exit": t.Exits, "dwell": t.Dwells, "gap": t.Gaps} {
-		m.with("type", kind).counter("events", "Zone events.", count)
+	m.counter("tracker_doubted_fixes", "Fixes that the track before them did not bear out.", t.Doubted)
+	m.counter("tracker_borne_out_fixes", "Doubted fixes that the next fix bore out.", t.BorneOut)
+	for kind, count := range map[string]uint64{
+		"enter": t.Enters, "exit": t.Exits, "dwell": t.Dwells, "gap": t.Gaps,
+		"approach": t.Approaches, "overspeed": t.Overspeeds, "stop": t.Stops, "move": t.Moves,
+	} {
+		m.with("type", kind).counter("events", "Events.", count)
 	}
 }
 
@@ -199,6 +204,8 @@ func (m meter) sink(s figures.Sink) {
 	m.flag("sink_down", "1 while the sink refuses records or leaves them unanswered.", s.Down)
 	m.gauge("sink_backlog", "Events waiting in the sink's outbox.", float64(s.Backlog))
 	m.gauge("sink_backlog_age_seconds", "Age of the oldest event in the sink's outbox.", s.BacklogAgeS)
+	m.gauge("sink_spool_backlog", "Fixes waiting for the sink in the spool.", float64(s.SpoolBacklog))
+	m.gauge("sink_spool_backlog_age_seconds", "Age of the oldest of those.", s.SpoolBacklogAgeS)
 	m.counter("sink_delivered_records", "Records that the sink took.", s.Delivered)
 	m.counter("sink_failures", "Writes that failed.", s.Failures)
 	m.counter("sink_lost_events", "Events that passed the outbox's bound; a gap event covers them.", s.Lost)

@@ -191,10 +191,10 @@ func (r *rig) offerAt(elapsed time.Duration) {
 	r.seq++
 	f := gnss.Fix{Seq: r.seq, Time: r.began.Add(elapsed).UTC(), Read: time.Now(), SpeedMPS: gnss.Some(12), AccuracyM: 3.3}
 	f.Lon, f.Lat = lapping(elapsed)
+	r.Offer(&f)
 	if r.onOffer != nil {
 		r.onOffer(&f)
 	}
-	r.Offer(&f)
 }
 
 // drive lets time pass, with a fix each period unless that is 0, and a tick each second.

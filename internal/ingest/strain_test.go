@@ -72,7 +72,6 @@ func TestATrackerThatFallsBehindPressesOnThoseWhoTakeEvents(t *testing.T) {
 		cfg := config.Default()
 		cfg.Consumers = append(cfg.Consumers, consumerOf("statuses", time.Second, config.DropOldest, 10))
 		cfg.Consumers[0].Types, cfg.Consumers[1].Types = record.CrossingTypes, record.TypesOf(record.TypeStatus)
-		cfg.Consumers[0].Emit, cfg.Consumers[1].Emit = config.Emit{Event: true}, config.Emit{Status: true}
 		r := newRig(t, cfg, fan(t))
 		r.onOffer = func(f *gnss.Fix) { f.Lon, f.Lat = lapping(0) }
 		// No work takes time on a fake clock, so this stands in for a tracker that needs 400 ms a fix.
