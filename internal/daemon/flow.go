@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
@@ -36,43 +35,40 @@ type FlowOptions struct {
 // Flow is all that lies between the reader and the sinks: the pipeline and the outbox behind it.
 type Flow struct {
 	*ingest.Pipeline
-	outbox    *outbox.Outbox
-	consumers []config.Consumer
-	onEvent   func(*record.Event)
+	outbox  *outbox.Outbox
+	onEvent func(*record.Event)
 }
 
-// NewFlow opens the sinks and carries on from the stored tracker state.
+// NewFlow opens the sinks and carries on from the stored tracker state. Nothing is delivered before Run.
 func NewFlow(o FlowOptions, index *spatial.Index) (*Flow, error) {
-	f := &Flow{consumers: o.Config.Consumers, onEvent: o.OnEvent}
+	f := &Flow{onEvent: o.OnEvent}
 	var err error
 	f.outbox, err = outbox.Open(o.Store, outbox.Options{
-		Consumers: o.Config.Consumers,
-		MaxBytes:  o.Config.Outbox.MaxBytes,
-		OpenSink: func(consumer string, c config.Sink) (sink.Sink, error) {
-			spool := slices.ContainsFunc(f.consumers, func(c config.Consumer) bool { return c.Name == consumer && c.Policy == config.Spool })
-			return o.OpenSink(c, sink.Environment{Stdout: o.Stdout, GatewayID: o.Store.GatewayID(), Consumer: consumer, Spool: spool})
+		Consumers: o.Config.Consumers, Outbox: o.Config.Outbox,
+		OpenSink: func(c *config.Consumer, s config.Sink) (sink.Sink, error) {
+			return o.OpenSink(s, sink.Environment{
+				Stdout: o.Stdout, GatewayID: o.Store.GatewayID(), Gateway: c.Gateway, Consumer: c.Name, Spool: c.Policy == config.Spool,
+			})
 		},
-		RenderFix: f.renderSpooled,
-		OnStatus:  o.OnStatus,
+		Locate: f.locate, Clock: outbox.SystemClock(), OnStatus: o.OnStatus,
 	})
 	if err != nil {
 		return nil, err
 	}
 	f.Pipeline = ingest.New(ingest.Options{
-		Config:   o.Config,
-		Index:    index,
-		RunID:    newRunID(),
-		Outlet:   func(consumer string) ingest.Outlet { return f.outbox.Outlet(consumer) },
-		Spool:    func(consumer string) ingest.Spool { return f.outbox.Spool(consumer) },
-		Publish:  f.publish,
-		OnStatus: o.OnStatus,
+		Config: o.Config, Index: index, RunID: newRunID(),
+		Outlet:         func(consumer string) ingest.Outlet { return f.outbox.Outlet(consumer) },
+		Spool:          func(consumer string) ingest.Spool { return f.outbox.Spool(consumer) },
+		PublishChanges: f.publish, OnStatus: o.OnStatus,
 	})
-	if err := f.resume(); err != nil {
+	standing, err := f.RestoreState(f.RestoredState())
+	if err != nil {
 		o.OnStatus(record.Status{
 			What: record.WhatStore, State: "warning", Time: time.Now(), Trouble: true,
 			Detail: fmt.Sprintf("the stored zone state cannot be read, so zones are entered anew: %v", err),
 		})
 	}
+	f.outbox.Resume(standing)
 	return f, nil
 }
 
@@ -83,63 +79,24 @@ func newRunID() string {
 	return hex.EncodeToString(id[:])
 }
 
-// resume also tells a new consumer where the receiver stands, so that its first event for a zone is not an exit.
-func (f *Flow) resume() error {
-	state := f.outbox.TrackerState()
-	if state == nil {
-		return nil
-	}
-	standing, err := f.Restore(state)
-	if err != nil {
-		return err
-	}
-	if events := f.address(standing, f.outbox.IsNew); len(events) > 0 {
-		f.outbox.Post(state, events)
-	}
-	return nil
-}
+// RestoredState returns the tracker's state that this start carries on from. Call it before Run.
+func (f *Flow) RestoredState() map[string][]byte { return f.outbox.TrackerState() }
 
-func (f *Flow) publish(trackerState []byte, events []record.Event) {
-	f.outbox.Post(trackerState, f.address(events, func(string) bool { return true }))
+func (f *Flow) publish(changes map[string][]byte, events []record.Event) {
+	f.outbox.Publish(changes, events)
 	for i := 0; f.onEvent != nil && i < len(events); i++ {
 		f.onEvent(&events[i])
 	}
 }
 
-func (f *Flow) address(events []record.Event, wanted func(consumer string) bool) []outbox.Addressed {
-	var addressed []outbox.Addressed
-	for _, c := range f.consumers {
-		if !c.Emit.Event || !wanted(c.Name) {
-			continue
-		}
-		for _, e := range events {
-			e.Consumer = c.Name
-			addressed = append(addressed, outbox.Addressed{Consumer: c.Name, Line: e.Line()})
-		}
-	}
-	return addressed
-}
-
-func (f *Flow) renderSpooled(dst []byte, consumer string, fix *gnss.Fix) []byte {
-	var verdict record.Verdict
-	f.Index().Exact(fix.Lon, fix.Lat, &verdict)
-	r := record.Fix{Consumer: consumer, Fix: fix, Verdict: &verdict}
-	if !fix.Read.IsZero() {
-		r.Now = time.Now()
-	}
-	return r.Append(dst)
+func (f *Flow) locate(fix *gnss.Fix) *record.Verdict {
+	verdict := new(record.Verdict)
+	f.Index().Exact(fix.Lon, fix.Lat, verdict)
+	return verdict
 }
 
 // Announce sends a status record to the consumer that it names, or to all of them.
-func (f *Flow) Announce(s record.Status) {
-	about := s.Consumer
-	for _, c := range f.consumers {
-		if c.Emit.Status && (about == "" || about == c.Name) {
-			s.Consumer = c.Name
-			f.outbox.Notify(c.Name, s.Line())
-		}
-	}
-}
+func (f *Flow) Announce(s record.Status) { f.outbox.Announce(s) }
 
 // Run works until ctx ends. The outbox stops last, since the pipeline's last events go through it.
 func (f *Flow) Run(ctx context.Context) {
@@ -150,7 +107,7 @@ func (f *Flow) Run(ctx context.Context) {
 
 // Report returns each consumer's ledger, load and sinks.
 func (f *Flow) Report(now time.Time) map[string]figures.Consumer {
-	reports := make(map[string]figures.Consumer, len(f.consumers))
+	reports := map[string]figures.Consumer{}
 	for _, c := range f.Consumers() {
 		name, r := c.Settings().Name, c.Report(now)
 		r.Sinks = f.outbox.Sinks(name)
@@ -162,9 +119,9 @@ func (f *Flow) Report(now time.Time) map[string]figures.Consumer {
 // TickEvery is how often Tick should be called. Each tick is a wake-up, so it is rare unless a promise needs more.
 func (f *Flow) TickEvery() time.Duration {
 	every := time.Second
-	for _, c := range f.consumers {
-		if c.PromiseWithin > 0 {
-			every = min(every, max(c.PromiseWithin/2, 10*time.Millisecond))
+	for _, c := range f.Consumers() {
+		if within := c.Settings().PromiseWithin; within > 0 {
+			every = min(every, max(within/2, 10*time.Millisecond))
 		}
 	}
 	return every

@@ -19,7 +19,7 @@ func (d *Daemon) openStore() (err error) {
 	return err
 }
 
-func (d *Daemon) receiverMemory() receiver.Memory { return d.store.Cell("receiver") }
+func (d *Daemon) receiverMemory() receiver.Memory { return d.store.Setting("receiver") }
 
 func (d *Daemon) openFlow(context.Context) (err error) {
 	d.flow, err = NewFlow(FlowOptions{
@@ -34,7 +34,7 @@ func (d *Daemon) openFlow(context.Context) (err error) {
 	d.onZones.listen(d.flow.SetIndex)
 	d.demands = append(d.demands, d.flow.Demands)
 	d.reports = append(d.reports, func(now time.Time, h *figures.Health) {
-		h.Tracker, h.Consumers, h.Store = d.flow.Tracker(), d.flow.Report(now), d.store.Report()
+		h.Tracker, h.Consumers, h.Store = d.flow.Tracker(), d.flow.Report(now), d.flow.outbox.Store()
 	})
 	return nil
 }
@@ -42,9 +42,9 @@ func (d *Daemon) openFlow(context.Context) (err error) {
 // abandonFlow releases the sinks and the store after a failed start.
 func (d *Daemon) abandonFlow() {
 	if d.flow != nil {
-		start(d.flow.Run)()
+		d.flow.outbox.Close()
 	}
-	d.store.Close()
+	_ = d.store.Close() // it has written nothing
 }
 
 func (d *Daemon) closeStore() error { return d.store.Close() }

@@ -3,37 +3,26 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/store"
 )
 
-// announceDamage begins each outbox with a gap if the store before this one was lost with all that it knew.
-func (o *Outbox) announceDamage() {
-	damage := o.store.Cell(store.DamageCell)
-	if damage.Load() == nil {
-		return
-	}
-	var gaps []store.Addition
-	uncounted := &store.Loss{UnixMicro: time.Now().UnixMicro()}
-	for _, l := range o.lanes {
-		if l.events != nil {
-			gaps = append(gaps, store.Addition{Queue: l.events, Data: encodeLine(l.gap(uncounted))})
-		}
-	}
-	o.store.Post(damage, nil, gaps)
-}
-
-// announceStore turns what the commits show into statuses, until ctx ends.
-func (o *Outbox) announceStore(ctx context.Context) {
-	failing, warned := false, 0
+// announce turns the store's trouble and the backlogs' losses into statuses until ctx ends, and passes on its ticks.
+func (o *Outbox) announce(ctx context.Context, ticks chan struct{}) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	overflows, failing := o.overflows(), false
+	var warned []string
 	for {
-		now, r := time.Now(), o.store.Report()
-		for ; warned < len(r.Warnings); warned++ {
-			o.options.OnStatus(record.Status{What: record.WhatStore, State: "warning", Time: now, Detail: r.Warnings[warned], Trouble: true})
+		now, r := time.Now(), o.Store()
+		for _, warning := range r.Warnings {
+			if !slices.Contains(warned, warning) {
+				o.options.OnStatus(record.Status{What: record.WhatStore, State: "warning", Time: now, Detail: warning, Trouble: true})
+			}
 		}
+		warned = r.Warnings
 		if failing != (r.Error != "") {
 			failing = !failing
 			status := record.Status{What: record.WhatStore, State: "ok", Time: now}
@@ -42,20 +31,22 @@ func (o *Outbox) announceStore(ctx context.Context) {
 			}
 			o.options.OnStatus(status)
 		}
-		for _, each := range o.overflows {
+		for _, each := range overflows {
 			if status, changed := each.step(now); changed {
 				o.options.OnStatus(status)
 			}
 		}
 		select {
 		case <-o.store.Changed():
+		case <-ticker.C:
+			signal(ticks)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// overflow follows one outbox or spool from its first loss until half of its backlog has gone, so that a queue
+// overflow follows one outbox or spool from its first loss until half of its backlog has gone, so that one
 // that stays full is announced once.
 type overflow struct {
 	begins  record.Status
@@ -68,27 +59,23 @@ type overflow struct {
 	fullBacklog uint64 // at the last loss
 }
 
-func overflowsOf(settings config.Consumer, c *consumer, outboxBytes int64) []*overflow {
-	var all []*overflow
-	add := func(what record.What, sink, begins, ends, detail string, measure func() (lost, backlog uint64)) {
-		all = append(all, &overflow{
-			begins:  record.Status{What: what, Consumer: settings.Name, Sink: sink, State: begins, Detail: detail, Trouble: true},
-			ends:    record.Status{What: what, Consumer: settings.Name, Sink: sink, State: ends},
-			measure: measure,
+func (o *Outbox) overflows() (all []*overflow) {
+	add := func(about record.Status, begins, ends, detail string, measure func() (lost, backlog uint64)) {
+		each := &overflow{begins: about, ends: about, measure: measure}
+		each.begins.State, each.begins.Detail, each.begins.Trouble, each.ends.State = begins, detail, true, ends
+		all = append(all, each)
+	}
+	for _, s := range o.senders {
+		about := record.Status{What: record.WhatSink, Consumer: s.consumer.Name, Sink: s.settings.Name}
+		detail := fmt.Sprintf("events are being lost: its outbox has passed outbox.max_bytes (%d), or the disk has failed", o.options.Outbox.MaxBytes)
+		add(about, "overflowing", "caught_up", detail, func() (uint64, uint64) {
+			stats := statsOf(s.events)
+			return stats.Lost, stats.Backlog
 		})
 	}
-	for _, l := range c.lanes {
-		if l.events != nil {
-			detail := fmt.Sprintf("events are being lost: its outbox has passed outbox.max_bytes (%d), or the disk has failed", outboxBytes)
-			add(record.WhatSink, l.settings.Name, "overflowing", "caught_up", detail, func() (uint64, uint64) {
-				stats := l.events.Stats()
-				return stats.Lost, stats.Backlog
-			})
-		}
-	}
-	if len(c.spool.queues) > 0 {
-		detail := fmt.Sprintf("the spool has passed max_bytes (%d), or the disk cannot keep up", settings.MaxBytes)
-		add(record.WhatShedding, "", "shedding", "ok", detail, func() (uint64, uint64) {
+	for _, c := range o.consumers {
+		detail := fmt.Sprintf("the spool has passed max_bytes (%d), or the disk cannot keep up", c.MaxBytes)
+		add(record.Status{What: record.WhatShedding, Consumer: c.Name}, "shedding", "ok", detail, func() (uint64, uint64) {
 			ledger, spool := c.spool.Report(time.Time{})
 			return ledger.Shed - ledger.Refused, spool.Backlog
 		})

@@ -1,12 +1,13 @@
 // Package outbox carries records from the pipeline to the sinks, and decides when a sink is down.
 //
-//	events    Post  -> the store, a queue per sink -+
-//	statuses  Notify -> memory, per sink -----------+-> the sink's lane: in order, retried
-//	fixes     Spool.Offer -> the store, likewise ---+
-//	fixes     Outlet.Send -----------------------------> the same lane: now or never
+//	events    Publish     -> the log of events -> a cursor -+
+//	fixes     Spool.Offer -> the log of fixes  -> a cursor -+-> the sink's sender: in order, retried
+//	statuses  Announce    -> memory ------------------------+
+//	fixes     Outlet.Send ------------------------------------> the same sender: now or never
 //
-// What is queued in the store arrives in order and at least once, or its loss is counted and announced. No
-// sink's queue waits for another sink. The package never retries a live position, and never wakes while idle.
+// What is in a log arrives in order and at least once, or its loss is counted and announced. Each sink has one sender,
+// a goroutine that alone calls it and waits for no other sink. The package knows no protocol, and never retries a live
+// position.
 package outbox
 
 import (
@@ -25,180 +26,156 @@ import (
 )
 
 const (
-	trackerCell = "tracker"
-
 	drainWithin = 1500 * time.Millisecond
-	// closeWithin bounds what follows the drain: closing the sinks and, beside that, the last commit.
-	closeWithin = time.Second
+	closeWithin = time.Second // for the sinks, after the drain
 )
 
 // Options wires an outbox.
 type Options struct {
 	Consumers []config.Consumer
-	MaxBytes  int64 // bounds each sink's events
-	OpenSink  func(consumer string, c config.Sink) (sink.Sink, error)
-	// RenderFix appends the exact record of a spooled fix, whose Read is zero if its age is unknown.
-	// It is called from several goroutines.
-	RenderFix func(dst []byte, consumer string, f *gnss.Fix) []byte
-	// OnStatus must not wait. It may call Notify.
+	Outbox    config.Outbox
+	OpenSink  func(*config.Consumer, config.Sink) (sink.Sink, error)
+	// Locate gives the exact verdict on a spooled fix. It is called from several goroutines, as is Clock.
+	Locate func(*gnss.Fix) *record.Verdict
+	Clock  func() store.Stamp
+	// OnStatus must not wait. It may call Announce.
 	OnStatus func(record.Status)
 }
 
 // Outbox is the way out for every consumer.
 type Outbox struct {
-	store        *store.Store
-	options      Options
-	tracker      *store.Cell
-	trackerState []byte
-	consumers    map[string]*consumer
-	lanes        []*lane
-	overflows    []*overflow
-	additions    []store.Addition // Post's, reused
+	store     *store.Store
+	options   Options
+	consumers []*consumer
+	senders   []*sender
+	setAside  *setAside
 }
 
 type consumer struct {
-	emit   config.Emit
-	lanes  []*lane
-	outlet *Outlet
-	spool  *Spool
+	config.Consumer
+	senders []*sender
+	outlet  *Outlet
+	spool   *Spool
 }
 
-// Addressed is an event for one consumer.
-type Addressed struct {
-	Consumer string
-	Line     record.Line
-}
-
-// Open opens the sinks and gives each the backlog that is its own. Nothing is delivered before Run.
-func Open(s *store.Store, options Options) (*Outbox, error) {
-	o := &Outbox{store: s, options: options, tracker: s.Cell(trackerCell), consumers: map[string]*consumer{}}
-	o.trackerState = o.tracker.Load()
-	var claims []claim
+// Open opens the sinks and gives each the backlog that is its own. Nothing is delivered or stored before Run.
+// Either Run or Close must follow.
+func Open(state *store.Store, options Options) (*Outbox, error) {
+	o := &Outbox{store: state, options: options, setAside: &setAside{disk: state.Disk, maxBytes: options.Outbox.MaxBytes}}
+	if options.Outbox.Sync == config.SyncAfter {
+		state.SyncAfter()
+	}
+	var takeEvents, takeFixes []*sender
 	for _, settings := range options.Consumers {
-		c := &consumer{emit: settings.Emit}
-		o.consumers[settings.Name] = c
+		c := &consumer{Consumer: settings}
+		o.consumers = append(o.consumers, c)
 		for _, destination := range settings.Sinks {
-			opened, err := options.OpenSink(settings.Name, destination)
+			opened, err := options.OpenSink(&c.Consumer, destination)
 			if err != nil {
-				for _, l := range o.lanes {
-					_ = l.sink.Close() // nothing was written to it
-				}
+				o.Close()
 				return nil, fmt.Errorf("consumer %s, sink %s: %w", settings.Name, destination.Name, err)
 			}
-			l := newLane(o, settings.Name, destination, opened)
-			c.lanes, o.lanes = append(c.lanes, l), append(o.lanes, l)
-			if settings.Emit.Event {
-				claims = append(claims, l.claim(ofEvents, options.MaxBytes, &l.events))
+			s := newSender(o, c, destination, opened)
+			c.senders, o.senders = append(c.senders, s), append(o.senders, s)
+			if s.types.Events() != 0 {
+				takeEvents = append(takeEvents, s)
 			}
-			if settings.Emit.Fix && settings.Policy == config.Spool {
-				claims = append(claims, l.claim(ofFixes, settings.MaxBytes/int64(len(settings.Sinks)), &l.fixes))
+			if s.types.Has(record.TypeFix) && settings.Policy == config.Spool {
+				takeFixes = append(takeFixes, s)
 			}
 		}
 	}
-	handOut(s, claims)
-	o.announceDamage()
-	for _, settings := range options.Consumers {
-		c := o.consumers[settings.Name]
-		c.outlet, c.spool = newOutlet(c.lanes, settings), newSpool(c.lanes, settings.MaxBytes)
-		o.overflows = append(o.overflows, overflowsOf(settings, c, options.MaxBytes)...)
+	for i, c := range o.claimCursors(state.Events, ofEvents, takeEvents, func(*sender) int64 { return options.Outbox.MaxBytes }) {
+		if takeEvents[i].events = c; takeEvents[i].types.Has(record.TypeGap) {
+			takeEvents[i].gaps.load(c.Note())
+		}
+	}
+	for i, c := range o.claimCursors(state.Fixes, ofFixes, takeFixes, func(s *sender) int64 { return s.consumer.MaxBytes }) {
+		takeFixes[i].fixes = c
+	}
+	for _, c := range o.consumers {
+		c.spool = newSpool(o, c)
+		c.outlet = &Outlet{senders: c.senders, patience: c.LatencyBudget / 2, fresh: c.HandOver(), idle: make(chan struct{}, 1)}
 	}
 	return o, nil
 }
 
-// Run delivers until ctx ends. It then drains for at most 1.5 s, and takes at most a second more to commit
-// and to close the sinks.
-func (o *Outbox) Run(ctx context.Context) {
-	drain, endDrain := context.WithCancel(context.WithoutCancel(ctx))
-	defer endDrain()
-	committed := make(chan struct{})
-	var workers sync.WaitGroup
-	for _, l := range o.lanes {
-		workers.Go(func() { l.work(ctx, drain, committed) })
+// Close releases the sinks of an outbox that has not run.
+func (o *Outbox) Close() {
+	for _, s := range o.senders {
+		s.close()
 	}
-	for _, c := range o.consumers {
-		for _, courier := range c.outlet.several.couriers {
-			workers.Go(func() { courier.work(ctx) })
-		}
-	}
-	o.announceStore(ctx)
-
-	defer time.AfterFunc(drainWithin, endDrain).Stop()
-	// Spooled fixes can be read only once they are committed. Here and below, the store reports its own errors.
-	_ = o.store.Sync(drainWithin / 3)
-	close(committed)
-	await(&workers, drain.Done())
-
-	endDrain()
-	limit, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWithin)
-	defer cancel()
-	var closers sync.WaitGroup
-	for _, l := range o.lanes {
-		closers.Go(l.close)
-	}
-	closers.Go(workers.Wait)
-	_ = o.store.Sync(closeWithin)
-	await(&closers, limit.Done())
 }
 
-// await gives up on goroutines that a hung disk holds, since nothing can interrupt them.
-func await(group *sync.WaitGroup, giveUp <-chan struct{}) {
+// Run starts the store and delivers until ctx ends. It then drains for at most 1.5 s, and takes at most a second more
+// to close the sinks.
+func (o *Outbox) Run(ctx context.Context) {
+	o.store.Start()
+	drain, endDrain := context.WithCancel(context.WithoutCancel(ctx))
+	defer endDrain()
+	stored, ticks := make(chan struct{}), make(chan struct{}, 1)
+	var running sync.WaitGroup
+	for _, s := range o.senders {
+		running.Go(func() { s.run(ctx, drain, stored) })
+	}
+	running.Go(func() { o.tendFolder(ctx, ticks) })
+	o.announce(ctx, ticks)
+
+	defer time.AfterFunc(drainWithin, endDrain).Stop()
+	giveUp := time.After(drainWithin + closeWithin)
+	o.store.Fixes.Hurry()
+	_ = o.store.Events.Sync(drainWithin / 4) // the store reports its own errors
+	_ = o.store.Fixes.Sync(drainWithin / 4)
+	close(stored)
 	done := make(chan struct{})
 	go func() {
-		group.Wait()
+		running.Wait()
 		close(done)
 	}()
 	select {
 	case <-done:
-	case <-giveUp:
+	case <-giveUp: // nothing can interrupt a goroutine that a hung disk holds
 	}
 }
 
-// TrackerState returns the state last posted before this start, or nil.
-func (o *Outbox) TrackerState() []byte { return o.trackerState }
-
-// IsNew reports whether the consumer takes events and has never been posted any, under this or a former name.
-func (o *Outbox) IsNew(consumer string) bool {
-	c := o.consumers[consumer]
-	return c.emit.Event && !slices.ContainsFunc(c.lanes, func(l *lane) bool { return l.events.Stats().Next > 0 })
-}
-
-// Post stores the tracker's state together with the events that led to it, and queues each event for every sink
-// of its consumer, if that takes events. It is for one goroutine, never waits, and keeps nothing it is given.
-func (o *Outbox) Post(trackerState []byte, events []Addressed) {
-	for _, e := range events {
-		if c := o.consumers[e.Consumer]; c.emit.Event {
-			data := encodeLine(e.Line)
-			for _, l := range c.lanes {
-				o.additions = append(o.additions, store.Addition{Queue: l.events, Data: data})
-			}
+// tendFolder notices at each tick what others have done in the state folder. It is a goroutine of its own because it
+// waits for the disk.
+func (o *Outbox) tendFolder(ctx context.Context, ticks <-chan struct{}) {
+	for first := true; ; first = false {
+		o.store.Check()
+		if o.setAside.refresh(); first || len(o.setAside.kept()) > 0 {
+			o.answerRequests()
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
 		}
 	}
-	o.store.Post(o.tracker, trackerState, o.additions)
-	clear(o.additions)
-	o.additions = o.additions[:0]
 }
 
-// Notify queues a status record, which it keeps, for every sink of the consumer, if that takes statuses.
-// It never waits.
-func (o *Outbox) Notify(consumer string, status record.Line) {
-	if c := o.consumers[consumer]; c.emit.Status {
-		for _, l := range c.lanes {
-			l.notify(status)
-		}
-	}
+func (o *Outbox) consumer(name string) *consumer {
+	return o.consumers[slices.IndexFunc(o.consumers, func(c *consumer) bool { return c.Name == name })]
 }
 
 // Sinks reports on the consumer's sinks.
 func (o *Outbox) Sinks(consumer string) []figures.Sink {
 	var sinks []figures.Sink
-	for _, l := range o.consumers[consumer].lanes {
-		sinks = append(sinks, l.report(time.Now()))
+	for _, s := range o.consumer(consumer).senders {
+		sinks = append(sinks, s.report(o.options.Clock()))
 	}
 	return sinks
 }
 
+// Store reports on the state folder, and on the records that are set aside in it.
+func (o *Outbox) Store() figures.Store {
+	r := o.store.Report()
+	r.Warnings, r.SetAsideDropped = append(r.Warnings, o.setAside.warnings()...), o.setAside.dropped.Load()
+	return r
+}
+
 // Outlet returns the way for the consumer's live positions.
-func (o *Outbox) Outlet(consumer string) *Outlet { return o.consumers[consumer].outlet }
+func (o *Outbox) Outlet(consumer string) *Outlet { return o.consumer(consumer).outlet }
 
 // Spool returns the consumer's spool, which keeps nothing unless its policy is spool and it emits fixes.
-func (o *Outbox) Spool(consumer string) *Spool { return o.consumers[consumer].spool }
+func (o *Outbox) Spool(consumer string) *Spool { return o.consumer(consumer).spool }

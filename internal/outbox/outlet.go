@@ -1,93 +1,274 @@
 package outbox
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
 var errDown = errors.New("no sink can take records")
 
-// Outlet is the way for one consumer's live positions.
+// Outlet is the way for one consumer's live positions. It offers each batch to all the senders, and the first whose sink
+// is ready picks the positions.
+//
+// With several sinks it first waits for those still busy with the batch before, so that the slowest sets the pace and
+// presses on the ladder. It waits for none that is failing or has been busy for half the budget: those miss what goes by.
 type Outlet struct {
-	only    *lane // nil if there are several sinks
-	several fanOut
+	senders  []*sender
+	patience time.Duration // how long a busy sender is waited for
+	fresh    time.Duration // how long a position that has been picked may wait for another sink
+	idle     chan struct{} // fires when a sender has finished with an offer
+
+	passed, lastPassed atomic.Uint64 // positions that will not be offered again: in all, and of the last offer
 }
 
-func newOutlet(lanes []*lane, settings config.Consumer) *Outlet {
-	if len(lanes) == 1 {
-		return &Outlet{only: lanes[0]}
-	}
-	return &Outlet{several: newFanOut(lanes, settings)}
+// offer is one batch of positions.
+type offer struct {
+	limit    int
+	receipts chan receipt
+
+	mu      sync.Mutex
+	take    func(limit int) []record.Line // nil once it has been called, or Send has returned
+	lines   []record.Line
+	staleAt time.Time
 }
 
-// Send waits until a sink can take records, calls take once with the most that it may return, writes them, and
-// returns how many leading ones at least one sink took. Fewer than given with a nil error means "offer the rest
-// again". An error means that the rest was refused; while every sink is failing it comes at once, without a call
-// of take. Send is for one goroutine at a time, and keeps no line.
-func (o *Outlet) Send(ctx context.Context, take func(limit int) []record.Line) (int, error) {
-	if o.only == nil {
-		return o.several.send(ctx, take)
+type receipt struct {
+	taken int
+	err   error
+}
+
+// liveState is a sender's part in its outlet.
+type liveState struct {
+	offer     *offer    // the latest, until the sender turns to it
+	busySince time.Time // zero if it has no offer and serves none
+	taken     uint64
+	missed    uint64
+}
+
+// Send waits until a sink can take records, calls take at most once with the most that it may return, writes them, and
+// returns how many leading ones at least one sink took. Fewer than given with a nil error means "offer the rest again".
+// An error means that the rest was refused; while every sink is failing it comes at once, without a call of take.
+// Send is for one goroutine at a time.
+func (out *Outlet) Send(ctx context.Context, take func(limit int) []record.Line) (int, error) {
+	if err := out.awaitSenders(ctx); err != nil {
+		return 0, err
 	}
-	l := o.only
-	if admitted, _ := l.admit(); !admitted {
+	o := &offer{limit: math.MaxInt, take: take, receipts: make(chan receipt, len(out.senders))}
+	offered := 0
+	o.mu.Lock()
+	for _, s := range out.senders {
+		if s.admit(o) {
+			o.limit = min(o.limit, int(s.batch.Load()))
+			offered++
+		}
+	}
+	o.mu.Unlock()
+	if offered == 0 {
 		return 0, errDown
 	}
-	if err := l.takeTurn(ctx); err != nil {
-		return 0, err
+
+	best, answered := out.collect(ctx, o, offered)
+	o.mu.Lock()
+	o.take = nil
+	picked := len(o.lines)
+	o.mu.Unlock()
+	if !answered && picked > 0 && best.err == nil {
+		best.err = errDown // the rest is not offered again, since a sink may yet take it
 	}
-	defer l.endTurn()
-	if err := l.makeWay(ctx, false); err != nil {
-		return 0, err
+	if best.err == nil {
+		picked = best.taken
 	}
-	lines := take(l.sink.Batch())
-	if len(lines) == 0 {
-		return 0, nil
+	out.lastPassed.Store(uint64(picked))
+	out.passed.Add(uint64(picked))
+	return best.taken, best.err
+}
+
+func (out *Outlet) awaitSenders(ctx context.Context) error {
+	for len(out.senders) > 1 {
+		var wait time.Duration
+		for _, s := range out.senders {
+			s.mu.Lock()
+			if !s.condition.failing && !s.live.busySince.IsZero() {
+				wait = max(wait, out.patience-time.Since(s.live.busySince))
+			}
+			s.mu.Unlock()
+		}
+		if wait <= 0 {
+			break
+		}
+		select {
+		case <-out.idle:
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	taken, err := l.write(ctx, lines)
-	if err != nil {
-		l.miss(len(lines) - taken)
+	return nil
+}
+
+// collect waits until one sink has taken the whole offer or all have answered. One of several is not waited for long.
+func (out *Outlet) collect(ctx context.Context, o *offer, senders int) (best receipt, answered bool) {
+	var limit <-chan time.Time
+	if len(out.senders) > 1 {
+		limit = time.After(unansweredAfter)
+	}
+	for range senders {
+		select {
+		case r := <-o.receipts:
+			if r.err == nil && r.taken == o.size() {
+				return r, true
+			}
+			if r.taken > best.taken || r.taken == best.taken && r.err != nil {
+				best = r
+			}
+			if r.taken > 0 {
+				limit = time.After(out.patience)
+			}
+		case <-limit:
+			return best, false
+		case <-ctx.Done():
+			return receipt{best.taken, ctx.Err()}, false
+		}
+	}
+	return best, true
+}
+
+func (o *offer) size() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.lines)
+}
+
+// pick returns the positions, unless they were picked for another sink and have since grown stale.
+func (out *Outlet) pick(o *offer, limit int) []record.Line {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.take == nil {
+		if time.Now().Before(o.staleAt) {
+			return o.lines
+		}
+		return nil
+	}
+	if len(out.senders) == 1 {
+		o.lines = o.take(limit)
+	} else {
+		o.lines = cloneFixes(o.take(min(limit, o.limit))) // a slow sink uses them after Send has returned
+	}
+	o.take, o.staleAt = nil, time.Now().Add(out.fresh)
+	return o.lines
+}
+
+func cloneFixes(lines []record.Line) []record.Line {
+	lines = slices.Clone(lines)
+	for i, line := range lines {
+		r, fix, verdict := *line.Fix, *line.Fix.Fix, *line.Fix.Verdict
+		verdict.Zones, verdict.Maybe = slices.Clone(verdict.Zones), slices.Clone(verdict.Maybe)
+		r.Fix, r.Verdict = &fix, &verdict
+		lines[i].JSON, lines[i].Fix = bytes.Clone(line.JSON), &r
+	}
+	return lines
+}
+
+// admit gives the sender an offer in place of any that it has not turned to, unless the sink is failing.
+func (s *sender) admit(o *offer) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watch()
+	now := time.Now()
+	if !s.condition.admits(now) {
+		return false
+	}
+	if s.live.offer = o; s.live.busySince.IsZero() {
+		s.live.busySince = now
+	}
+	signal(s.wake)
+	return true
+}
+
+func (s *sender) nextOffer() *offer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := s.live.offer
+	if s.live.offer = nil; o != nil {
+		s.live.busySince = time.Now()
+	}
+	return o
+}
+
+// serve writes as much of an offer as the sink is ready for while it is fresh.
+func (s *sender) serve(ctx, drain context.Context, o *offer) {
+	out := s.consumer.outlet
+	var r receipt
+	for lines := []record.Line(nil); r.err == nil; {
+		if r.err = s.makeWay(ctx, drain, false); r.err != nil {
+			break
+		}
+		if lines = out.pick(o, s.sink.Batch()); r.taken >= len(lines) {
+			break
+		}
+		var taken int
+		taken, r.err = s.writePositions(ctx, lines[r.taken:min(len(lines), r.taken+s.sink.Batch())])
+		if r.taken += taken; r.taken == len(lines) || out.fresh == 0 {
+			break
+		}
+	}
+	o.receipts <- r
+	if len(out.senders) > 1 && r.err == nil {
+		_ = s.makeWay(ctx, drain, true) // so that the next offer waits for a slow reader; the condition has any error
+	}
+	s.mu.Lock()
+	if s.live.offer == nil {
+		s.live.busySince = time.Time{}
+	}
+	s.mu.Unlock()
+	signal(out.idle)
+}
+
+// makeWay returns once the sink is ready and the events that wait, up to a few batches, have gone first.
+func (s *sender) makeWay(ctx, drain context.Context, idle bool) error {
+	for run := 0; ; run++ {
+		c := s.currentCondition()
+		if !c.admits(time.Now()) {
+			return errDown
+		}
+		if err := s.ready(ctx, idle); err != nil || run == urgentRunMax || c.wantsFix || !s.urgent() {
+			return err
+		}
+		s.deliver(drain)
+	}
+}
+
+// writePositions tries once: a position that is refused would be stale by the next attempt.
+func (s *sender) writePositions(ctx context.Context, lines []record.Line) (int, error) {
+	began := time.Now()
+	taken, err := s.write(ctx, lines)
+	s.update(func(c *condition) {
+		s.counts.Delivered += uint64(taken)
+		if s.live.taken += uint64(taken); err == nil {
+			c.succeed()
+		}
+	})
+	if s.suspect.tookOther = err == nil; err != nil {
+		s.fail(ctx, began, err, true)
 	}
 	return taken, err
 }
 
-// admit notes that a position waits, and reports whether to try the sink with it and whether the sink is failing.
-// A failing sink is tried when its retry is due, unless the worker has something better to try it with.
-func (l *lane) admit() (admitted, failing bool) {
-	l.mu.Lock()
-	l.watch()
-	c := &l.condition
-	admitted, failing = true, c.failed
-	if c.trouble != "" {
-		c.wantedAt = time.Now()
-		admitted = c.admits(c.wantedAt)
+// missedPositions counts the positions that went by, but not those that the sender may yet take. Call it with mu held.
+func (s *sender) missedPositions() uint64 {
+	out := s.consumer.outlet
+	passed, notMissed := out.passed.Load(), s.live.taken
+	if !s.live.busySince.IsZero() {
+		notMissed += out.lastPassed.Load()
 	}
-	l.mu.Unlock()
-	return admitted && (!failing || !l.urgent()), failing
-}
-
-// readyForPosition calls Ready, unless the sink failed while the position waited for the turn.
-func (l *lane) readyForPosition(ctx context.Context, idle bool) error {
-	l.mu.Lock()
-	admitted := !l.condition.failed || l.condition.admits(time.Now())
-	l.mu.Unlock()
-	if !admitted {
-		return errDown
-	}
-	return l.ready(ctx, idle)
-}
-
-// makeWay returns once the sink is ready and the events that wait, up to a few batches, have gone first.
-func (l *lane) makeWay(ctx context.Context, idle bool) error {
-	for run := 0; ; run++ {
-		if err := l.readyForPosition(ctx, idle); err != nil || run == urgentRun || !l.urgent() {
-			return err
-		}
-		if err := l.deliverUrgent(ctx); err != nil {
-			return err
-		}
-	}
+	s.live.missed = max(s.live.missed, passed-min(passed, notMissed))
+	return s.live.missed
 }

@@ -5,8 +5,7 @@ import "slices"
 // span is the numbers from from up to, but without, to.
 type span struct{ from, to uint64 }
 
-// spans is a set of numbers, as sorted spans that are not empty. A queue has one span, and one more for each
-// time that memory overflowed behind a backlog on disk.
+// spans is a set of numbers, as sorted spans that neither touch nor are empty. It is never changed in place.
 type spans []span
 
 func (s spans) count() (n uint64) {
@@ -16,25 +15,28 @@ func (s spans) count() (n uint64) {
 	return n
 }
 
-// add adds a number that is above all in the set.
-func (s *spans) add(n uint64) {
-	if last := len(*s) - 1; last >= 0 && (*s)[last].to == n {
-		(*s)[last].to++
-		return
+// with returns the set and the numbers of added.
+func (s spans) with(added span) (all spans) {
+	for _, each := range s {
+		if each.to < added.from || each.from > added.to {
+			all = append(all, each)
+		} else {
+			added = span{min(added.from, each.from), max(added.to, each.to)}
+		}
 	}
-	*s = append(*s, span{n, n + 1})
+	before := 0
+	for before < len(all) && all[before].from < added.from {
+		before++
+	}
+	return slices.Insert(all, before, added)
 }
 
-// remove takes out the numbers from from up to to, and returns how many of them were in the set.
-func (s *spans) remove(from, to uint64) (removed uint64) {
-	for i, old := range slices.Backward(*s) { // backwards, since a replacement moves what follows it
-		cut := span{max(old.from, from), min(old.to, to)}
-		if cut.from >= cut.to {
-			continue
+// within returns the part of the set from from up to to.
+func (s spans) within(from, to uint64) (part spans) {
+	for _, each := range s {
+		if cut := (span{max(each.from, from), min(each.to, to)}); cut.from < cut.to {
+			part = append(part, cut)
 		}
-		removed += cut.to - cut.from
-		left := slices.DeleteFunc([]span{{old.from, cut.from}, {cut.to, old.to}}, func(p span) bool { return p.from == p.to })
-		*s = slices.Replace(*s, i, i+1, left...)
 	}
-	return removed
+	return part
 }

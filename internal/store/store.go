@@ -1,17 +1,23 @@
-// Package store owns the state folder: small named cells and durable queues, kept in one bbolt file.
+// Package store owns the state folder: a log of events with the state behind them, and a log of spooled fixes.
 //
-// Memory holds the truth and the disk follows it. A change is made in memory, and one goroutine commits all
-// that has changed, in one transaction, within a second. So a caller never waits for the disk unless it asks
-// to, and a disk that is full, read-only or hung costs durability, which Report shows, and not the flow.
-// Post also goes through a journal, so that what a reader has seen survives kill -9 without waiting for a sync.
+// A log is a series of segment files of checksummed entries. Each record in it names the cursors that will read it.
+// One goroutine appends and syncs, and only then may the cursors read, so a power cut cannot undo what they have seen.
+// A disk that is full, read-only or slow costs durability, which Report shows, and never holds up a record for long.
+// Recovery is one rule: what fails its checksum is skipped, and shows as a loss.
 //
-// The store never deletes a damaged file, and neither writes nor wakes while nothing changes.
+// The package knows nothing of sinks or of what records hold, and does not write while nothing changes.
 package store
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -19,147 +25,264 @@ import (
 	"github.com/gnssd/gnssd/internal/figures"
 )
 
-// closeWithin bounds the last commit, so that a hung disk cannot hold up a stop.
-const closeWithin = time.Second
+const (
+	eventsLog = "events"
+	fixesLog  = "fixes"
+	idFile    = "gateway-id"
+	idLength  = 12 // base 32, so 60 bits
+
+	syncPatience = 250 * time.Millisecond
+	// writePatience is for events that wait for no sync. Their write may be behind the sync of those before.
+	writePatience = 10 * time.Millisecond
+	lateWarning   = time.Minute // how long health tells of a slow sync
+	saveWithin    = 2 * time.Second
+	closeWithin   = time.Second // so that a hung disk cannot hold up a stop
+)
 
 // Store is one state folder. It is safe for concurrent use.
 type Store struct {
-	folder  *folder
-	disk    *disk
+	Events, Fixes *Log
+	Disk          Disk
+
+	name    string
+	id      string
+	unlock  func()
 	changed chan struct{}
-	closing chan struct{}
-	workers sync.WaitGroup
+	stop    chan struct{}
+	writers sync.WaitGroup
 
-	mu       sync.Mutex // guards what follows and every Queue; never held across I/O
-	cells    map[string][]byte
-	queues   []*Queue
-	journal  journalState
-	commit   commitState
+	mu       sync.Mutex
 	warnings []string
-
-	setAside        []byte // lines on their way to the set-aside file
-	setAsideDropped uint64
 }
 
-// Open loads the state in dir, which it creates if need be. It fails if another gnssd holds the folder, or if
-// a store is there that it may not or cannot read. It does not fail because nothing can be written.
+// Open loads the state in dir, which it creates if need be, and converts it if it has format 1. It fails if another gnssd
+// holds the folder, or if state is there that it cannot read. It does not fail just because nothing can be written.
 func Open(dir string) (*Store, error) {
-	f := &folder{path: dir}
-	if err := f.lock(); errors.Is(err, errInUse) || errors.Is(err, syscall.ENOTDIR) {
+	folder := &Folder{Path: dir}
+	if err := folder.lock(); errors.Is(err, errInUse) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("state_dir %s: %w; give each gnssd a folder of its own", dir, err)
 	}
-	s := &Store{
-		folder:  f,
-		disk:    &disk{folder: f},
-		changed: make(chan struct{}, 1),
-		closing: make(chan struct{}),
-		cells:   map[string][]byte{},
-		journal: journalState{wake: make(chan struct{}, 1)},
-		// The first commit is at once: it finds out whether the disk takes writes.
-		commit: commitState{timer: time.NewTimer(0), due: dueNow, ended: make(chan struct{})},
+	var s *Store
+	warnings, err := migrate(folder, dir)
+	if err == nil {
+		s, err = OpenDisk(folder, dir)
 	}
-	files, err := s.load()
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; gnssd's user must own the folder and all that is in it", err)
+	}
 	if err != nil {
-		s.disk.close()
-		f.unlock()
+		folder.unlock()
 		return nil, fmt.Errorf("state_dir %s: %w", dir, err)
 	}
-	s.workers.Go(func() { s.writeJournal(files) })
-	s.workers.Go(s.commitChanges)
+	folder.loaded, s.unlock = true, folder.unlock
+	for _, warning := range warnings {
+		s.warnOfFolder(warning)
+	}
 	return s, nil
 }
 
-func (s *Store) load() (*journalFiles, error) {
-	if err := s.folder.loadID(); err != nil {
-		return nil, err
-	}
-	state, err := s.disk.load()
+// OpenDisk loads the state on any disk. The name is for messages.
+func OpenDisk(disk Disk, name string) (*Store, error) {
+	s := &Store{Disk: disk, name: name, unlock: func() {}, changed: make(chan struct{}, 1), stop: make(chan struct{})}
+	s.Events = s.newLog(eventsLog, pace{patience: syncPatience})
+	s.Fixes = s.newLog(fixesLog, pace{gather: gatherFor, patience: stalledAfter})
+	names, err := disk.List()
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range s.folder.damagedStores() {
-		s.warn(s.folder.damageWarning(name))
-	}
-	s.cells, s.journal.serial, s.commit.serial = state.cells, state.serial, state.serial
-	for _, stored := range state.queues {
-		q := s.addQueue(stored.id, stored.header)
-		q.diskBytes = stored.bytes
-	}
-	files, posts, err := readJournal(s.folder)
-	if err != nil {
+	if s.id, err = readID(disk); err != nil {
 		return nil, err
 	}
-	s.fold(posts)
-	if s.disk.damaged && len(s.queues) == 0 {
-		s.setCell(DamageCell, []byte{1})
-	}
-	return files, nil
+	s.id = cmp.Or(s.id, strings.ToLower(rand.Text()[:idLength]))
+	return s, errors.Join(s.Events.load(names), s.Fixes.load(names))
 }
 
-// GatewayID is random, made at the first start and kept in the folder.
-func (s *Store) GatewayID() string { return s.folder.id }
+func (s *Store) newLog(name string, p pace) *Log {
+	l := &Log{
+		name: name, disk: s.Disk, warn: s.warnOfFolder, changed: func() { signal(s.changed) },
+		values: map[string][]byte{}, changes: map[string][]byte{},
+		writer: writer{pace: p, wake: make(chan struct{}, 1), ended: make(chan struct{})},
+	}
+	l.timer = time.AfterFunc(time.Hour, func() { signal(l.wake) })
+	l.watchdog = time.AfterFunc(time.Hour, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.watch()
+	})
+	l.timer.Stop()
+	l.watchdog.Stop()
+	return l
+}
 
-// Changed fires after a commit has ended or stalled, when Report and the queues' losses are worth another look.
-// It is for one reader.
+// ReadFile returns nothing for a file that is not there.
+func ReadFile(disk Disk, name string) ([]byte, error) {
+	file, err := disk.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(Reader(file))
+}
+
+// Reader reads a file from its start.
+func Reader(file File) io.Reader { return io.NewSectionReader(file, 0, 1<<62) }
+
+// readID returns "" unless the file holds only letters and digits, since the id goes into topics and client ids.
+func readID(disk Disk) (string, error) {
+	data, err := ReadFile(disk, idFile)
+	id := string(bytes.TrimSpace(data))
+	if strings.Trim(strings.ToLower(id), "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+		return "", err
+	}
+	return id, err
+}
+
+// GatewayID is random, made at the first start. It has a file of its own, so as to outlive damage to the logs.
+func (s *Store) GatewayID() string { return s.id }
+
+// SyncAfter lets events be read once they are written, which outlasts a kill but not a power cut. Call it before Start.
+func (s *Store) SyncAfter() { s.Events.pace = pace{patience: writePatience, releaseWritten: true} }
+
+// Start begins to write. The first write is at once, and finds out whether the disk takes any.
+func (s *Store) Start() {
+	for _, l := range s.logs() {
+		l.mu.Lock()
+		l.started = true
+		if l == s.Events || len(l.cursors)+len(l.segments) > 0 {
+			l.waitingSince = time.Time{} // the disk is not to blame for the time before now
+			l.wantSync()
+			signal(l.wake)
+		}
+		l.mu.Unlock()
+		s.writers.Go(func() { l.run(s.stop) })
+	}
+}
+
+func (s *Store) logs() []*Log { return []*Log{s.Events, s.Fixes} }
+
+// Check writes again what is missing from the folder, as when it has been deleted. It waits for the disk.
+// One goroutine calls it, now and then.
+func (s *Store) Check() {
+	for _, l := range s.logs() {
+		l.check()
+	}
+	if id, err := readID(s.Disk); err == nil && id != s.id && s.Report().Error == "" {
+		_ = Replace(s.Disk, idFile+draftSuffix, idFile, writing([]byte(s.id+"\n"))) // the next call tries again
+	}
+}
+
+// check has a log synced if its last segment is gone. That fails, and a new segment follows.
+func (l *Log) check() {
+	l.mu.Lock()
+	if len(l.segments) == 0 {
+		l.mu.Unlock()
+		return
+	}
+	name := segmentName(l.name, l.segments[len(l.segments)-1].number)
+	l.mu.Unlock()
+	if _, err := l.disk.Size(name); errors.Is(err, fs.ErrNotExist) {
+		l.mu.Lock()
+		l.wantSync()
+		l.mu.Unlock()
+	}
+}
+
+// Setting is one small value in the log of events.
+type Setting struct {
+	log *Log
+	key string
+}
+
+// Setting returns the value of that name, which is empty until it is saved.
+func (s *Store) Setting(name string) Setting { return Setting{s.Events, name} }
+
+// Load returns a copy of the value, or nil. It never touches the disk.
+func (s Setting) Load() []byte { return bytes.Clone(s.log.Values()[s.key]) }
+
+// Save sets the value, or clears it if it is empty, and waits up to two seconds for it to be durable.
+// After an error the value still holds, and is written once the disk allows.
+func (s Setting) Save(value []byte) error {
+	s.log.Append(Stamp{}, map[string][]byte{s.key: bytes.Clone(value)})
+	return s.log.Sync(saveWithin)
+}
+
+// Changed fires when Report or the cursors' losses are worth another look. It is for one reader.
 func (s *Store) Changed() <-chan struct{} { return s.changed }
 
 // Warn adds a warning to Report for as long as the store is open.
 func (s *Store) Warn(warning string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.warn(warning)
-}
-
-func (s *Store) warn(warning string) {
 	if !slices.Contains(s.warnings, warning) {
 		s.warnings = append(s.warnings, warning)
 		signal(s.changed)
 	}
 }
 
+func (s *Store) warnOfFolder(warning string) { s.Warn(s.about(warning)) }
+
+func (s *Store) about(text string) string { return "state_dir " + s.name + ": " + text }
+
 // Report never touches the disk.
 func (s *Store) Report() figures.Store {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := figures.Store{
-		Warnings:        slices.Clone(s.warnings),
-		Bytes:           s.commit.fileBytes,
-		Commits:         s.commit.count,
-		Unjournaled:     s.journal.skipped,
-		SetAsideDropped: s.setAsideDropped,
-	}
-	if s.commit.err != nil {
-		r.Error = s.commit.err.Error()
+	r := figures.Store{Warnings: slices.Clone(s.warnings)}
+	s.mu.Unlock()
+	for _, l := range s.logs() {
+		l.mu.Lock()
+		r.Commits += l.commits
+		for _, segment := range l.segments {
+			r.Bytes += segment.size
+		}
+		if l.err != nil && r.Error == "" {
+			r.Error = s.about(l.err.Error())
+		}
+		if l == s.Events {
+			r.Unjournaled = l.unsynced
+		}
+		if !l.lateAt.IsZero() && time.Since(l.lateAt) < lateWarning {
+			r.Warnings = append(r.Warnings, s.about("the disk took over "+syncPatience.String()+" to sync, so events went out before it had them"))
+		}
+		l.mu.Unlock()
 	}
 	return r
 }
 
-// Close commits what is left and releases the folder, within a second. Its error says that changes were lost.
+// Close writes what is left and releases the folder, within a second. Its error says what could not be stored.
 // It must be called once.
 func (s *Store) Close() error {
-	close(s.closing)
-	closed := make(chan error, 1)
+	close(s.stop)
+	closed := make(chan struct{})
 	go func() {
-		s.workers.Wait()
-		err := s.flush()
-		if err == nil {
-			removeJournal(s.folder)
-		}
-		s.disk.close()
-		s.folder.unlock()
-		closed <- err
+		s.writers.Wait()
+		s.unlock()
+		close(closed)
 	}()
+	var stalled error
 	select {
-	case err := <-closed:
-		return err
+	case <-closed:
 	case <-time.After(closeWithin):
-		return s.stalledError()
+		stalled = errStalled
 	}
+	events, eventsErr := s.Events.unwritten()
+	fixes, fixesErr := s.Fixes.unwritten()
+	if err := cmp.Or(eventsErr, fixesErr, stalled); err != nil {
+		return fmt.Errorf("state_dir %s: %w; the latest state is not stored, and %d undelivered events and %d spooled fixes are lost",
+			s.name, err, events, fixes)
+	}
+	return nil
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+// unwritten returns how many records that a cursor awaits are only in memory, and why.
+func (l *Log) unwritten() (records int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range l.pending {
+		if l.awaited(r) {
+			records++
+		}
 	}
+	return records, l.err
 }

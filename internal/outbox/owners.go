@@ -8,26 +8,26 @@ import (
 	"github.com/gnssd/gnssd/internal/store"
 )
 
-// What a queue holds.
+// What a cursor reads.
 const (
 	ofEvents = "events"
 	ofFixes  = "fixes"
 )
 
-// owner is whose a queue is. It is the queue's label in the store.
+// owner is whose a cursor is. It is the cursor's label in the store.
 type owner struct {
-	holds, consumer, sink string
+	reads, consumer, sink string
 	destination           string // a digest, since a URL may be a secret
 }
 
 const labelFormat = "%q %q %q %q"
 
 func (o owner) label() string {
-	return fmt.Sprintf(labelFormat, o.holds, o.consumer, o.sink, o.destination)
+	return fmt.Sprintf(labelFormat, o.reads, o.consumer, o.sink, o.destination)
 }
 
 func ownerOf(label string) (o owner) {
-	_, _ = fmt.Sscanf(label, labelFormat, &o.holds, &o.consumer, &o.sink, &o.destination) // else it is nobody's
+	_, _ = fmt.Sscanf(label, labelFormat, &o.reads, &o.consumer, &o.sink, &o.destination) // else it is nobody's
 	return o
 }
 
@@ -46,12 +46,12 @@ var likenesses = []func(owner) owner{
 	func(o owner) owner { o.consumer, o.sink = "", ""; return o }, // both were renamed
 }
 
-// inherit returns, for each present owner, the index of the former one that it is heir to, or -1.
+// match returns, for each present owner, the index of the former one that it is, or -1.
 // Two are paired only if neither could as well be paired with another.
-func inherit(former, present []owner) []int {
-	heirTo := make([]int, len(present))
-	for i := range heirTo {
-		heirTo[i] = -1
+func match(former, present []owner) []int {
+	matches := make([]int, len(present))
+	for i := range matches {
+		matches[i] = -1
 	}
 	taken := make([]bool, len(former))
 	for _, likeness := range likenesses {
@@ -62,64 +62,57 @@ func inherit(former, present []owner) []int {
 			}
 		}
 		for i, o := range present {
-			if heirTo[i] < 0 {
+			if matches[i] < 0 {
 				presents[likeness(o)] = append(presents[likeness(o)], i)
 			}
 		}
-		for alike, heirs := range presents {
-			if left := formers[alike]; len(heirs) == 1 && len(left) == 1 {
-				heirTo[heirs[0]], taken[left[0]] = left[0], true
+		for alike, candidates := range presents {
+			if left := formers[alike]; len(candidates) == 1 && len(left) == 1 {
+				matches[candidates[0]], taken[left[0]] = left[0], true
 			}
 		}
 	}
-	return heirTo
+	return matches
 }
 
-// claim is a lane's need of a queue.
-type claim struct {
-	owner    owner
-	maxBytes int64
-	wake     func()
-	queue    **store.Queue // where to put it
-}
-
-// handOut meets each claim with the queue that it inherits or a new one. A backlog without an heir is kept.
-func handOut(s *store.Store, claims []claim) {
-	queues := s.Queues()
+// claimCursors returns for each sender the cursor that it had before, or a new one. A backlog that none claims is kept.
+func (o *Outbox) claimCursors(log *store.Log, reads string, senders []*sender, maxBytes func(*sender) int64) []*store.Cursor {
+	unclaimed := log.Cursors()
 	var former, present []owner
-	for _, q := range queues {
-		former = append(former, ownerOf(q.Label()))
+	for _, c := range unclaimed {
+		former = append(former, ownerOf(c.Label()))
 	}
-	for _, c := range claims {
-		present = append(present, c.owner)
+	for _, s := range senders {
+		present = append(present, owner{reads, s.consumer.Name, s.settings.Name, destinationOf(s.settings)})
 	}
-	for i, from := range inherit(former, present) {
-		c := claims[i]
-		if from < 0 {
-			*c.queue = s.NewQueue()
+	claimed := make([]*store.Cursor, len(senders))
+	for i, was := range match(former, present) {
+		if was < 0 {
+			claimed[i] = log.AddCursor()
 		} else {
-			*c.queue, queues[from] = queues[from], nil
+			claimed[i], unclaimed[was] = unclaimed[was], nil
 		}
-		(*c.queue).Claim(c.owner.label(), c.maxBytes, c.wake)
+		claimed[i].Claim(present[i].label(), maxBytes(senders[i]), senders[i].arrive)
 	}
-	for i, q := range queues {
-		if q == nil {
+	for i, c := range unclaimed {
+		if c == nil {
 			continue
 		}
-		if backlog := q.Stats().Backlog; backlog > 0 {
-			s.Warn(former[i].orphanWarning(backlog))
+		if backlog := c.Stats().Backlog; backlog > 0 && c.Label() != "" {
+			o.store.Warn(former[i].unclaimedWarning(backlog))
 		} else {
-			q.Delete()
+			c.Delete()
 		}
 	}
+	return claimed
 }
 
-func (o owner) orphanWarning(backlog uint64) string {
+func (o owner) unclaimedWarning(backlog uint64) string {
 	needs := "event in its emit"
-	if o.holds == ofFixes {
+	if o.reads == ofFixes {
 		needs = "policy: spool and fix in its emit"
 	}
 	return fmt.Sprintf("a backlog of %s (%d) is kept for sink %s of consumer %s, which no longer takes it; "+
 		"to have it delivered, configure a consumer named %[4]s, with %[5]s, and a sink named %[3]s (a file will do)",
-		o.holds, backlog, o.sink, o.consumer, needs)
+		o.reads, backlog, o.sink, o.consumer, needs)
 }

@@ -1,0 +1,278 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"slices"
+	"sort"
+)
+
+// windowMaxBytes bounds what a cursor reads ahead, beyond one entry.
+const windowMaxBytes = 1 << 20
+
+// Record is one record as a cursor reads it.
+type Record struct {
+	Seq   uint64 // counts the cursor's records from 0, over all runs
+	Stamp Stamp
+	Data  []byte // must not be changed
+}
+
+// mark is how much a cursor had been given at some point of the log.
+type mark struct{ seq, bytes uint64 }
+
+// position is what is stored of a cursor.
+type position struct {
+	id     uint64
+	label  string
+	head   uint64 // its reader is done with every number below this
+	stored mark   // the end of what has been written for it
+	lost   spans  // numbers from head on that will never be read
+	note   []byte // its reader's own
+}
+
+// first returns the lowest number that may yet be read.
+func (p *position) first() uint64 {
+	if len(p.lost) > 0 && p.lost[0].from == p.head {
+		return p.lost[0].to
+	}
+	return p.head
+}
+
+// Cursor is one reader's place in a log. It numbers the records that are addressed to it, so a loss of any cause shows
+// as a jump in the numbers. Peek and Advance are for one goroutine.
+type Cursor struct {
+	log *Log
+	position
+	maxBytes int64
+	wake     func()
+
+	next      uint64 // the number of the next record to be appended
+	released  uint64 // numbers below this may be read
+	oldest    Stamp
+	lostCount uint64
+
+	// These belong to the reader.
+	window  []Record // read ahead
+	read    uint64   // the number after the window's last
+	scanner *scanner
+}
+
+func (l *Log) newCursor(p position) *Cursor {
+	l.lastID = max(l.lastID, p.id)
+	return &Cursor{log: l, position: p, maxBytes: math.MaxInt64, wake: func() {}}
+}
+
+// ID is unique within the log, and stays the same for the cursor's life.
+func (c *Cursor) ID() uint64 { return c.id }
+
+// Label returns what the cursor was last claimed as. It is empty if damage has taken that.
+func (c *Cursor) Label() string { return c.label }
+
+// Note returns the note that the last Advance stored.
+func (c *Cursor) Note() []byte { return c.note }
+
+// Claim labels the cursor and bounds its backlog. Call it before the store starts.
+// The log calls wake when there is more to read, with its lock held: wake must neither wait nor call the log.
+func (c *Cursor) Claim(label string, maxBytes int64, wake func()) {
+	c.label, c.maxBytes, c.wake = label, maxBytes, wake
+}
+
+// Delete discards the cursor and its backlog. Call it before anything is appended.
+func (c *Cursor) Delete() {
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	c.log.cursors = slices.DeleteFunc(c.log.cursors, func(other *Cursor) bool { return other == c })
+}
+
+// Stats describes a cursor at one moment.
+type Stats struct {
+	Head     uint64 // the reader is done with the numbers below this
+	Released uint64 // it may read those below this
+	Next     uint64 // the number that the next record will get
+	Backlog  uint64
+	Lost     uint64 // since the store was opened
+	Bytes    int64  // of the backlog on disk, to within a segment
+	Oldest   Stamp  // zero if there is no backlog, or it has not been peeked at
+}
+
+// Stats never touches the disk.
+func (c *Cursor) Stats() Stats {
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	stats := Stats{Head: c.head, Released: c.released, Next: c.next, Backlog: c.backlog(), Lost: c.lostCount}
+	if stats.Backlog > 0 {
+		stats.Oldest, stats.Bytes = c.oldest, c.storedBytes()
+	}
+	return stats
+}
+
+func (c *Cursor) backlog() uint64 { return c.next - c.head - c.lost.count() }
+
+func (c *Cursor) storedBytes() int64 {
+	if c.first() >= c.stored.seq {
+		return 0
+	}
+	return int64(c.stored.bytes - c.log.segments[c.segmentOf(c.first())].starts[c.id].bytes)
+}
+
+// segmentOf returns the index of the segment that should hold a number which has been written.
+func (c *Cursor) segmentOf(seq uint64) int {
+	return sort.Search(len(c.log.segments)-1, func(i int) bool { return c.log.end(i, &c.position).seq > seq })
+}
+
+// end returns how much a cursor had been given by the end of the segment at index i.
+func (l *Log) end(i int, p *position) mark {
+	if i == len(l.segments)-1 {
+		return p.stored
+	}
+	return l.segments[i+1].starts[p.id]
+}
+
+func (c *Cursor) release(upTo uint64) {
+	if upTo > c.released {
+		c.released = upTo
+		c.wake()
+	}
+}
+
+// lose gives up the numbers from from up to to, and reports whether any of them was still awaited.
+func (c *Cursor) lose(from, to uint64) bool {
+	if from = max(from, c.head); from >= to {
+		return false
+	}
+	before := c.lost.count()
+	c.lost = c.lost.with(span{from, to})
+	c.lostCount += c.lost.count() - before
+	return c.lost.count() > before
+}
+
+// Peek returns how many records are lost at the head of the backlog, and up to limit consecutive ones that follow them.
+// They stay there until Advance.
+func (c *Cursor) Peek(limit int) (lost uint64, records []Record, err error) {
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	for size := 0; ; {
+		c.dropPassed()
+		if len(c.window) >= limit || c.read >= c.released || len(c.window) > 0 && size >= windowMaxBytes {
+			break
+		}
+		before := len(c.window)
+		if c.read >= c.stored.seq {
+			c.readPending()
+		} else if err := c.readEntry(); err != nil {
+			return 0, nil, err
+		}
+		if size == 0 {
+			before = 0
+		}
+		for _, r := range c.window[before:] {
+			size += len(r.Data)
+		}
+	}
+	first, run := c.first(), min(limit, len(c.window))
+	if later := c.lost.within(first, c.next); len(later) > 0 {
+		run = int(min(uint64(run), later[0].from-first))
+	}
+	return first - c.head, c.window[:run], nil
+}
+
+// dropPassed takes from the window what is delivered or lost.
+func (c *Cursor) dropPassed() {
+	first := c.first()
+	for len(c.window) > 0 && c.window[0].Seq < first {
+		c.window = c.window[1:]
+	}
+	if c.read = max(c.read, first); len(c.window) > 0 {
+		c.oldest = c.window[0].Stamp
+	} else {
+		c.window = nil // so that what it pointed into can be collected
+	}
+}
+
+// readPending reads the records that were released before they were written.
+func (c *Cursor) readPending() {
+	pending := c.log.pending
+	from := len(pending)
+	for ; from > 0; from-- {
+		if seq, ours := pending[from-1].seqFor(c.id); ours && seq < c.read {
+			break
+		}
+	}
+	c.take(pending[from:], c.released)
+	c.skipTo(c.released)
+}
+
+// readEntry reads one entry from the disk, without the lock meanwhile.
+func (c *Cursor) readEntry() error {
+	i := c.segmentOf(c.read)
+	s, end := *c.log.segments[i], c.log.end(i, &c.position).seq
+	c.log.mu.Unlock()
+	e, err := c.nextEntry(s)
+	c.log.mu.Lock()
+	switch {
+	case e != nil:
+		c.take(e.records, end)
+	case err == nil || errors.Is(err, fs.ErrNotExist):
+		c.skipTo(end)
+	default:
+		return err
+	}
+	return nil
+}
+
+func (c *Cursor) nextEntry(s segment) (_ *entry, err error) {
+	if c.scanner == nil || c.scanner.segment != s.number {
+		c.scanner.close()
+		if c.scanner, err = c.log.scan(s.number, s.size); err != nil {
+			return nil, err
+		}
+	}
+	// If the segment has been thinned since, the open file is still the old one.
+	c.scanner.limit = max(c.scanner.limit, s.size)
+	return c.scanner.next()
+}
+
+// take adds to the window the cursor's own records that are new to it and numbered below end.
+func (c *Cursor) take(records []addressed, end uint64) {
+	for _, r := range records {
+		if seq, ours := r.seqFor(c.id); ours && seq >= c.read && seq < end {
+			c.skipTo(seq)
+			c.window, c.read = append(c.window, Record{Seq: seq, Stamp: r.stamp, Data: r.data}), seq+1
+		}
+	}
+}
+
+// skipTo passes over numbers that should have been found by now.
+func (c *Cursor) skipTo(seq uint64) {
+	if c.lose(c.read, seq) {
+		c.log.warn("part of a backlog could not be read back and counts as lost; check the disk, and restart gnssd to clear this warning")
+	}
+	c.read = max(c.read, seq)
+}
+
+func (r addressed) seqFor(cursor uint64) (seq uint64, ok bool) {
+	for _, a := range r.to {
+		if a.cursor == cursor {
+			return a.seq, true
+		}
+	}
+	return 0, false
+}
+
+// Advance takes the numbers below seq off the backlog, and keeps a short note with the new place.
+// Both are written within a second but not synced, since losing them costs only repeats.
+func (c *Cursor) Advance(seq uint64, note []byte) {
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	c.head, c.note = max(c.head, seq), note
+	c.lost = c.lost.within(c.head, c.next)
+	c.dropPassed()
+	c.log.wantWrite()
+}
+
+// Close releases what the reader has open.
+func (c *Cursor) Close() {
+	c.scanner.close()
+	c.scanner = nil
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+const readAheadBytes = 64 << 10
+
+// segment is one file of a log. It opens with an entry of the cursors alone, and then a whole one.
+type segment struct {
+	number  uint64
+	size    int64           // up to the end of its last finished write
+	starts  map[uint64]mark // by cursor: how much it had been given before this segment
+	thinned bool
+}
+
+func segmentName(log string, number uint64) string { return fmt.Sprintf("%s-%010d.log", log, number) }
+
+func segmentNumber(log, name string) (number uint64, ok bool) {
+	number, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(name, log+"-"), ".log"), 10, 64)
+	return number, err == nil && name == segmentName(log, number)
+}
+
+func isSegment(name string) bool {
+	_, events := segmentNumber(eventsLog, name)
+	_, fixes := segmentNumber(fixesLog, name)
+	return events || fixes
+}
+
+// scanner reads a segment's good entries in order.
+type scanner struct {
+	file    File
+	segment uint64
+	limit   int64  // nothing from here on is read
+	offset  int64  // of ahead
+	ahead   []byte // read but not yet used; never written to again, as entries point into it
+	skipped bool   // it has passed over bytes that are no entry
+}
+
+func (l *Log) scan(number uint64, size int64) (*scanner, error) {
+	file, err := l.disk.Open(segmentName(l.name, number))
+	if err != nil {
+		return nil, err
+	}
+	return &scanner{file: file, segment: number, limit: size}, nil
+}
+
+// next returns the next entry that passes its checksum, or nil at the end.
+func (s *scanner) next() (*entry, error) {
+	for s.offset < s.limit {
+		e, err := s.entryHere()
+		if !errors.Is(err, errDamaged) {
+			return e, err
+		}
+		s.skipped = true
+		rest := s.ahead[min(1, len(s.ahead)):]
+		if at := bytes.IndexByte(rest, magic[0]); at >= 0 {
+			rest = rest[at:]
+		} else {
+			rest = nil
+		}
+		if len(s.ahead) == 0 { // the page cannot be read at all
+			s.offset += pageBytes - s.offset%pageBytes
+		}
+		s.use(len(s.ahead) - len(rest))
+	}
+	return nil, nil
+}
+
+func (s *scanner) entryHere() (*entry, error) {
+	if err := s.need(headerBytes); err != nil {
+		return nil, err
+	}
+	if string(s.ahead[:len(magic)]) != magic {
+		return nil, errDamaged
+	}
+	size := headerBytes + int64(binary.BigEndian.Uint32(s.ahead[4:]))
+	if err := s.need(size); err != nil {
+		return nil, err
+	}
+	payload := s.ahead[headerBytes:size]
+	if checksum(s.segment, payload) != binary.BigEndian.Uint32(s.ahead[8:]) {
+		return nil, errDamaged
+	}
+	e, err := decodeEntry(payload)
+	if err == nil {
+		s.use(int(size))
+	}
+	return e, err
+}
+
+// need reads ahead at least size bytes. A file that ends early, or has a bad sector, is damaged there.
+func (s *scanner) need(size int64) error {
+	if size <= int64(len(s.ahead)) {
+		return nil
+	}
+	if size > s.limit-s.offset {
+		return errDamaged
+	}
+	buffer := make([]byte, min(max(size, readAheadBytes), s.limit-s.offset))
+	n, err := s.file.ReadAt(buffer, s.offset)
+	s.ahead = buffer[:n]
+	switch {
+	case int64(n) >= size:
+		return nil
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.EIO):
+		return errDamaged
+	}
+	return err
+}
+
+func (s *scanner) use(n int) {
+	s.ahead, s.offset = s.ahead[n:], s.offset+int64(n)
+}
+
+func (s *scanner) close() {
+	if s != nil {
+		_ = s.file.Close() // it was only read
+	}
+}
