@@ -35,7 +35,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("gnssd {{.Version}}\n")
 	root.AddCommand(
-		runCommand(), replayCommand(), checkCommand(), statusCommand(), whereCommand(), devicesCommand(),
+		runCommand(), replayCommand(), checkCommand(), statusCommand(), whereCommand(), resendCommand(), devicesCommand(),
 		demoCommand(), simulateCommand(), loadtestCommand(), manualCommand(), versionCommand(),
 	)
 	return root

@@ -49,7 +49,9 @@ func (c *Consumer) Report(now time.Time) figures.Consumer {
 	}
 	if c.spool != nil {
 		ledger, spool := c.spool.Report(now)
-		ledger.Offered, ledger.Decimated = c.ledger.Offered, c.ledger.Decimated
+		// The spool's own count includes the backlog that it found on disk.
+		ledger.Offered += c.ledger.Decimated + uint64(c.selector.held())
+		ledger.Decimated = c.ledger.Decimated
 		r.Ledger, r.Spool = ledger, &spool
 	}
 	r.Pending += uint64(c.selector.held())
