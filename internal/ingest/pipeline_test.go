@@ -155,7 +155,7 @@ func TestAutoFallsBackOnlyWhereGeometryIsCostly(t *testing.T) {
 			cfg := config.Default()
 			cfg.Ladder.Geometry = c.geometry
 			r := newRig(t, cfg, c.index).start()
-			r.onOffer = func(f *gnss.Fix) { f.Lon, f.Lat = lapping(0) }
+			r.parked = true
 			r.drive(time.Second)
 			if k := r.ledgers()[0]; k.Envelope > 0 {
 				t.Errorf("%s: envelopes in full mode: %+v", name, k)

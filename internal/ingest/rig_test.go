@@ -144,7 +144,8 @@ type rig struct {
 
 	tickAt  time.Time
 	onTick  func(now time.Time)
-	onOffer func(*gnss.Fix)
+	onOffer func(*gnss.Fix) // gets the judged fix
+	parked  bool
 
 	mu       sync.Mutex
 	events   []record.Event
@@ -191,6 +192,10 @@ func (r *rig) offerAt(elapsed time.Duration) {
 	r.seq++
 	f := gnss.Fix{Seq: r.seq, Time: r.began.Add(elapsed).UTC(), Read: time.Now(), SpeedMPS: gnss.Some(12), AccuracyM: 3.3}
 	f.Lon, f.Lat = lapping(elapsed)
+	if r.parked {
+		f.Lon, f.Lat = lapping(0)
+		f.SpeedMPS.Value = 0
+	}
 	r.Offer(&f)
 	if r.onOffer != nil {
 		r.onOffer(&f)
