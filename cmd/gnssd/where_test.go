@@ -23,8 +23,9 @@ func TestWhere(t *testing.T) {
 	var age atomic.Int64
 	pages := page.Page{ExpectWithin: time.Minute, State: func() ingest.State {
 		at := time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
+		read := time.Now().Add(-time.Duration(age.Load()))
 		return ingest.State{
-			Fix: &gnss.Fix{Time: at, Lat: 52.5, Lon: 13.4}, Read: time.Now().Add(-time.Duration(age.Load())),
+			Fix: &gnss.Fix{Time: at, Read: read, Lat: 52.5, Lon: 13.4}, Read: read,
 			Inside: []ingest.Visit{{Zone: "site/yard", Since: at.Add(-time.Hour)}},
 		}
 	}}

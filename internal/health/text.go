@@ -84,7 +84,9 @@ func (t Table) daemon(h *figures.Health) {
 		skipped += layer.Skipped
 	}
 	t.Row("Zones", fmt.Sprintf("%d, layers %d, skipped features %d, reloads %d", h.Zones.Count, len(h.Zones.Layers), skipped, h.Zones.Reloads))
-	t.Row("Events", fmt.Sprintf("enter %d, exit %d, dwell %d, gap %d", h.Tracker.Enters, h.Tracker.Exits, h.Tracker.Dwells, h.Tracker.Gaps))
+	e := h.Tracker
+	t.Row("Events", fmt.Sprintf("enter %d, exit %d, dwell %d, gap %d, approach %d, overspeed %d, stop %d, move %d",
+		e.Enters, e.Exits, e.Dwells, e.Gaps, e.Approaches, e.Overspeeds, e.Stops, e.Moves))
 }
 
 func (t Table) services(h *figures.Health) {

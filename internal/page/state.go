@@ -35,8 +35,9 @@ type Fix struct {
 
 // Visit is a zone that has been entered and not yet exited.
 type Visit struct {
-	Zone  string `json:"zone"`
-	Since Time   `json:"since"`
+	Zone    string   `json:"zone"`
+	Since   Time     `json:"since"`
+	LastedS *float64 `json:"lasted_s"` // until the receiver was last known to be there; nil without a fix
 }
 
 // Time is written as in records, so that a visit's since is the very text of its enter's time.
@@ -50,7 +51,12 @@ func (t Time) MarshalJSON() ([]byte, error) {
 func newState(s ingest.State, now time.Time, expectWithin time.Duration) State {
 	state := State{Stale: true, Moving: s.Moving, OdometerM: rounded(s.OdometerM, 1), Inside: make([]Visit, len(s.Inside))}
 	for i, visit := range s.Inside {
-		state.Inside[i] = Visit{visit.Zone, Time{visit.Since}}
+		state.Inside[i] = Visit{Zone: visit.Zone, Since: Time{visit.Since}}
+		if s.Fix != nil {
+			// At rest, the last believed fix can be much older than the last that bore it out.
+			seen := s.Fix.Time.Add(s.Read.Sub(s.Fix.Read))
+			state.Inside[i].LastedS = new(rounded(max(0, seen.Sub(visit.Since).Seconds()), 3))
+		}
 	}
 	if s.Fix != nil {
 		age := max(0, now.Sub(s.Read))

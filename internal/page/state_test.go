@@ -19,7 +19,7 @@ func TestState(t *testing.T) {
 	}
 	check(`{"fix":null,"age_s":null,"stale":true,"moving":false,"odometer_m":0,"inside":[]}`)
 	r.fix(fixAt(0, 13.4, 52.5), ingest.Visit{Zone: "site/yard", Since: noon})
-	check(`"stale":false,"moving":true,"odometer_m":18211.4,"inside":[{"zone":"site/yard","since":"2026-06-01T12:00:00.000Z"}]}`)
+	check(`"stale":false,"moving":true,"odometer_m":18211.4,"inside":[{"zone":"site/yard","since":"2026-06-01T12:00:00.000Z","lasted_s":0}]}`)
 	if r.view.WantsSky() {
 		t.Error("asking where has turned on the decoding of satellites")
 	}
@@ -29,7 +29,9 @@ func TestStateAsText(t *testing.T) {
 	f := fixAt(754, 13.3777, 52.5163)
 	inside := []ingest.Visit{{Zone: "site/\x1b[2Jyard", Since: noon}}
 	driving := ingest.State{Fix: f, Read: f.Read, Moving: true, OdometerM: 18211.4, Inside: inside}
+	parked := ingest.State{Fix: f, Read: f.Read.Add(time.Hour), Inside: inside}
 	for want, state := range map[string]State{
+		"for 1h12m34s": newState(parked, parked.Read, time.Second),
 		`Position  52.516300, 13.377700, within 3.3 m
 Age       0.2s, at 2026-06-01 12:12:34 UTC
 Speed     36.0 km/h, course 90°

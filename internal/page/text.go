@@ -22,7 +22,7 @@ func (s State) Text() string {
 		t.Row("Inside", "no zone")
 	}
 	for _, visit := range s.Inside {
-		t.Row("Inside", visit.Zone, s.visitText(visit))
+		t.Row("Inside", visit.Zone, visit.text())
 	}
 	return t.String()
 }
@@ -48,12 +48,11 @@ func (s State) speedText() string {
 	}
 }
 
-// visitText goes by the receiver's time, as the visit's start does.
-func (s State) visitText(v Visit) string {
-	if s.Fix == nil || s.Fix.Time.Before(v.Since.Time) {
+func (v Visit) text() string {
+	if v.LastedS == nil {
 		return fmt.Sprint("since ", v.Since)
 	}
-	return fmt.Sprintf("for %v, since %v", s.Fix.Time.Sub(v.Since.Time).Round(time.Second), v.Since)
+	return fmt.Sprintf("for %v, since %v", time.Duration(*v.LastedS)*time.Second, v.Since)
 }
 
 func (t Time) String() string { return t.UTC().Format(time.DateTime + " MST") }

@@ -47,9 +47,8 @@ function showSummary({ health, state, cursor }, stale) {
   say(byId('totals'), totals.join(' · '));
 }
 
-function insideChips({ fix, inside }) {
-  const lasted = (visit) => duration(Math.max(Date.parse(fix.time) - Date.parse(visit.since), 0) / 1000);
-  const shown = inside.slice(0, 3).map((visit) => element('span', '', element('bdi', '', visit.zone), element('span', '', lasted(visit))));
+function insideChips({ inside }) {
+  const shown = inside.slice(0, 3).map((visit) => element('span', '', element('bdi', '', visit.zone), element('span', '', duration(visit.lasted_s))));
   return [...shown, inside.length > shown.length && element('span', '', 'and more')];
 }
 
