@@ -35,8 +35,8 @@ const (
 	monthSeconds  = (176 + 544) * 3600 / monthParts
 )
 
-// BenchmarkDataPlan counts the bytes of the recipes in docs/backends.md. DRIVE names a 1 Hz recording that ends where
-// it began; without it the drive is made up.
+// BenchmarkDataPlan counts the bytes of the recipes in docs/backends.md. It loops the city drive in the folder
+// that CITY names, or else a made-up one.
 func BenchmarkDataPlan(b *testing.B) {
 	m := newMonth(b)
 	https, mqtt := recipe(b, "Small plan, HTTPS"), recipe(b, "Small plan, MQTT")
@@ -113,9 +113,9 @@ type point struct {
 
 func newMonth(b *testing.B) *month {
 	town := rig.NewDrive(5, rig.At(0, 0), rig.At(200, 30), rig.At(260, 400), rig.At(90, 380), rig.At(60, 170))
-	source := os.Getenv("DRIVE")
-	if source == "" {
-		source = "-"
+	source := "-"
+	if city := os.Getenv("CITY"); city != "" {
+		source = filepath.Join(city, "f9p.nmea.gz")
 	}
 	lap := replayedFixes(b, town.Epochs(0, 223, time.Second), source, "--emit", "fix")
 	first, last := lap[0].Fix.Fix, lap[len(lap)-1].Fix.Fix

@@ -145,11 +145,17 @@ func appendVariables(environment []string, line *record.Line) []string {
 	for field := range fieldsOf(line, 0) {
 		value, isString := field.AppendText(nil, line)
 		if isString || len(value) <= maxVariableBytes {
-			name := "GNSSD_" + strings.ToUpper(field.Name)
-			environment = append(environment, name+"="+oneLine(string(value[:min(len(value), maxVariableBytes)])))
+			environment = append(environment, variableFor(field)+"="+oneLine(string(value[:min(len(value), maxVariableBytes)])))
 		}
 	}
 	return environment
+}
+
+func variableFor(field *record.Field) string {
+	if field.Name == "zones" {
+		return "GNSSD_IN_ZONES" // GNSSD_ZONES would replace the layers of a gnssd that the command runs
+	}
+	return "GNSSD_" + strings.ToUpper(field.Name)
 }
 
 // oneLine turns control characters, NUL and newline among them, into spaces, and drops what is not UTF-8.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
@@ -149,9 +151,14 @@ func TestCheckFindsAMissingCommand(t *testing.T) {
 }
 
 // A command may well run gnssd, which reads settings from variables that begin in the same way.
-func TestVariablesAreNoMisspeltSettings(t *testing.T) {
+func TestVariablesAreNoSettings(t *testing.T) {
+	t.Setenv("GNSSD_GATEWAY", "1")
+	before, err := config.Load("", config.Overrides{})
+	check(t, err)
 	for _, field := range record.Fields {
-		t.Setenv("GNSSD_"+strings.ToUpper(field.Name), "1")
+		t.Setenv(variableFor(&field), "1")
 	}
-	configured(t, t.TempDir(), "{type: stdout}")
+	if after, err := config.Load("", config.Overrides{}); !reflect.DeepEqual(before, after) {
+		t.Fatalf("%+v became %+v, %v", before, after, err)
+	}
 }
