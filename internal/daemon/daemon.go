@@ -37,6 +37,7 @@ type Daemon struct {
 	zonesPart
 	httpPart
 
+	processors      processors
 	startedAt       time.Time
 	statuses        chan record.Status
 	statusesDropped atomic.Uint64
@@ -52,7 +53,7 @@ func New(ctx context.Context, o Options) (*Daemon, error) {
 		return nil, err
 	}
 	for _, open := range []func(context.Context) error{
-		d.openReceiver, d.openRate, d.openZones, d.openFlow, d.openStack, d.openRecorder, d.openHTTP, d.openDebugLog,
+		d.openReceiver, d.openRate, d.openZones, d.openFlow, d.openStack, d.openRecorder, d.openHTTP, d.openDebugLog, d.openProcessors,
 	} {
 		if err := open(ctx); err != nil {
 			d.abandon()
@@ -85,6 +86,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 
 	d.supervise(ctx)
 	d.stopping.Store(true)
+	d.processors.useAll()
 
 	// Restoring the rate needs the reader for the replies, and draining the sinks needs neither.
 	together(stopFlow, func() {

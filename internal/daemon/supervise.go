@@ -43,6 +43,9 @@ func (d *Daemon) supervise(ctx context.Context) {
 			systemd.send("STOPPING=1")
 			return
 		case s := <-d.statuses:
+			if s.Trouble {
+				d.processors.useAll()
+			}
 			d.logStatus(s)
 			d.flow.Announce(s)
 		case <-ticker.C:
