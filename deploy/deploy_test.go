@@ -64,12 +64,8 @@ func TestInstalledUnitsAreValidAndHardened(t *testing.T) {
 	run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", units+"gnssd.service")
 }
 
-func TestChronysSocketIsOpenedToTheGroupAlone(t *testing.T) {
-	folder, err := os.MkdirTemp("", "run") // a test's own folder has too long a name for a socket
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer os.RemoveAll(folder)
+func TestChronyDropIn(t *testing.T) {
+	folder := t.TempDir()
 	_, line, _ := strings.Cut(read(t, "systemd/chrony.conf"), "ExecStartPost=-+")
 	command := strings.NewReplacer("$$", "$", "/run/", folder+"/", "chgrp gnssd", "chgrp "+strconv.Itoa(os.Getgid())).Replace(line)
 	run(t, "sh", "-c", command) // most machines with chrony have no such socket

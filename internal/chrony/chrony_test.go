@@ -31,10 +31,8 @@ func must[T any](value T, err error) T {
 // newFeed also returns the states that it has announced.
 func newFeed(t *testing.T) (*Feed, *[]string) {
 	t.Helper()
-	folder := must(os.MkdirTemp("", "chrony")) // a test's own folder has too long a name for a socket
-	t.Cleanup(func() { os.RemoveAll(folder) })
 	var states []string
-	f := must(New(folder+"/sock", func(s record.Status) { states = append(states, s.State) }))
+	f := must(New(t.TempDir()+"/sock", func(s record.Status) { states = append(states, s.State) }))
 	t.Cleanup(f.Close)
 	return f, &states
 }

@@ -105,7 +105,7 @@ func cure(err error) string {
 // open asks for the mount and returns its stream.
 func (c *caster) open(conn net.Conn, version int) (io.Reader, error) {
 	_ = conn.SetDeadline(time.Now().Add(answerWithin)) // if it fails, so does the write
-	defer conn.SetDeadline(time.Time{})
+	defer func() { _ = conn.SetDeadline(time.Time{}) }()
 	if _, err := conn.Write(c.request(version)); err != nil {
 		return nil, fmt.Errorf("cannot write to the caster: %w", plain(err))
 	}

@@ -127,7 +127,6 @@ func (c *Client) connect(ctx context.Context, version int) error {
 	defer hangUp(nil)
 	helpers.Go(func() {
 		<-ctx.Done()
-		_ = conn.SetDeadline(time.Now())
 		conn.Close()
 	})
 
