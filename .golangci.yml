@@ -37,7 +37,7 @@ linters:
             - github.com/gnssd/gnssd/internal/gnss
         config-and-track:
           list-mode: lax
-          files: ["**/internal/config/**", "**/internal/track/**", "!$test"]
+          files: ["**/internal/config/**", "**/internal/track/*.go", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
@@ -97,7 +97,7 @@ linters:
             - github.com/gnssd/gnssd/internal/record
         store:
           list-mode: lax
-          files: ["**/internal/store/**", "!$test"]
+          files: ["**/internal/store/*.go", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/figures
@@ -168,6 +168,8 @@ linters:
           files: ["**/cmd/**", "**/internal/**", "!$test"]
           deny:
             - {pkg: github.com/gnssd/gnssd/internal/rig, desc: is for tests}
+            - {pkg: github.com/gnssd/gnssd/internal/track/tracktest, desc: is for tests}
+            - {pkg: github.com/gnssd/gnssd/internal/store/storetest, desc: is for tests}
             - {pkg: github.com/gnssd/gnssd/internal/sink/sinktest, desc: is for tests}
         viper:
           list-mode: lax

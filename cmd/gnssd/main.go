@@ -33,7 +33,6 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("gnssd {{.Version}}\n")
 	root.AddCommand(
 		runCommand(), replayCommand(), checkCommand(), statusCommand(), whereCommand(), resendCommand(), devicesCommand(),
 		demoCommand(), simulateCommand(), loadtestCommand(), manualCommand(), versionCommand(),

@@ -111,7 +111,7 @@ func TestABareCheckTakesTheInstalledFile(t *testing.T) {
 }
 
 func TestVersionFlag(t *testing.T) {
-	if flag, command := gnssd(t, nil, "--version"), gnssd(t, nil, "version"); flag != command || flag.code != 0 {
-		t.Errorf("%+v, but %+v", flag, command)
+	if got := gnssd(t, nil, "--version"); got != (outcome{stdout: "gnssd version dev\n"}) {
+		t.Errorf("%+v", got)
 	}
 }

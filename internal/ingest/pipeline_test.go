@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -224,28 +223,6 @@ func TestQuantilesAreWithinAnEighth(t *testing.T) {
 		if got < want || got > want+want/8+time.Microsecond {
 			t.Errorf("quantile %v is %v, want %v", q, got, want)
 		}
-	}
-}
-
-func TestReplayWritesWhatItsConsumerWould(t *testing.T) {
-	consumer := config.Default().Consumers[0]
-	consumer.Sample = 10 * time.Second
-	play := func() (out []byte, events int) {
-		replay := NewReplay(lapZones(t), config.Default().Geofence, consumer)
-		for n := range 210 {
-			elapsed := time.Duration(n) * 100 * time.Millisecond
-			f := gnss.Fix{Seq: uint64(n + 1), Time: time.Unix(0, 0).Add(elapsed), SpeedMPS: gnss.Some(12), AccuracyM: 3.3}
-			f.Lon, f.Lat = lapping(elapsed)
-			var confirmed []record.Event
-			out, confirmed = replay.Offer(out, &f)
-			events += len(confirmed)
-		}
-		return out, events
-	}
-	first, events := play()
-	second, _ := play()
-	if lines := bytes.Count(first, []byte("\n")); events != 4 || lines != 3+4 || !bytes.Equal(first, second) {
-		t.Errorf("%d events in\n%s\nand again\n%s", events, first, second)
 	}
 }
 

@@ -160,7 +160,7 @@ func newRig(t *testing.T, cfg *config.Config, index *spatial.Index) *rig {
 			r.sinks[name] = new(fakeSink)
 			return r.sinks[name]
 		},
-		Publish: func(_ []byte, events []record.Event) {
+		PublishChanges: func(_ map[string][]byte, events []record.Event) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.events = append(r.events, events...)
