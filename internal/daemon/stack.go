@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/chrony"
@@ -34,7 +33,7 @@ func (d *Daemon) openGPSD() error {
 	if err != nil {
 		return err
 	}
-	d.onFix = slices.Insert(d.onFix, 0, server.Fix) // ahead of the consumers, whose goroutines take time to wake
+	d.onFix.listen(server.Fix) // after the pipeline, whose judge may widen the accuracy
 	d.onSky.listen(server.Sky)
 	d.onLink.listen(server.Link)
 	d.wantsSky = append(d.wantsSky, server.WantsSky)
