@@ -4,23 +4,47 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/layer"
 )
 
-// checkZones loads every layer and says what it holds.
+// checkZones loads every layer and says what it holds. Its error has a line for each layer that is broken.
 func checkZones(ctx context.Context, w io.Writer, cfg *config.Config) error {
-	zones, err := layer.Load(ctx, layer.Options{Sources: cfg.Zones})
-	if err != nil {
+	zones, err := layer.Load(ctx, layer.Options{Layers: cfg.Layers, Emit: cfg.Emitted()})
+	if zones == nil {
 		return err
 	}
 	for _, l := range zones.Layers {
 		fmt.Fprintf(w, "layer %s: %s", l.Name, plural(l.Zones, "zone"))
 		if l.Skipped > 0 {
-			fmt.Fprintf(w, ", %s skipped (no area and no radius_m)", plural(l.Skipped, "feature"))
+			fmt.Fprintf(w, ", %s skipped", plural(l.Skipped, "feature"))
 		}
 		fmt.Fprintln(w)
+		for _, note := range l.Notes {
+			fmt.Fprintln(w, " ", note)
+		}
 	}
-	return nil
+	for _, file := range zones.PassedOver {
+		fmt.Fprintln(w, "passed over", file)
+	}
+	if err == nil {
+		warnOfIdlePatterns(w, cfg.Consumers, zones.Index.Names())
+	}
+	return err
+}
+
+func warnOfIdlePatterns(w io.Writer, consumers []config.Consumer, zones []string) {
+	example := "LAYER/NAME"
+	if len(zones) > 0 {
+		example = fmt.Sprintf("LAYER/NAME, such as %q", zones[0])
+	}
+	for _, c := range consumers {
+		for _, pattern := range c.Zones {
+			if !slices.ContainsFunc(zones, func(zone string) bool { return config.MatchesZone(pattern, zone) }) {
+				fmt.Fprintf(w, "warning: consumer %s: the pattern %q matches no zone; a zone is called %s\n", c.Name, pattern, example)
+			}
+		}
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/layer"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -24,7 +26,8 @@ func (d *Daemon) openZones(ctx context.Context) (err error) {
 		}
 	}
 	sources := layer.Options{
-		Sources: d.Config.Zones, CacheDir: filepath.Join(d.Config.StateDir, "layers"), Refresh: d.Config.ZonesRefresh,
+		Layers: d.Config.Layers, Emit: d.Config.Emitted(), OnLoad: d.logLayer,
+		CacheDir: filepath.Join(d.Config.StateDir, "layers"), Refresh: d.Config.ZonesRefresh,
 	}
 	if d.zones, err = layer.NewWatcher(ctx, sources, swap, d.onStatus); err != nil {
 		return err
@@ -32,6 +35,18 @@ func (d *Daemon) openZones(ctx context.Context) (err error) {
 	d.services = append(d.services, d.zones.Run)
 	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.Zones = d.zones.Report() })
 	return nil
+}
+
+// logLayer tells of a layer that gave fewer zones than it has features.
+func (d *Daemon) logLayer(l layer.Summary) {
+	log := d.Log.Info
+	if l.Skipped > 0 {
+		log = d.Log.Warn
+	}
+	if len(l.Notes) > 0 {
+		log("layer loaded", zap.String("layer", l.Name), zap.Int("zones", l.Zones), zap.Int("skipped", l.Skipped),
+			zap.Strings("notes", l.Notes))
+	}
 }
 
 // ReloadZones loads the layers again, beside the running ones.

@@ -3,7 +3,8 @@ package figures
 // Zones describes the layers in force.
 type Zones struct {
 	Count   int     `json:"count"`
-	Error   string  `json:"error,omitempty"` // why the latest load failed; the zones before it stay in force
+	Error   string  `json:"error,omitempty"` // what is wrong with each broken layer, whose last good zones stay in force
+	Skipped int     `json:"skipped"`         // in all layers
 	Reloads uint64  `json:"reloads"`
 	Layers  []Layer `json:"layers"`
 }

@@ -1,63 +1,40 @@
 package layer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 // roundingDeg is how far an export may put the antimeridian or a pole from its place, as in 180.00000000000006.
 const roundingDeg = 1e-6
 
-// An area collects the polygons whose union is what one feature encloses.
+// An area collects the polygons and circles whose union is what one feature encloses.
 type area struct {
-	radiusM      func() (*float64, error) // asked only for a point or a line: a polygon stays as drawn
 	verticesLeft int
 	polygons     []orb.Polygon
+	circles      []spatial.Circle
 }
 
-func (a *area) add(geometry orb.Geometry) error {
-	switch g := geometry.(type) {
-	case orb.Polygon:
-		return a.addPolygon(g)
-	case orb.Point:
-		return a.addAround(orb.LineString{g})
-	case orb.LineString:
-		return a.addAround(g)
-	case orb.MultiPolygon:
-		return addEach(a, g)
-	case orb.MultiPoint:
-		return addEach(a, g)
-	case orb.MultiLineString:
-		return addEach(a, g)
-	case orb.Collection:
-		return addEach(a, g)
-	}
-	return nil
-}
-
-func addEach[G orb.Geometry](a *area, parts []G) error {
-	for _, part := range parts {
-		if err := a.add(part); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (a *area) isEmpty() bool { return len(a.polygons)+len(a.circles) == 0 }
 
 func (a *area) addPolygon(drawn orb.Polygon) error {
-	if !slices.ContainsFunc(drawn, func(ring orb.Ring) bool { return len(ring) > 0 }) {
-		return nil
-	}
 	for i, ring := range drawn {
 		if len(ring) > 0 && ring[0] != ring[len(ring)-1] {
 			ring = append(ring, ring[0])
 		}
-		if err := checkPath(ring); err != nil {
+		if err := checkPositions(ring); err != nil {
 			return err
+		}
+		if err := checkEdges(ring); err != nil {
+			if ring = roundTheSouthPole(ring); ring == nil {
+				return err
+			}
 		}
 		if len(ring) < 4 {
 			return errors.New("a ring has fewer than three corners; redraw it or remove it")
@@ -67,16 +44,20 @@ func (a *area) addPolygon(drawn orb.Polygon) error {
 	return a.keep(drawn)
 }
 
-// addAround adds a circle or a corridor, or nothing if the feature has no radius.
-func (a *area) addAround(line orb.LineString) error {
-	radiusM, err := a.radiusM()
-	if radiusM == nil || len(line) == 0 {
+func (a *area) addCircle(centre orb.Point, radiusM float64) error {
+	circle := spatial.Circle{Centre: centre, RadiusM: radiusM}
+	if !circle.Fits() {
+		return a.addCorridor(orb.LineString{centre}, radiusM)
+	}
+	a.circles = append(a.circles, circle)
+	return a.spend(4)
+}
+
+func (a *area) addCorridor(line orb.LineString, radiusM float64) error {
+	if err := cmp.Or(checkPositions(line), checkEdges(line)); err != nil || len(line) == 0 {
 		return err
 	}
-	if err := checkPath(line); err != nil {
-		return err
-	}
-	for ring := range buffer(line, *radiusM) {
+	for ring := range buffer(line, radiusM) {
 		if err := a.keep(orb.Polygon{ring}); err != nil {
 			return err
 		}
@@ -84,19 +65,25 @@ func (a *area) addAround(line orb.LineString) error {
 	return nil
 }
 
+func (a *area) spend(vertices int) error {
+	if a.verticesLeft -= vertices; a.verticesLeft < 0 {
+		return errVertices
+	}
+	return nil
+}
+
 func (a *area) keep(polygon orb.Polygon) error {
 	for _, ring := range polygon {
-		if a.verticesLeft -= len(ring); a.verticesLeft < 0 {
-			return errVertices
+		if err := a.spend(len(ring)); err != nil {
+			return err
 		}
 	}
 	a.polygons = append(a.polygons, polygon)
 	return nil
 }
 
-// checkPath refuses what is not longitude and latitude, and edges that could be meant either way round the world.
-// It moves a latitude that rounding put beyond a pole onto it.
-func checkPath(path []orb.Point) error {
+// checkPositions refuses what is not longitude and latitude. It moves a latitude that rounding put beyond a pole onto it.
+func checkPositions(path []orb.Point) error {
 	for i, p := range path {
 		lon, lat := math.Abs(p.Lon()), math.Abs(p.Lat())
 		switch {
@@ -105,10 +92,15 @@ func checkPath(path []orb.Point) error {
 		case lon <= 90 && lat <= 180:
 			return fmt.Errorf("%s has a latitude beyond the pole; put the longitude first", showPoint(p))
 		default:
-			return convertible{unknownCRS: true,
+			return convertible{sourceCRS: unknownCRS,
 				fault: showPoint(p) + " is not a longitude and a latitude, so the layer seems to be projected"}
 		}
 	}
+	return nil
+}
+
+// checkEdges refuses an edge that could be meant either way round the world.
+func checkEdges(path []orb.Point) error {
 	for i := 1; i < len(path); i++ {
 		from, to := path[i-1], path[i]
 		if math.Abs(to.Lon()-from.Lon()) > 180 && (!onAntimeridian(from) || !onAntimeridian(to)) {
@@ -118,6 +110,33 @@ func checkPath(path []orb.Point) error {
 		}
 	}
 	return nil
+}
+
+// roundTheSouthPole closes along the bottom of the map a ring that goes once round the pole, in short steps across the
+// antimeridian, as the coast of Antarctica does in many maps of the world. It gives nil for any other ring.
+func roundTheSouthPole(ring orb.Ring) orb.Ring {
+	const northmostDeg, longestStepDeg = -50, 10
+	cut := orb.Ring{ring[0]}
+	turn := 0.0
+	for i := 1; i < len(ring); i++ {
+		step := ring[i].Lon() - ring[i-1].Lon()
+		if math.Abs(step) > 180 {
+			turn -= math.Copysign(360, step)
+			step = math.Remainder(step, 360)
+			if math.Abs(step) > longestStepDeg {
+				return nil
+			}
+		}
+		lon := ring[i].Lon() + turn
+		if ring[i].Lat() > northmostDeg || math.Abs(lon) > 540 {
+			return nil
+		}
+		cut = append(cut, orb.Point{lon, ring[i].Lat()})
+	}
+	if math.Abs(turn) != 360 {
+		return nil
+	}
+	return append(cut, orb.Point{ring[0].Lon() + turn, -90}, orb.Point{ring[0].Lon(), -90}, ring[0])
 }
 
 func onAntimeridian(p orb.Point) bool {

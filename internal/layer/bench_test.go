@@ -14,12 +14,10 @@ func benchmarkRead(b *testing.B, count int, properties string, geometry func(lon
 		features[i] = featureOf(fmt.Sprintf(`"name":"z%d"%s`, i, properties), geometry(13+float64(i%300)/1000, 52+float64(i/300)/1000))
 	}
 	text := []byte(collectionOf(features...))
-	in, err := newInput("a.json", "a.json", inMemory(text))
-	must(b, err)
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		_, err := readDraft(b.Context(), []input{in})
+		_, err := parseWithin(b, "a.json", text, size{maxFeatures, maxVertices})
 		must(b, err)
 	}
 }

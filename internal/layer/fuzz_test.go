@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 // fuzzLoader wants every input to give sound zones, or one line that names the file.
@@ -14,21 +16,19 @@ func fuzzLoader(f *testing.F, name string, seeds ...string) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		in, err := newInput(name, name, inMemory(data))
-		must(t, err)
-		d := draft{vertices: maxVertices - 20_000} // a corridor round the world would only slow the search
-		if err := d.read(t.Context(), in); err != nil {
+		read, err := parseWithin(t, name, data, size{maxFeatures, 20_000}) // a corridor round the world would only slow the search
+		if err != nil {
 			if text := err.Error(); strings.ContainsAny(text, "\r\n\x1b") || len(text) > 2000 {
 				t.Fatalf("not one plain line: %q", text)
 			}
 			return
 		}
-		set, err := d.index()
+		index, err := spatial.NewIndex(read.zones)
 		must(t, err)
-		if set.Index.Len() != set.Layers[0].Zones {
-			t.Fatalf("%d zones, but %+v", set.Index.Len(), set.Layers)
+		if index.Len() != read.summary.Zones {
+			t.Fatalf("%d zones, but %+v", index.Len(), read.summary)
 		}
-		for _, zone := range set.Index.Near(orb.Bound{Min: orb.Point{-180, -90}, Max: orb.Point{180, 90}}, 100) {
+		for _, zone := range index.Near(orb.Bound{Min: orb.Point{-180, -90}, Max: orb.Point{180, 90}}, 100) {
 			if zone.Name == "site/" || len(zone.Properties) > 0 && !json.Valid(zone.Properties) {
 				t.Fatalf("zone %q has properties %s", zone.Name, zone.Properties)
 			}
@@ -49,4 +49,9 @@ func FuzzKML(f *testing.F) {
 
 func FuzzKMZ(f *testing.F) {
 	fuzzLoader(f, "site.kmz", zipOf(f, "doc.kml", kmlOf(kmlYard)))
+}
+
+func FuzzCSV(f *testing.F) {
+	fuzzLoader(f, "site.csv", "Sites\n\nName;Lat;Lon;Radius\na;1,5;2,5;1,500\n",
+		"WKT,name,radius_m\n\"GEOMETRYCOLLECTION (POINT Z (1 2 3), MULTIPOLYGON (((0 0, 1 0, 1 1))))\",a,5\n")
 }

@@ -1,11 +1,14 @@
 package layer
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,28 +17,35 @@ import (
 
 // geojsonReader walks a document a member at a time, so that only one feature's text is in memory at once.
 type geojsonReader struct {
-	stream  *jsontext.Decoder
-	builder *builder
+	stream      *jsontext.Decoder
+	builder     *builder
+	coordinates coordinates
+	spare       []byte // for the next object's coordinates
+	page        page
+	vertices    int // of the feature so far
 }
 
 // An object is a GeoJSON object of any type. Its members come in any order, so its type is known only at its end.
 type object struct {
 	kind        string
 	hasFeatures bool
+	coordinates []byte
+	extentM     float64
+	extentFault error
+	members     shape // of a collection
 	feature
 }
 
 func readGeoJSON(content *io.SectionReader, b *builder) error {
-	r := geojsonReader{stream: jsontext.NewDecoder(b.text(content)), builder: b}
-	again := func() io.Reader { return asText(io.NewSectionReader(content, 0, content.Size())) }
-	err := r.document(again)
+	r := geojsonReader{stream: jsontext.NewDecoder(bufio.NewReaderSize(asText(fromStart(content)), 64<<10)), builder: b}
+	err := r.document()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return explainSyntax(syntax, again())
+		return explainSyntax(syntax, asText(fromStart(content)))
 	}
 	return err
 }
 
-func (r geojsonReader) document(again func() io.Reader) error {
+func (r *geojsonReader) document() error {
 	if r.stream.PeekKind() != '{' {
 		if _, err := r.stream.ReadToken(); errors.Is(err, io.EOF) {
 			return errEmpty
@@ -44,8 +54,8 @@ func (r geojsonReader) document(again func() io.Reader) error {
 		}
 		return errors.New(`not GeoJSON; wrap the features in {"type": "FeatureCollection", "features": [...]}`)
 	}
-	top, err := r.object()
-	if err != nil {
+	var top object
+	if err := r.object(&top); err != nil {
 		return err
 	}
 	if _, err := r.stream.ReadToken(); err == nil {
@@ -56,33 +66,38 @@ func (r geojsonReader) document(again func() io.Reader) error {
 
 	switch {
 	case top.kind == "FeatureCollection" && top.hasFeatures:
-		return nil
+		return r.page.checkWhole()
 	case top.kind == "FeatureCollection":
 		return errors.New(`the FeatureCollection has no "features"; save the layer again`)
 	case top.kind == "Feature":
 	case slices.Contains(geometryTypes, top.kind):
-		whole, err := io.ReadAll(again())
-		if err != nil {
-			return err
-		}
-		top.geometry, top.fault = decodeGeometry(whole, r.builder.verticesLeft())
+		r.addGeometry(&top.shape, &top)
+	case top.kind == "Topology":
+		return convertible{fault: "gnssd does not read TopoJSON", sourceCRS: "EPSG:4326"}
 	default:
-		return convertible{fault: fmt.Sprintf(`not GeoJSON: its "type" is %.40q`, top.kind)}
+		return fmt.Errorf(`not GeoJSON: its "type" is %.40q; save it as GeoJSON or, if it is no layer, keep it elsewhere`, top.kind)
 	}
-	return r.builder.add(top.feature)
+	return r.builder.add(&top.feature)
 }
 
-func (r geojsonReader) object() (object, error) {
-	var o object
+func (r *geojsonReader) object(o *object) error {
 	top := r.stream.StackDepth() == 0
-	err := eachMember(r.stream, func(key string) error {
-		if top && key == "features" && r.stream.PeekKind() == '[' {
+	return eachMember(r.stream, func(key string) error {
+		switch next := r.stream.PeekKind(); {
+		case top && key == "features" && next == '[':
 			o.hasFeatures = true
-			return r.features()
+			return eachItem(r.stream, r.feature)
+		case key == "geometry":
+			return r.geometry(&o.shape)
+		case key == "geometries" && next == '[':
+			return eachItem(r.stream, func() error { return r.geometry(&o.members) })
 		}
 		value, err := r.stream.ReadValue()
 		if err != nil {
 			return err
+		}
+		if top {
+			r.page.note(key, value)
 		}
 		switch key {
 		case "type":
@@ -91,39 +106,85 @@ func (r geojsonReader) object() (object, error) {
 			o.id = scalarText(value)
 		case "properties":
 			o.properties = value.Clone()
-		case "geometry":
-			o.geometry, o.fault = decodeGeometry(value, r.builder.verticesLeft())
+		case "coordinates":
+			o.coordinates, r.spare = append(r.spare[:0], value...), nil
+		case "extent":
+			o.extentM, o.extentFault = circleExtent(value)
 		case "crs":
 			return checkCRS(value)
 		}
 		return nil
 	})
-	return o, err
 }
 
-func (r geojsonReader) features() error {
-	if _, err := r.stream.ReadToken(); err != nil {
+func (r *geojsonReader) feature() error {
+	var o object
+	var err error
+	if r.vertices = 0; r.stream.PeekKind() == '{' {
+		err = r.object(&o)
+	} else {
+		err = r.stream.SkipValue()
+	}
+	if err != nil {
 		return err
 	}
-	for r.stream.PeekKind() != ']' {
+	if o.kind != "Feature" {
+		o.fault = convertible{fault: `it lacks the "type": "Feature" of GeoJSON`}
+	}
+	return r.builder.add(&o.feature)
+}
+
+// geometry reads one, which may be null, into a shape.
+func (r *geojsonReader) geometry(s *shape) error {
+	switch next := r.stream.PeekKind(); {
+	case r.stream.StackDepth() > maxNesting:
+		s.fault = errNesting
+	case next == '{':
 		var o object
-		var err error
-		if r.stream.PeekKind() == '{' {
-			o, err = r.object()
-		} else {
-			_, err = r.stream.ReadToken()
-		}
-		if err != nil {
-			return err
-		}
-		if o.kind != "Feature" {
-			o.fault = convertible{fault: `it lacks the "type": "Feature" of GeoJSON`}
-		}
-		if err := r.builder.add(o.feature); err != nil {
+		err := r.object(&o)
+		r.addGeometry(s, &o)
+		return err
+	case next != 'n':
+		s.fault = errors.New(`a geometry is not an object; write it as {"type": "Polygon", "coordinates": [...]}`)
+	}
+	return r.stream.SkipValue()
+}
+
+func (r *geojsonReader) addGeometry(s *shape, o *object) {
+	if o.kind == "GeometryCollection" {
+		s.addShape(&o.members)
+		return
+	}
+	c := &r.coordinates
+	c.text, c.fault, c.verticesLeft = o.coordinates, nil, r.builder.verticesLeft()-r.vertices
+	c.addTo(s, o.kind, o.extentM)
+	r.vertices, r.spare = r.builder.verticesLeft()-c.verticesLeft, o.coordinates
+	s.fault = cmp.Or(s.fault, o.extentFault)
+}
+
+// circleExtent reads the radius of an ED-318 circle. It gives 0 for an extent of any other kind.
+func circleExtent(value jsontext.Value) (float64, error) {
+	var extent struct {
+		SubType string         `json:"subType"`
+		Radius  jsontext.Value `json:"radius"`
+	}
+	if json.Unmarshal(value, &extent) != nil || !strings.EqualFold(extent.SubType, "Circle") {
+		return 0, nil
+	}
+	return parseMetres("the radius of its extent", scalarText(extent.Radius), strconv.Quote(scalarText(extent.Radius)), minRadiusM, maxRadiusM)
+}
+
+// eachItem reads an array. For each item it calls read, which must read it.
+func eachItem(d *jsontext.Decoder, read func() error) error {
+	if _, err := d.ReadToken(); err != nil {
+		return err
+	}
+	for d.PeekKind() != ']' {
+		if err := read(); err != nil {
 			return err
 		}
 	}
-	_, err := r.stream.ReadToken()
+	_, err := d.ReadToken()
 	return err
 }
 
@@ -154,29 +215,6 @@ func checkNesting(scanner *jsontext.Decoder, value jsontext.Value) error {
 			return errNesting
 		}
 	}
-}
-
-// geographicCRSs are WGS84's names, then the national frames that GDAL by default takes to equal it: ETRS89, NAD83 and
-// NAD83(CSRS), GDA94 and GDA2020, NZGD2000, SIRGAS 2000 and JGD2011.
-var geographicCRSs = []string{"CRS84", "CRS84H", "4326", "4979", "4258", "4269", "4617", "4283", "7844", "4167", "4674", "6668"}
-
-// checkCRS reads the "crs" member of GeoJSON's first edition, which QGIS still writes.
-func checkCRS(value jsontext.Value) error {
-	var crs struct {
-		Properties struct {
-			Name jsontext.Value `json:"name"`
-			Code jsontext.Value `json:"code"`
-		} `json:"properties"`
-	}
-	name := scalarText(value)
-	if json.Unmarshal(value, &crs) == nil {
-		name = scalarText(crs.Properties.Name) + scalarText(crs.Properties.Code)
-	}
-	code := strings.ToUpper(name[strings.LastIndexAny(name, ":/")+1:])
-	if name == "" || slices.Contains(geographicCRSs, code) {
-		return nil
-	}
-	return convertible{fault: fmt.Sprintf("the coordinates are in %.60q, not WGS84 longitude and latitude", name)}
 }
 
 func explainSyntax(err *jsontext.SyntacticError, text io.Reader) error {

@@ -35,7 +35,17 @@ func TestGeoJSONAsPeopleSaveIt(t *testing.T) {
 		"a lone feature":  featureOf(`"name":"yard"`, square),
 		"sorted keys": `{"features":[{"geometry":{"coordinates":[[[0,0],[2,0],[2,2],[0,2],[0,0]]],"type":"Polygon"},` +
 			`"properties":{"name":"yard"},"type":"Feature"}],"type":"FeatureCollection"}`,
-		"QGIS":                 withCRS("urn:ogc:def:crs:OGC:1.3:CRS84"),
+		"QGIS":                   withCRS("urn:ogc:def:crs:OGC:1.3:CRS84"),
+		"NAD83(2011)":            withCRS("urn:ogc:def:crs:EPSG::6318"),
+		"MAGNA-SIRGAS":           withCRS("EPSG:4686"),
+		"ITRF2014":               withCRS("http://www.opengis.net/def/crs/EPSG/0/9000"),
+		"a bad pin":              collectionOf(featureOf(`"name":"yard"`, square), featureOf("", `{"type":"Point","coordinates":[null,1]}`)),
+		"a web map's circle":     featureOf(`"name":"yard","radius":48.7`, point),
+		"radius_m before radius": featureOf(`"name":"yard","radius":900000,"radius_m":5`, point),
+		"ED-318":                 yardOf(`{"extent":{"subType":"Circle","radius":300},"type":"Point","coordinates":[1,1]}`),
+		"a closed line":          yardOf(`{"type":"MultiLineString","coordinates":[[[0,0,1],[2,0,1],[2,2,1],[0,2,1],[0,0,1]]]}`),
+		"a link onward from a whole answer": strings.Replace(squares("yard"), "{",
+			`{"numberMatched":1,"numberReturned":1,"links":[{"rel":"next","href":"x"}],`, 1),
 		"ETRS89":               withCRS("urn:ogc:def:crs:EPSG::4258"),
 		"clockwise":            yardOf(polygonOf(`[[[0,0],[0,2],[2,2],[2,0],[0,0]]]`)),
 		"unclosed":             yardOf(polygonOf(`[[[0,0],[2,0],[2,2],[0,2]]]`)),
@@ -59,9 +69,10 @@ func TestGeoJSONShapes(t *testing.T) {
 		geometry string
 		in, out  [2]float64
 	}{
-		"hole":      {polygonOf(`[[[0,0],[9,0],[9,9],[0,9],[0,0]],[[3,3],[6,3],[6,6],[3,6],[3,3]]]`), [2]float64{1, 1}, [2]float64{4, 4}},
-		"past 180":  {polygonOf(`[[[179,0],[181,0],[181,1],[179,1],[179,0]]]`), [2]float64{-179.5, .5}, [2]float64{0, .5}},
-		"polar cap": {polygonOf(`[[[-180,80],[180.00000000000006,80],[180,90.00000000000001],[-180,90]]]`), [2]float64{7, 90}, [2]float64{7, 79}},
+		"hole":       {polygonOf(`[[[0,0],[9,0],[9,9],[0,9],[0,0]],[[3,3],[6,3],[6,6],[3,6],[3,3]]]`), [2]float64{1, 1}, [2]float64{4, 4}},
+		"past 180":   {polygonOf(`[[[179,0],[181,0],[181,1],[179,1],[179,0]]]`), [2]float64{-179.5, .5}, [2]float64{0, .5}},
+		"polar cap":  {polygonOf(`[[[-180,80],[180.00000000000006,80],[180,90.00000000000001],[-180,90]]]`), [2]float64{7, 90}, [2]float64{7, 79}},
+		"Antarctica": {polygonOf(`[[[0,-70],[90,-66],[180,-84],[-179.9,-84],[-90,-72],[0,-70]]]`), [2]float64{-100, -89}, [2]float64{-90, -71}},
 		"overlapping parts": {`{"type":"MultiPolygon","coordinates":[[[[0,0],[2,0],[2,2],[0,2]]],[[[1,1],[3,1],[3,3],[1,3]]]]}`,
 			[2]float64{1.5, 1.5}, [2]float64{2.5, .5}},
 	} {
@@ -101,7 +112,7 @@ func TestMergingAndSkipping(t *testing.T) {
 		featureOf("", polygonOf(`[]`)),
 		featureOf("", "null"),
 	))
-	if want := (figures.Layer{Name: "site", Zones: 1, Skipped: 4}); set.Layers[0] != want {
+	if want := (figures.Layer{Name: "site", Zones: 1, Skipped: 4}); set.Layers[0].Layer != want {
 		t.Errorf("got %+v, want %+v", set.Layers, want)
 	}
 	zone := onlyZone(t, set)
@@ -183,6 +194,16 @@ func TestRefusalsNameTheFile(t *testing.T) {
 		{collectionOf(featureOf(`"name":"K`+"\xf6"+`ln"`, square)), "UTF-8"},
 		{featureOf(`"dwell":"1m","dwell":"2m"`, square), `"dwell" stands twice`},
 		{withCRS("urn:ogc:def:crs:EPSG::25832"), "ogr2ogr"},
+		{withCRS("EPSG:4121"), "ogr2ogr"},
+		{`{"name":"maps"}`, "keep it elsewhere"},
+		{yardOf(point), "radius_m"},
+		{featureOf(`"radius":"large"`, point), "radius_m"},
+		{yardOf("null"), "no feature has coordinates"},
+		{featureOf(`"radius_m":5`, `{"type":"Point","coordinates":[null,1]}`), "[longitude, latitude]"},
+		{strings.Replace(squares("a"), "{", `{"exceededTransferLimit":true,`, 1), "one page"},
+		{strings.Replace(squares("a"), "{", `{"properties":{"exceededTransferLimit":true},`, 1), "one page"},
+		{strings.Replace(squares("a"), "{", `{"links":[{"rel":"next","href":"x"}],`, 1), "one page"},
+		{strings.Replace(squares("a"), "{", `{"numberMatched":3,"numberReturned":1,`, 1), "one page"},
 		{`{"type":"Topology"}`, "ogr2ogr"},
 		{`{"features":[{"attributes":{},"geometry":{"rings":[]}}]}`, "ogr2ogr"},
 		{featureOf("", square) + "\n" + featureOf("", square), "ogr2ogr"},
@@ -210,20 +231,20 @@ func TestNoPartOfAFileLoads(t *testing.T) {
 	}
 }
 
-func TestLimitsHoldAcrossLayers(t *testing.T) {
+func TestLimits(t *testing.T) {
 	for _, c := range []struct {
-		before     *draft
+		room       size
 		name, text string
 		want       string
 	}{
-		{&draft{features: maxFeatures - 1}, "a.json", squares("a", "b"), "1000000 features"},
-		{&draft{vertices: maxVertices - 9}, "a.json", squares("a", "b"), "10000000 vertices"},
-		{&draft{vertices: maxVertices - 1}, "a.json", squares("a"), "10000000 vertices"},
-		{&draft{vertices: maxVertices - 50}, "a.json", featureOf(`"radius_m":5`, point), "10000000 vertices"},
-		{&draft{vertices: maxVertices - 4}, "a.kml", kmlOf("<Placemark>" + kmlSquare + "</Placemark>"), "10000000 vertices"},
+		{size{1, 99}, "a.json", squares("a", "b"), "1000000 features"},
+		{size{9, 9}, "a.json", squares("a", "b"), "10000000 vertices"},
+		{size{9, 1}, "a.json", squares("a"), "10000000 vertices"},
+		{size{9, 3}, "a.json", featureOf(`"radius_m":5`, point), "10000000 vertices"},
+		{size{9, 4}, "a.kml", kmlOf("<Placemark>" + kmlSquare + "</Placemark>"), "10000000 vertices"},
+		{size{9, 2}, "a.csv", "WKT\n\"POLYGON ((0 0, 1 0, 1 1))\"", "10000000 vertices"},
 	} {
-		in, err := newInput(c.name, c.name, inMemory([]byte(c.text)))
-		must(t, err)
-		wantError(t, c.before.read(t.Context(), in), c.want)
+		_, err := parseWithin(t, c.name, []byte(c.text), c.room)
+		wantError(t, err, c.want)
 	}
 }

@@ -7,114 +7,137 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/paulmach/orb"
-	"github.com/paulmach/orb/geojson"
 )
 
 var geometryTypes = []string{
 	"Polygon", "MultiPolygon", "Point", "MultiPoint", "LineString", "MultiLineString", "GeometryCollection",
 }
 
-var errPosition = errors.New("a position is not [longitude, latitude] in numbers; check the brackets and quotes")
+var (
+	errPosition = errors.New("a position is not [longitude, latitude] in numbers; check the brackets and quotes")
+	errBrackets = errors.New(`a geometry's "coordinates" are missing or not nested as its "type" needs; check the brackets`)
+)
 
-// decodeGeometry has orb decode one GeoJSON geometry, which is valid JSON. It gives nil for none.
-func decodeGeometry(value jsontext.Value, verticesLeft int) (orb.Geometry, error) {
-	if value.Kind() == 'n' {
-		return nil, nil
-	}
-	// Every position opens a bracket, and far fewer rings do: this refuses before the memory is taken.
-	if bytes.Count(value, []byte{'['}) > 2*verticesLeft+2 {
-		return nil, errVertices
-	}
-	makeOrbStrict()
-	var g geojson.Geometry
-	switch err := g.UnmarshalJSON(value); { // UnmarshalGeometry would pass over the text once more
-	case err == nil:
-		return g.Geometry(), nil
-	case errors.Is(err, errNesting):
-		return nil, errNesting
-	case errors.Is(err, errPosition):
-		return nil, errPosition
-	case errors.Is(err, geojson.ErrInvalidGeometry):
-		return nil, fmt.Errorf(`a geometry's "type" is none of %s; correct it`, strings.Join(geometryTypes, ", "))
-	}
-	return nil, errors.New(`a geometry's "coordinates" are missing or not nested as its "type" needs; check the brackets`)
+// coordinates reads the member of that name, which is valid JSON. It is most of a layer's text, and a JSON decoder takes
+// several times as long over it. After a fault it reads nothing more.
+type coordinates struct {
+	text         []byte // what is left
+	verticesLeft int
+	fault        error
+	scratch      []orb.Point
 }
 
-// makeOrbStrict sets the hook through which orb reads JSON. Left alone, orb takes [7] for the position (7, 0), panics
-// on a null in a collection, and spends four times as long.
-var makeOrbStrict = sync.OnceFunc(func() {
-	geojson.CustomJSONUnmarshaler = strictJSON{json.WithUnmarshalers(json.JoinUnmarshalers(
-		json.UnmarshalFromFunc(decodePosition),
-		json.UnmarshalFromFunc(decodeRing),
-		json.UnmarshalFromFunc(decodeCollection),
-	))}
-})
-
-type strictJSON struct{ options json.Options }
-
-func (s strictJSON) Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, s.options) }
-
-// decodePosition wants two numbers, and passes over the height and the measure that may follow them.
-func decodePosition(d *jsontext.Decoder, p *orb.Point) error {
-	if open, err := d.ReadToken(); err != nil || open.Kind() != '[' {
-		return errPosition
-	}
-	for axis := range p {
-		number, err := d.ReadValue()
-		if err != nil {
-			return errPosition
+// addTo adds a geometry of the given type, other than a collection, to a shape.
+func (c *coordinates) addTo(s *shape, kind string, extentM float64) {
+	switch kind {
+	case "Point":
+		if p, ok := c.position(); ok || c.fault != nil {
+			s.addPins([]orb.Point{p}, extentM, c.fault)
 		}
-		if p[axis], err = strconv.ParseFloat(string(number), 64); err != nil {
-			return errPosition
+	case "MultiPoint":
+		points := c.path()
+		s.addPins(points, extentM, c.fault)
+	case "LineString":
+		line := c.path()
+		s.addLine(line, c.fault)
+	case "MultiLineString":
+		for _, line := range c.polygon() {
+			s.addLine(line, nil)
 		}
+		s.addLine(nil, c.fault)
+	case "Polygon":
+		polygon := c.polygon()
+		s.addPolygon(polygon, c.fault)
+	case "MultiPolygon":
+		c.list(func() { s.addPolygon(c.polygon(), nil) })
+		s.addPolygon(nil, c.fault)
+	default:
+		s.fault = fmt.Errorf(`a geometry's "type" is none of %s; correct it`, strings.Join(geometryTypes, ", "))
 	}
-	for range 3 {
-		switch next, err := d.ReadToken(); {
-		case err == nil && next.Kind() == ']':
-			return nil
-		case err != nil || next.Kind() != '0' && next.Kind() != 'n':
-			return errPosition
-		}
-	}
-	return errPosition
 }
 
-// decodeRing allocates a ring once, at its size. Growing each by doubling would triple the garbage of a load.
-func decodeRing(d *jsontext.Decoder, ring *orb.Ring) error {
-	if open, err := d.ReadToken(); err != nil || open.Kind() != '[' {
-		return errPosition
-	}
-	positions := make(orb.Ring, 0, 256) // on the stack
-	for d.PeekKind() != ']' {
-		var p orb.Point
-		if err := decodePosition(d, &p); err != nil {
-			return err
-		}
-		positions = append(positions, p)
-	}
-	*ring = make(orb.Ring, len(positions))
-	copy(*ring, positions)
-	_, err := d.ReadToken()
-	return err
+func (c *coordinates) polygon() (polygon orb.Polygon) {
+	c.list(func() { polygon = append(polygon, c.path()) })
+	return polygon
 }
 
-// decodeCollection bounds the nesting, since orb reads the text again at each level, and drops null members.
-func decodeCollection(d *jsontext.Decoder, members *[]*geojson.Geometry) error {
-	value, err := d.ReadValue()
-	if err != nil {
-		return err
+// path allocates its list once, at its size. Growing each by doubling would triple the garbage of a load.
+func (c *coordinates) path() []orb.Point {
+	c.scratch = c.scratch[:0]
+	c.list(func() {
+		p, ok := c.position()
+		if !ok {
+			c.fail(errPosition)
+		}
+		c.scratch = append(c.scratch, p)
+	})
+	return slices.Clone(c.scratch)
+}
+
+// list reads an array, and calls item to read each of its values.
+func (c *coordinates) list(item func()) {
+	if !c.take('[') {
+		c.fail(errBrackets)
 	}
-	if err := checkNesting(new(jsontext.Decoder), value); err != nil {
-		return err
+	for c.fault == nil && !c.take(']') {
+		item()
 	}
-	if err := json.Unmarshal(value, members); err != nil {
-		return err
+}
+
+// position wants two numbers, and passes over the height and the measure that may follow them. An empty one is no fault.
+func (c *coordinates) position() (p orb.Point, ok bool) {
+	if c.verticesLeft--; c.verticesLeft < 0 {
+		c.fail(errVertices)
 	}
-	*members = slices.DeleteFunc(*members, func(g *geojson.Geometry) bool { return g == nil })
-	return nil
+	if !c.take('[') {
+		c.fail(errPosition)
+	}
+	count := 0
+	for ; c.fault == nil && !c.take(']'); count++ {
+		word := c.word()
+		if count >= len(p) && bytes.Equal(word, []byte("null")) {
+			continue
+		}
+		number, err := strconv.ParseFloat(string(word), 64)
+		if err != nil || count == 4 {
+			c.fail(errPosition)
+		} else if count < len(p) {
+			p[count] = number
+		}
+	}
+	if count == 1 {
+		c.fail(errPosition)
+	}
+	return p, count > 0
+}
+
+// take passes over spaces and commas, and then over the bracket if it is next.
+func (c *coordinates) take(bracket byte) bool {
+	for i, next := range c.text {
+		if next > ' ' && next != ',' {
+			if next == bracket {
+				i++
+			}
+			c.text = c.text[i:]
+			return next == bracket
+		}
+	}
+	return false
+}
+
+func (c *coordinates) word() []byte {
+	text, end := c.text, 0
+	for end < len(text) && text[end] > ' ' && text[end] != ',' && text[end] != ']' {
+		end++
+	}
+	c.text = text[end:]
+	return text[:end]
+}
+
+func (c *coordinates) fail(err error) {
+	if c.fault == nil {
+		c.fault = err
+	}
 }

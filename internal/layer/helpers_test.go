@@ -12,6 +12,7 @@ import (
 
 	"github.com/paulmach/orb"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
@@ -70,6 +71,23 @@ func parse(t testing.TB, name, text string) *Set {
 	set, err := Parse(name, []byte(text))
 	must(t, err)
 	return set
+}
+
+func sources(paths ...string) (all []config.ZoneSource) {
+	for _, path := range paths {
+		all = append(all, config.ZoneSource{Path: path})
+	}
+	return all
+}
+
+// parseWithin reads a layer without indexing it.
+func parseWithin(t testing.TB, name string, data []byte, room size) (*parsed, error) {
+	return newInput(config.ZoneSource{}, name, name, nil).parse(t.Context(), sectionOf(data), 0, room)
+}
+
+// namesOf joins the names of a layer's zones, without the layer's.
+func namesOf(set *Set) string {
+	return strings.ReplaceAll(strings.Join(set.Index.Names(), "|"), set.Layers[0].Name+"/", "")
 }
 
 func write(t testing.TB, path, text string) {

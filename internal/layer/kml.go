@@ -2,6 +2,7 @@ package layer
 
 import (
 	"archive/zip"
+	"context"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ type kmlReader struct {
 
 func readKML(content *io.SectionReader, b *builder) error {
 	r := kmlReader{builder: b}
-	if err := r.document(content); err != nil {
+	if err := r.document(cancellable{b.ctx, fromStart(content)}); err != nil {
 		return err
 	}
 	return r.checkLinks()
@@ -49,32 +50,43 @@ func readKMZ(content *io.SectionReader, b *builder) error {
 		return fmt.Errorf("it unpacks to more than the limit of %d MiB; %s", maxFileBytes>>20, cureSize)
 	}
 	r := kmlReader{builder: b}
-	for _, file := range files {
-		if err := r.packed(file); err != nil {
-			return fmt.Errorf("%.80q: %w", file.Name, err)
+	// A file may be longer than it declares. Finding that out while parsing could take four times the limit in memory.
+	for _, read := range []func(io.Reader) error{checkUnpacks, r.document} {
+		for _, file := range files {
+			if err := unpack(b.ctx, file, read); err != nil {
+				return fmt.Errorf("%.80q: %w", file.Name, err)
+			}
 		}
 	}
 	return r.checkLinks()
 }
 
-func (r *kmlReader) packed(file *zip.File) error {
+func unpack(ctx context.Context, file *zip.File, read func(io.Reader) error) error {
 	content, err := file.Open()
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	return r.document(content)
+	return read(cancellable{ctx, content})
+}
+
+func checkUnpacks(content io.Reader) error {
+	if _, err := io.Copy(io.Discard, content); err != nil {
+		return fmt.Errorf("it is damaged, or unpacks to more than it declares (%w); save the layer again, within the limit of %d MiB",
+			err, maxFileBytes>>20)
+	}
+	return nil
 }
 
 func (r *kmlReader) checkLinks() error {
-	if r.links > 0 && r.builder.layer.Zones == 0 {
+	if r.links > 0 && len(r.builder.zones)+len(r.builder.skipped) == 0 {
 		return errors.New("it only links to another map (NetworkLink), which gnssd does not follow; export the places themselves")
 	}
 	return nil
 }
 
 func (r *kmlReader) document(content io.Reader) error {
-	r.stream = xml.NewDecoder(r.builder.text(content))
+	r.stream = xml.NewDecoder(asText(content))
 	r.stream.CharsetReader = fromCharset
 	found := false
 	err := r.children(func(root xml.StartElement) error {
@@ -82,13 +94,10 @@ func (r *kmlReader) document(content io.Reader) error {
 		case "kml", "Document", "Folder", "Placemark":
 			return r.container(root)
 		}
-		return convertible{fault: fmt.Sprintf("not KML: it starts with <%.40s>", root.Name.Local)}
+		return fmt.Errorf("not KML: it starts with <%.40s>; save it as KML, or give it the extension of its format", root.Name.Local)
 	})
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		if strings.HasPrefix(syntax.Msg, "unexpected EOF") {
-			return errCutShort
-		}
-		return fmt.Errorf("line %d: %.200s; save it as KML in UTF-8", syntax.Line, syntax.Msg)
+		return explainXML(syntax)
 	}
 	switch {
 	case !errors.Is(err, io.EOF):
@@ -97,6 +106,21 @@ func (r *kmlReader) document(content io.Reader) error {
 		return errors.New("not KML: it holds no XML element; save it as KML, or give it the extension of its format")
 	}
 	return nil
+}
+
+func explainXML(err *xml.SyntaxError) error {
+	cure := "mend it, or save the layer again"
+	switch {
+	case strings.HasPrefix(err.Msg, "unexpected EOF"):
+		return errCutShort
+	case strings.Contains(err.Msg, "character entity"):
+		return fmt.Errorf("line %d: a bare & is not XML; write it as &amp;", err.Line)
+	case strings.Contains(err.Msg, "UTF-8"):
+		cure = "save it as KML in UTF-8"
+	case strings.Contains(err.Msg, "expected element name"):
+		cure = "write a < in text as &lt;"
+	}
+	return fmt.Errorf("line %d: %.200s; %s", err.Line, err.Msg, cure)
 }
 
 func fromCharset(label string, text io.Reader) (io.Reader, error) {
@@ -117,7 +141,7 @@ func (r *kmlReader) container(element xml.StartElement) error {
 		if err != nil {
 			return err
 		}
-		return r.builder.add(f)
+		return r.builder.add(&f)
 	case "NetworkLink":
 		r.links++
 	}

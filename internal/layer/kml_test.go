@@ -3,6 +3,7 @@ package layer
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +24,10 @@ func TestKMLAsPeopleSaveIt(t *testing.T) {
 			`</SchemaData></ExtendedData><MultiGeometry><MultiGeometry>` + kmlSquare + `</MultiGeometry></MultiGeometry></Placemark>`),
 		"only-an-id.kml": kmlOf(`<Placemark id="Süd"><name/>` + kmlSquare + `</Placemark>`),
 		"spaces.kml":     kmlOf(kmlRing("\r\n\t0, 0, 0\r\n\t2 ,0,0 2,2\t0,2,0 ")),
+		"commas.kml":     kmlOf(kmlRing("0.5,0.5,100,2.5,0.5,100,2.5,2.5,100,0.5,2.5,100")),
+		"multi.kml":      kmlOf("<Placemark><name>Süd</name><MultiPolygon>" + kmlSquare + "</MultiPolygon></Placemark>"),
+		"path.kml":       kmlOf(strings.ReplaceAll(kmlRing("0,0 2,0 2,2 0,2 0,0"), "LinearRing", "LineString")),
+		"bad-pin.kml":    kmlOf(kmlYard + "<Placemark><Point><coordinates>,45.3</coordinates></Point></Placemark>"),
 		"bom.kml":        "\ufeff" + kmlOf(kmlYard),
 		"utf16.kml":      inUTF16(t, strings.Replace(kmlOf(kmlYard), "UTF-8", "UTF-16", 1)),
 		"latin1.kml":     strings.NewReplacer("UTF-8", "ISO-8859-1", "ü", "\xfc").Replace(kmlOf(kmlYard)),
@@ -79,12 +84,23 @@ func TestKMLRefusals(t *testing.T) {
 	must(t, err)
 	must(t, archive.Close())
 
+	var understated bytes.Buffer
+	archive = zip.NewWriter(&understated)
+	file, err := archive.CreateRaw(&zip.FileHeader{Name: "doc.kml", CompressedSize64: 9, UncompressedSize64: 5})
+	must(t, err)
+	_, err = file.Write([]byte("<kml>    "))
+	must(t, errors.Join(err, archive.Close()))
+
 	for _, c := range []struct{ name, text, want string }{
 		{"a.kml", kmlOf(kmlRing("0,5,0,5 2,5,0,5 2,5,2,5")), `zone "Süd": cannot read a position`},
 		{"a.kml", kmlOf(kmlRing("0 0 2 0 2 2")), `zone "Süd": cannot read a position`},
 		{"a.kml", kmlOf(kmlRing("0,0 2,0 NaN,2")), `zone "Süd": cannot read a position`},
 		{"a.kml", kmlOf(kmlRing("0,0 2,0 500000,2")), "ogr2ogr"},
-		{"a.kml", kmlOf("\n<name>A & B</name>"), "line 2"},
+		{"a.kml", kmlOf("\n<name>A & B</name>"), "line 2: a bare & is not XML; write it as &amp;"},
+		{"a.kml", kmlOf(kmlRing("13,37,52,51,10,5 13,38,52,51,10,5 13,38,52,52,10,5")), "cannot read a position"},
+		{"a.kml", kmlOf(kmlRing("13.1,52.1,13.2,52.1,13.3,52.2,13.2,52.3,13.1,52.2,13.1,52.1")), "cannot read a position"},
+		{"a.kml", kmlOf("<Placemark><address>1 Quay Street</address></Placemark>"), "addresses"},
+		{"a.kmz", understated.String(), "more than it declares"},
 		{"a.kml", strings.Replace(kmlOf(kmlYard), "UTF-8", "Shift_JIS", 1), "UTF-8"},
 		{"a.kml", kmlOf(strings.Repeat("<Folder>", 1e5)), "nested more than 64"},
 		{"a.kml", kmlOf("<Placemark>" + strings.Repeat("<MultiGeometry>", 1e5)), "nested more than 64"},

@@ -5,28 +5,26 @@ import (
 	"encoding/xml"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/paulmach/orb"
 )
 
 // placemarkReader gathers one KML placemark.
 type placemarkReader struct {
 	*kmlReader
-	members  []byte          // of its properties, as JSON without the braces
-	keys     map[string]bool // among them
+	members  members
 	named    bool
-	parts    orb.Collection
+	shape    shape
 	vertices int
-	fault    error
 }
 
 func (r *kmlReader) placemark(element xml.StartElement) (feature, error) {
-	p := placemarkReader{kmlReader: r, keys: map[string]bool{}}
+	p := placemarkReader{kmlReader: r}
 	err := p.children(p.child)
-	f := feature{geometry: p.parts, fault: p.fault, properties: fmt.Appendf(nil, "{%s}", p.members)}
+	f := feature{shape: p.shape, properties: p.members.object()}
 	if !p.named { // the id attribute comes last, because it is the editor that makes it up
 		f.id = attribute(element, "id")
 	}
@@ -46,88 +44,107 @@ func (p *placemarkReader) child(element xml.StartElement) error {
 			}
 			return p.skip(part)
 		})
-	case "ExtendedData", "SchemaData", "MultiGeometry", "MultiTrack":
+	case "ExtendedData", "SchemaData", "MultiGeometry", "MultiTrack",
+		"MultiPolygon", "MultiLineString", "MultiPoint", "GeometryCollection": // not KML, but Google Earth draws them
 		return p.children(p.child)
-	case "Polygon", "LinearRing":
-		var polygon orb.Polygon
-		err := p.paths(element, func(path []orb.Point) { polygon = append(polygon, path) })
-		p.parts = append(p.parts, polygon)
-		return err
-	case "Point", "LineString", "Track":
-		var line orb.LineString
-		err := p.paths(element, func(path []orb.Point) { line = append(line, path...) })
-		p.parts = append(p.parts, line)
-		return err
+	case "Polygon", "LinearRing", "Point", "LineString", "Track":
+		return p.geometry(element)
 	}
 	return p.skip(element)
 }
 
-// property reads the open element's text as a property. Of two with one key, the first stands.
+// property reads the open element's text as a property.
 func (p *placemarkReader) property(key string) error {
 	value, err := p.text()
-	if err != nil || key == "" || value == "" || p.keys[key] {
-		return err
-	}
-	p.keys[key] = true
-	p.named = p.named || strings.EqualFold(key, keyNames[keyID]) || strings.EqualFold(key, keyNames[keyName])
-	if len(p.members) > 0 {
-		p.members = append(p.members, ',')
-	}
-	if p.members, err = jsontext.AppendQuote(p.members, key); err != nil {
-		return err
-	}
-	p.members, err = jsontext.AppendQuote(append(p.members, ':'), value)
+	p.members.add(key, value)
+	p.named = p.named || value != "" && (strings.EqualFold(key, keyNames[keyID]) || strings.EqualFold(key, keyNames[keyName]))
 	return err
 }
 
-// paths calls found with each list of positions in an element.
-func (p *placemarkReader) paths(element xml.StartElement, found func([]orb.Point)) error {
+func (p *placemarkReader) geometry(element xml.StartElement) error {
+	var paths orb.Polygon
+	var fault error
+	err := p.eachCoordinates(element, func(text string) {
+		path, err := parseCoordinates(text, p.builder.verticesLeft()-p.vertices)
+		p.vertices += len(path)
+		paths, fault = append(paths, path), cmp.Or(fault, err)
+	})
+	switch element.Name.Local {
+	case "Point":
+		p.shape.addPins(slices.Concat(paths...), 0, fault)
+	case "LineString", "Track":
+		p.shape.addLine(slices.Concat(paths...), fault)
+	default:
+		p.shape.addPolygon(paths, fault)
+	}
+	return err
+}
+
+// eachCoordinates calls found with each list of positions in an element.
+func (p *placemarkReader) eachCoordinates(element xml.StartElement, found func(text string)) error {
 	name := element.Name.Local
 	if name != "coordinates" && name != "coord" {
-		return p.children(func(child xml.StartElement) error { return p.paths(child, found) })
+		return p.children(func(child xml.StartElement) error { return p.eachCoordinates(child, found) })
 	}
 	text, err := p.text()
 	if name == "coord" { // one position of a track, with spaces for commas
 		text = strings.Join(strings.Fields(text), ",")
 	}
-	path, fault := parseCoordinates(text, p.builder.verticesLeft()-p.vertices)
-	p.vertices += len(path)
-	p.fault = cmp.Or(p.fault, fault)
-	found(path)
+	found(text)
 	return err
 }
 
 // parseCoordinates reads "lon,lat[,height] lon,lat[,height] ...". As in Google Earth, a space beside a comma does
-// not end a position.
+// not end a position, and a comma may stand for the space after a height.
 func parseCoordinates(text string, verticesLeft int) ([]orb.Point, error) {
 	const spaces = " \t\r\n"
 	var path []orb.Point
+	var numbers []float64 // that commas join
 	for text != "" {
-		if len(path) >= verticesLeft {
-			return nil, errVertices
-		}
 		start := text
-		var numbers [3]float64
-		count := 0
-		for more := true; more; count++ {
+		numbers = numbers[:0]
+		for more := true; more && text != ""; {
+			if len(path)+len(numbers)/3 >= verticesLeft {
+				return nil, errVertices
+			}
 			end := strings.IndexAny(text, spaces+",")
 			if end < 0 {
 				end = len(text)
 			}
 			number, err := strconv.ParseFloat(text[:end], 64)
-			if err != nil || math.IsNaN(number) || count == len(numbers) {
+			if err != nil || math.IsNaN(number) {
 				return nil, badPosition(start)
 			}
-			numbers[count] = number
+			numbers = append(numbers, number)
 			text, more = strings.CutPrefix(strings.TrimLeft(text[end:], spaces), ",")
 			text = strings.TrimLeft(text, spaces)
 		}
-		if count < 2 {
+		if len(numbers) < 2 || len(numbers) > 3 && !arePositionsWithHeights(numbers) {
 			return nil, badPosition(start)
 		}
-		path = append(path, orb.Point{numbers[0], numbers[1]})
+		for position := range slices.Chunk(numbers, 3) {
+			path = append(path, orb.Point{position[0], position[1]})
+		}
 	}
 	return path, nil
+}
+
+// arePositionsWithHeights tells threes from the other things that a long row of numbers may be. Decimal commas leave
+// only whole numbers, and in positions without heights each number is nearer to the second before it than to the third.
+func arePositionsWithHeights(numbers []float64) bool {
+	var hasFraction bool
+	var byTwos, byThrees float64
+	for i, number := range numbers {
+		if i%3 == 2 {
+			continue
+		}
+		hasFraction = hasFraction || number != math.Trunc(number)
+		if i >= 3 {
+			byTwos += math.Abs(number - numbers[i-2])
+			byThrees += math.Abs(number - numbers[i-3])
+		}
+	}
+	return len(numbers)%3 == 0 && hasFraction && (len(numbers)%2 == 1 || byThrees < byTwos)
 }
 
 func badPosition(text string) error {

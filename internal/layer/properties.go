@@ -9,18 +9,25 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 // The properties that mean something to gnssd, in any letter case.
 const (
 	keyID = iota
 	keyName
+	keyRadiusM
 	keyRadius
 	keyMargin
 	keyDwell
+	keySpeedLimit
+	keyApproach
+	keyNameFrom // whichever the configuration names
 )
 
-var keyNames = [...]string{"id", "name", "radius_m", "margin_m", "dwell"}
+var keyNames = [...]string{"id", "name", "radius_m", "radius", "margin_m", "dwell", "speed_limit", "approach_m", ""}
 
 // properties is a feature's properties, as events carry them and as gnssd reads them.
 type properties struct {
@@ -29,7 +36,7 @@ type properties struct {
 }
 
 // readProperties takes over an object, which is valid JSON or empty, and compacts it in place.
-func readProperties(scanner *jsontext.Decoder, object jsontext.Value) (properties, error) {
+func readProperties(scanner *jsontext.Decoder, object jsontext.Value, nameFrom string) (properties, error) {
 	var p properties
 	if len(object) == 0 || object.Kind() == 'n' || string(object) == "[]" { // PHP and Lua write {} as []
 		return p, nil
@@ -44,7 +51,7 @@ func readProperties(scanner *jsontext.Decoder, object jsontext.Value) (propertie
 	err := eachMember(scanner, func(key string) error {
 		value, err := scanner.ReadValue()
 		end := int(scanner.InputOffset())
-		p.note(key, object[end-len(value):end])
+		p.note(key, object[end-len(value):end], nameFrom)
 		return err
 	})
 	switch {
@@ -59,10 +66,12 @@ func readProperties(scanner *jsontext.Decoder, object jsontext.Value) (propertie
 	return p, checkNesting(scanner, object)
 }
 
-// note keeps a value if its key is known. Among keys that differ in case alone, the lower-case one wins, then the first.
-func (p *properties) note(key string, value jsontext.Value) {
-	for i, known := range keyNames {
-		if strings.EqualFold(strings.TrimSpace(key), known) && !blank(value) && (p.known[i] == nil || key == known) {
+// note keeps a value if its key is known. Among keys that differ in case alone, the exact one wins, then the first.
+func (p *properties) note(key string, value jsontext.Value, nameFrom string) {
+	keys := keyNames
+	keys[keyNameFrom] = nameFrom
+	for i, known := range keys {
+		if known != "" && strings.EqualFold(strings.TrimSpace(key), known) && !blank(value) && (p.known[i] == nil || key == known) {
 			p.known[i] = value
 		}
 	}
@@ -89,16 +98,39 @@ func scalarText(value jsontext.Value) string {
 	return ""
 }
 
-func (p *properties) name() string {
-	if id := scalarText(p.known[keyID]); id != "" {
-		return id
+func (p *properties) text(key int) string { return scalarText(p.known[key]) }
+
+// readSettings gives a zone those of its properties that it needs for these events.
+func (p *properties) readSettings(zone *spatial.Zone, emit record.Types) (err error) {
+	if zone.MarginM, err = p.metres(keyMargin, 0, maxMarginM); err != nil {
+		return err
 	}
-	return scalarText(p.known[keyName])
+	if zone.Dwell, err = p.dwell(); err != nil {
+		return err
+	}
+	if value := p.known[keySpeedLimit]; value != nil && emit.Has(record.TypeOverspeed) {
+		if zone.SpeedLimitMPS, err = record.ParseSpeed(scalarText(value)); err != nil {
+			return fmt.Errorf("speed_limit %.40s %w", []byte(value), err)
+		}
+	}
+	if emit.Has(record.TypeApproach) {
+		metres, err := p.metres(keyApproach, 0, maxMarginM)
+		if metres != nil {
+			zone.ApproachM = *metres
+		}
+		return err
+	}
+	return nil
 }
 
-func (p *properties) radiusM() (*float64, error) { return p.metres(keyRadius, minRadiusM, maxRadiusM) }
-
-func (p *properties) marginM() (*float64, error) { return p.metres(keyMargin, 0, maxMarginM) }
+// plainRadiusM reads the radius that web maps save with a circle. Other data has a radius of its own kind, so a value
+// that is no length in range is no fault, and gives 0.
+func (p *properties) plainRadiusM() float64 {
+	if metres, _ := p.metres(keyRadius, minRadiusM, maxRadiusM); metres != nil {
+		return *metres
+	}
+	return 0
+}
 
 // metres gives nil for a property that is not set.
 func (p *properties) metres(key int, least, most float64) (*float64, error) {
@@ -106,12 +138,21 @@ func (p *properties) metres(key int, least, most float64) (*float64, error) {
 	if value == nil {
 		return nil, nil
 	}
-	metres, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(scalarText(value), "m")), 64)
-	if err != nil || !(metres >= least && metres <= most) {
-		return nil, fmt.Errorf("%s is %.40s; write metres from %g to %.0f, with a decimal point and no comma, such as 12.5",
-			keyNames[key], []byte(value), least, most)
+	metres, err := parseMetres(keyNames[key], scalarText(value), string(value), least, most)
+	if err != nil {
+		return nil, err
 	}
 	return &metres, nil
+}
+
+// parseMetres reads the text of a length, which an error quotes as it was written.
+func parseMetres(key, text, written string, least, most float64) (float64, error) {
+	metres, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "m")), 64)
+	if err != nil || !(metres >= least && metres <= most) {
+		return 0, fmt.Errorf("%.40s is %.40s; write metres from %g to %.0f, with a decimal point and no comma, such as 12.5",
+			key, written, least, most)
+	}
+	return metres, nil
 }
 
 // unitSpellings turns "1 h 30 min" into "1h30m". A space between digits stays, to be refused.
@@ -134,3 +175,26 @@ func (p *properties) dwell() (time.Duration, error) {
 	}
 	return dwell, nil
 }
+
+// members gathers the properties of a format that has only text. Of two with one key, the first stands.
+type members struct {
+	text []byte // JSON without the braces
+	keys map[string]bool
+}
+
+// add takes valid UTF-8.
+func (m *members) add(key, value string) {
+	if key == "" || value == "" || m.keys[key] {
+		return
+	}
+	if m.keys == nil {
+		m.keys = map[string]bool{}
+	} else {
+		m.text = append(m.text, ',')
+	}
+	m.keys[key] = true
+	m.text, _ = jsontext.AppendQuote(m.text, key)
+	m.text, _ = jsontext.AppendQuote(append(m.text, ':'), value)
+}
+
+func (m *members) object() jsontext.Value { return fmt.Appendf(nil, "{%s}", m.text) }

@@ -10,30 +10,31 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
 )
 
 const (
 	answerTimeout   = 30 * time.Second // for the handshake, and again for the headers
 	downloadTimeout = 10 * time.Minute
+	maxRetryAfter   = 24 * time.Hour
 	maxRedirects    = 10
 )
 
-// A remote is a layer at an https URL. One goroutine at a time refreshes it; any may read its last good copy.
+// A remote is a layer at an https URL. One goroutine at a time refreshes it; any may read its latest download.
 type remote struct {
-	url      string // may carry secrets
-	input    input  // without an opener
-	cache    cache
-	good     atomic.Pointer[download]
-	uncached bool // the good copy has yet to reach the cache
+	input  input // without an opener; its source may carry secrets
+	latest atomic.Pointer[download]
 }
 
 // A download is one version of a remote layer.
 type download struct {
-	etag string
-	text []byte
+	validators string // the ETag, a tab and Last-Modified; any may be missing
+	text       []byte
 }
 
 // A badLayer is an answer that arrived and was refused. Asking again soon would only spend the link.
@@ -41,8 +42,14 @@ type badLayer struct{ error }
 
 func (b badLayer) Unwrap() error { return b.error }
 
-func newRemote(source, cacheDir string) (*remote, error) {
-	u, err := url.Parse(source)
+// A busy is an answer that says when to ask again.
+type busy struct {
+	error
+	retryAfter time.Duration
+}
+
+func newRemote(source config.ZoneSource) (*remote, error) {
+	u, err := url.Parse(source.Path)
 	if err != nil || u.Host == "" {
 		return nil, errors.New("a URL among the zones is malformed; write it as https://HOST/PATH/LAYER.geojson")
 	}
@@ -52,90 +59,127 @@ func newRemote(source, cacheDir string) (*remote, error) {
 	switch {
 	case u.Scheme != "https":
 		return nil, fmt.Errorf("%s...: a layer's URL must be https, since whoever can alter a layer decides what the events are", label)
-	case formatOf(file) == nil && foreignFormat(file) == "":
+	case formatOf(file) == nil && foreignFormats[extension(file)] == "":
 		return nil, fmt.Errorf("%s...: the URL does not end in a file name such as site.geojson; "+
-			"give the layer's name and format by adding #site.geojson, #site.kml or #site.kmz", label)
+			"give the layer's name and format by adding #site.geojson, #site.kml, #site.kmz or #site.csv", label)
 	case u.Path != "/"+file:
 		label += ".../"
 	}
-	in, err := newInput(label+file, file, nil)
-	return &remote{url: source, input: in, cache: newCache(cacheDir, source)}, err
+	return &remote{input: newInput(source, label+file, file, nil)}, nil
 }
 
-// lastGood gives the layer to load, without an opener if there is no copy of it yet.
-func (r *remote) lastGood() input {
+// latestInput gives the layer to load, without an opener if there is no download yet.
+func (r *remote) latestInput() input {
 	in := r.input
-	if good := r.good.Load(); good != nil {
-		in.open = inMemory(good.text)
+	if latest := r.latest.Load(); latest != nil {
+		in.open, in.validators = inMemory(latest.text), latest.validators
 	}
 	return in
 }
 
-// refresh asks the server for the layer, and keeps the answer if it is good. The layer may have changed even when
-// there is an error, since one that cannot be cached is still used.
+// refresh asks the server for the layer, and keeps the answer if it is whole.
 func (r *remote) refresh(ctx context.Context) (changed bool, err error) {
-	held := r.good.Load()
-	got, err := r.get(ctx, held)
+	transport := &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		TLSHandshakeTimeout:   answerTimeout,
+		ResponseHeaderTimeout: answerTimeout,
+	}
+	defer transport.CloseIdleConnections()
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	defer cancel()
+	f := fetch{ctx: ctx, client: http.Client{CheckRedirect: checkRedirect, Transport: transport}, room: maxDownloadBytes}
+
+	held := r.latest.Load()
+	got, at, err := f.get(r.input.source.Path, held)
+	if err == nil && got != held && isGeoJSON(r.input.file) {
+		got, err = f.allPages(got, r.input.source.Path, at)
+	}
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", r.input.label, err)
 	}
-	if changed = held == nil || !bytes.Equal(got.text, held.text); changed {
-		in := r.input
-		in.open = inMemory(got.text)
-		if _, err := readDraft(ctx, []input{in}); err != nil {
-			return false, badLayer{err}
-		}
-	}
-	r.good.Store(got)
-	// A new ETag on the same text is not worth a write to flash: it costs one download after a restart.
-	if changed || r.uncached {
-		err = r.cache.save(got)
-		if r.uncached = err != nil; r.uncached {
-			return changed, fmt.Errorf("%s: in force, but it will be missing after a start offline: %w", r.input.label, err)
-		}
-	}
-	return changed, nil
+	r.latest.Store(got)
+	return held == nil || !bytes.Equal(got.text, held.text), nil
 }
 
-// get downloads the layer, or gives held back if the server says that it is current.
-func (r *remote) get(ctx context.Context, held *download) (*download, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url, nil)
+// A fetch is the requests for one version of a layer.
+type fetch struct {
+	ctx    context.Context
+	client http.Client
+	room   int64 // bytes
+}
+
+// get downloads one answer, or gives held back if the server says that it is current. It says where redirects led.
+func (f *fetch) get(address string, held *download) (*download, *url.URL, error) {
+	request, err := http.NewRequestWithContext(f.ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, nil, withoutURL(err)
 	}
 	request.Header.Set("User-Agent", "gnssd")
-	if held != nil && held.etag != "" {
-		request.Header.Set("If-None-Match", held.etag)
+	if held != nil {
+		etag, modified, _ := strings.Cut(held.validators, "\t")
+		if etag != "" {
+			request.Header.Set("If-None-Match", etag)
+		}
+		if modified != "" {
+			request.Header.Set("If-Modified-Since", modified)
+		}
 	}
-	client := http.Client{Timeout: downloadTimeout, CheckRedirect: checkRedirect, Transport: &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DisableKeepAlives:     true,
-		TLSHandshakeTimeout:   answerTimeout,
-		ResponseHeaderTimeout: answerTimeout,
-	}}
-	response, err := client.Do(request)
+	response, err := f.client.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, nil, withoutURL(err)
 	}
 	defer response.Body.Close()
 
 	tooLarge := badLayer{fmt.Errorf("the download is larger than the limit of %d MiB; %s", maxDownloadBytes>>20, cureSize)}
 	switch code := response.StatusCode; {
 	case code == http.StatusNotModified && held != nil:
-		return held, nil
+		return held, response.Request.URL, nil
 	case code != http.StatusOK:
-		return nil, fmt.Errorf("the server answered %d %s; check the URL and its token", code, http.StatusText(code))
-	case response.ContentLength > maxDownloadBytes:
-		return nil, tooLarge
+		return nil, nil, refusal(response)
+	case response.ContentLength > f.room:
+		return nil, nil, tooLarge
 	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxDownloadBytes+1))
-	switch {
+	text, err := io.ReadAll(io.LimitReader(response.Body, f.room+1))
+	switch f.room -= int64(len(text)); {
 	case err != nil:
-		return nil, fmt.Errorf("the download broke off: %w", err)
-	case len(text) > maxDownloadBytes:
-		return nil, tooLarge
+		return nil, nil, fmt.Errorf("the download broke off: %w", err)
+	case f.room < 0:
+		return nil, nil, tooLarge
 	}
-	return &download{etag: response.Header.Get("ETag"), text: text}, nil
+	return &download{validators: validatorsOf(response.Header), text: text}, response.Request.URL, nil
+}
+
+func validatorsOf(header http.Header) string {
+	modified := header.Get("Last-Modified")
+	if modified == header.Get("Date") { // it could change again within that second, unseen
+		modified = ""
+	}
+	return header.Get("ETag") + "\t" + modified
+}
+
+func refusal(response *http.Response) error {
+	answer := fmt.Sprintf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	if wait := retryAfter(response.Header); wait > 0 {
+		return busy{fmt.Errorf("%s; ask again in %v", answer, wait), wait}
+	}
+	return errors.New(answer + "; check the URL and its token")
+}
+
+// retryAfter measures a date by the server's clock, since a gateway's may be wrong.
+func retryAfter(header http.Header) time.Duration {
+	text := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	then, err := http.ParseTime(text)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return min(then.Sub(now).Round(time.Second), maxRetryAfter)
 }
 
 func checkRedirect(next *http.Request, earlier []*http.Request) error {

@@ -1,9 +1,11 @@
 package layer
 
 import (
+	"crypto/sha256"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"log"
 	"net/http"
@@ -51,7 +53,7 @@ func newFleet(t *testing.T, layer string) *fleet {
 	f.layer.Store(layer)
 	f.url = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		layer := f.layer.Load().(string)
-		etag := strconv.Quote(checksum([]byte(layer)))
+		etag := etagOf(layer)
 		switch {
 		case layer == "" || r.URL.Query().Get("key") != secret:
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -66,6 +68,8 @@ func newFleet(t *testing.T, layer string) *fleet {
 	return f
 }
 
+func etagOf(layer string) string { return strconv.Quote(shortHash(layer)) }
+
 func serve(t *testing.T, handler http.HandlerFunc) string {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a poll that is cancelled breaks off its handshake
@@ -75,7 +79,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 }
 
 func (f *fleet) options(t *testing.T) Options {
-	return Options{Sources: []string{f.url}, CacheDir: t.TempDir() + "/layers", Refresh: 50 * time.Millisecond}
+	return Options{Layers: sources(f.url), CacheDir: t.TempDir() + "/layers", Refresh: 50 * time.Millisecond}
 }
 
 func TestURLIsPolledAndBootsOffline(t *testing.T) {
@@ -113,7 +117,7 @@ func TestURLWithNeitherCopyNorServer(t *testing.T) {
 	o := f.options(t)
 	local := t.TempDir() + "/site.json"
 	write(t, local, squares("a"))
-	o.Sources, o.Refresh = append(o.Sources, local), time.Hour
+	o.Layers, o.Refresh = append(o.Layers, sources(local)...), time.Hour
 	w := newWatching(t, o)
 	if w.zones() != "site/a" || !strings.Contains(w.Report().Error, "fleet.geojson") {
 		t.Errorf("started with %q and %+v", w.zones(), w.Report())
@@ -140,21 +144,34 @@ func TestURLThatIsOutOfReachEndsNoVisit(t *testing.T) {
 	}
 }
 
-func TestUnsoundCacheIsReplaced(t *testing.T) {
-	for name, spoil := range map[string]func(c cache) error{
-		"damaged":  func(c cache) error { return os.WriteFile(string(c), []byte("0\n\n"+squares("x")), 0o600) },
-		"outdated": func(c cache) error { return c.save(&download{text: []byte("{}")}) },
+// The copies here have the name and the form that the first release gave them.
+func TestStoredCopyIsUsedOrReplaced(t *testing.T) {
+	stored := func(etag, text string) string {
+		return fmt.Sprintf("%08x\n%s\n%s", crc32.ChecksumIEEE([]byte(text)), etag, text)
+	}
+	for name, c := range map[string]struct{ file, atStart string }{
+		"sound":               {stored(`"1"`, squares("x")), "fleet/x"},
+		"damaged":             {"0\n\n" + squares("x"), "fleet/a"},
+		"refused but current": {stored(etagOf(squares("a")), "{}"), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFleet(t, squares("a"))
 			o := f.options(t)
 			write(t, o.CacheDir+"/layer-0.cache", "of a former URL")
-			must(t, spoil(newCache(o.CacheDir, f.url)))
-			newWatching(t, o).run().untilZones("fleet/a")
-			if files, _ := filepath.Glob(o.CacheDir + "/*"); len(files) != 1 || string(cache(files[0]).load().text) != squares("a") {
-				t.Errorf("the cache holds %q", files)
+			hash := sha256.Sum256([]byte(f.url))
+			path := fmt.Sprintf("%s/layer-%x.cache", o.CacheDir, hash[:12])
+			write(t, path, c.file)
+			w := newWatching(t, o)
+			if w.zones() != c.atStart {
+				t.Errorf("started with %q", w.zones())
 			}
+			w.run().untilZones("fleet/a")
+			w.until("the copy", func() bool {
+				files, _ := filepath.Glob(o.CacheDir + "/*")
+				text, _ := os.ReadFile(path)
+				return len(files) == 1 && strings.HasSuffix(string(text), squares("a"))
+			})
 		})
 	}
 }
@@ -166,7 +183,7 @@ func TestLayerThatCannotBeCachedIsUsed(t *testing.T) {
 	write(t, o.CacheDir, "a file in the folder's place")
 	w := newWatching(t, o).run()
 	w.until("the zones", func() bool { return w.zones() == "fleet/a" })
-	w.untilError("missing after a start offline")
+	w.untilError("no copy of it can be kept")
 	must(t, os.Remove(o.CacheDir))
 	w.untilZones("fleet/a")
 }
@@ -209,7 +226,7 @@ func TestURLRefusalsKeepTheSecret(t *testing.T) {
 		plain.URL + "/a.json":                "must be https",
 	} {
 		source = strings.Replace(source, "://", "://user:"+secret+"@", 1) + "?key=" + secret
-		_, err := Load(t.Context(), Options{Sources: []string{source}})
+		_, err := Load(t.Context(), Options{Layers: sources(source)})
 		if wantError(t, err, want); strings.Contains(err.Error(), secret) {
 			t.Errorf("the secret shows: %v", err)
 		}
@@ -224,7 +241,7 @@ func TestFragmentNamesALayer(t *testing.T) {
 			fmt.Fprint(w, kmlOf(kmlYard))
 		}
 	})
-	set, err := Load(t.Context(), Options{Sources: []string{base + "/export?key=" + secret + "#depots.kml"}})
+	set, err := Load(t.Context(), Options{Layers: sources(base + "/export?key=" + secret + "#depots.kml")})
 	must(t, err)
 	if got := zonesAt(set.Index, 1, 1); got != "depots/Süd" {
 		t.Errorf("got %q", got)
@@ -241,5 +258,81 @@ func TestNextPoll(t *testing.T) {
 	}
 	if got := fmt.Sprint(waits); got != "[2s 4s 8s 16s 32s 1m0s 1m0s 1h0m0s 1h0m0s 2s]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestLastModifiedSavesTheDownload(t *testing.T) {
+	t.Parallel()
+	var asked, sent atomic.Int64
+	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if asked.Add(1); r.Header.Get("If-Modified-Since") == "" {
+			sent.Add(1)
+		}
+		http.ServeContent(w, r, "", time.Unix(1e9, 0), strings.NewReader(squares("a")))
+	})
+	w := newWatching(t, Options{Layers: sources(base + "/fleet.json"), Refresh: time.Millisecond}).run()
+	w.until("three polls", func() bool { return asked.Load() >= 3 })
+	if w.untilZones("fleet/a"); sent.Load() != 1 {
+		t.Errorf("downloaded %d times", sent.Load())
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	const date = "Mon, 01 Jan 2001 10:00:00 GMT"
+	for header, want := range map[string]time.Duration{
+		"120": 2 * time.Minute, "Mon, 01 Jan 2001 11:00:00 GMT": time.Hour, "999999999": maxRetryAfter, "soon": firstRetry, "0": firstRetry,
+	} {
+		base := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Date", date)
+			w.Header().Set("Retry-After", header)
+			w.WriteHeader(http.StatusTooManyRequests)
+		})
+		_, err := Load(t.Context(), Options{Layers: sources(base + "/a.json")})
+		if wait, _ := nextPoll(err, 0, time.Minute); wait != want {
+			t.Errorf("%s: waits %v after %v", header, wait, err)
+		}
+	}
+}
+
+func TestPages(t *testing.T) {
+	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("another host was asked") })
+	names := []string{"a", "b", "c", "d", "e"}
+	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		from, _ := strconv.Atoi(query.Get("offset") + query.Get("resultOffset"))
+		kind, more := strings.TrimSuffix(r.URL.Path[1:], ".json"), ""
+		if _, password, _ := r.BasicAuth(); password != secret || kind == "failing" && from > 0 {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		if kind == "stuck" {
+			from = 0
+		}
+		to := min(from+2, len(names))
+		switch {
+		case to == len(names):
+		case kind == "arcgis" || kind == "stuck":
+			more = `"properties":{"exceededTransferLimit":true},`
+		case kind == "away":
+			more = fmt.Sprintf(`"links":[{"rel":"next","href":%q}],`, elsewhere)
+		case kind == "short" && from > 0:
+		default:
+			more = fmt.Sprintf(`"numberMatched":5,"links":[{"rel":"next","href":"https://%s%s?offset=%d"}],`, r.Host, r.URL.Path, to)
+		}
+		fmt.Fprint(w, strings.Replace(squares(names[from:to]...), "{", "{"+more, 1))
+	})
+	for kind, want := range map[string]string{
+		"ogc": "", "arcgis": "", "failing": "page 2: the server answered 500", "stuck": "same page again",
+		"away": "same https host", "short": "only 4 of 5",
+	} {
+		source := strings.Replace(base, "://", "://user:"+secret+"@", 1) + "/" + kind + ".json?where=1%3D1"
+		set, err := Load(t.Context(), Options{Layers: sources(source)})
+		if want == "" {
+			if must(t, err); namesOf(set) != "a|b|c|d|e" {
+				t.Errorf("%s: got %s", kind, namesOf(set))
+			}
+		} else if wantError(t, err, want); set.Index.Len() > 0 {
+			t.Errorf("%s: some pages were used", kind)
+		}
 	}
 }

@@ -1,26 +1,32 @@
 package layer
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // An input is one layer before it is read.
 type input struct {
-	label  string // for messages: a path, or a URL without its secrets
-	file   string
-	layer  string
-	format format
-	open   opener // nil for a URL that has not been downloaded yet
+	source      config.ZoneSource
+	label       string // for messages: a path, or a URL without its secrets
+	file        string
+	layer       string
+	open        opener   // nil for a URL that has not been downloaded yet
+	validators  string   // of a download, to keep with its copy
+	openOptions []string // what ogr2ogr needs to read the file, if it comes to that
 }
 
 type (
@@ -30,133 +36,70 @@ type (
 
 // formatOf goes by a file's extension. It gives nil for one that gnssd does not read.
 func formatOf(file string) format {
-	switch strings.ToLower(filepath.Ext(file)) {
-	case ".geojson", ".json":
+	switch ext := extension(file); {
+	case isGeoJSON(file):
 		return readGeoJSON
-	case ".kml":
+	case ext == ".kml":
 		return readKML
-	case ".kmz":
+	case ext == ".kmz":
 		return readKMZ
+	case isCSV(file):
+		return readCSV
 	}
 	return nil
 }
 
-// foreignFormat names the kind of a map file that has to be converted first, and gives "" for any other file.
-func foreignFormat(file string) string {
-	switch strings.ToLower(filepath.Ext(file)) {
-	case ".shp":
-		return "a Shapefile"
-	case ".gpkg":
-		return "a GeoPackage"
-	case ".fgb":
-		return "FlatGeobuf"
-	case ".gml":
-		return "GML"
-	case ".gpx":
-		return "GPX"
-	case ".topojson":
-		return "TopoJSON"
-	}
-	return ""
-}
+func extension(file string) string { return strings.ToLower(filepath.Ext(file)) }
+func isGeoJSON(file string) bool   { return extension(file) == ".geojson" || extension(file) == ".json" }
+func isCSV(file string) bool       { return extension(file) == ".csv" || extension(file) == ".tsv" }
+func isZip(file string) bool       { return extension(file) == ".zip" }
 
 func layerName(file string) string {
 	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 }
 
-func newInput(label, file string, open opener) (input, error) {
-	in := input{label: label, file: file, layer: layerName(file), format: formatOf(file), open: open}
-	if in.format != nil {
-		return in, nil
-	}
-	fault := "the name does not end in .geojson, .json, .kml or .kmz; rename it if it is one of those, or else"
-	if kind := foreignFormat(file); kind != "" {
-		fault = "gnssd does not read " + kind
-	}
-	return in, fmt.Errorf("%s: %w", label, explainConversion(convertible{fault: fault}, in))
+func newInput(source config.ZoneSource, label, file string, open opener) input {
+	return input{source: source, label: label, file: file, layer: layerName(file), open: open}
 }
 
-// splitSources tells paths from URLs. A source that is given twice counts once.
-func splitSources(sources []string, cacheDir string) (paths []string, remotes []*remote, err error) {
-	for i, source := range sources {
-		switch {
-		case slices.Contains(sources[:i], source):
-		case strings.Contains(source, "://"):
-			r, err := newRemote(source, cacheDir)
-			if err != nil {
-				return nil, nil, err
-			}
-			remotes = append(remotes, r)
-		default:
-			paths = append(paths, source)
-		}
-	}
-	return paths, remotes, nil
+func (in input) isLocal() bool  { return !isURL(in.source.Path) }
+func (in input) inFolder() bool { return in.isLocal() && in.file != in.source.Path }
+
+// isOptional says whether the file may well lie among layers without being one.
+func (in input) isOptional() bool { return in.inFolder() && (isCSV(in.file) || isZip(in.file)) }
+
+// A version tells a change to a layer from a touch.
+type version struct {
+	label    string
+	checksum string
 }
 
-// listInputs gives the layers as they are now.
-func listInputs(paths []string, remotes []*remote) ([]input, error) {
-	var inputs []input
-	for _, path := range paths {
-		files, err := layerFiles(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, explainFileError(err))
-		}
-		for _, file := range files {
-			in, err := newInput(file, file, onDisk(file))
-			if err != nil {
-				return nil, err
-			}
-			inputs = append(inputs, in)
-		}
+// version refuses what is not worth reading through.
+func (in input) version(content *io.SectionReader) (version, error) {
+	switch {
+	case formatOf(in.file) == nil:
+		return version{}, explainConversion(foreignFault(in.file, content), in)
+	case content.Size() > maxFileBytes:
+		return version{}, fmt.Errorf("the file is larger than the limit of %d MiB; %s", maxFileBytes>>20, cureSize)
 	}
-	for _, r := range remotes {
-		inputs = append(inputs, r.lastGood())
-	}
-
-	labels := make(map[string]string, len(inputs))
-	for _, in := range inputs {
-		if other, taken := labels[in.layer]; taken {
-			return nil, fmt.Errorf("%s and %s would both be the layer %q; rename one of them", other, in.label, in.layer)
-		}
-		labels[in.layer] = in.label
-	}
-	return inputs, nil
+	sum, err := checksum(content)
+	return version{in.label, sum}, err
 }
 
-// layerFiles gives path itself or, for a folder, the map files directly in it.
-func layerFiles(path string) ([]string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
+func (in input) parse(ctx context.Context, content *io.SectionReader, emit record.Types, room size) (*parsed, error) {
+	read := formatOf(in.file)
+	switch {
+	case read == nil:
+		return nil, explainConversion(foreignFault(in.file, content), in)
+	case content.Size() == 0:
+		return nil, errEmpty
 	}
-	if !info.IsDir() {
-		return []string{path}, nil
+	b := &builder{ctx: ctx, input: in, emit: emit, room: room}
+	if err := read(content, b); err != nil {
+		return nil, explainConversion(err, b.input)
 	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, err
-	}
-	var files []string
-	readable := map[string]bool{}
-	for _, entry := range entries {
-		if name := entry.Name(); isMapFile(name) && !entry.IsDir() {
-			files = append(files, filepath.Join(path, name))
-			if formatOf(name) != nil {
-				readable[layerName(name)] = true
-			}
-		}
-	}
-	// A Shapefile stays in the list, to be refused, only until its conversion lies beside it.
-	return slices.DeleteFunc(files, func(file string) bool {
-		return formatOf(file) == nil && readable[layerName(file)]
-	}), nil
-}
-
-// isMapFile says whether a name in a folder of layers means anything. Backups and editors' working files either
-// start with one of a few marks or have another extension.
-func isMapFile(name string) bool {
-	return strings.IndexAny(name, ".#~") != 0 && (formatOf(name) != nil || foreignFormat(name) != "")
+	layer, err := b.finish()
+	return layer, explainConversion(err, b.input)
 }
 
 func onDisk(path string) opener {
@@ -177,7 +120,33 @@ func onDisk(path string) opener {
 	}
 }
 
+func inMemory(data []byte) opener {
+	return func() (*io.SectionReader, func(), error) { return sectionOf(data), func() {}, nil }
+}
+
+func sectionOf(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+}
+
+// fromStart reads all of content, wherever other readers of it have got to.
+func fromStart(content *io.SectionReader) io.Reader {
+	return io.NewSectionReader(content, 0, content.Size())
+}
+
 // asText drops a byte order mark, and turns the UTF-16 that one may announce into UTF-8.
 func asText(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// cancellable reads until its context ends.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Reader.Read(p)
 }

@@ -19,7 +19,7 @@ func TestLoadFolder(t *testing.T) {
 	} {
 		write(t, filepath.Join(dir, other), "not a layer")
 	}
-	set, err := Load(t.Context(), Options{Sources: []string{dir, t.TempDir(), dir}})
+	set, err := Load(t.Context(), Options{Layers: sources(dir, t.TempDir(), dir)})
 	must(t, err)
 	if got := zonesAt(set.Index, 1, 1); got != "a/yard b/Süd" || len(set.Layers) != 2 {
 		t.Errorf("got %q from %+v", got, set.Layers)
@@ -47,13 +47,13 @@ func TestLoadRefusals(t *testing.T) {
 	}{
 		{[]string{"nowhere.geojson"}, "nowhere.geojson: no such file"},
 		{[]string{"one", "two"}, "one/site.geojson and two/site.json"},
-		{[]string{"shapes"}, "a Shapefile; convert it with: ogr2ogr -f GeoJSON -t_srs EPSG:4326 -lco RFC7946=YES shapes/roads.geojson shapes/roads.shp"},
+		{[]string{"shapes"}, "with: ogr2ogr -f GeoJSON -s_srs EPSG:CODE -t_srs EPSG:4326 -lco RFC7946=YES shapes/roads.geojson shapes/roads.shp"},
 		{[]string{"Bob's map.gpkg"}, `'Bob'\''s map.geojson' 'Bob'\''s map.gpkg'`},
 		{[]string{"site.txt"}, "site.txt: the name does not end in"},
 		{[]string{"huge.json"}, "huge.json: the file is larger than the limit of 256 MiB"},
 		{[]string{"pipe.json"}, "pipe.json: not a regular file"},
 	} {
-		_, err := Load(t.Context(), Options{Sources: c.sources})
+		_, err := Load(t.Context(), Options{Layers: sources(c.sources...)})
 		wantError(t, err, c.want)
 	}
 }
@@ -63,7 +63,7 @@ func TestLoadStopsWithItsContext(t *testing.T) {
 	write(t, path, squares("yard"))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Load(ctx, Options{Sources: []string{path}}); !errors.Is(err, context.Canceled) {
+	if _, err := Load(ctx, Options{Layers: sources(path)}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

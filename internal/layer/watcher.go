@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -30,9 +31,7 @@ const loadGCPercent = 15
 
 // Watcher keeps an index current. While nothing changes and no URL is due, it does not wake.
 type Watcher struct {
-	paths    []string
 	pollers  []*poller
-	remotes  []*remote
 	refresh  time.Duration
 	swap     func(*spatial.Index)
 	onStatus func(record.Status)
@@ -40,8 +39,9 @@ type Watcher struct {
 	polled   chan poll
 
 	// Only NewWatcher, and then Run, touch these.
-	lookout  lookout
-	digest   uint64
+	catalog  *catalog
+	notifier notifier
+	reloads  uint64
 	loadErr  error
 	watchErr error
 
@@ -54,6 +54,7 @@ type poller struct {
 	remote *remote
 	now    chan struct{}
 	err    error // of the latest poll; Run's to touch
+	asked  bool  // at the start, which got an answer
 }
 
 type poll struct {
@@ -62,32 +63,33 @@ type poll struct {
 	err     error
 }
 
-// NewWatcher loads the layers and calls swap with their index. A local layer that cannot be loaded is an error. A URL
-// starts from its cached copy or, if there is none and the server does not answer soon, with no zones and an error in
-// Report. Later calls of swap and onStatus come from Run, one at a time.
+// NewWatcher loads the layers and calls swap with their index. A layer that is broken starts from its last good copy or
+// with no zones, and shows in Report; so does a URL whose server does not answer soon. Only a path that cannot be read,
+// and has no copy, is an error. Later calls of swap and onStatus come from Run, one at a time.
 func NewWatcher(ctx context.Context, o Options, swap func(*spatial.Index), onStatus func(record.Status)) (*Watcher, error) {
-	paths, remotes, err := splitSources(o.Sources, o.CacheDir)
+	c, err := newCatalog(o)
 	if err != nil {
 		return nil, err
 	}
 	w := &Watcher{
-		paths: paths, remotes: remotes, refresh: cmp.Or(o.Refresh, defaultRefresh), swap: swap, onStatus: onStatus,
+		catalog: c, refresh: cmp.Or(o.Refresh, defaultRefresh), swap: swap, onStatus: onStatus,
 		reload: make(chan struct{}, 1), polled: make(chan poll),
 	}
 	w.startRemotes(ctx)
-	err = w.load(ctx)
-	if err != nil && len(remotes) > 0 {
-		// A copy that another version of gnssd cached must not keep this one from starting, and so from replacing it.
-		for _, r := range remotes {
-			r.good.Store(nil)
-		}
-		err = w.load(ctx)
+	if _, err = w.update(ctx); err == nil {
+		err = c.startError()
 	}
 	if err != nil {
-		w.lookout.close()
+		w.notifier.close()
 		return nil, err
 	}
-	pruneCache(o.CacheDir, remotes)
+	for _, r := range c.remotes {
+		// A copy that an earlier gnssd took, such as a first page, must not be confirmed by the server but replaced.
+		if s, latest := c.layers[r.input.layer], r.latest.Load(); latest != nil && s.err != nil {
+			r.latest.Store(&download{text: latest.text})
+		}
+	}
+	swap(c.index)
 	w.publish()
 	return w, nil
 }
@@ -96,13 +98,19 @@ func (w *Watcher) startRemotes(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, firstFetchWait)
 	defer cancel()
 	var fetches sync.WaitGroup
-	for _, r := range w.remotes {
+	for _, r := range w.catalog.remotes {
 		p := &poller{remote: r, now: make(chan struct{}, 1)}
 		w.pollers = append(w.pollers, p)
-		if cached := r.cache.load(); cached != nil {
-			r.good.Store(cached)
-		} else {
-			fetches.Go(func() { _, p.err = r.refresh(ctx) })
+		w.catalog.copyOf(r.input).read(func(validators string, content *io.SectionReader) {
+			if text, err := io.ReadAll(content); err == nil {
+				r.latest.Store(&download{validators, text})
+			}
+		})
+		if r.latest.Load() == nil {
+			fetches.Go(func() {
+				_, p.err = r.refresh(ctx)
+				p.asked = ctx.Err() == nil
+			})
 		}
 	}
 	fetches.Wait()
@@ -112,27 +120,31 @@ func (w *Watcher) startRemotes(ctx context.Context) {
 func (w *Watcher) Run(ctx context.Context) {
 	var pollers sync.WaitGroup
 	defer pollers.Wait()
-	defer func() { w.lookout.close() }()
+	defer func() { w.notifier.close() }()
 	for _, p := range w.pollers {
-		pollers.Go(func() { w.poll(ctx, p) })
+		firstErr := p.err
+		pollers.Go(func() { w.poll(ctx, p, firstErr) })
 	}
 
 	var settled, overdue <-chan time.Time
 	release := time.After(releaseDelay)
+	recheck := w.afterLoad(ctx)
 	for {
-		stirred, due := w.lookout.missed, false
-		w.lookout.missed = false
+		stirred, due := w.notifier.missed, false
+		w.notifier.missed = false
 		if !stirred {
 			select {
 			case <-ctx.Done():
 				return
-			case event := <-w.lookout.events:
-				stirred = w.lookout.plan.concerns(event)
-			case lost := <-w.lookout.errors: // as when the kernel's queue overflows
+			case event := <-w.notifier.events:
+				stirred = w.notifier.plan.concerns(event)
+			case lost := <-w.notifier.errors: // as when the kernel's queue overflows
 				stirred = lost != nil
 			case <-settled:
 				due = true
 			case <-overdue:
+				due = true
+			case <-recheck:
 				due = true
 			case <-w.reload:
 				due = true
@@ -155,29 +167,48 @@ func (w *Watcher) Run(ctx context.Context) {
 			if w.loadErr = w.load(ctx); ctx.Err() != nil {
 				return
 			}
-			w.publish()
+			recheck = w.afterLoad(ctx)
 			settled, overdue, release = nil, nil, time.After(releaseDelay)
 		}
 	}
 }
 
-func (w *Watcher) poll(ctx context.Context, p *poller) {
-	var retry time.Duration
+// afterLoad keeps the copies current. It returns when to look again though nothing happens, or nil.
+func (w *Watcher) afterLoad(ctx context.Context) <-chan time.Time {
+	w.publish()
+	next := w.catalog.nextWait()
+	if !w.catalog.saveCopies(ctx) && next.IsZero() {
+		next = time.Now().Add(min(lastRetry, w.refresh))
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	if w.publish(); next.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(next))
+}
+
+// poll asks until ctx ends. If the start has had its answer, err is what came of that.
+func (w *Watcher) poll(ctx context.Context, p *poller, err error) {
+	var wait, retry time.Duration
+	if p.asked {
+		wait, retry = nextPoll(err, 0, w.refresh)
+	}
 	for {
+		select {
+		case <-time.After(wait):
+		case <-p.now:
+		case <-ctx.Done():
+			return
+		}
 		changed, err := p.remote.refresh(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		var wait time.Duration
 		wait, retry = nextPoll(err, retry, w.refresh)
 		select {
 		case w.polled <- poll{poller: p, changed: changed, err: err}:
-		case <-ctx.Done():
-			return
-		}
-		select {
-		case <-time.After(wait):
-		case <-p.now:
 		case <-ctx.Done():
 			return
 		}
@@ -190,48 +221,36 @@ func nextPoll(err error, lastWait, refresh time.Duration) (wait, retry time.Dura
 		return refresh, 0
 	}
 	retry = min(max(2*lastWait, firstRetry), lastRetry)
-	return min(retry, refresh), retry
+	asked, _ := errors.AsType[busy](err)
+	return max(min(retry, refresh), asked.retryAfter), retry
 }
 
-// load reads every layer, and swaps if they differ from those in force.
+// load swaps the index if any layer's zones have changed.
 func (w *Watcher) load(ctx context.Context) error {
+	changed, err := w.update(ctx)
+	if changed && err == nil {
+		w.swap(w.catalog.index)
+		w.reloads++
+	}
+	return err
+}
+
+func (w *Watcher) update(ctx context.Context) (changed bool, err error) {
 	defer debug.SetGCPercent(debug.SetGCPercent(loadGCPercent))
 
-	// The new lookout stands before anything is read, so that no later change goes unseen.
-	w.lookout.close()
-	w.lookout, w.watchErr = postLookout(w.paths)
-
-	inputs, err := listInputs(w.paths, w.remotes)
-	if err != nil {
-		return err
+	// The new notifier stands before anything is read, so that no later change goes unseen.
+	var paths []string
+	for _, source := range w.catalog.paths {
+		paths = append(paths, source.Path)
 	}
-	d, err := readDraft(ctx, inputs)
-	if err != nil {
-		return err
-	}
-	first := w.report.Layers == nil
-	if !first && d.digest.Sum64() == w.digest {
-		return nil
-	}
-	set, err := d.index()
-	if err != nil {
-		return err
-	}
-	w.digest = d.digest.Sum64()
-	w.swap(set.Index)
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.report.Count, w.report.Layers = set.Index.Len(), set.Layers
-	if !first {
-		w.report.Reloads++
-	}
-	return nil
+	w.notifier.close()
+	w.notifier, w.watchErr = newNotifier(paths)
+	return w.catalog.update(ctx, time.Now())
 }
 
-// publish puts what is wrong now in the report, and sends a status if trouble began or ended.
+// publish puts the layers and what is wrong with them in the report, and sends a status if trouble began or ended.
 func (w *Watcher) publish() {
-	faults := []error{w.loadErr, w.watchErr}
+	faults := append(w.catalog.faults(), w.loadErr, w.watchErr)
 	for _, p := range w.pollers {
 		faults = append(faults, p.err)
 	}
@@ -239,9 +258,14 @@ func (w *Watcher) publish() {
 	if err := errors.Join(faults...); err != nil {
 		text = strings.ReplaceAll(err.Error(), "\n", ". ")
 	}
+	report := figures.Zones{Count: w.catalog.index.Len(), Error: text, Reloads: w.reloads, Layers: []figures.Layer{}}
+	for _, l := range w.catalog.set().Layers {
+		report.Layers = append(report.Layers, l.Layer)
+		report.Skipped += l.Skipped
+	}
 	w.mu.Lock()
 	before := w.report.Error
-	w.report.Error = text
+	w.report = report
 	w.mu.Unlock()
 
 	switch {

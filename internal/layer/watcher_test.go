@@ -131,8 +131,8 @@ func TestWatcherSeesEveryWayOfSaving(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			save(t, dir, "a")
-			file := newWatching(t, Options{Sources: []string{dir + "/conf/site.json"}}).run()
-			folder := newWatching(t, Options{Sources: []string{dir + "/conf"}}).run()
+			file := newWatching(t, Options{Layers: sources(dir + "/conf/site.json")}).run()
+			folder := newWatching(t, Options{Layers: sources(dir + "/conf")}).run()
 			for _, zone := range []string{"b", "c"} {
 				save(t, dir, zone)
 				file.untilZones("site/" + zone)
@@ -145,7 +145,7 @@ func TestWatcherSeesEveryWayOfSaving(t *testing.T) {
 func TestWatcherFollowsAFolder(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	w := newWatching(t, Options{Sources: []string{dir}}).run()
+	w := newWatching(t, Options{Layers: sources(dir)}).run()
 	write(t, dir+"/a.json", squares("x"))
 	write(t, dir+"/b.kml", kmlOf(kmlYard))
 	w.untilZones("a/x b/Süd")
@@ -157,7 +157,7 @@ func TestBrokenOrMissingFileChangesNothing(t *testing.T) {
 	t.Parallel()
 	path := t.TempDir() + "/site.json"
 	write(t, path, squares("a"))
-	w := newWatching(t, Options{Sources: []string{path}}).run()
+	w := newWatching(t, Options{Layers: sources(path)}).run()
 	first := w.index.Load()
 
 	write(t, path, squares("b")[:40])
@@ -178,20 +178,24 @@ func TestReloadNeedsNoEvent(t *testing.T) {
 	t.Parallel()
 	path := t.TempDir() + "/site.json"
 	write(t, path, squares("a"))
-	w := newWatching(t, Options{Sources: []string{path}})
-	w.lookout.close()
-	w.lookout = lookout{} // as on a network file system
+	w := newWatching(t, Options{Layers: sources(path)})
+	w.notifier.close()
+	w.notifier = notifier{} // as on a network file system
 	write(t, path, squares("b"))
 	w.Reload()
 	w.Reload()
 	w.run().untilZones("site/b")
 }
 
-func TestBrokenLayerAtStartIsAnError(t *testing.T) {
+func TestOnlyAMissingPathStopsTheStart(t *testing.T) {
 	path := t.TempDir() + "/site.json"
+	_, err := NewWatcher(t.Context(), Options{Layers: sources(path)}, nil, nil)
+	wantError(t, err, "site.json: no such file")
 	write(t, path, "{")
-	_, err := NewWatcher(t.Context(), Options{Sources: []string{path}}, nil, nil)
-	wantError(t, err, "site.json")
+	w := newWatching(t, Options{Layers: sources(path)}).run()
+	if w.untilError("site.json"); !w.index.Load().Awaits("site/a") {
+		t.Error("its visits would end")
+	}
 }
 
 func TestOtherFilesAreOfNoConcern(t *testing.T) {
@@ -215,6 +219,6 @@ func TestOtherFilesAreOfNoConcern(t *testing.T) {
 func TestLoopOfLinksIsAnError(t *testing.T) {
 	path := t.TempDir() + "/site.json"
 	must(t, os.Symlink("site.json", path))
-	_, err := NewWatcher(t.Context(), Options{Sources: []string{path}}, nil, nil)
+	_, err := NewWatcher(t.Context(), Options{Layers: sources(path)}, nil, nil)
 	wantError(t, err, "site.json: too many levels")
 }

@@ -85,25 +85,25 @@ func (p plan) concerns(event fsnotify.Event) bool {
 	return p[path]&onTheWay != 0 || p[filepath.Dir(path)]&ofLayers != 0 && isMapFile(filepath.Base(path))
 }
 
-// A lookout tells of changes to the files as they were when it was posted. Its zero value tells of none.
-type lookout struct {
+// A notifier tells of changes to the files as they were when it was made. Its zero value tells of none.
+type notifier struct {
 	plan    plan
 	watcher *fsnotify.Watcher
 	events  <-chan fsnotify.Event
 	errors  <-chan error
-	missed  bool // something changed while it was being posted
+	missed  bool // something changed while it was being set up
 }
 
-// postLookout gives a usable lookout even with an error, which then says what goes unseen.
-func postLookout(paths []string) (lookout, error) {
+// newNotifier gives a usable notifier even with an error, which then says what goes unseen.
+func newNotifier(paths []string) (notifier, error) {
 	if len(paths) == 0 {
-		return lookout{}, nil
+		return notifier{}, nil
 	}
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
-		return lookout{}, cannotWatch(paths[0], err)
+		return notifier{}, cannotWatch(paths[0], err)
 	}
-	l := lookout{plan: makePlan(paths), watcher: watcher, events: watcher.Events, errors: watcher.Errors}
+	l := notifier{plan: makePlan(paths), watcher: watcher, events: watcher.Events, errors: watcher.Errors}
 	for path, role := range l.plan {
 		if role&watched == 0 {
 			continue
@@ -124,7 +124,7 @@ func cannotWatch(path string, err error) error {
 	return fmt.Errorf("%s: cannot watch for changes (%w); raise the fs.inotify limits, or send SIGHUP after each change", path, err)
 }
 
-func (l lookout) close() {
+func (l notifier) close() {
 	if l.watcher != nil {
 		l.watcher.Close()
 	}

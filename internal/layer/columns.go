@@ -1,0 +1,180 @@
+package layer
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// headerBytes is how far into a CSV its header may lie.
+const headerBytes = 64 << 10
+
+var errNoColumns = errors.New(`no row is a header with "lat" and "lon", or "WKT"; give the columns those titles`)
+
+// What a column may be called, the best first.
+var (
+	latTitles = strings.Fields("lat latitude latitud latitudine breitengrad breite breedtegraad breddegrad szerokość широта enlem 緯度 纬度 위도")
+	lonTitles = strings.Fields("lon lng long longitude longitud longitudine längengrad länge lengtegraad lengdegrad długość долгота boylam 経度 经度 經度 경도")
+	wktTitles = strings.Fields("wkt geometry geom")
+
+	nameTitles   = strings.Fields("name nom nombre nome naam navn namn nimi nazwa název bezeichnung название 名前 名称 이름 title label site zone")
+	radiusTitles = strings.Fields("radius rayon radio raio raggio straal radie promień радиус 半径")
+	metreWords   = strings.Fields("m in meter meters metre metres mètres metros metri м")
+)
+
+// columns says where a CSV keeps what. A column that it lacks is -1.
+type columns struct {
+	titles                      []string
+	lat, lon, wkt, name, radius int
+	lengths                     []int // the columns of metres
+}
+
+// lacksColumns reports whether a file can be read and is no table of places.
+func (in input) lacksColumns() bool {
+	content, done, err := in.open()
+	if err != nil {
+		return false
+	}
+	defer done()
+	_, err = findTable(content)
+	return errors.Is(err, errNoColumns)
+}
+
+// findTable looks for the header, below any title and with any separator.
+func findTable(content *io.SectionReader) (*table, error) {
+	text := bufio.NewReaderSize(asText(fromStart(content)), headerBytes)
+	head, err := text.Peek(headerBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\r\n"))+1 {
+		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+		text = bufio.NewReader(crAsLF{text})
+	}
+	lines := strings.SplitAfter(string(head), "\n")
+	// A title may mention latitude and longitude, so a row that only has such words is the header for want of a better.
+	for _, loosely := range []bool{false, true} {
+		offset := 0
+		for i, line := range lines {
+			offset += len(line)
+			for _, separator := range ",;\t|" {
+				t := &table{separator: separator, headerLine: i + 1, text: text}
+				if found, err := t.readHeader(line, loosely); found {
+					_, _ = text.Discard(offset) // it has been peeked at
+					return t, err
+				}
+			}
+		}
+	}
+	return nil, errNoColumns
+}
+
+func (t *table) readHeader(line string, loosely bool) (found bool, err error) {
+	cells := csv.NewReader(strings.NewReader(line))
+	cells.Comma, cells.LazyQuotes, cells.TrimLeadingSpace = t.separator, true, t.separator != '\t'
+	t.titles, _ = cells.Read() // a line that cannot be read is no header
+	words := make([][]string, len(t.titles))
+	for i := range t.titles {
+		t.titles[i] = strings.TrimSpace(t.titles[i])
+		words[i] = strings.FieldsFunc(strings.ToLower(t.titles[i]), func(r rune) bool { return !unicode.IsLetter(r) })
+	}
+	lats, lons := columnsCalled(words, latTitles, loosely), columnsCalled(words, lonTitles, loosely)
+	if loosely && len(lats)+len(lons) == 0 {
+		lats, lons = columnsCalled(words, []string{"y"}, true), columnsCalled(words, []string{"x"}, true)
+	}
+	t.lat, t.lon = firstOf(lats), firstOf(lons)
+	if t.lat < 0 || t.lon < 0 || t.lat == t.lon {
+		t.lat, t.lon = -1, -1
+	}
+	// Beside latitude and longitude, a column called geometry need not hold WKT.
+	t.wkt = firstOf(columnsCalled(words, wktTitles[:1], loosely))
+	if t.wkt < 0 && t.lat < 0 && loosely {
+		t.wkt = firstOf(columnsCalled(words, wktTitles, true))
+	}
+	if t.wkt >= 0 && (len(words[t.wkt]) > 2 || strings.ContainsAny(t.titles[t.wkt], ",;\t|")) { // prose, or another separator
+		t.wkt = -1
+	}
+	switch {
+	case t.lat < 0 && t.wkt < 0:
+		return false, nil
+	case !utf8.ValidString(line):
+		return true, fmt.Errorf("line %d: %w", t.headerLine, errEncoding)
+	case t.lat >= 0 && len(lats)+len(lons) > 2:
+		both := lats
+		if len(both) < 2 {
+			both = lons
+		}
+		return true, fmt.Errorf("line %d: the position could be in %.40q or in %.40q; rename or remove one of those columns",
+			t.headerLine, t.titles[both[0]], t.titles[both[1]])
+	}
+	return true, t.findOthers(words)
+}
+
+// findOthers finds the columns of the name and of lengths.
+func (t *table) findOthers(words [][]string) error {
+	t.name, t.radius = -1, -1
+	for _, title := range nameTitles {
+		if t.name < 0 {
+			t.name = firstOf(columnsCalled(words, []string{title}, false))
+		}
+	}
+	if names := columnsCalled(words, nameTitles[:1], true); t.name < 0 && len(names) == 1 { // such as "Site name"
+		t.name = names[0]
+	}
+	for i, title := range words {
+		if len(title) == 0 {
+			continue
+		}
+		inMetres := !slices.ContainsFunc(title[1:], func(word string) bool { return !slices.Contains(metreWords, word) })
+		switch {
+		case slices.Contains(radiusTitles, title[0]) && inMetres:
+			if t.radius < 0 || strings.EqualFold(t.titles[i], "radius_m") {
+				t.radius = i
+			}
+		case title[0] == "margin" || title[0] == "approach":
+			if strings.EqualFold(t.titles[i], title[0]+"_m") {
+				t.lengths = append(t.lengths, i)
+			}
+		}
+	}
+	if t.radius >= 0 {
+		t.lengths = append(t.lengths, t.radius)
+	} else if other := firstOf(columnsCalled(words, radiusTitles[:1], true)); other >= 0 {
+		return fmt.Errorf(`line %d: %.40q may not be a radius in metres; if it is, call it "radius_m", and if not, `+
+			`add that column`, t.headerLine, t.titles[other])
+	}
+	return nil
+}
+
+// columnsCalled returns the columns whose title is one of the given words or, loosely, has one in it.
+func columnsCalled(words [][]string, titles []string, loosely bool) (found []int) {
+	for i, title := range words {
+		if (loosely || len(title) == 1) && slices.ContainsFunc(title, func(word string) bool { return slices.Contains(titles, word) }) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+func firstOf(columns []int) int {
+	if len(columns) == 0 {
+		return -1
+	}
+	return columns[0]
+}
+
+// crAsLF reads text whose lines end in a carriage return alone, as Excel for the Mac saves it.
+type crAsLF struct{ io.Reader }
+
+func (r crAsLF) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
+}

@@ -1,0 +1,166 @@
+package layer
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/paulmach/orb"
+)
+
+var errEncoding = errors.New(`it is not in UTF-8; save the sheet as "CSV UTF-8"`)
+
+func readCSV(content *io.SectionReader, b *builder) error {
+	t, err := findTable(content)
+	if err != nil {
+		return err
+	}
+	b.input.openOptions = t.openOptions()
+	rows := csv.NewReader(t.text)
+	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = t.separator, -1, true
+	rows.TrimLeadingSpace = t.separator != '\t'
+	for {
+		row, err := rows.Read()
+		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+			return fmt.Errorf(`line %d: a quote is out of place; put the cell in quotes and write each " in it twice`,
+				t.headerLine+syntax.StartLine)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := t.addRow(row, b); err != nil {
+			line, _ := rows.FieldPos(0)
+			return fmt.Errorf("line %d: %w", t.headerLine+line, err)
+		}
+	}
+}
+
+// A table is a CSV whose header has been read.
+type table struct {
+	columns
+	separator  rune
+	headerLine int
+	text       *bufio.Reader // from the line after the header
+}
+
+func (t *table) addRow(row []string, b *builder) error {
+	for i := range row {
+		if row[i] = strings.TrimSpace(row[i]); !utf8.ValidString(row[i]) {
+			return errEncoding
+		}
+	}
+	filled := len(row)
+	for filled > 0 && row[filled-1] == "" {
+		filled--
+	}
+	if filled == 0 {
+		return nil
+	}
+	cell := func(column int) string {
+		if column < 0 || column >= filled {
+			return ""
+		}
+		return row[column]
+	}
+	f := feature{name: cell(t.name)}
+	if filled > len(t.titles) {
+		f.fault = fmt.Errorf("it has more cells than the header; put quotes round a cell that has a %q in it", t.separator)
+	} else {
+		f.fault = t.place(&f, cell, b.verticesLeft())
+	}
+
+	var members members
+	for column, text := range row[:min(filled, len(t.titles))] {
+		if column == t.lat || column == t.lon || column == t.wkt {
+			continue
+		}
+		if text != "" && slices.Contains(t.lengths, column) && f.fault == nil {
+			text, f.fault = t.withDecimalPoint(column, text, cell(t.lat)+cell(t.lon))
+		}
+		if column == t.radius && text != "" && f.fault == nil && len(f.pins)+len(f.lines) > 0 {
+			f.radiusM, f.fault = parseMetres(t.titles[column], text, strconv.Quote(text), minRadiusM, maxRadiusM)
+		}
+		members.add(t.titles[column], text)
+	}
+	f.properties = members.object()
+	return b.add(&f)
+}
+
+// place gives the feature the row's geometry.
+func (t *table) place(f *feature, cell func(int) string, verticesLeft int) error {
+	if wkt := cell(t.wkt); wkt != "" {
+		if srid, rest, found := strings.Cut(wkt, ";"); found && strings.EqualFold(srid, "SRID=4326") {
+			wkt = rest
+		}
+		c := coordinates{verticesLeft: verticesLeft}
+		return c.addWKT(&f.shape, wkt, 0)
+	}
+	if t.lat < 0 {
+		return nil
+	}
+	lat, err := t.degrees(t.lat, cell(t.lat), "N", "S")
+	if err != nil {
+		return err
+	}
+	lon, err := t.degrees(t.lon, cell(t.lon), "E", "W")
+	if err != nil {
+		return err
+	}
+	if math.Abs(lat) > 90 && math.Abs(lat) <= 180 && math.Abs(lon) <= 90 {
+		return fmt.Errorf("%.40q is %g, which is beyond the pole; swap the titles of the two columns", t.titles[t.lat], lat)
+	}
+	point := []orb.Point{{lon, lat}}
+	f.addPins(point, 0, nil)
+	return checkPositions(point)
+}
+
+var degreeSpellings = strings.NewReplacer(",", ".", "°", "", "º", "", "−", "-")
+
+// degrees reads a coordinate. It is too small to have a thousands separator, so a comma is a decimal comma.
+func (t *table) degrees(column int, cell, positive, negative string) (float64, error) {
+	text := strings.ToUpper(degreeSpellings.Replace(strings.TrimPrefix(cell, "'")))
+	digits := strings.TrimSpace(strings.Trim(text, positive+negative))
+	number, err := strconv.ParseFloat(digits, 64)
+	hasLetter := strings.Trim(text, positive+negative) != text
+	isMinutes := strings.ContainsAny(strings.TrimRight(cell, "°º NSEWnsew"), "°º") // 52°31 is not 5231
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) || hasLetter && number < 0 || isMinutes {
+		return 0, fmt.Errorf("%.40q is %.40q; write decimal degrees, such as 52.5163 or -0,1276", t.titles[column], cell)
+	}
+	if strings.Contains(text, negative) {
+		number = -number
+	}
+	return number, nil
+}
+
+var mayBeThousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3} ?m?$`)
+
+// withDecimalPoint rewrites a length. One such as 1,500 is a fraction only if the row's coordinates use that mark too.
+func (t *table) withDecimalPoint(column int, text, coordinates string) (string, error) {
+	if mayBeThousands.MatchString(text) {
+		mark := text[strings.IndexAny(text, ".,"):][:1]
+		isFraction := strings.Contains(coordinates, mark) || coordinates == "" && mark == "."
+		if !isFraction || mark == "." && t.separator == ';' {
+			return text, fmt.Errorf("%.40q is %q, which could be a fraction or thousands; write it with no thousands "+
+				"separator and at most two decimals", t.titles[column], text)
+		}
+	}
+	return strings.Replace(text, ",", ".", 1), nil
+}
+
+// openOptions tells ogr2ogr which columns hold the geometry.
+func (t *table) openOptions() []string {
+	if t.lat < 0 {
+		return []string{"-oo", "GEOM_POSSIBLE_NAMES=" + t.titles[t.wkt], "-oo", "KEEP_GEOM_COLUMNS=NO"}
+	}
+	return []string{"-oo", "X_POSSIBLE_NAMES=" + t.titles[t.lon], "-oo", "Y_POSSIBLE_NAMES=" + t.titles[t.lat]}
+}

@@ -1,0 +1,66 @@
+package layer
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCSVAsPeopleSaveIt(t *testing.T) {
+	const plain = "name,lat,lon,radius_m\nSüd,1.5,-2.5,1500\n"
+	for name, text := range map[string]string{
+		"plain":           plain,
+		"Excel":           "\ufeffName;Längengrad;Breitengrad;Radius\r\n\r\nSüd;-2,5;1,5;1500,0\r\n;;;\r\n",
+		"Excel for Mac":   strings.ReplaceAll(plain, "\n", "\r"),
+		"Unicode text":    inUTF16(t, strings.ReplaceAll(plain, ",", "\t")),
+		"a separator row": "sep=;\n" + strings.ReplaceAll(plain, ",", ";"),
+		"a title":         "Sites by latitude, longitude\n\"of 3\" pipes,,\n,,\n" + plain,
+		"LibreOffice":     "nom,latitude,longitude,rayon\nSüd,\"1,5\",\"-2,5\",1500\n",
+		"units":           "Site name, Latitude (°), Longitude (°), Radius (m)\nSüd, 1.5° N, 2.5 W, 1500 m",
+		"empty columns":   ",name,lat,lon,radius_m,,\n,Süd,1.5,−2.5,1500,,\n",
+		"QGIS points":     "X,Y,name,radius\n-2.5,1.5,Süd,1500.000\n",
+		"QGIS polygons":   "WKT,name\n\"MULTIPOLYGON Z (((-2.51 1.49 0,-2.49 1.49 0,-2.49 1.513 0,-2.51 1.513 0)))\",Süd\n,none\n",
+		"a WKT line":      "name;geometry;radius_m\nSüd;LineString (-3 1.5, -2 1.5);1500\n",
+		"a collection":    "wkt_geom\tname\tradius_m\nGEOMETRYCOLLECTION(POLYGON EMPTY,MULTIPOINT((9 9),(-2.5 1.5)))\tSüd\t1500\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			ix := parse(t, "site.csv", text).Index
+			if in, out := zonesAt(ix, -2.5, 1.512), zonesAt(ix, -2.5, 1.514); in != "site/Süd" || out != "" {
+				t.Errorf("inside: %q, outside: %q", in, out)
+			}
+		})
+	}
+}
+
+func TestCSVProperties(t *testing.T) {
+	zone := onlyZone(t, parse(t, "a.csv", "name;lat;lon;radius;margin_m;note;empty\na;1,5;1,5;9;2,5;\"say \"\"hi\"\"\";\n"))
+	if want := `{"name":"a","radius":"9","margin_m":"2.5","note":"say \"hi\""}`; string(zone.Properties) != want || *zone.MarginM != 2.5 {
+		t.Errorf("got %s", zone.Properties)
+	}
+}
+
+func TestCSVRefusals(t *testing.T) {
+	const top = "Sites\nname,lat,lon,radius_m\n\n"
+	for text, want := range map[string]string{
+		top + "shed,1,east,5":                      `line 4: zone "shed": "lon" is "east"`,
+		top + "shed,,,5":                           `line 4: zone "shed": "lat" is ""`,
+		top + "shed,52°31,1,5":                     "decimal degrees",
+		top + "shed,52.516.300,1,5":                "decimal degrees",
+		top + "shed,-1 S,1,5":                      "decimal degrees",
+		top + "shed,1,5,2,5,50":                    "more cells than the header",
+		top + "shed,122,37,5":                      "swap the titles",
+		top + "shed,1.5,1.5,\"1,500\"":             "a fraction or thousands",
+		top + "shed,1,1,2 km":                      `radius_m is "2 km"`,
+		top + "\"shed,1,1,5\nyard,1,1,5":           "line 4: a quote",
+		top + "S\xfcd,1,1,5":                       "CSV UTF-8",
+		top + "shed,1,1,":                          "no radius",
+		"name;lat;lon;radius\na;1,5;1,5;1.500":     "a fraction or thousands",
+		"name,lat,lon,radius (km)\na,1,1,5":        "may not be a radius in metres",
+		"from lat,from lon,to lat,to lon\n1,1,2,2": "could be in",
+		"name,address\na,b":                        "no row is a header",
+		"WKT\n\"POLYGON ((0 0, 1 0, 1 1)\"":        "WKT cannot be read",
+		"WKT\n\"POLYGON ((0,5 0,5, 1,5 0,5))\"":    "WKT cannot be read",
+	} {
+		_, err := Parse("site.csv", []byte(text))
+		wantError(t, err, "site.csv: ", want)
+	}
+}
