@@ -4,7 +4,6 @@ import (
 	"math"
 	"runtime"
 	"testing"
-	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
@@ -60,7 +59,7 @@ func BenchmarkQuery(b *testing.B) {
 func BenchmarkHardStep(b *testing.B) {
 	for _, layer := range hardLayers {
 		b.Run(layer.name, func(b *testing.B) {
-			tracker := NewTracker(indexOf(b, makeLayer(layer.count, layer.ring)...), Settings{MaxGap: 15 * time.Second})
+			tracker := NewTracker(indexOf(b, makeLayer(layer.count, layer.ring)...), Settings{})
 			var events []record.Event
 			for i := int64(0); b.Loop(); i++ {
 				p := gnss.Point{UnixMilli: i * 1000, Lon: 10.4998 + 0.0004*float64(i%2), Lat: 50.500003, SpeedMPS: 30, AccuracyM: 3.3}
@@ -75,7 +74,7 @@ func BenchmarkStep(b *testing.B) {
 	small := hardLayers[0]
 	for name, count := range map[string]int{"1000 zones": 1000, "100000 zones": 100_000} {
 		b.Run(name, func(b *testing.B) {
-			tracker := NewTracker(indexOf(b, makeLayer(count, small.ring)...), Settings{MaxGap: 15 * time.Second})
+			tracker := NewTracker(indexOf(b, makeLayer(count, small.ring)...), Settings{})
 			const radiusM = 500
 			lap, scale := make([]gnss.Point, 2618), scaleAt(50)
 			for i := range lap {

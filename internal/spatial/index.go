@@ -132,8 +132,6 @@ func (ix *Index) measure(margins []margin, p point, spent *effort) {
 	ix.exact.measure(margins, p, spent)
 }
 
-func (ix *Index) awaits(name string) bool { return ix.Awaits(name) }
-
 // find returns the place of the zone with this name.
 func (ix *Index) find(name string) (zone uint32, ok bool) {
 	i, ok := slices.BinarySearch(ix.names, name)
