@@ -13,6 +13,9 @@ import (
 // driftAccuracies is how far, in multiples of its accuracy, a receiver at rest may wander without having crept away.
 const driftAccuracies = 3
 
+// longestLeg keeps a long heartbeat, meant for parking, from hiding a vehicle on a straight road.
+const longestLeg = 5 * time.Minute
+
 // simplifier keeps the fixes that a line needs to pass within a tolerance of every believed fix.
 //
 // It remembers no list of fixes. Each one since the last that was kept narrows the bearings in which the line may
@@ -96,7 +99,7 @@ func (s *simplifier) follow(f *gnss.Fix, way gnss.Way) {
 		s.keepLatest()
 		distanceM, bearing = offset(&s.anchor, f)
 	}
-	if needed || f.Time.Sub(s.anchor.Time) >= s.heartbeat {
+	if since := f.Time.Sub(s.anchor.Time); needed || since >= s.heartbeat || !s.resting && since >= longestLeg {
 		s.keep(f)
 		return
 	}
