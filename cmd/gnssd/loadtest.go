@@ -42,7 +42,7 @@ func loadtestCommand() *cobra.Command {
 		if o.Config, err = flags.load(); err != nil {
 			return err
 		}
-		zones, err := layer.Load(cmd.Context(), layer.Options{Sources: o.Config.Zones})
+		zones, err := layer.Load(cmd.Context(), layer.Options{Layers: o.Config.Layers, Emit: o.Config.Emitted()})
 		if err != nil {
 			return err
 		}
