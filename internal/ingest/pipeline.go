@@ -61,7 +61,6 @@ type Pipeline struct {
 	index     atomic.Pointer[spatial.Index]
 	judge     track.Judge
 	trail     *trail
-	whole     map[string][]byte
 	consumers []*Consumer
 	cpu       cpuWatch
 }
@@ -70,7 +69,7 @@ type Pipeline struct {
 func New(o Options) *Pipeline {
 	p := &Pipeline{judge: track.NewJudge(o.Config.Geofence.MaxGap)}
 	if o.PublishChanges == nil {
-		o.PublishChanges = p.publishWhole(o.Publish)
+		o.PublishChanges = func(_ map[string][]byte, events []record.Event) { o.Publish(nil, events) }
 	}
 	p.trail = newTrail(newCrossings(o.Index, o.Config.Geofence, o.RunID, o.Config.Emitted().List()...), o.PublishChanges)
 	p.cpu.total = runQueueWait

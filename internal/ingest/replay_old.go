@@ -1,8 +1,6 @@
 package ingest
 
 import (
-	"encoding/json"
-
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
@@ -35,23 +33,3 @@ func (r *Replay) Offer(dst []byte, f *gnss.Fix) ([]byte, []record.Event) {
 	return r.legacy, r.all
 }
 
-// Restore is RestoreState for what Publish was given.
-func (p *Pipeline) Restore(state []byte) ([]record.Event, error) {
-	if json.Unmarshal(state, &p.whole) != nil {
-		p.whole = map[string][]byte{spatial.Version1Key: state}
-	}
-	return p.RestoreState(p.whole)
-}
-
-func (p *Pipeline) publishWhole(publish func([]byte, []record.Event)) func(map[string][]byte, []record.Event) {
-	p.whole = map[string][]byte{}
-	return func(changes map[string][]byte, events []record.Event) {
-		for key, value := range changes {
-			if p.whole[key] = value; value == nil {
-				delete(p.whole, key)
-			}
-		}
-		state, _ := json.Marshal(p.whole)
-		publish(state, events)
-	}
-}

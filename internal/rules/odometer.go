@@ -55,7 +55,7 @@ func (o *odometer) step(l *leg) (left bool) {
 		}
 	case l.AtRest && awayM < unseenM:
 		return false
-	case far && (l.unseen() || o.runM >= min(minRunM, chordM)):
+	case far && (l.unseen() || o.runM >= min(minRunM, chordM)), min(awayM, o.reportedM) >= chordM/2:
 		o.advance(l.to.Place)
 		left = true
 	default:

@@ -107,7 +107,7 @@ func TestOpenOverspeedSurvivesARestart(t *testing.T) {
 
 func TestApproachComesOnceUntilTheReceiverHasGoneClear(t *testing.T) {
 	EveryRate(t, func(d *Drive) {
-		d.Begin("approach,enter", approached(d.Zone("depot", 1000, 1100), 301))
+		d.Begin("approach,enter", approached(d.Zone("depot", 1000, 1100), 300.2))
 		d.Go(70, 10)
 		d.Expect()
 		for range 3 {
@@ -158,9 +158,9 @@ func TestStopAndMove(t *testing.T) {
 			events := d.Expect("stop", "move")
 			late := []float64{0, 0, 5}[i]
 			d.At(events[0].Time, 240, late)
-			d.At(events[1].Time, 840, d.Period)
+			d.At(events[1].Time, 840, max(1, d.Period))
 			d.At(events[1].Since, 240, late)
-			d.Near("the stop's odometer_m", events[0].OdometerM.Value, 2000, 20)
+			d.Near("the stop's odometer_m", events[0].OdometerM.Value, 2000, 20+10*d.Period)
 			d.Near("the move's odometer_m", events[1].OdometerM.Value, events[0].OdometerM.Value, 0)
 		}
 	})

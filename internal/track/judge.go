@@ -110,8 +110,10 @@ func (j *Judge) follows(unixMilli int64, next *sample) bool {
 }
 
 func (j *Judge) noteInterval(next *sample) {
-	switch elapsed := next.unixMilli - j.previous.unixMilli; {
-	case !j.begun || elapsed < 0 || j.onlyDateStepped(elapsed) && j.sparse <= 0 && !j.onlyDateStepped(j.previous.unixMilli-j.earlier.unixMilli):
+	elapsed, before := next.unixMilli-j.previous.unixMilli, j.previous.unixMilli-j.earlier.unixMilli
+	daily := j.sparse > 0 || before > 0 && j.onlyDateStepped(before)
+	switch {
+	case !j.begun || elapsed < 0 || j.onlyDateStepped(elapsed) && !daily:
 	case elapsed > j.maxGapMilli:
 		j.sparse = min(j.sparse+1, sparseMemory)
 	default:
@@ -136,8 +138,29 @@ func (j *Judge) bearsOutFirst(next *sample, wasAlone bool) bool {
 	if s.inReach(vector{}, min(j.previous.accuracyM, next.accuracyM)) {
 		return true
 	}
+	if !wasAlone || !j.follows(j.earlier.unixMilli, &j.previous) {
+		return false
+	}
 	before := newStep(&j.earlier, &j.previous)
-	return wasAlone && j.follows(j.earlier.unixMilli, &j.previous) && s.carriesOn(&before)
+	if !s.hasSpeed() {
+		return s.carriesOn(&before)
+	}
+	// The fixes of a cold start close in on the truth from one side too, but not in even steps.
+	if !s.isEven(before.velocity(), next.accuracyM) {
+		return false
+	}
+	if next.speedMPS < restMPS {
+		j.findSpeedStuck(&s)
+	}
+	return true
+}
+
+// findSpeedStuck goes by the positions from a step on.
+func (j *Judge) findSpeedStuck(s *step) {
+	j.motion = motion{recent: s.velocity(), steady: s.velocity(), speedStuck: true}
+	j.motion.screen(s.from)
+	j.motion.screen(s.to)
+	j.rest.resting = false
 }
 
 func (j *Judge) wayAfterGap(first *sample) gnss.Way {

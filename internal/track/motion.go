@@ -41,9 +41,8 @@ func (m *motion) follow(s *step) {
 // resume starts afresh after a gap. In a sparse log, the step across it is all that is known of the motion.
 func (m *motion) resume(s *step, sparse bool) {
 	*m = motion{speedStuck: m.speedStuck}
-	if sparse && s.seconds > 0 {
-		m.recent = s.metres.times(1 / s.seconds)
-		m.steady = m.recent
+	if sparse {
+		m.recent, m.steady = s.velocity(), s.velocity()
 	}
 }
 

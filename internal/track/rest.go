@@ -14,6 +14,7 @@ const (
 	stuckM     = 60
 	stuckSteps = 2
 	walkingMPS = 0.7
+	slowSeconds = 5 // after which a slower run is given up
 	drivingMPS = 3 // faster than positions drift
 	// movedSeconds is how long a brief report of speed is remembered.
 	movedSeconds = 10
@@ -40,7 +41,7 @@ func (r *rest) follow(s *step, atRest bool) {
 	next := s.to
 	if !r.resting {
 		if atRest {
-			*r = rest{resting: true, place: next.Place, accuracyM: next.accuracyM, runFrom: *next}
+			*r = rest{resting: true, place: next.Place, accuracyM: next.accuracyM, runFrom: *next, runVelocity: s.velocity()}
 		}
 		return
 	}
@@ -83,18 +84,15 @@ func (r *rest) holds(previous, next *sample) bool {
 func (r *rest) run(s *step) (speedMPS, metres float64) {
 	whole := newStep(&r.runFrom, s.to)
 	metres = whole.metres.length()
-	even := s.metres.minus(r.runVelocity.times(s.seconds)).length() <= s.leeway(r.accuracyM)
-	r.runVelocity = s.metres.times(1 / max(s.seconds, 1e-3))
-	switch {
-	case whole.seconds <= 0 || s.to.reckoned() || whole.seconds > 5 && metres < walkingMPS*whole.seconds:
+	even := s.isEven(r.runVelocity, r.accuracyM)
+	r.runVelocity = s.velocity()
+	slow := whole.seconds > slowSeconds && metres < walkingMPS*whole.seconds
+	if !even || slow || whole.seconds <= 0 || s.to.reckoned() {
 		r.runFrom, r.runSteps = *s.to, 0
-	case !even:
-		r.runFrom, r.runSteps = *s.to, 0
-	default:
-		r.runSteps++
-		return metres / whole.seconds, metres
+		return 0, 0
 	}
-	return 0, 0
+	r.runSteps++
+	return metres / whole.seconds, metres
 }
 
 // verdictAtRest believes a fix that is near the place of rest. Of any other it says that the receiver has not moved,
@@ -111,8 +109,7 @@ func (j *Judge) verdictAtRest(next *sample) gnss.Judgement {
 		return gnss.Judgement{}
 	}
 	if r.runSteps >= stuckSteps && min(runM, away) > max(stuckM, noise(next.accuracyM)) {
-		j.motion = motion{recent: r.runVelocity, steady: r.runVelocity, speedStuck: true}
-		j.previous.hasSpeed, next.hasSpeed, r.resting = false, false, false
+		j.findSpeedStuck(&s)
 		return gnss.Judgement{Confirms: j.doubting}
 	}
 	if j.doubting && s.inReach(vector{}, r.accuracyM) {

@@ -66,6 +66,18 @@ func newStep(from, to *sample) step {
 
 func (s *step) hasSpeed() bool { return s.from.hasSpeed && s.to.hasSpeed }
 
+func (s *step) velocity() vector {
+	if s.seconds <= 0 {
+		return vector{}
+	}
+	return s.metres.times(1 / s.seconds)
+}
+
+// isEven says whether the step keeps to the velocity of the one before, whatever speed is reported.
+func (s *step) isEven(before vector, accuracyM float64) bool {
+	return s.metres.minus(before.times(s.seconds)).length() <= s.leeway(accuracyM)
+}
+
 // speeds returns the best guess of the speed at each end, given the velocity of the recent track.
 func (s *step) speeds(recent vector) (before, after float64) {
 	before = s.from.speedMPS
