@@ -89,7 +89,7 @@ func (j *Judge) verdict(next *sample) gnss.Judgement {
 	j.noteInterval(next)
 	switch {
 	case j.believes && j.follows(j.seenMilli, next):
-		j.doubting = j.doubting && followsPrevious // else it was its time that strayed
+		j.doubting = j.doubting && followsPrevious && !wasAlone // else it was its time that strayed
 		if j.rest.holds(&j.previous, next) {
 			return j.verdictAtRest(next)
 		}
