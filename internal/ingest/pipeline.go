@@ -51,7 +51,6 @@ type Options struct {
 	// PublishChanges gets events, not yet addressed to a consumer, with what has changed in the state behind them. A nil
 	// value deletes its key. There may be no events, and their slice is used again.
 	PublishChanges func(changes map[string][]byte, events []record.Event)
-	Publish        func(trackerState []byte, events []record.Event)
 	// OnStatus may be called on the reader's goroutine with a lock held, and must not wait.
 	OnStatus func(record.Status)
 }
@@ -68,9 +67,6 @@ type Pipeline struct {
 // New builds a pipeline. Fixes may be offered before Run.
 func New(o Options) *Pipeline {
 	p := &Pipeline{judge: track.NewJudge(o.Config.Geofence.MaxGap)}
-	if o.PublishChanges == nil {
-		o.PublishChanges = func(_ map[string][]byte, events []record.Event) { o.Publish(nil, events) }
-	}
 	p.trail = newTrail(newCrossings(o.Index, o.Config.Geofence, o.RunID, o.Config.Emitted().List()...), o.PublishChanges)
 	p.cpu.total = runQueueWait
 	p.index.Store(o.Index)

@@ -32,4 +32,3 @@ func (r *Replay) Offer(dst []byte, f *gnss.Fix) ([]byte, []record.Event) {
 	r.Play(f)
 	return r.legacy, r.all
 }
-

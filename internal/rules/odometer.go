@@ -11,6 +11,7 @@ const (
 	chordAccuracies = 6
 	minChordM       = 2
 	maxChordM       = 100
+	noiseShare      = 0.3 // of what a chord has over the reported way, as found on a city drive
 	// minRunM is how far the receiver must go without a rest to have left its place. A blip of speed is less.
 	minRunM = 5
 	// unseenM is how far from its place a receiver at rest must turn up to have been moved. Reflections do less.
@@ -72,9 +73,13 @@ func (o *odometer) run(l *leg) {
 	}
 }
 
-// advance counts the way to a place. A chord cuts corners and a reported speed lags, so the longer of the two is nearer.
+// advance counts the way to a place. A chord that is shorter than the reported way has cut a corner. One that is longer
+// has caught noise, or else the speed has lagged.
 func (o *odometer) advance(to track.Place) {
 	metres := max(o.Mark.MetresTo(to), o.reportedM)
+	if o.reportedM > 0 {
+		metres -= noiseShare * (metres - o.reportedM)
+	}
 	o.TotalM = math.Round((o.TotalM+metres)*1000) / 1000 // which keeps the stored state short
 	o.Mark, o.runM, o.reportedM = to, 0, 0
 }

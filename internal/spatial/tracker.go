@@ -14,7 +14,6 @@ import (
 type Settings struct {
 	MarginM *float64      // how far clear of a zone confirms an exit; nil follows the track's accuracy
 	Dwell   time.Duration // 0: none
-	MaxGap  time.Duration
 }
 
 // Tracker follows the believed track through the zones, and gives its zone events. It is not safe for concurrent use.
