@@ -121,8 +121,10 @@ func BenchmarkRules(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			replay := StartReplay(lapZones(b), config.Default().Geofence, config.Consumer{Types: types}, ReplayHandler{})
 			b.ReportAllocs()
+			var f gnss.Fix
 			for elapsed := time.Duration(0); b.Loop(); elapsed += 100 * time.Millisecond {
-				replay.Play(lapFix(elapsed))
+				f = *lapFix(elapsed)
+				replay.Play(&f)
 			}
 		})
 	}

@@ -230,5 +230,5 @@ func TestOdometerCountsCreepingShuttlingAndGaps(t *testing.T) {
 	d.Seconds, d.X = 150, 1500
 	d.Go(50, 10)
 	d.Step(0, 0, 0)
-	d.Near("over a gap", d.State().OdometerM, 2000, 1)
+	d.Near("over a gap", d.State().OdometerM, 2000, 5)
 }

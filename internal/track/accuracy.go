@@ -15,6 +15,7 @@ const (
 	climbShare = 0.5
 	mostPeaks  = 4
 	steepest   = 0.15 // the slope of a steep road
+	leapMPS    = 30
 	lostPeakM  = 25
 	lostClimbM = 140
 	// Dead reckoning is out by a few parts in a hundred of the way, and a gyroscope drifts even at a standstill.
@@ -32,29 +33,48 @@ type disagreement struct {
 	reckonedM float64 // the error that dead reckoning has gathered
 }
 
-func (d *disagreement) follow(s *step) {
+// follow takes a believed step. Where no speed is reported only a jump tells, by how far it is from the recent track.
+func (d *disagreement) follow(s *step, jumped bool, recent vector) {
+	d.sum = d.sum.times(fade(s.seconds, sumSeconds))
+	switch {
+	case s.from.reckoned(): // the step that ends dead reckoning is a correction, and says nothing against the fixes after it
+	case s.hasSpeed():
+		d.sum = d.sum.plus(beyondTurning(s))
+	case jumped:
+		d.sum = d.sum.plus(s.metres.minus(recent.times(s.seconds)))
+	}
+	d.peakM = max(d.peakM*fade(s.seconds, peakSeconds), d.sum.length())
+
+	d.climbM *= fade(s.seconds, climbSeconds)
+	if s.from.altM.Valid && s.to.altM.Valid {
+		d.climb(s)
+	}
+	d.climbPeak = max(d.climbPeak*fade(s.seconds, peakSeconds), math.Abs(d.climbM))
+
 	if s.to.reckoned() {
 		d.reckonedM += reckoningShare*s.metres.length() + reckoningMPS*s.seconds
 	} else {
 		d.reckonedM = 0
 	}
-	d.sum = d.sum.times(fade(s.seconds, sumSeconds))
-	d.climbM *= fade(s.seconds, climbSeconds)
-	// The step that ends dead reckoning is a correction, and says nothing against the fixes after it.
-	if s.hasSpeed() && !s.from.reckoned() {
-		miss := s.unexplained()
-		// Between fixes that are seconds apart, a turn or a change of speed goes unreported.
-		if unreported := accelerationMPS2 / 8 * (s.seconds*s.seconds - 1); unreported > 0 {
-			miss = miss.times(max(0, 1-unreported/max(miss.length(), 1e-9)))
-		}
-		d.sum = d.sum.plus(miss)
+}
+
+// beyondTurning returns what is unexplained of a step, less what a turn or a change of speed between its ends could add.
+func beyondTurning(s *step) vector {
+	miss, turningM := s.unexplained(), accelerationMPS2/8*(s.seconds*s.seconds-1)
+	if turningM <= 0 {
+		return miss
 	}
-	if s.from.altM.Valid && s.to.altM.Valid {
-		climb := s.to.altM.Value - s.from.altM.Value
-		d.climbM += math.Copysign(max(0, math.Abs(climb)-steepest*s.metres.length()), climb)
+	return miss.times(1 - turningM/max(miss.length(), turningM))
+}
+
+func (d *disagreement) climb(s *step) {
+	climb := s.to.altM.Value - s.from.altM.Value
+	sum := d.climbM + math.Copysign(max(0, math.Abs(climb)-steepest*s.metres.length()), climb)
+	// A leap is the receiver finding its height, as with its first three-dimensional fix, so it only takes from the sum.
+	if math.Abs(climb) > leapMPS*max(s.seconds, 1) {
+		sum = min(max(sum, min(d.climbM, 0)), max(d.climbM, 0))
 	}
-	d.peakM = max(d.peakM*fade(s.seconds, peakSeconds), d.sum.length())
-	d.climbPeak = max(d.climbPeak*fade(s.seconds, peakSeconds), math.Abs(d.climbM))
+	d.climbM = sum
 }
 
 // resume lets time pass over a gap.

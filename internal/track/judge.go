@@ -205,9 +205,9 @@ func (j *Judge) believe(next *sample, way gnss.Way) {
 	switch {
 	case way == gnss.Travelled:
 		j.motion.follow(&s)
-		j.disagreement.follow(&s)
+		j.disagreement.follow(&s, false, j.motion.recent)
 	case way == gnss.Jumped && !j.rest.resting:
-		j.disagreement.follow(&s)
+		j.disagreement.follow(&s, true, j.motion.recent)
 	default:
 		j.motion.resume(&s, j.believes && j.sparse > 0)
 		j.disagreement.resume(&s)

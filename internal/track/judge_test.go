@@ -233,6 +233,27 @@ func TestHeightCountsOnlyWithDisagreement(t *testing.T) {
 	}
 }
 
+func TestFindingTheHeightWithAJumpHidesNoGate(t *testing.T) {
+	d := New(t)
+	d.Begin("event", d.Box("gate", 200, 210, -1000, 1000))
+	d.Spoil = func(f *gnss.Fix) { f.AltM = gnss.Some(0) }
+	d.GoOut(10, 10, 0, 300)
+	d.Spoil = func(f *gnss.Fix) { f.AltM = gnss.Some(1500) }
+	d.Go(20, 10)
+	d.Expect("enter gate crossed", "exit gate crossed")
+}
+
+func TestLateRepeatIsNeverBorneOut(t *testing.T) {
+	d := New(t)
+	d.Begin("event", d.Zone("site", 100, 200))
+	d.Go(25, 10)
+	d.Seconds, d.X = 17, 170
+	d.Step(10, 0, 0)
+	d.Seconds, d.X = 25, 250
+	d.Go(5, 10)
+	d.Expect("enter site crossed", "exit site crossed")
+}
+
 func TestParkedOnTheBoundaryEntersOnce(t *testing.T) {
 	EveryRate(t, func(d *Drive) {
 		for _, d.Spoil = range []func(*gnss.Fix){nil, NoSpeed} {

@@ -11,11 +11,11 @@ const (
 	farSeconds  = 8
 	nearSeconds = 300
 	// The speed is stuck once the positions have made stuckSteps even steps or more, at walking pace, over stuckM.
-	stuckM     = 60
-	stuckSteps = 2
-	walkingMPS = 0.7
+	stuckM      = 60
+	stuckSteps  = 2
+	walkingMPS  = 0.7
 	slowSeconds = 5 // after which a slower run is given up
-	drivingMPS = 3 // faster than positions drift
+	drivingMPS  = 3 // faster than positions drift
 	// movedSeconds is how long a brief report of speed is remembered.
 	movedSeconds = 10
 )
