@@ -14,6 +14,8 @@ const (
 	// A speed between clearShare of the limit and the limit must last for closeMilli, so that holding the limit is quiet.
 	clearShare = 0.95
 	closeMilli = 30_000
+	// Two speeds further apart than this say nothing of the time between.
+	longGapSeconds = 120
 	// A speed that rises faster than this is wild, and no maximum.
 	wildMPS2 = 3
 	wildMPS  = 0.5
@@ -77,9 +79,10 @@ func (o *overspeed) limitIn(features []spatial.Feature, overallMPS float64) *spa
 }
 
 func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event) []record.Event {
-	if l.Way == gnss.AfterGap || l.Way == gnss.Redated {
-		o.rising, o.easing, o.fastMilli = spell{}, false, l.to.UnixMilli
+	if l.seconds() > longGapSeconds {
+		o.rising = spell{}
 	}
+	o.fastMilli += l.clockStep
 	o.rising.Began.UnixMilli += l.clockStep
 	o.eased.UnixMilli += l.clockStep
 	speed := l.GroundSpeedMPS

@@ -91,6 +91,16 @@ func TestOverspeedPassesFromOneLimitToTheNext(t *testing.T) {
 	d.At(events[2].Time, 20, 0)
 }
 
+func TestOverspeedInASparseLog(t *testing.T) {
+	d := New(t)
+	d.Period, d.Geofence.SpeedLimitMPS = 30, 10
+	d.Begin("overspeed")
+	d.Go(90, 8)
+	d.Go(60, 14)
+	d.Go(60, 8)
+	d.Expect("overspeed over", "overspeed ok")
+}
+
 func TestOpenOverspeedSurvivesARestart(t *testing.T) {
 	d := New(t)
 	d.Begin("overspeed", limited(d.Zone("site", -100, 9000), 10))

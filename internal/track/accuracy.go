@@ -17,7 +17,7 @@ const (
 	steepest   = 0.15 // the slope of a steep road
 	leapMPS    = 30
 	lostPeakM  = 25
-	lostClimbM = 140
+	lostClimbM = 180
 	// Dead reckoning is out by a few parts in a hundred of the way, and a gyroscope drifts even at a standstill.
 	reckoningShare = 0.05
 	reckoningMPS   = 0.1

@@ -10,10 +10,8 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-const (
-	// sparseMemory is how many intervals it takes to find that a log has turned sparse, or dense.
-	sparseMemory = 4
-)
+// sparseMemory is how many intervals it takes to find that a log has turned sparse, or dense.
+const sparseMemory = 4
 
 // Judge judges the fixes of one run of one receiver, in order.
 type Judge struct {
