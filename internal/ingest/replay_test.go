@@ -44,10 +44,10 @@ func TestReplayGivesWhatItsConsumerWouldGet(t *testing.T) {
 	}
 }
 
-// parkedIn returns crossings that have seen a receiver at rest in a zone, and the times at which they would be stored.
-func parkedIn(t *testing.T, seconds int64, state map[string][]byte) (c *crossings, storedAt []int64) {
+// parkedIn keeps the state of a receiver at rest in a zone, and returns the seconds at which it was stored.
+func parkedIn(t *testing.T, seconds int64, state map[string][]byte) (storedAt []int64) {
 	index := lapZones(t)
-	c = newCrossings(index, config.Default().Geofence, "run")
+	c := newCrossings(index, config.Default().Geofence, "run")
 	_ = c.restore(state)
 	lon, lat := lapping(5236 * time.Millisecond)
 	for second := range seconds {
@@ -58,11 +58,11 @@ func parkedIn(t *testing.T, seconds int64, state map[string][]byte) (c *crossing
 			maps.DeleteFunc(state, func(_ string, value []byte) bool { return value == nil })
 		}
 	}
-	return c, storedAt
+	return storedAt
 }
 
 func TestAnOpenVisitIsStoredEveryTenMinutes(t *testing.T) {
-	if _, storedAt := parkedIn(t, 1500, map[string][]byte{}); !slices.Equal(storedAt, []int64{0, 600, 1200}) {
+	if storedAt := parkedIn(t, 1500, map[string][]byte{}); !slices.Equal(storedAt, []int64{0, 600, 1200}) {
 		t.Errorf("stored at %v", storedAt)
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/spatial"
-	. "github.com/gnssd/gnssd/internal/track/tracktest" //nolint:revive,staticcheck // the scenarios read better
+	. "github.com/gnssd/gnssd/internal/track/tracktest" //nolint:revive // the scenarios read better
 )
 
 func limited(z spatial.Zone, mps float64) spatial.Zone {

@@ -17,7 +17,7 @@ const (
 	steepest   = 0.15 // the slope of a steep road
 	leapMPS    = 30
 	lostPeakM  = 25
-	lostClimbM = 180
+	lostClimbM = 140
 	// Dead reckoning is out by a few parts in a hundred of the way, and a gyroscope drifts even at a standstill.
 	reckoningShare = 0.05
 	reckoningMPS   = 0.1
@@ -70,9 +70,9 @@ func beyondTurning(s *step) vector {
 func (d *disagreement) climb(s *step) {
 	climb := s.to.altM.Value - s.from.altM.Value
 	sum := d.climbM + math.Copysign(max(0, math.Abs(climb)-steepest*s.metres.length()), climb)
-	// A leap is the receiver finding its height, as with its first three-dimensional fix, so it only takes from the sum.
+	// A leap is the receiver finding its height, as with its first three-dimensional fix, so it cannot make it lost.
 	if math.Abs(climb) > leapMPS*max(s.seconds, 1) {
-		sum = min(max(sum, min(d.climbM, 0)), max(d.climbM, 0))
+		sum = math.Copysign(min(math.Abs(sum), max(math.Abs(d.climbM), lostClimbM/2)), sum)
 	}
 	d.climbM = sum
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/track"
-	. "github.com/gnssd/gnssd/internal/track/tracktest" //nolint:revive,staticcheck // the scenarios read better
+	. "github.com/gnssd/gnssd/internal/track/tracktest" //nolint:revive // the scenarios read better
 )
 
 func stuck(f *gnss.Fix) { f.SpeedMPS, f.CourseDeg = gnss.Some(0), gnss.Some(0) }
