@@ -9,12 +9,21 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-type receiverPart struct{ reader *reader.Reader }
+type receiverPart struct {
+	reader *reader.Reader
+	onCue  signal[reader.Cue]
+}
 
 func (d *Daemon) openReceiver(context.Context) (err error) {
 	c := d.Config.Receiver
-	d.reader, err = reader.New(reader.Options{Device: c.Device, Baud: c.Baud, ExpectWithin: c.ExpectWithin}, reader.Handler{
-		Fix:      d.onFix.send,
+	o := reader.Options{
+		Device: c.Device, Baud: c.Baud, ExpectWithin: c.ExpectWithin, Start: c.Start,
+		TimeArrivals: d.Config.Chrony.Socket != "",
+	}
+	d.reader, err = reader.New(o, reader.Handler{
+		Bytes:    d.onBytes.send,
+		Cue:      d.onCue.send,
+		Fix:      d.passFix,
 		Epoch:    d.onEpoch.send,
 		Frame:    d.onFrame.send,
 		Sky:      d.onSky.send,
@@ -29,6 +38,6 @@ func (d *Daemon) onReceiverState(state figures.ReceiverState, detail string) {
 	d.onLink.send(state)
 	d.onStatus(record.Status{
 		What: record.WhatReceiver, State: string(state), Time: time.Now(), Detail: detail,
-		Trouble: state != figures.ReceiverOK,
+		Trouble: state != figures.ReceiverOK || detail != "",
 	})
 }

@@ -6,8 +6,8 @@ type ReceiverState string
 // The states of a receiver.
 const (
 	ReceiverOK           ReceiverState = "ok"
-	ReceiverNoFix        ReceiverState = "no_fix"       // good sentences, but no position
-	ReceiverSilent       ReceiverState = "silent"       // open, but no good sentence for expect_within
+	ReceiverNoFix        ReceiverState = "no_fix"       // good messages, but no position
+	ReceiverSilent       ReceiverState = "silent"       // open, but no good message for expect_within
 	ReceiverDisconnected ReceiverState = "disconnected" // cannot be opened
 )
 
@@ -25,7 +25,8 @@ type Receiver struct {
 	NoiseBytes   uint64        `json:"noise_bytes"`
 	BinaryFrames uint64        `json:"binary_frames"`
 	MissedEpochs uint64        `json:"missed_epochs"`
-	Silences     uint64        `json:"silences"` // times that expect_within passed
+	StrayEpochs  uint64        `json:"stray_epochs"` // off the timeline: repeated late, or by another clock
+	Silences     uint64        `json:"silences"`     // times that expect_within passed
 	Reconnects   uint64        `json:"reconnects"`
 	Overruns     *uint64       `json:"overruns,omitempty"` // the kernel's count, where the port has one
 }

@@ -30,6 +30,21 @@ var qualityNames = [...]string{"gps", "dgps", "pps", "rtk_fixed", "rtk_float", "
 
 func (q Quality) String() string { return qualityNames[q] }
 
+// errorAtUnitHDOP is the usual horizontal RMS error of each quality, in metres.
+var errorAtUnitHDOP = [...]float64{
+	QualityGPS: 3.3, QualityDGPS: 2, QualityPPS: 3.3, QualityRTKFixed: 0.03, QualityRTKFloat: 0.5, QualityEstimated: 15,
+}
+
+// AccuracyM estimates the horizontal RMS error of a position whose receiver gave no estimate of its own.
+func (q Quality) AccuracyM(hdop Optional) float64 {
+	// Past these, HDOP is a placeholder such as 99.99, or promises more than multipath allows.
+	const least, most = 0.5, 20
+	if hdop.Value <= 0 || q == QualityEstimated {
+		return errorAtUnitHDOP[q]
+	}
+	return errorAtUnitHDOP[q] * min(max(hdop.Value, least), most)
+}
+
 // Mode says whether a position's height was measured. It is numbered as in GSA and in gpsd's TPV.
 type Mode uint8
 
@@ -54,6 +69,7 @@ type Fix struct {
 
 	AltM       Optional // above mean sea level
 	GeoidM     Optional // mean sea level above the ellipsoid
+	EllipsoidM Optional // height above the ellipsoid, where the receiver gives that and no AltM
 	SpeedMPS   Optional
 	CourseDeg  Optional
 	HDOP       Optional

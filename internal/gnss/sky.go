@@ -17,14 +17,14 @@ const (
 // Satellite is one satellite in view, however many of its signals are tracked.
 type Satellite struct {
 	System       System
-	PRN          int // as the receiver numbers it
+	PRN          int // as in NMEA
 	ElevationDeg Optional
 	AzimuthDeg   Optional
 	SignalDBHz   Optional // its strongest signal
 	Used         bool
 }
 
-// Sky is what one cycle of GSV and GSA sentences said.
+// Sky is what the receiver said of its satellites in one cycle.
 type Sky struct {
 	Satellites       []Satellite
 	PDOP, HDOP, VDOP Optional

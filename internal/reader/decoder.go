@@ -1,7 +1,6 @@
 package reader
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/figures"
@@ -9,67 +8,116 @@ import (
 	"github.com/gnssd/gnssd/internal/reader/epoch"
 	"github.com/gnssd/gnssd/internal/reader/framing"
 	"github.com/gnssd/gnssd/internal/reader/sentence"
+	"github.com/gnssd/gnssd/internal/reader/ubx"
 )
 
 // Handler receives what is read. Its functions run on the reader's goroutine, must never wait, and must keep no
 // pointer or slice that they are given. Any may be nil.
 type Handler struct {
-	Bytes    func([]byte) // each read as it came, after all that it completes; not called by a Decoder
+	Bytes    func([]byte) // each read as it came, after all that it completes
+	Cue      func(Cue)    // each cue, after all that it causes; with Bytes, enough to decode the same again
 	Fix      func(*gnss.Fix)
 	Epoch    func(timeOfDay time.Duration) // once per epoch, with a fix or void, by the receiver's clock
 	Frame    func(gnss.Frame)              // every good frame, after any Fix that it completes
 	Sky      func(*gnss.Sky)               // once per cycle
-	WantsSky func() bool                   // GSV and GSA are parsed only while it is true; nil means always
+	WantsSky func() bool                   // satellites, and with them GSA's mode, are parsed only while it is true; nil means always
 	// State is called on each change of state or of its cause. A source that has just been opened has no state
-	// until its first fix, its first void sentence or expect_within.
+	// until its first fix, its first void message or expect_within.
 	State func(state figures.ReceiverState, detail string)
 }
+
+// Cue is something that a live line shows by its timing, and its bytes do not. Recordings store these numbers.
+type Cue uint8
+
+// The cues.
+const (
+	CuePause   Cue = iota // the line was quiet before the next bytes
+	CueRelease            // a fix has waited long enough for the rest of its epoch
+	CueCut                // the stream ends here: the source was lost, or its baud changed
+	CueOverdue            // the next epoch should have come by now
+)
 
 // Decoder turns a receiver's bytes into fixes. It is not safe for concurrent use.
 type Decoder struct {
 	handler Handler
+	clock   func() time.Time // nil for a recording that has none
 	framer  *framing.Framer
-	parser  *sentence.Parser
+	nmea    *sentence.Decoder
+	ubx     *ubx.Decoder
 	epochs  *epoch.Assembler
 	sky     epoch.Sky
+	undated undated
+	foreign foreign
 
 	bytes      uint64
-	impossible uint64 // sentences with a good checksum that could not be parsed
-	voids      uint64
-	overflows  uint64
-	binary     gnss.Protocol // of the latest binary frame
-	fixTime    time.Time     // of the latest fix
+	readAt     time.Time // of the bytes being decoded
+	frameAt    time.Time // when the frame under way began
+	fixTime    time.Time // of the latest fix
+	fixArrived time.Time
 }
 
-// NewDecoder returns a Decoder for a recording. Until the recording gives a date, its epochs start on assumedDate,
-// or on 1970-01-01 if that is zero.
+// NewDecoder returns a Decoder for a recording. Until the recording gives a date, its epochs start on assumedDate. If
+// that is zero, they are held until it does, and take that date; failing one, they start on 1970-01-01.
 func NewDecoder(assumedDate time.Time, h Handler) *Decoder {
-	return newDecoder(epoch.Options{AssumedDate: assumedDate}, h)
-}
-
-func newDecoder(o epoch.Options, h Handler) *Decoder {
-	d := &Decoder{handler: h, parser: sentence.NewParser(), sky: epoch.Sky{Emit: h.Sky}}
-	o.Begin, o.Emit = d.beginEpoch, d.emitFix
-	d.framer, d.epochs = framing.New(d.takeFrame), epoch.NewAssembler(o)
+	d := &Decoder{handler: h, undated: undated{holding: assumedDate.IsZero()}}
+	d.sky = epoch.Sky{Emit: h.Sky, Wanted: func() bool { return h.Sky != nil && (h.WantsSky == nil || h.WantsSky()) }}
+	d.epochs = epoch.NewAssembler(epoch.Options{AssumedDate: assumedDate, Begin: d.beginEpoch, Emit: d.emitFix})
+	d.framer, d.nmea, d.ubx = framing.New(d.takeFrame), sentence.NewDecoder(d.epochs, &d.sky), ubx.NewDecoder(d.epochs, &d.sky)
 	return d
 }
 
+// SetClock gives the host's clock, which is read at each Write. It stamps fixes, and dates those that have no date.
+func (d *Decoder) SetClock(now func() time.Time) { d.clock, d.undated.holding = now, false }
+
 // Write takes the next bytes, split anywhere. It never fails.
 func (d *Decoder) Write(p []byte) (int, error) {
-	d.feed(p)
+	var now time.Time
+	if d.clock != nil {
+		now = d.clock()
+	}
+	d.feed(p, now)
 	return len(p), nil
 }
 
-func (d *Decoder) feed(p []byte) {
+func (d *Decoder) feed(p []byte, now time.Time) {
+	if d.readAt = now; !d.framer.Midway() {
+		d.frameAt = now
+	}
 	d.bytes += uint64(len(p))
+	frames := d.framer.Sentences + d.framer.BinaryFrames
 	d.framer.Feed(p)
+	if frames == d.framer.Sentences+d.framer.BinaryFrames {
+		d.foreign.hearNoise(p)
+	}
+	if d.handler.Bytes != nil {
+		d.handler.Bytes(p)
+	}
 }
 
-// Flush ends the input, and hands on the last fix if it was still waiting.
+// Cue acts on a cue. One that it does not know does nothing.
+func (d *Decoder) Cue(c Cue) {
+	switch c {
+	case CuePause:
+		d.epochs.Pause()
+	case CueRelease:
+		d.epochs.Release()
+	case CueOverdue:
+		d.epochs.Overdue()
+	case CueCut:
+		d.framer.Cut()
+		d.ubx.Cut()
+		d.epochs.Cut()
+		d.sky.EndCycle()
+	}
+	if d.handler.Cue != nil {
+		d.handler.Cue(c)
+	}
+}
+
+// Flush ends the input, and hands on every fix that was still waiting.
 func (d *Decoder) Flush() {
-	d.framer.Cut()
-	d.epochs.Flush()
-	d.sky.EndCycle()
+	d.Cue(CueCut)
+	d.undated.release(0, d.handOver)
 }
 
 // Restart flushes, and takes what follows as a recording of its own, as the daemon does at each start. The counters
@@ -77,70 +125,32 @@ func (d *Decoder) Flush() {
 func (d *Decoder) Restart(assumedDate time.Time) {
 	d.Flush()
 	d.epochs.Restart(assumedDate)
+	d.undated.holding = assumedDate.IsZero() && d.clock == nil
 }
 
-// Report returns the counters.
+// Report returns the counters. Its Detail says why there was no fix, or why much was lost.
 func (d *Decoder) Report() figures.Receiver {
 	var r figures.Receiver
-	d.count(&r)
+	all := d.tally()
+	all.count(&r)
+	if r.Detail = whyDamaged(&all); r.Fixes == 0 {
+		r.Detail = whyNoFix(&all, d.foreign.name())
+	}
 	return r
 }
 
-func (d *Decoder) count(r *figures.Receiver) {
-	r.Fixes, r.MissedEpochs = d.epochs.Fixes, d.epochs.Cadence.Missed
-	r.Sentences, r.BadSentences = d.framer.Sentences-d.impossible, d.framer.BadSentences+d.impossible
-	r.Oversized, r.NoiseBytes, r.BinaryFrames = d.framer.Oversized, d.framer.NoiseBytes, d.framer.BinaryFrames
-}
-
 func (d *Decoder) takeFrame(f gnss.Frame) {
-	if f.Protocol == gnss.NMEA {
-		d.takeSentence(f.Bytes)
-	} else {
-		d.binary = f.Protocol
+	switch f.Protocol {
+	case gnss.NMEA:
+		d.nmea.Decode(f.Bytes, d.frameAt, d.readAt)
+	case gnss.UBX:
+		d.ubx.Decode(f.Bytes, d.frameAt, d.readAt)
 	}
+	d.foreign.hearFrame(f.Protocol)
+	d.frameAt = d.readAt
 	if d.handler.Frame != nil {
 		d.handler.Frame(f)
 	}
-}
-
-func (d *Decoder) takeSentence(line []byte) {
-	switch kind := sentence.KindOf(line); {
-	case kind == sentence.Other:
-		// u-blox's notice that it is dropping output which the line cannot carry.
-		if bytes.Contains(line, []byte(",txbuf alloc")) {
-			d.overflows++
-		}
-		return
-	case kind.IsSky() && !d.wantsSky():
-		d.sky.Forget()
-		return
-	}
-	parsed, err := d.parser.Parse(line)
-	if err != nil {
-		d.impossible++
-		return
-	}
-	switch s := parsed.(type) {
-	case *sentence.Position:
-		if s.Status != sentence.Valid {
-			d.voids++
-		}
-		d.epochs.Position(s)
-	case *sentence.Motion:
-		d.epochs.Motion(s)
-	case *sentence.Date:
-		d.epochs.Date(s)
-	case *sentence.Deviation:
-		d.epochs.Deviation(s)
-	case *sentence.InUse:
-		d.sky.InUse(s)
-	case *sentence.InView:
-		d.sky.InView(s)
-	}
-}
-
-func (d *Decoder) wantsSky() bool {
-	return d.handler.Sky != nil && (d.handler.WantsSky == nil || d.handler.WantsSky())
 }
 
 func (d *Decoder) beginEpoch(timeOfDay time.Duration) {
@@ -151,7 +161,13 @@ func (d *Decoder) beginEpoch(timeOfDay time.Duration) {
 }
 
 func (d *Decoder) emitFix(f *gnss.Fix) {
-	d.fixTime = f.Time
+	d.fixTime, d.fixArrived = f.Time, f.Arrived
+	if !d.undated.holding || !d.undated.hold(f, d.handOver) {
+		d.handOver(f)
+	}
+}
+
+func (d *Decoder) handOver(f *gnss.Fix) {
 	if d.handler.Fix != nil {
 		d.handler.Fix(f)
 	}

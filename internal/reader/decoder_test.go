@@ -44,10 +44,12 @@ func wire(script string) (stream []byte) {
 
 func decode(stream []byte) (fixes []gnss.Fix, d *Decoder) {
 	d = NewDecoder(time.Time{}, Handler{Fix: func(f *gnss.Fix) { fixes = append(fixes, *f) }})
-	d.feed(stream)
+	feed(d, stream)
 	d.Flush()
 	return fixes, d
 }
+
+func feed(d *Decoder, p []byte) { d.feed(p, time.Time{}) }
 
 func checkEach(t *testing.T, describe func(gnss.Fix) string, cases [][3]string) {
 	t.Helper()
@@ -80,7 +82,7 @@ func TestOneFixPerEpoch(t *testing.T) {
 		{"simulation that only GGA admits to", "rmc:000001 gga:000001:8 rmc:000002 gga:000002:8 rmc:000003 gga:000003:8 rmc:000004 gga:000004:7", ""},
 		{"ZDA a second ahead", "zda:000002 gga:000001 zda:000002 rmc:000001", "1sh"},
 		{"RMC an epoch behind", "gga:000001 gga:000002 rmc:000001 gga:000003 rmc:000002", "1h 2h 3h"},
-		{"time goes back", "rmc:000001 gga:000001 rmc:000002 gga:000002 rmc:000001 gga:000001", "1sh 2sh 1sh"},
+		{"an epoch comes again", "rmc:000001 gga:000001 rmc:000002 gga:000002 rmc:000001 gga:000001", "1sh 2sh"},
 		{"a lost GGA costs only its own height", "rmc:000001 gga:000001 rmc:000002 rmc:000003 gga:000003", "1sh 2s 3sh"},
 		{"other sentences", "rmc:000001 txt:hello PGRMC,A,,100,,,,,,A,3,1,2,4,30 PMTK001,220,3 gga:000001", "1sh"},
 	})
@@ -92,9 +94,9 @@ func TestDates(t *testing.T) {
 		return f.Time.Format("060102T150405.999") + map[bool]string{true: "?"}[f.DateAssumed]
 	}, [][3]string{
 		{"never dated", "gga:235959 gga:000000", "700101T235959? 700102T000000?"},
-		{"dated later", "gll:101500 rmc:101501 gll:101502", "700101T101500? 250314T101501 250314T101502"},
+		{"dated later", "gll:101500 rmc:101501 gll:101502", "250314T101500? 250314T101501 250314T101502"},
 		{"midnight, GGA first", "gga:235959 rmc:235959:280224 gga:000000 rmc:000000:290224", "240228T235959 240229T000000"},
-		{"midnight, undated", "rmc:235959:311224 gga:000000 gga:235958", "241231T235959 250101T000000 241231T235958"},
+		{"midnight, undated", "rmc:235959:311224 gga:000000", "241231T235959 250101T000000"},
 		{"days of sparse undated fixes", "rmc:000000 gga:080000 gga:160000 gga:000000 gga:080000",
 			"250314T000000 250314T080000 250314T160000 250315T000000 250315T080000"},
 		{"once a day", "rmc:120000:140325 rmc:120000:150325", "250314T120000 250315T120000"},
@@ -102,14 +104,17 @@ func TestDates(t *testing.T) {
 		{"ZDA after the position", "gga:235959 zda:235959 gga:000000", "250314T235959 250315T000000"},
 		{"ZDA from the next day", "zda:000000 gga:235959", "250313T235959"},
 		{"ZDA from before the clock was set", "zda:000427:22,08,1999 void:000427 gga:101500", "700101T101500?"},
-		{"late RMC", "gga:101500 gga:101501 rmc:101500 gga:101502", "700101T101500? 250314T101501 250314T101502"},
+		{"late RMC", "gga:101500 gga:101501 rmc:101500 gga:101502", "250314T101500? 250314T101501 250314T101502"},
 		{"week rollover", "rmc:235959:021119 rmc:000000:190300 gga:000001 rmc:000002:190300",
 			"191102T235959 191103T000000? 191103T000001? 191103T000002?"},
 		{"nearly a rollover", "rmc:120000:021119 rmc:120001:210300", "191102T120000 000321T120001"},
-		{"the right era arrives", "rmc:120000:190300 rmc:120001:190300 rmc:120002:031119", "000319T120000 000319T120001 191103T120002"},
-		{"a lone wrong date", "rmc:101500 rmc:101501:010130 gga:101502 rmc:101503", "250314T101500 300101T101501 250314T101502 250314T101503"},
+		{"the right era arrives", "rmc:120000:190300 rmc:120001:190300 rmc:120002:031119 rmc:120003:031119",
+			"000319T120000 000319T120001 000319T120002? 191103T120003"},
+		{"a lone wrong date", "rmc:101459 rmc:101500 rmc:101501:010130 gga:101502 rmc:101503",
+			"250314T101459 250314T101500 250314T101501? 250314T101502 250314T101503"},
+		{"undated until after midnight", "gga:235958 gga:235959 rmc:000000", "250313T235958? 250313T235959? 250314T000000"},
 		{"a lone date an era ahead", "rmc:101500:140305 rmc:101501:281024 rmc:101502:140305", "050314T101500 241028T101501 050314T101502"},
-		{"a lone wrong time", "rmc:101500 gga:221500.5 gga:101501", "250314T101500 250313T221500.5 250314T101501"},
+		{"a lone wrong time", "rmc:101500 gga:221500.5 gga:101501", "250314T101500 250314T101501"},
 		{"a new date, borne out", "rmc:101500 rmc:101501:010130 rmc:101502:010130 gga:101503", "250314T101500 300101T101501 300101T101502 300101T101503"},
 		{"two recordings joined", "rmc:101500 rmc:200000:010130 gga:200001", "250314T101500 300101T200000 300101T200001"},
 		{"an impossible date", "rmc:101500 rmc:101501:141325", "250314T101500 250314T101501"},
@@ -138,10 +143,10 @@ func TestFixGoesOutWithTheLastSentenceThatAddsToIt(t *testing.T) {
 	} {
 		var word string
 		var after []string
-		d := NewDecoder(time.Time{}, Handler{Fix: func(f *gnss.Fix) { after = append(after, fmt.Sprint(word, f.Time.Second())) }})
+		d := NewDecoder(time.Unix(0, 0), Handler{Fix: func(f *gnss.Fix) { after = append(after, fmt.Sprint(word, f.Time.Second())) }})
 		for second := range 4 {
 			for word = range strings.FieldsSeq(cycle) {
-				d.feed(wire(fmt.Sprintf("%s:00000%d", word, second)))
+				feed(d, wire(fmt.Sprintf("%s:00000%d", word, second)))
 			}
 		}
 		// Two epochs are enough to learn what not to wait for.
@@ -175,7 +180,7 @@ func TestHandlerOrder(t *testing.T) {
 		Frame: func(f gnss.Frame) { calls = append(calls, string(f.Bytes[3:6])) },
 		Sky:   func(*gnss.Sky) { calls = append(calls, "sky") },
 	})
-	d.feed(wire("rmc:000001 gga:000001 gsv void:000002 gga:000002:0"))
+	feed(d, wire("rmc:000001 gga:000001 gsv void:000002 gga:000002:0"))
 	if got, want := strings.Join(calls, " "), "1s RMC fix GGA GSV sky 2s RMC GGA"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -199,12 +204,12 @@ func TestSky(t *testing.T) {
 		{"no time yet", "void: gsv void: gsv", "1.8 0/2=44u 0/5=0"},
 	} {
 		skies = nil
-		if d.feed(wire(step.script)); strings.Join(skies, "|") != step.want {
+		if feed(d, wire(step.script)); strings.Join(skies, "|") != step.want {
 			t.Errorf("%s: got %q, want %q", step.name, skies, step.want)
 		}
 	}
 	skies, wanted = nil, false
-	if d.feed(wire("gsv gga:000006 gsv gga:000007")); skies != nil {
+	if feed(d, wire("gsv gga:000006 gsv gga:000007")); skies != nil {
 		t.Errorf("unwanted, yet got %q", skies)
 	}
 }
@@ -266,7 +271,7 @@ func TestAnySplitAndAnyNoiseBetweenSentencesGiveTheSameFixes(t *testing.T) {
 		var got []gnss.Fix
 		d := NewDecoder(time.Time{}, Handler{Fix: func(f *gnss.Fix) { got = append(got, *f) }})
 		for piece := range slices.Chunk(littered, 1+random.IntN(100)) {
-			d.feed(piece)
+			feed(d, piece)
 		}
 		d.Flush()
 		if want, _ := decode(clean); len(want) < 25 || !reflect.DeepEqual(got, want) {
@@ -290,7 +295,7 @@ func FuzzDecoder(f *testing.F) {
 				}
 			},
 		})
-		d.feed(wire(script))
+		feed(d, wire(script))
 		d.Flush()
 	})
 }
@@ -307,7 +312,7 @@ func BenchmarkDecodeEpoch(b *testing.B) {
 			d := NewDecoder(time.Time{}, Handler{Sky: func(*gnss.Sky) {}})
 			b.ReportAllocs()
 			for n := 0; b.Loop(); n++ {
-				d.feed(epochs[n%len(epochs)])
+				feed(d, epochs[n%len(epochs)])
 			}
 		})
 	}

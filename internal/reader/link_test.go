@@ -46,9 +46,10 @@ func (s *script) Read(p []byte, w source.Wait) (int, error) {
 	return 0, io.EOF
 }
 
-func (*script) Write([]byte) error { return nil }
-func (*script) Interrupt()         {}
-func (*script) Close()             {}
+func (*script) Write([]byte) error  { return nil }
+func (*script) Inject([]byte) error { return nil }
+func (*script) Interrupt()          {}
+func (*script) Close()              {}
 
 // every repeats a cycle from one second up to another, with @ standing for the receiver's time.
 func every(period, from, to float64, cycle string) (cues []cue) {
@@ -80,7 +81,7 @@ func play(t *testing.T, device string, end float64, cues ...[]cue) (p played) {
 		var err error
 		s.reader, err = New(Options{Device: device}, Handler{
 			Fix: func(f *gnss.Fix) {
-				p.fixes, p.speeds = append(p.fixes, f.Read.Sub(s.began)), append(p.speeds, f.SpeedMPS.Value)
+				p.fixes, p.speeds = append(p.fixes, time.Since(s.began)), append(p.speeds, f.SpeedMPS.Value)
 			},
 			State: func(state figures.ReceiverState, detail string) {
 				p.states, p.detail = append(p.states, fmt.Sprint(time.Since(s.began).Seconds(), " ", state)), detail
@@ -107,7 +108,7 @@ const (
 )
 
 func TestStates(t *testing.T) {
-	binary, cycle := string(gnss.UBXFrame(1, 7, nil)), every(1, 20, 21, position)[0].bytes
+	binary, cycle := string(gnss.CASICFrame(1, 7, nil)), every(1, 20, 21, position)[0].bytes
 	for _, c := range []struct {
 		name, device string
 		end          float64
@@ -123,7 +124,7 @@ func TestStates(t *testing.T) {
 		{"a bridge", udp, 9, [][]cue{every(1, 0, 3, position), every(1, 3, 5, "void:@"), every(1, 5, 9, position)}, "0 ok", ""},
 		{"a tunnel", udp, 9, [][]cue{every(1, 0, 3, position), every(1, 3, 9, "void:@")}, "0 ok, 5 no_fix", "antenna"},
 		{"no position sentences", udp, 9, [][]cue{every(1, 0, 9, "gsv:")}, "3 no_fix", "RMC or GGA"},
-		{"only binary", udp, 30, [][]cue{every(1, 0, 30, binary)}, "3 silent", "only binary UBX"},
+		{"only binary", udp, 30, [][]cue{every(1, 0, 30, binary)}, "3 silent", "only binary CASIC"},
 		{"noise, later", udp, 30, [][]cue{every(1, 10, 30, "\x00\xfe")}, "3 silent, 11 silent", "make no sentence"},
 		{"found at 0.2 Hz", udp, 40, [][]cue{every(5, 0, 40, position)}, "0 ok, 3 silent, 5 ok", ""},
 		{"slowed to 0.2 Hz without a reply, and restored", tcp, 60, [][]cue{every(0.1, 0, 2, position),
@@ -204,25 +205,20 @@ func TestLossSendsTheWaitingFixAndDropsTheCutSentence(t *testing.T) {
 
 func TestCrowded(t *testing.T) {
 	for name, c := range map[string]struct {
-		to        tally
-		was, want bool
+		span                tally
+		was, trickles, want bool
 	}{
-		"full and losing":       {tally{bytes: 950, losses: 1}, false, true},
-		"full but whole":        {tally{bytes: 950}, false, false},
-		"still full":            {tally{bytes: 950}, true, true},
-		"noisy with room":       {tally{bytes: 400, losses: 9}, true, false},
-		"USB ignores the baud":  {tally{bytes: 5000, losses: 1}, false, false},
-		"the receiver's notice": {tally{bytes: 700, overflows: 1}, false, true},
+		"full and losing":       {tally{bytesRead: 950, badSentences: 1}, false, false, true},
+		"full and losing UBX":   {tally{bytesRead: 950, badUBX: 1}, false, false, true},
+		"full, but in bursts":   {tally{bytesRead: 950}, false, false, false},
+		"never a pause":         {tally{bytesRead: 950}, false, true, true},
+		"still full":            {tally{bytesRead: 950}, true, false, true},
+		"noisy with room":       {tally{bytesRead: 400, badSentences: 9}, true, true, false},
+		"USB ignores the baud":  {tally{bytesRead: 5000, badSentences: 1}, false, true, false},
+		"the receiver's notice": {tally{bytesRead: 700, overflows: 1}, false, false, true},
 	} {
-		if got := crowded(tally{}, c.to, time.Second, 9600, c.was); got != c.want {
+		if got := crowded(&c.span, time.Second, 9600, c.was, c.trickles); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
-	}
-	if _, d := decode(wire("GNTXT,01,01,00,txbuf")); d.overflows != 0 {
-		t.Error("another notice was taken for an overflow")
-	}
-	d := NewDecoder(time.Time{}, Handler{})
-	if d.feed([]byte("$GNTXT,01,01,00,txbuf alloc*61\r\n")); d.tally().overflows != 1 {
-		t.Error("u-blox's overflow notice was missed")
 	}
 }

@@ -1,11 +1,9 @@
 package reader
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 const (
@@ -15,87 +13,69 @@ const (
 	rateWindow = 2 * time.Second
 )
 
-// tally is what a Decoder has counted at some moment.
-type tally struct {
-	bytes, sentences, binaryFrames, fixes, voids uint64
-
-	losses    uint64 // bad sentences and missed epochs
-	overflows uint64
-	binary    gnss.Protocol
-	period    time.Duration // the longest that the next epoch should take
-}
-
-func (d *Decoder) tally() tally {
-	return tally{
-		bytes: d.bytes, sentences: d.framer.Sentences, binaryFrames: d.framer.BinaryFrames,
-		fixes: d.epochs.Fixes, voids: d.voids,
-		losses:    d.framer.BadSentences + d.epochs.Cadence.Missed,
-		overflows: d.overflows, binary: d.binary, period: d.epochs.Cadence.Longest(),
-	}
-}
-
 // monitor judges an open source from what has been counted, and when.
 type monitor struct {
 	expectWithin time.Duration
 	state        figures.ReceiverState // empty until there is something to go by
-	tally
+	tally        tally
+	period       time.Duration // the longest that the next epoch should take
 
-	commandAt  time.Time
-	byteAt     time.Time // these three start as the time of opening
-	sentenceAt time.Time
-	fixAt      time.Time // or when sentences resumed, if that is later
-	binaryAt   time.Time
-	silence    silence   // the cause, while the state is silent
-	stirredAt  time.Time // when something better than that cause was first heard
-	rate       rateMeter
+	commandAt time.Time
+	byteAt    time.Time // these three start as the time of opening
+	messageAt time.Time
+	fixAt     time.Time // or when messages resumed, if that is later
+	binaryAt  time.Time
+	silence   silence   // the cause, while the state is silent
+	stirredAt time.Time // when something better than that cause was first heard
+	rate      rateMeter
 }
 
 func newMonitor(now time.Time, expectWithin time.Duration, t tally) monitor {
-	return monitor{expectWithin: expectWithin, tally: t, byteAt: now, sentenceAt: now, fixAt: now}
+	return monitor{expectWithin: expectWithin, tally: t, byteAt: now, messageAt: now, fixAt: now}
 }
 
-// patience is how long the receiver may go without a sentence, or without a fix.
+// patience is how long the receiver may go without a message, or without a fix.
 func (m *monitor) patience() time.Duration {
 	patience := max(m.expectWithin, 3*m.period)
-	if !m.commandAt.IsZero() && m.sentenceAt.Sub(m.commandAt) < afterCommand {
+	if !m.commandAt.IsZero() && m.messageAt.Sub(m.commandAt) < afterCommand {
 		return max(patience, afterCommand)
 	}
 	return patience
 }
 
-// silentAt is when the receiver counts as silent, unless a sentence comes first.
-func (m *monitor) silentAt() time.Time { return m.sentenceAt.Add(m.patience()) }
+// silentAt is when the receiver counts as silent, unless a message comes first.
+func (m *monitor) silentAt() time.Time { return m.messageAt.Add(m.patience()) }
 
-func (m *monitor) observe(now time.Time, t tally) {
-	was := m.tally
-	m.tally = t
-	if t.bytes > was.bytes {
+func (m *monitor) observe(now time.Time, t *tally) {
+	fresh := t.since(&m.tally)
+	m.tally = *t
+	if fresh[bytesRead] > 0 {
 		m.byteAt = now
 	}
-	if t.binaryFrames > was.binaryFrames {
+	if fresh[binaryFrames] > 0 {
 		m.binaryAt = now
 	}
-	heard := t.sentences > was.sentences
+	heard := fresh.messages() > 0
 	if heard {
 		if m.state == figures.ReceiverSilent && !now.Before(m.silentAt()) {
 			m.fixAt = now
 		}
-		m.sentenceAt = now
+		m.messageAt = now
 	}
 	switch {
-	case t.fixes > was.fixes:
+	case fresh[fixes] > 0:
 		if m.state != figures.ReceiverOK {
 			m.rate = rateMeter{}
 		}
 		m.state, m.fixAt = figures.ReceiverOK, now
-		m.rate.count(now, t.fixes)
-	case m.state != figures.ReceiverOK && t.voids > was.voids:
+		m.rate.count(now, t[fixes])
+	case m.state != figures.ReceiverOK && fresh.positionless() > 0:
 		m.state = figures.ReceiverNoFix
 	case heard && now.Sub(m.fixAt) >= m.patience():
-		// Only a sentence can show this: when everything stops, the last fix is always older than the last sentence.
+		// Only a message can show this: when everything stops, the last fix is always older than the last message.
 		m.state = figures.ReceiverNoFix
 	case !now.Before(m.silentAt()):
-		m.explainSilence(now, t.bytes > was.bytes)
+		m.explainSilence(now, fresh[bytesRead] > 0)
 		m.state = figures.ReceiverSilent
 	}
 }
@@ -108,7 +88,7 @@ func (m *monitor) fixRateHz() float64 {
 	return m.rate.hz()
 }
 
-// silence is why no sentences are coming.
+// silence is why no messages are coming.
 type silence uint8
 
 const (
@@ -117,10 +97,10 @@ const (
 	onlyBinary
 )
 
-// explainSilence names the best thing heard well after the last sentence. Within one silence the cause changes only
-// when something better has gone on for a second: the first bytes of a receiver that resumes are no sentence either.
+// explainSilence names the best thing heard well after the last message. Within one silence the cause changes only
+// when something better has gone on for a second: the first bytes of a receiver that resumes are no message either.
 func (m *monitor) explainSilence(now time.Time, arrived bool) {
-	heard, since := nothing, m.sentenceAt.Add(m.patience()/2)
+	heard, since := nothing, m.messageAt.Add(m.patience()/2)
 	if m.binaryAt.After(since) {
 		heard = onlyBinary
 	} else if m.byteAt.After(since) {
@@ -161,19 +141,4 @@ func (r *rateMeter) hz() float64 {
 		return 0
 	}
 	return float64(r.latest.fixes-r.older.fixes) / span.Seconds()
-}
-
-// crowded reports whether a line at baud was too slow for what the receiver sent between two tallies.
-// wasCrowded keeps the answer from flickering: a full line does not lose something in every span.
-func crowded(from, to tally, span time.Duration, baud int, wasCrowded bool) bool {
-	const bitsPerByte = 10 // with start and stop
-	load := float64(to.bytes-from.bytes) * bitsPerByte / span.Seconds() / float64(baud)
-	// Well over 1, the baud is a fiction, as on USB CDC.
-	full := load > 0.85 && load < 1.1
-	return to.overflows > from.overflows || (full && (wasCrowded || to.losses > from.losses))
-}
-
-func crowdedDetail(baud int) string {
-	return fmt.Sprintf("%d baud is too low for what the receiver sends, so sentences are lost: "+
-		"raise its baud, lower its rate or turn off GSV", baud)
 }

@@ -40,7 +40,8 @@ type pace struct {
 
 func (p *pace) forget() { *p = pace{} }
 
-// hear takes a read of n bytes that completed so many fixes, the last of them of fixTime.
+// hear takes a read of n bytes that completed so many fixes. The last of them is of fixTime, and the moment to be
+// predicted, its last byte or its first, came at now.
 func (p *pace) hear(now time.Time, n int, napped bool, fixes uint64, fixTime time.Time) {
 	if p.flowing = n > 0; !p.flowing {
 		return

@@ -3,18 +3,19 @@
 // One goroutine does all of it and calls the Handler. It waits for the source and for nothing else, and it writes to
 // the receiver only what Write and Inject are given. Recordings go through the same Decoder as live bytes.
 //
-//	source -> framing -> sentence -> epoch -> Handler
+//	source -> framing -> sentence or ubx -> epoch -> Handler
 package reader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/reader/epoch"
 	"github.com/gnssd/gnssd/internal/reader/source"
 )
 
@@ -29,6 +30,9 @@ type Options struct {
 	Device       string
 	Baud         int           // 0 is auto
 	ExpectWithin time.Duration // 0 is 3 s
+	Start        []string      // a command that is run before each attempt to open the device
+	// TimeArrivals keeps each Fix.Arrived exact, for setting a clock by. It costs a wake-up or two an epoch.
+	TimeArrivals bool
 }
 
 // Reader reads one receiver.
@@ -38,10 +42,13 @@ type Reader struct {
 	onState func(figures.ReceiverState, string)
 
 	// Run's own. They outlive a connection.
-	decoder *Decoder
-	search  baudSearch
-	current figures.Receiver
-	told    condition
+	decoder      *Decoder
+	search       baudSearch
+	current      figures.Receiver
+	told         condition
+	startFailure string // to be added to a detail
+
+	portBaud atomic.Int64
 
 	mu        sync.Mutex // held only to copy the fields below
 	published figures.Receiver
@@ -67,7 +74,8 @@ func New(o Options, h Handler) (*Reader, error) {
 	if o.ExpectWithin <= 0 {
 		o.ExpectWithin = defaultExpectWithin
 	}
-	r := &Reader{options: o, address: address, onState: h.State, decoder: newDecoder(epoch.Options{Clock: time.Now}, h)}
+	r := &Reader{options: o, address: address, onState: h.State, decoder: NewDecoder(time.Time{}, h)}
+	r.decoder.SetClock(time.Now)
 	r.current = figures.Receiver{State: figures.ReceiverDisconnected, Detail: "not opened yet", Device: o.Device}
 	r.published = r.current
 	return r, nil
@@ -76,6 +84,7 @@ func New(o Options, h Handler) (*Reader, error) {
 // Run reads until ctx ends, opening the source again whenever it is lost.
 func (r *Reader) Run(ctx context.Context) {
 	for connected := false; ctx.Err() == nil; {
+		r.start(ctx)
 		src, err := r.address.Open(ctx, r.baud())
 		if err == nil {
 			if connected {
@@ -88,7 +97,8 @@ func (r *Reader) Run(ctx context.Context) {
 			continue
 		}
 		r.current.Baud, r.current.FixRateHz = 0, 0
-		r.publish(time.Now(), condition{figures.ReceiverDisconnected, err.Error()}, nil)
+		counted := r.decoder.tally()
+		r.publish(time.Now(), &counted, condition{figures.ReceiverDisconnected, err.Error() + r.startFailure}, nil)
 		select {
 		case <-ctx.Done():
 		case <-time.After(retryEvery):
@@ -98,23 +108,17 @@ func (r *Reader) Run(ctx context.Context) {
 
 // follow reads src until it is lost, or returns nil if it should be opened afresh at once.
 func (r *Reader) follow(ctx context.Context, src source.Source) error {
+	defer r.portBaud.Store(0)
 	defer src.Close()
 	defer context.AfterFunc(ctx, src.Interrupt)()
 	defer r.decoder.Flush()
 	return newLink(r, src, time.Now()).run()
 }
 
-func (r *Reader) searches() bool { return r.options.Baud == 0 && r.address.Kind == source.Port }
-
-func (r *Reader) baud() int {
-	if r.searches() {
-		return r.search.baud()
-	}
-	return r.options.Baud
-}
+func (r *Reader) baud() int { return cmp.Or(r.options.Baud, r.search.baud()) }
 
 // publish ends a turn of the loop.
-func (r *Reader) publish(now time.Time, c condition, writable source.Source) {
+func (r *Reader) publish(now time.Time, counted *tally, c condition, writable source.Source) {
 	changed := c.state != "" && c != r.told
 	if c.state == "" {
 		c = condition{figures.ReceiverSilent, "waiting for the first fix"}
@@ -123,7 +127,7 @@ func (r *Reader) publish(now time.Time, c condition, writable source.Source) {
 		r.current.Silences++
 	}
 	r.current.State, r.current.Detail = c.state, c.detail
-	r.decoder.count(&r.current)
+	counted.count(&r.current)
 
 	r.mu.Lock()
 	r.published, r.writable, r.turnedAt = r.current, writable, now
@@ -136,6 +140,13 @@ func (r *Reader) publish(now time.Time, c condition, writable source.Source) {
 	}
 }
 
+// allow says that the loop will not turn for so long, and has no source meanwhile.
+func (r *Reader) allow(pause time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.turnedAt, r.writable = time.Now().Add(pause), nil
+}
+
 func (r *Reader) lastCommand() time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -143,9 +154,7 @@ func (r *Reader) lastCommand() time.Time {
 }
 
 // Writable reports whether the source can carry commands to the receiver.
-func (r *Reader) Writable() bool {
-	return r.address.Kind == source.Port || r.address.Kind == source.TCP
-}
+func (r *Reader) Writable() bool { return r.address.Writable() }
 
 // Write sends a command, or fails within about a second. It may be called from any goroutine. For a while afterwards
 // replies are read as they come, and a change of rate is taken neither for silence nor for missed epochs.
@@ -172,7 +181,7 @@ func (r *Reader) Inject(message []byte) error {
 }
 
 func (r *Reader) output() (source.Source, error) {
-	if !r.Writable() {
+	if r.address.Kind == source.UDP || r.address.Kind == source.GPSD {
 		return nil, fmt.Errorf("%s cannot carry anything to the receiver", r.options.Device)
 	}
 	r.mu.Lock()
@@ -183,12 +192,8 @@ func (r *Reader) output() (source.Source, error) {
 	return r.writable, nil
 }
 
-// Baud is the port's current baud, or 0 while it is unknown or the source has none.
-func (r *Reader) Baud() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.published.Baud
-}
+// Baud is what the port is set to, or 0 if the source has none. It may be called from any goroutine, and by the Handler.
+func (r *Reader) Baud() int { return int(r.portBaud.Load()) }
 
 // Report returns the state and the counters. It may be called from any goroutine.
 func (r *Reader) Report(now time.Time) figures.Receiver {

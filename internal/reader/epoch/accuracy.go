@@ -1,51 +1,51 @@
 package epoch
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/reader/sentence"
 )
 
-// errorAtUnitHDOP is the usual horizontal RMS error of each quality, in metres.
-var errorAtUnitHDOP = [...]float64{
-	gnss.QualityGPS:       3.3,
-	gnss.QualityDGPS:      2,
-	gnss.QualityPPS:       3.3,
-	gnss.QualityRTKFixed:  0.03,
-	gnss.QualityRTKFloat:  0.5,
-	gnss.QualityEstimated: 15,
+// deviationLasts covers two epochs of a receiver slowed to 0.2 Hz.
+const deviationLasts = 10 * time.Second
+
+// Deviation is the receiver's own estimate of its RMS error.
+type Deviation struct {
+	TimeOfDay   time.Duration // or NoTime
+	HorizontalM float64       // 0 when it gave none
+	VerticalM   gnss.Optional
 }
 
-const (
-	// deviationLasts covers two epochs of a receiver slowed to 0.2 Hz.
-	deviationLasts = 10 * time.Second
-	// Past these, HDOP is a placeholder such as 99.99, or promises more than multipath allows.
-	leastHDOP, mostHDOP = 0.5, 20
-)
-
-// accuracy holds the latest GST. Most receivers send it after the satellites, too late for its own fix.
-type accuracy struct {
-	metres    float64
+type geometry struct {
+	mode      gnss.Mode
+	vdop      gnss.Optional
 	timeOfDay time.Duration
-	quality   gnss.Quality // of the fix before it
 }
 
-func (a *accuracy) hear(d *sentence.Deviation, quality gnss.Quality) {
-	if d.TimeOfDay != sentence.NoTime {
-		*a = accuracy{metres: d.HorizontalM, timeOfDay: d.TimeOfDay, quality: quality}
+// accuracy holds what the receiver last said of its errors, apart from a position.
+type accuracy struct {
+	deviation Deviation
+	quality   gnss.Quality // of the fix before the deviation
+	geometry  geometry
+}
+
+func (a *accuracy) hearDeviation(d Deviation, quality gnss.Quality) {
+	if d.TimeOfDay != NoTime {
+		a.deviation, a.quality = d, quality
 	}
 }
 
-// of estimates a fix's horizontal RMS error. An RTK epoch's GST says nothing about the plain fix that follows it.
-func (a *accuracy) of(f *gnss.Fix, timeOfDay time.Duration) float64 {
-	age := between(a.timeOfDay, timeOfDay).Abs()
-	if a.metres > 0 && (age == 0 || (age <= deviationLasts && a.quality == f.Quality)) {
-		return a.metres
+// complete fills in what a fix's own messages did not say of its errors.
+func (a *accuracy) complete(f *gnss.Fix, timeOfDay time.Duration) {
+	if between(a.geometry.timeOfDay, timeOfDay).Abs() <= deviationLasts {
+		f.Mode, f.VDOP = cmp.Or(f.Mode, a.geometry.mode), a.geometry.vdop
 	}
-	metres := errorAtUnitHDOP[f.Quality]
-	if f.HDOP.Value > 0 && f.Quality != gnss.QualityEstimated {
-		metres *= min(max(f.HDOP.Value, leastHDOP), mostHDOP)
+	// An RTK epoch's deviation says nothing about the plain fix that follows it.
+	if age := between(a.deviation.TimeOfDay, timeOfDay).Abs(); age == 0 || (age <= deviationLasts && a.quality == f.Quality) {
+		f.AccuracyM, f.AltAccuracyM = cmp.Or(f.AccuracyM, a.deviation.HorizontalM), cmp.Or(f.AltAccuracyM, a.deviation.VerticalM)
 	}
-	return metres
+	if f.AccuracyM == 0 {
+		f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
+	}
 }

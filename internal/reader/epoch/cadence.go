@@ -15,8 +15,8 @@ const (
 
 // Cadence follows the spacing of epochs by the receiver's clock.
 type Cadence struct {
-	// Missed counts holes once the period has resumed after them: until then they may be a change of rate.
-	Missed uint64
+	// missed counts holes once the period has resumed after them: until then they may be a change of rate.
+	missed uint64
 
 	begun    bool
 	last     time.Duration // time of day
@@ -45,7 +45,7 @@ func (c *Cadence) step(timeOfDay time.Duration) {
 	c.lastStep, c.repeats = step, min(c.repeats+1, stepsToSettle)
 	switch {
 	case alike(step, c.period):
-		c.Missed += c.holes
+		c.missed += c.holes
 		c.holes = 0
 	case c.period == 0 || c.repeats == stepsToSettle:
 		c.period, c.holes = step, 0

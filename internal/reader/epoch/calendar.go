@@ -1,10 +1,6 @@
 package epoch
 
-import (
-	"time"
-
-	"github.com/gnssd/gnssd/internal/reader/sentence"
-)
+import "time"
 
 // The calendar counts in Unix milliseconds.
 const (
@@ -22,12 +18,14 @@ type mark struct {
 
 // calendar holds every assumption about dates.
 //
-// It follows the fixes with one mark. A fix far from that mark is given the date that it states, but is only kept
-// aside as a stray until another bears it out. So one wrong sentence misdates one fix.
+// It follows the fixes with one mark. A date far from that mark is kept aside as a stray until another bears it out.
+// Until then, a fix whose time of day carries on from the last keeps the last one's date.
 type calendar struct {
 	firstDay    int64
 	dated       bool // the receiver has given a date
 	last, stray mark
+	dense       bool // the last fix came close after the one before
+	agreed      bool // the latest fix carried on from an earlier one, or was the first
 
 	// The latest date that did not come in time for its own fix: a ZDA, or a late RMC.
 	heardDate time.Time
@@ -43,7 +41,7 @@ func newCalendar(assumedDate time.Time) calendar {
 }
 
 func (c *calendar) hear(date time.Time, timeOfDay time.Duration) {
-	if !date.IsZero() && timeOfDay != sentence.NoTime {
+	if !date.IsZero() && timeOfDay != NoTime {
 		c.heardDate, c.heardAt = date, timeOfDay
 	}
 }
@@ -64,7 +62,11 @@ func (c *calendar) stamp(date time.Time, timeOfDay time.Duration, host time.Time
 	if date.IsZero() {
 		m = c.undated(millis(timeOfDay), host)
 	} else {
+		last, dense := c.last, c.dense
 		m = c.stated(date.UnixMilli()+millis(timeOfDay), host)
+		if next := last.nearest(millis(timeOfDay)); !c.agreed && dense && next.soonAfter(last) {
+			m = mark{at: next.at, assumed: true}
+		}
 	}
 	return time.UnixMilli(m.at).UTC(), m.assumed
 }
@@ -113,6 +115,8 @@ func (c *calendar) undated(timeOfDay int64, host time.Time) mark {
 
 // follow takes note of a fix, and reports whether it carried on from the last.
 func (c *calendar) follow(m mark) bool {
+	c.agreed = !c.last.set || m.near(c.last) || m.near(c.stray)
+	c.dense = m.soonAfter(c.last)
 	switch {
 	case !c.last.set || m.near(c.last):
 		c.last = m
@@ -128,6 +132,10 @@ func (c *calendar) follow(m mark) bool {
 }
 
 func (m mark) near(other mark) bool { return other.set && abs(m.at-other.at) <= hour }
+
+func (m mark) soonAfter(other mark) bool {
+	return other.set && m.at > other.at && m.at-other.at <= longestStep.Milliseconds()
+}
 
 // nearest moves m by at most half a day, to a time of day.
 func (m mark) nearest(timeOfDay int64) mark {

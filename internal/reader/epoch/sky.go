@@ -4,26 +4,55 @@ import (
 	"slices"
 
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/reader/sentence"
 )
 
 // Well above what any receiver can see or send in a cycle; more are left out.
 const maxSatellites, maxLists = 200, 64
 
+// afterLists is how many whole skies are passed over after a list, so that a receiver which sends both gives one.
+const afterLists = 12
+
+// InUse names satellites that the position is made from.
+type InUse struct {
+	Satellites       []gnss.Satellite // System and PRN only
+	PDOP, HDOP, VDOP gnss.Optional
+}
+
+// InView is one page of a list of satellites.
+type InView struct {
+	List        List
+	Page, Pages int
+	Satellites  []gnss.Satellite
+}
+
+// List names one of a cycle's lists: there is one for each constellation and signal.
+type List struct{ Talker, SignalID, SystemID Tag }
+
 // Sky gathers a cycle's GSV and GSA sentences. Nothing marks the last of them, so a cycle ends when the next epoch
 // begins, or, on a receiver that has no time yet, when a list comes round again.
 type Sky struct {
-	Emit func(*gnss.Sky)
+	Emit   func(*gnss.Sky)
+	Wanted func() bool // decoders skip the satellites while it is false
 
 	sky       gnss.Sky
-	lists     []sentence.List // begun in this cycle
+	lists     []List // begun in this cycle
 	midList   bool
 	used      []gnss.Satellite
 	usedStale bool // the next GSA starts afresh
+	passOver  int
+}
+
+// Whole takes a sky that came in one message.
+func (s *Sky) Whole(sky *gnss.Sky) {
+	if s.passOver > 0 {
+		s.passOver--
+		return
+	}
+	s.Emit(sky)
 }
 
 // InUse takes a GSA.
-func (s *Sky) InUse(u *sentence.InUse) {
+func (s *Sky) InUse(u *InUse) {
 	if s.usedStale {
 		s.used, s.usedStale = s.used[:0], false
 	}
@@ -39,7 +68,8 @@ func (s *Sky) InUse(u *sentence.InUse) {
 }
 
 // InView takes a GSV.
-func (s *Sky) InView(v *sentence.InView) {
+func (s *Sky) InView(v *InView) {
+	s.passOver = afterLists
 	if v.Page <= 1 {
 		if slices.Contains(s.lists, v.List) || len(s.lists) == maxLists {
 			s.send()

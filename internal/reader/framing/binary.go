@@ -19,16 +19,14 @@ const (
 // guess is a place where a binary frame may have begun.
 type guess struct {
 	start int
-	end   int // of its header at first, then of the whole frame
+	end   int  // of its header at first, then of the whole frame
+	ubx   bool // by its header
 }
 
 func (f *Framer) guessBinary(at int) {
-	switch f.held[at] {
-	case 0xB5, 0xD3, 0xBA, 0xA0:
-		if len(f.guesses) < maxGuesses {
-			f.guesses = append(f.guesses, guess{start: at, end: at + headerSize})
-			f.due = min(f.due, at+headerSize)
-		}
+	if len(f.guesses) < maxGuesses {
+		f.guesses = append(f.guesses, guess{start: at, end: at + headerSize})
+		f.due = min(f.due, at+headerSize)
 	}
 }
 
@@ -42,13 +40,17 @@ func (f *Framer) checkGuesses() {
 			protocol, size := measure(frame)
 			if size == len(frame) && verify(protocol, frame) {
 				f.BinaryFrames++
+				f.guesses, f.bare = kept, 0 // any line without a checksum was chance, inside a payload
 				f.claim(protocol, g.start, g.end)
 				return
 			}
 			if size <= len(frame) || size > maxBinary {
+				if g.ubx {
+					f.BadUBX++
+				}
 				continue
 			}
-			g.end = g.start + size
+			g.end, g.ubx = g.start+size, protocol == gnss.UBX
 		}
 		kept = append(kept, g)
 		f.due = min(f.due, g.end)
@@ -95,14 +97,22 @@ func verify(protocol gnss.Protocol, frame []byte) bool {
 	}
 }
 
+var crcTable = func() (table [256]uint32) {
+	for b := range table {
+		crc := uint32(b) << 16
+		for range 8 {
+			crc = crc<<1 ^ (crc>>23)*0x1864CFB
+		}
+		table[b] = crc
+	}
+	return table
+}()
+
 // crc24q is RTCM3's CRC. Over a frame that ends in its own CRC it gives 0.
 func crc24q(p []byte) uint32 {
 	var crc uint32
 	for _, b := range p {
-		crc ^= uint32(b) << 16
-		for range 8 {
-			crc = crc<<1 ^ (crc>>23)*0x1864CFB
-		}
+		crc = crc<<8&0xFFFFFF ^ crcTable[byte(crc>>16)^b]
 	}
 	return crc
 }

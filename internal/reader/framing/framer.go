@@ -29,6 +29,8 @@ type Counts struct {
 	Sentences    uint64
 	BinaryFrames uint64
 	BadSentences uint64 // wrong or missing checksum, or cut short
+	WrongSums    uint64 // those of them that were whole
+	BadUBX       uint64 // frames that began as UBX and failed their check
 	Oversized    uint64
 	NoiseBytes   uint64 // outside every good frame, line ends aside
 }
@@ -74,7 +76,9 @@ func (f *Framer) Cut() {
 func (f *Framer) scan() {
 	for f.next < len(f.held) {
 		limit := min(len(f.held), f.due)
-		if f.start != none && f.star == none {
+		if f.start == none {
+			f.next += idleRun(f.held[f.next:limit])
+		} else if f.star == none {
 			f.next += textRun(f.held[f.next:min(limit, f.start+maxSentence)])
 		}
 		if f.next < limit {
@@ -85,6 +89,22 @@ func (f *Framer) scan() {
 			f.checkGuesses()
 		}
 	}
+}
+
+// Midway reports whether a frame may have begun in the bytes so far.
+func (f *Framer) Midway() bool { return len(f.held) > 0 }
+
+// isStart marks the bytes that a frame begins with.
+var isStart = [256]bool{'$': true, '!': true, 0xB5: true, 0xD3: true, 0xBA: true, 0xA0: true}
+
+// idleRun counts the leading bytes that begin no frame.
+func idleRun(p []byte) int {
+	for i, b := range p {
+		if isStart[b] {
+			return i
+		}
+	}
+	return len(p)
 }
 
 // isText marks the bytes that may stand between a sentence's '$' and '*'.
@@ -135,7 +155,7 @@ func (f *Framer) step(at int) {
 	}
 	if b == '$' || b == '!' {
 		f.start = at
-	} else if b > '~' {
+	} else if isStart[b] {
 		f.guessBinary(at)
 	}
 }
@@ -148,6 +168,7 @@ func (f *Framer) endSummed(end int) {
 	f.bare = 0
 	var sum [1]byte
 	if _, err := hex.Decode(sum[:], f.held[f.star+1:end]); err != nil || sum[0] != gnss.NMEASum(f.held[f.start+1:f.star]) {
+		f.WrongSums++
 		f.abandon(&f.BadSentences)
 		return
 	}
@@ -190,6 +211,11 @@ func (f *Framer) abandon(count *uint64) {
 
 // claim hands on a good frame. Whatever else was under way overlaps it, and so was not a frame.
 func (f *Framer) claim(protocol gnss.Protocol, start, end int) {
+	for _, g := range f.guesses {
+		if g.start < start && g.ubx {
+			f.BadUBX++
+		}
+	}
 	f.skip(start)
 	f.settled = end
 	f.start, f.star = none, none

@@ -6,19 +6,19 @@ import (
 
 	nmea "github.com/adrianmo/go-nmea"
 
-	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader/epoch"
 )
 
 // Motion is a VTG. It has no time of its own.
 type Motion struct {
 	nmea.BaseSentence
-	SpeedMPS, CourseDeg gnss.Optional
+	epoch.Motion
 }
 
 func (m *Motion) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
 	*m = Motion{BaseSentence: s}
 	f := fields(s.Fields)
-	if status, _ := readStatus(nmea.ValidRMC, f.text(8)); status != Valid {
+	if status, _ := readStatus(nmea.ValidRMC, f.text(8)); status != epoch.Valid {
 		return m, nil
 	}
 	knots, kilometres := 4, 6
@@ -35,7 +35,7 @@ func (m *Motion) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
 // Date is a ZDA.
 type Date struct {
 	nmea.BaseSentence
-	TimeOfDay time.Duration // or NoTime
+	TimeOfDay time.Duration // or epoch.NoTime
 	Date      time.Time     // midnight UTC, or zero
 }
 
@@ -52,13 +52,12 @@ func (d *Date) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
 // Deviation is a GST: the receiver's own estimate of its error.
 type Deviation struct {
 	nmea.BaseSentence
-	TimeOfDay   time.Duration // or NoTime
-	HorizontalM float64       // RMS; 0 when it gave none
+	epoch.Deviation
 }
 
 func (d *Deviation) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
 	f := fields(s.Fields)
-	*d = Deviation{BaseSentence: s, TimeOfDay: f.timeOfDay(0)}
+	d.BaseSentence, d.Deviation = s, epoch.Deviation{TimeOfDay: f.timeOfDay(0), VerticalM: f.number(7, 0.0001, 10_000)}
 	// Latitude and longitude, or else the axes of the error ellipse: both pairs give the same sum of squares.
 	for _, i := range [...]int{5, 2} {
 		if a, b := f.number(i, 0, 10_000), f.number(i+1, 0, 10_000); a.Valid && b.Valid {

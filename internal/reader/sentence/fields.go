@@ -9,13 +9,8 @@ import (
 	nmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader/epoch"
 )
-
-// Day is the length of a day. A time of day reaches it only during a leap second.
-const Day = 24 * time.Hour
-
-// NoTime is the time of day of a sentence that has none.
-const NoTime time.Duration = -1
 
 // fields are what follows a sentence's address. Receivers leave trailing ones out, which reads as empty.
 type fields []string
@@ -99,16 +94,16 @@ func (f fields) timeOfDay(i int) time.Duration {
 	clock, decimals, _ := strings.Cut(f.text(i), ".")
 	packed, err := strconv.ParseUint(clock, 10, 32)
 	if err != nil || len(clock) != 6 {
-		return NoTime
+		return epoch.NoTime
 	}
 	hour, minute, second := packed/10000, packed/100%100, packed%100
 	if hour > 23 || minute > 59 || (second > 59 && packed != 235960) {
-		return NoTime
+		return epoch.NoTime
 	}
 	millis, weight := (hour*3600+minute*60+second)*1000, uint64(100)
 	for _, digit := range []byte(decimals) {
 		if digit < '0' || digit > '9' {
-			return NoTime
+			return epoch.NoTime
 		}
 		millis += uint64(digit-'0') * weight
 		weight /= 10

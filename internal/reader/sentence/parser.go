@@ -1,4 +1,4 @@
-// Package sentence turns the NMEA sentences that gnssd uses into values, through go-nmea.
+// Package sentence is the decoder for NMEA. It turns the sentences that gnssd uses into parts of an epoch.
 //
 // go-nmea splits each sentence and dispatches it. The parsers are our own, because the stock ones turn an empty field
 // into 0, accept impossible figures and refuse sentences that real receivers send. Every figure that leaves this
@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	nmea "github.com/adrianmo/go-nmea"
+
+	"github.com/gnssd/gnssd/internal/reader/epoch"
 )
 
 // Kind is a type of sentence, whatever its talker.
@@ -67,10 +69,7 @@ func KindOf(line []byte) Kind {
 // IsSky reports whether k is about satellites.
 func (k Kind) IsSky() bool { return k == GSA || k == GSV }
 
-// Tag is the start of a short field, such as a talker, as a value that may be kept.
-type Tag [2]byte
-
-func tag(text string) (t Tag) {
+func tag(text string) (t epoch.Tag) {
 	copy(t[:], text)
 	return t
 }

@@ -12,6 +12,7 @@ import (
 	nmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader/epoch"
 )
 
 func figures(values ...gnss.Optional) (text string) {
@@ -32,6 +33,17 @@ func day(t time.Time) string {
 	return t.Format(time.DateOnly)
 }
 
+func describePart(s *epoch.Part) string {
+	if s.Status != epoch.Valid {
+		return [...]string{epoch.Void: "void", epoch.Invented: "invented"}[s.Status]
+	}
+	text := fmt.Sprintf("%v %.9f %.9f %v", s.TimeOfDay, s.Lat, s.Lon, s.Quality)
+	if Kind(s.Kind) == RMC {
+		return text + " " + day(s.Date) + figures(s.SpeedMPS, s.CourseDeg)
+	}
+	return text + figures(s.Satellites, s.HDOP, s.AltM, s.GeoidM)
+}
+
 func describe(parsed nmea.Sentence, err error) string {
 	if err != nil {
 		return "error"
@@ -44,14 +56,7 @@ func describe(parsed nmea.Sentence, err error) string {
 	}
 	switch s := parsed.(type) {
 	case *Position:
-		if s.Status != Valid {
-			return [...]string{Void: "void", Invented: "invented"}[s.Status]
-		}
-		text := fmt.Sprintf("%v %.9f %.9f %v", s.TimeOfDay, s.Lat, s.Lon, s.Quality)
-		if s.Kind == RMC {
-			return text + " " + day(s.Date) + figures(s.SpeedMPS, s.CourseDeg)
-		}
-		return text + figures(s.Satellites, s.HDOP, s.AltM, s.GeoidM)
+		return describePart(&s.Part)
 	case *Motion:
 		return "motion" + figures(s.SpeedMPS, s.CourseDeg)
 	case *Date:
@@ -73,6 +78,9 @@ var samples = []struct{ body, want string }{
 	{"GPRMC,235960,A,0030.00,S,00000.00,E,NaN,-90,141325", "24h0m0s -0.500000000 0.000000000 gps - - 270"},
 	{"GPRMC,101500,A,4760.00,N,18000.00,W,Inf,361,300225,,,E", "10h15m0s 48.000000000 -180.000000000 estimated - - -"},
 	{"GPRMC,101500,V,36000.0000,N,72000.0000,E,0.0,,260120,,", "void"},
+	{"GPRMC,101500,D,4712.30,N,00824.60,E,,,140325,,", "10h15m0s 47.205000000 8.410000000 dgps 2025-03-14 - -"},
+	{"GPRMC,101500,D,4712.30,N,00824.60,E,,,140325,,,N", "void"},
+	{"GPRMC,101500,A,-4712.30,S,00824.60,E,,,140325,,", "error"},
 	{"GPRMC,,V,,,,,,,,,,N", "void"},
 	{"GPRMC,101500,A,4712.30,N,00824.60,E,9,45,140325,,,N", "void"},
 	{"GPRMC,101500,A,0000.00,N,00000.00,E,0,0,140325,,", "void"},
@@ -165,9 +173,9 @@ func FuzzFiguresAreInRange(f *testing.F) {
 		if text := describe(parsed, err); strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
 			t.Fatal(text)
 		}
-		if s, ok := parsed.(*Position); ok && s.Status == Valid {
-			if math.Abs(s.Lat) > 90 || math.Abs(s.Lon) > 180 || (s.Lat == 0 && s.Lon == 0) ||
-				s.TimeOfDay < 0 || s.TimeOfDay >= Day+time.Second || s.SpeedMPS.Value < 0 || s.CourseDeg.Value < 0 {
+		if position, ok := parsed.(*Position); ok && position.Part.Status == epoch.Valid {
+			if s := position.Part; math.Abs(s.Lat) > 90 || math.Abs(s.Lon) > 180 || (s.Lat == 0 && s.Lon == 0) ||
+				s.TimeOfDay < 0 || s.TimeOfDay >= epoch.Day+time.Second || s.SpeedMPS.Value < 0 || s.CourseDeg.Value < 0 {
 				t.Fatalf("%+v", s)
 			}
 		}

@@ -1,120 +1,125 @@
 package sentence
 
 import (
+	"cmp"
 	"errors"
 	"strings"
-	"time"
 
 	nmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader/epoch"
 )
 
-// Status says whether a sentence's position may be believed.
-type Status uint8
-
-// The statuses of a position.
-const (
-	Void     Status = iota // the receiver has no position
-	Valid                  // measured, or reckoned from measurements
-	Invented               // entered by hand, or simulated
+// The ways in which a position that is marked valid can be of no use.
+var (
+	errImpossible = errors.New("its time, latitude or longitude is impossible")
+	errSigned     = errors.New("its latitude or longitude has a minus sign")
 )
 
-var errImpossible = errors.New("a position marked valid has an impossible time, latitude or longitude")
+// preciseLatitude is the length of a latitude in ten-millionths of a minute, which is 0.2 mm.
+const preciseLatitude = len("4712.3000000")
 
-// Position is an RMC, GGA, GNS or GLL. Unless it is Valid, it holds only its Kind, Status and TimeOfDay.
-// A side figure that is impossible, such as an altitude of NaN or a 13th month, is absent.
+// Position is an RMC, GGA, GNS or GLL. A side figure that is impossible, such as an altitude of NaN or a 13th month,
+// is absent.
 type Position struct {
 	nmea.BaseSentence
-	Kind      Kind
-	Status    Status
-	Quality   gnss.Quality
-	TimeOfDay time.Duration // or NoTime
-	Lat, Lon  float64
+	Part    epoch.Part
+	untimed bool // void only for want of a time
+}
 
-	Sender              Tag           // RMC: its talker
-	Date                time.Time     // RMC: midnight UTC, or zero
-	SpeedMPS, CourseDeg gnss.Optional // RMC
-
-	AltM, GeoidM, HDOP, Satellites gnss.Optional // GGA and GNS
+func (p *Position) begin(s *nmea.BaseSentence, kind Kind, rank epoch.Rank, timeField int) fields {
+	f := fields(s.Fields)
+	p.Fields, p.untimed, p.Part = s.Fields, false, epoch.Part{}
+	p.Part.Talker, p.Part.Kind, p.Part.Rank, p.Part.TimeOfDay = tag(s.Talker), uint8(kind), rank, f.timeOfDay(timeField)
+	return f
 }
 
 func (p *Position) parseRMC(s nmea.BaseSentence, dates *dates) (nmea.Sentence, error) {
-	f := fields(s.Fields)
-	*p = Position{BaseSentence: s, Kind: RMC, TimeOfDay: f.timeOfDay(0)}
-	p.Status, p.Quality = readStatus(f.text(1), f.text(11))
+	f, part := p.begin(&s, RMC, epoch.Plain, 0), &p.Part
+	part.Status, part.Quality = readStatus(f.text(1), f.text(11))
 	err := p.locate(0, 2)
-	if p.Status == Valid {
-		p.Sender = tag(s.Talker)
-		p.SpeedMPS, p.CourseDeg, p.Date = f.speed(6, knot), f.course(7), dates.read(f.text(8))
+	if part.Status == epoch.Valid {
+		part.Contents |= epoch.HasDate | epoch.HasMotion
+		part.SpeedMPS, part.CourseDeg, part.Date = f.speed(6, knot), f.course(7), dates.read(f.text(8))
 	}
 	return p, err
 }
 
 func (p *Position) parseGLL(s nmea.BaseSentence) (nmea.Sentence, error) {
-	f := fields(s.Fields)
-	*p = Position{BaseSentence: s, Kind: GLL, TimeOfDay: f.timeOfDay(4)}
-	p.Status, p.Quality = readStatus(f.text(5), f.text(6))
+	f := p.begin(&s, GLL, epoch.Bare, 4)
+	p.Part.Status, p.Part.Quality = readStatus(f.text(5), f.text(6))
+	if len(f) == 4 { // the oldest form has neither time nor status
+		p.Part.Status = epoch.Valid
+	}
 	return p, p.locate(4, 0)
 }
 
 func (p *Position) parseGGA(s nmea.BaseSentence) (nmea.Sentence, error) {
-	f := fields(s.Fields)
-	*p = Position{BaseSentence: s, Kind: GGA, TimeOfDay: f.timeOfDay(0)}
+	f := p.begin(&s, GGA, epoch.Full, 0)
 	// The mode letter for each quality digit. 9 is SBAS on NovAtel and Trimble receivers.
 	const modes = "NADPRFEMSD"
 	digit := f.whole(5, len(modes)-1)
-	p.Status, p.Quality = readModes(modes[digit : digit+1])
+	p.Part.Status, p.Part.Quality = readModes(modes[digit : digit+1])
 	return p, p.locateWithHeight(10)
 }
 
 func (p *Position) parseGNS(s nmea.BaseSentence) (nmea.Sentence, error) {
-	f := fields(s.Fields)
-	*p = Position{BaseSentence: s, Kind: GNS, TimeOfDay: f.timeOfDay(0)}
-	p.Status, p.Quality = readModes(f.text(5))
+	f := p.begin(&s, GNS, epoch.Full, 0)
+	p.Part.Status, p.Part.Quality = readModes(f.text(5))
 	return p, p.locateWithHeight(9)
 }
 
 // locateWithHeight reads the fields that GGA and GNS share.
 func (p *Position) locateWithHeight(geoidField int) error {
-	err := p.locate(0, 1)
-	if f := fields(p.Fields); p.Status == Valid {
-		p.Satellites, p.HDOP = f.number(6, 0, 255), f.dop(7)
-		p.AltM, p.GeoidM = f.number(8, -20_000, 2_000_000), f.number(geoidField, -1000, 1000)
+	f, part := fields(p.Fields), &p.Part
+	if err := p.locate(0, 1); part.Status != epoch.Valid {
+		return err
 	}
-	return err
+	part.Contents |= epoch.HasHeight | epoch.HasHDOP
+	part.Satellites, part.HDOP = f.number(6, 0, 255), f.dop(7)
+	part.AltM, part.GeoidM = f.number(8, -20_000, 2_000_000), f.number(geoidField, -1000, 1000)
+	if len(f.text(1)) >= preciseLatitude {
+		part.Contents, part.Rank = part.Contents|epoch.HasMillimetres, epoch.Precise
+	}
+	return nil
 }
 
 func (f fields) dop(i int) gnss.Optional { return f.number(i, 0, 10_000) }
 
 // locate reads the coordinates of a sentence marked valid. Those of others are often placeholders out of range.
 func (p *Position) locate(timeField, latField int) error {
-	if p.Status != Valid {
+	f, part := fields(p.Fields), &p.Part
+	if part.Status != epoch.Valid {
 		return nil
 	}
-	f := fields(p.Fields)
 	lat, latOK := f.angle(latField, 90, nmea.North, nmea.South)
 	lon, lonOK := f.angle(latField+2, 180, nmea.East, nmea.West)
-	timed := p.TimeOfDay != NoTime
-	if timed && latOK && lonOK && (lat != 0 || lon != 0) {
-		p.Lat, p.Lon = lat, lon
+	timed, placed := part.TimeOfDay != epoch.NoTime, latOK && lonOK && (lat != 0 || lon != 0)
+	if timed && placed {
+		part.Lat, part.Lon, part.Contents = lat, lon, epoch.HasPosition
 		return nil
 	}
-	p.Status = Void
-	if (!timed && f.text(timeField) != "") || (!latOK && f.text(latField) != "") || (!lonOK && f.text(latField+2) != "") {
+	part.Status, p.untimed = epoch.Void, placed
+	switch latText, lonText := f.text(latField), f.text(latField+2); {
+	case strings.HasPrefix(latText, "-") || strings.HasPrefix(lonText, "-"):
+		return errSigned
+	case (!timed && f.text(timeField) != "") || (!latOK && latText != "") || (!lonOK && lonText != ""):
 		return errImpossible
 	}
 	return nil
 }
 
 // readStatus combines the status letter of an RMC or GLL with the mode letter that NMEA 2.3 added.
-func readStatus(letter, mode string) (Status, gnss.Quality) {
-	if mode == "" {
-		mode = "A"
-	}
-	status, quality := readModes(mode)
-	if status == Valid && letter != nmea.ValidRMC {
-		return Void, quality
+func readStatus(letter, mode string) (epoch.Status, gnss.Quality) {
+	status, quality := readModes(cmp.Or(mode, "A"))
+	switch {
+	case status != epoch.Valid || letter == nmea.ValidRMC:
+		return status, quality
+	case letter != "D": // which some receivers write for a differential fix
+		return epoch.Void, quality
+	case quality == gnss.QualityGPS:
+		return status, gnss.QualityDGPS
 	}
 	return status, quality
 }
@@ -129,14 +134,14 @@ var validModes = [...]struct {
 }
 
 // readModes takes the best of a sentence's mode letters: GNS has one for each constellation.
-func readModes(letters string) (Status, gnss.Quality) {
+func readModes(letters string) (epoch.Status, gnss.Quality) {
 	for _, mode := range validModes {
 		if strings.IndexByte(letters, mode.letter) >= 0 {
-			return Valid, mode.quality
+			return epoch.Valid, mode.quality
 		}
 	}
 	if strings.ContainsAny(letters, "MS") {
-		return Invented, gnss.QualityGPS
+		return epoch.Invented, gnss.QualityGPS
 	}
-	return Void, gnss.QualityGPS
+	return epoch.Void, gnss.QualityGPS
 }

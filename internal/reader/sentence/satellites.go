@@ -4,6 +4,7 @@ import (
 	nmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader/epoch"
 )
 
 const maxPRN = 999
@@ -11,13 +12,16 @@ const maxPRN = 999
 // InUse is a GSA.
 type InUse struct {
 	nmea.BaseSentence
-	Satellites       []gnss.Satellite // System and PRN only
-	PDOP, HDOP, VDOP gnss.Optional
+	epoch.InUse
+	Mode gnss.Mode
 }
 
 func (u *InUse) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
-	*u = InUse{BaseSentence: s, Satellites: u.Satellites[:0]}
 	f := fields(s.Fields)
+	u.BaseSentence, u.Satellites, u.Mode = s, u.Satellites[:0], gnss.ModeUnknown
+	if mode := gnss.Mode(f.whole(1, int(gnss.Mode3D))); mode >= gnss.Mode2D {
+		u.Mode = mode
+	}
 	// Twelve slots are usual but not universal, so count from the end: three DOPs, then since NMEA 4.10 a system.
 	dops, systemID := max(len(f)-3, 2), ""
 	if len(f) >= 18 && len(f[len(f)-1]) == 1 {
@@ -35,22 +39,17 @@ func (u *InUse) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
 // InView is a GSV: one page of a list of satellites.
 type InView struct {
 	nmea.BaseSentence
-	List        List
-	Page, Pages int
-	Satellites  []gnss.Satellite
+	epoch.InView
 }
 
-// List names one of a cycle's lists: there is one for each constellation and signal.
-type List struct{ Talker, SignalID, SystemID Tag }
-
 func (v *InView) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
-	*v = InView{BaseSentence: s, Satellites: v.Satellites[:0]}
+	v.BaseSentence, v.Satellites = s, v.Satellites[:0]
 	f := fields(s.Fields)
 	v.Pages, v.Page = f.whole(0, 99), f.whole(1, 99)
 	// Four fields a satellite; then a signal since NMEA 4.10, and on Quectel's PQGSV a system.
 	end := len(f) - max(len(f)-3, 0)%4
 	systemID := f.text(end + 1)
-	v.List = List{Talker: tag(s.Talker), SignalID: tag(f.text(end)), SystemID: tag(systemID)}
+	v.List = epoch.List{Talker: tag(s.Talker), SignalID: tag(f.text(end)), SystemID: tag(systemID)}
 	for i := 3; i < end; i += 4 {
 		if prn := f.whole(i, maxPRN); prn != 0 {
 			v.Satellites = append(v.Satellites, gnss.Satellite{

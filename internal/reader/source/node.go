@@ -94,7 +94,7 @@ func explain(path string, err error) error {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENXIO), errors.Is(err, unix.EIO):
 		return fmt.Errorf("no device at %s: plug the receiver in, or run `gnssd devices` to find its name", path)
 	case errors.Is(err, unix.ENOTTY):
-		return fmt.Errorf("%s is not a serial port: `gnssd devices` lists those, and `gnssd replay` reads a recording", path)
+		return fmt.Errorf("%s is not a serial port, a GNSS device or a FIFO: `gnssd devices` lists the ports, and `gnssd replay` reads a recording", path)
 	case errors.Is(err, unix.EPERM):
 		return fmt.Errorf("%s is not permitted to this service: allow it with DeviceAllow= in the unit, or pass it to the container", path)
 	case errors.Is(err, unix.EACCES):
@@ -120,5 +120,5 @@ func holderOf(path string) string {
 			}
 		}
 	}
-	return "another program, often gpsd or ModemManager (`sudo fuser -v` names it)"
+	return "another program, often gpsd or ModemManager (`sudo gnssd devices` names it)"
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const closeTimeout, drainStep = 600 * time.Millisecond, 5 * time.Millisecond
+const drainStep = 5 * time.Millisecond
 
 // Serial is an open serial port.
 //
@@ -32,19 +32,11 @@ type Serial struct {
 	writers sync.RWMutex // keeps fd open while a write uses it
 }
 
-func openSerial(path string, baud int) (*Serial, error) {
-	// Looking first keeps us from opening what is not a device, which may itself have effects.
-	node, err := nodeAt(path)
-	if err != nil {
-		return nil, err
-	}
-	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
+func newSerial(path string, node node, fd, baud int) (Source, error) {
 	s := &Serial{path: path, node: node, fd: fd}
 	s.output.send = s.send
-	if err = s.claim(); err == nil {
+	err := s.claim()
+	if err == nil {
 		err = s.SetBaud(baud)
 	}
 	if err == nil {
@@ -59,9 +51,6 @@ func openSerial(path string, baud int) (*Serial, error) {
 
 // claim fails if another program has asked for the port to itself, which the kernel does not enforce against root.
 func (s *Serial) claim() error {
-	if _, err := unix.IoctlGetTermios(s.fd, unix.TCGETS); err != nil {
-		return err
-	}
 	if err := unix.Flock(s.fd, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		return unix.EBUSY
 	}
@@ -173,12 +162,10 @@ func (s *Serial) drain(most int, deadline time.Time) bool {
 func (s *Serial) Interrupt() { s.waiter.interrupt() }
 
 // Close implements Source. The kernel's close waits up to 30 s for unsent bytes, so those that do not leave soon are
-// discarded. Some drivers cannot discard them; their close is left to finish by itself, or to end with the process.
+// discarded. Some drivers cannot discard them.
 func (s *Serial) Close() {
 	s.closed.Store(true)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	closeSoon(func() {
 		s.writers.Lock()
 		defer s.writers.Unlock()
 		s.waiter.close()
@@ -187,17 +174,19 @@ func (s *Serial) Close() {
 		}
 		_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0)
 		_ = unix.Close(s.fd)
-	}()
-	select {
-	case <-done:
-	case <-time.After(closeTimeout):
-	}
+	})
 }
 
 // Moved reports whether the path has come to name another device, as a link in /dev/serial/by-id can.
 func (s *Serial) Moved() bool {
 	now, err := nodeAt(s.path)
 	return err == nil && now.device != s.node.device
+}
+
+// HasBaud is false for USB CDC, which runs at the speed of USB whatever it is set to.
+func (s *Serial) HasBaud() bool {
+	const ttyACM = 166
+	return unix.Major(s.node.device) != ttyACM
 }
 
 // Rivals names the other programs that have the port open, as far as /proc shows them to this user.

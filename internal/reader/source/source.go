@@ -1,4 +1,4 @@
-// Package source opens the places that a receiver's bytes come from: a serial port, TCP, UDP or a gpsd.
+// Package source opens the places that a receiver's bytes come from: a serial port or other device, a FIFO, TCP, UDP or a gpsd.
 //
 // Its errors name the cause and the cure, and stay the same from one attempt to the next. No child process inherits
 // its descriptors. It does not look at the bytes.
@@ -90,7 +90,10 @@ func Parse(device string) (*Address, error) {
 	return a, nil
 }
 
-// Open opens the source. baud is for a Port, for which it returns a *Serial.
+// Writable reports whether the source can carry anything to the receiver.
+func (a *Address) Writable() bool { return a.Kind == TCP || (a.Kind == Port && !isFIFO(a.path)) }
+
+// Open opens the source. baud is for a serial port, for which it returns a *Serial.
 func (a *Address) Open(ctx context.Context, baud int) (Source, error) {
 	switch a.Kind {
 	case Port:
@@ -103,7 +106,7 @@ func (a *Address) Open(ctx context.Context, baud int) (Source, error) {
 }
 
 func (a *Address) openPort(baud int) (Source, error) {
-	port, err := openSerial(a.path, baud)
+	port, err := openDevice(a.path, baud)
 	if errors.Is(err, syscall.EBUSY) {
 		if a.busy == nil || time.Since(a.busyAt) > time.Minute {
 			a.busy, a.busyAt = explain(a.path, err), time.Now()

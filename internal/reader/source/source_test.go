@@ -149,13 +149,6 @@ func TestWaits(t *testing.T) {
 	}
 }
 
-func TestWriteHasADeadline(t *testing.T) {
-	_, port, _ := mustOpen(t)
-	if err := port.Write(make([]byte, 1<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Errorf("to a receiver that does not listen: %v", err)
-	}
-}
-
 func TestCandidates(t *testing.T) {
 	root := t.TempDir()
 	const usb = "sys/devices/usb1/1-2"

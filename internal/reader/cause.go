@@ -1,0 +1,146 @@
+package reader
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/gnss"
+)
+
+// counter is something that a Decoder counts.
+type counter int
+
+const (
+	bytesRead counter = iota
+	noiseBytes
+	sentences
+	binaryFrames
+	ubxFrames
+	badSentences
+	wrongSums // those of badSentences that were whole
+	badUBX
+	oversized
+	overflows
+
+	fixes
+	missedEpochs
+	strayEpochs
+
+	voids
+	rejected // those of voids that had a position
+	unjudged
+	untimed
+	invented
+	signed
+	impossible
+
+	counters
+)
+
+// tally is what a Decoder has counted up to some moment, or between two.
+type tally [counters]uint64
+
+func (d *Decoder) tally() tally {
+	f, n, u, e := &d.framer.Counts, &d.nmea.Counts, &d.ubx.Counts, d.epochs.Counts()
+	return tally{
+		bytesRead: d.bytes, noiseBytes: f.NoiseBytes, sentences: f.Sentences, binaryFrames: f.BinaryFrames, ubxFrames: u.Frames,
+		badSentences: f.BadSentences, wrongSums: f.WrongSums, badUBX: f.BadUBX, oversized: f.Oversized,
+		overflows: n.Overflows + u.Overflows,
+		fixes:     e.Fixes, missedEpochs: e.Missed, strayEpochs: e.Strays,
+		voids: n.Void + u.Void, rejected: u.Rejected, unjudged: u.Unjudged, untimed: n.Untimed + u.Untimed,
+		invented: n.Invented, signed: n.Signed, impossible: n.Impossible,
+	}
+}
+
+func (t *tally) since(earlier *tally) *tally {
+	span := *t
+	for i := range span {
+		span[i] -= earlier[i]
+	}
+	return &span
+}
+
+// messages counts the good frames of the protocols that gnssd reads.
+func (t *tally) messages() uint64 { return t[sentences] + t[ubxFrames] }
+
+func (t *tally) damaged() uint64 { return t[badSentences] + t[badUBX] }
+
+// positionless counts the messages that should have given a position, and did not.
+func (t *tally) positionless() uint64 {
+	return t[voids] + t[untimed] + t[invented] + t[signed] + t[impossible] + t[unjudged]
+}
+
+func (t *tally) count(r *figures.Receiver) {
+	unusable := t[signed] + t[impossible]
+	r.Fixes, r.MissedEpochs, r.StrayEpochs = t[fixes], t[missedEpochs], t[strayEpochs]
+	r.Sentences, r.BadSentences = t[sentences]-unusable, t[badSentences]+unusable
+	r.Oversized, r.NoiseBytes, r.BinaryFrames = t[oversized], t[noiseBytes], t[binaryFrames]
+}
+
+// causes words why good messages give no fix. The first that is among them counts.
+var causes = [...]struct {
+	counter
+	text string
+}{
+	{invented, "the receiver is in manual or simulator mode, so its position is not a measured one: switch that mode off"},
+	{signed, "latitude or longitude is signed, where NMEA has only N, S, E and W: correct the program that writes the sentences"},
+	{impossible, "positions marked valid have an impossible time, latitude or longitude: correct the program that writes the sentences"},
+	{untimed, "the positions come with no time: turn on the receiver's RMC or GGA, or for UBX its NAV-PVT"},
+	{unjudged, "no UBX message says whether the positions are valid: turn on the receiver's NAV-PVT or NAV-STATUS"},
+	{rejected, "the receiver's position is outside its own accuracy limits (no fix-OK flag): give its antenna a clear view of the sky"},
+}
+
+// whyNoFix names the cause of a span without a fix. foreign is the binary protocol heard in it, if any.
+func whyNoFix(t *tally, foreign string) string {
+	if t.messages() == 0 {
+		if t[bytesRead] == 0 {
+			return "it is empty"
+		}
+		return cmp.Or(whyUnreadable(t, foreign), "it holds neither NMEA nor UBX; check the baud that it was recorded at")
+	}
+	for _, c := range causes {
+		// A receiver without a position may send one odd sentence among many that are void.
+		if t[c.counter] > t[voids]/4 {
+			return c.text
+		}
+	}
+	switch damage := whyDamaged(t); {
+	case damage != "":
+		return damage
+	case t[voids] > 0:
+		return "the receiver has no position: give its antenna a clear view of the sky"
+	case t[strayEpochs] > 0:
+		return "the receiver's time has stepped, and gnssd is waiting to see whether that lasts"
+	}
+	return "no message has a position with a new time: turn on the receiver's RMC or GGA, or for UBX its NAV-PVT"
+}
+
+// whyUnreadable names the cause of a span without a good message, if its bytes show one.
+func whyUnreadable(t *tally, foreign string) string {
+	switch foreign {
+	case "":
+		return whyDamaged(t)
+	case gnss.RTCM3.String():
+		return "the receiver sends only RTCM3, which is corrections and not positions: turn on its NMEA output"
+	}
+	return fmt.Sprintf("the receiver sends only binary %s: switch it back to NMEA with its maker's tool or "+
+		"`gpsctl -f -n DEVICE`, or read it through gpsd with gpsd://", foreign)
+}
+
+const lowBaudCure = "raise its baud, lower its rate or turn off GSV"
+
+// whyDamaged is empty unless the receiver says that it is dropping output, or a tenth of its messages are damaged.
+func whyDamaged(t *tally) string {
+	const few = 4 // a stream is cut where it begins and ends, and may take some lines to show that it has no checksums
+	switch damaged := t.damaged(); {
+	case t[overflows] > 0:
+		return "the baud is too low for what the receiver sends, and it says that it drops messages: " + lowBaudCure
+	case damaged*10 < damaged+t.messages() || (damaged <= few && t.messages() > 0) || damaged == 0:
+		return ""
+	case t[wrongSums]*2 > damaged:
+		return "sentences have bad checksums: check the cable and its ground, or the program that writes them; " +
+			"if the baud is too low for what the receiver sends, " + lowBaudCure
+	}
+	return "messages are cut short or lack their checksums: if the baud is too low for what the receiver sends, " + lowBaudCure
+}

@@ -1,0 +1,88 @@
+package sentence
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader/epoch"
+)
+
+// Counts says why sentences with a good checksum gave no position.
+type Counts struct {
+	Void       uint64 // the receiver had none
+	Untimed    uint64
+	Invented   uint64
+	Signed     uint64
+	Impossible uint64
+	Overflows  uint64 // notices that the receiver is dropping output which the line cannot carry
+}
+
+// Decoder gives what sentences say to an assembler and a sky.
+type Decoder struct {
+	Counts
+
+	parser *Parser
+	epochs *epoch.Assembler
+	sky    *epoch.Sky
+}
+
+// NewDecoder returns a Decoder that has seen nothing.
+func NewDecoder(epochs *epoch.Assembler, sky *epoch.Sky) *Decoder {
+	return &Decoder{parser: NewParser(), epochs: epochs, sky: sky}
+}
+
+// Decode takes a sentence whose checksum has been verified, and the times at which its first and last bytes were read.
+func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
+	switch kind := KindOf(line); {
+	case kind == Other:
+		if bytes.Contains(line, []byte(",txbuf alloc")) { // u-blox's
+			d.Overflows++
+		}
+		return
+	case kind.IsSky() && !d.sky.Wanted():
+		d.sky.Forget()
+		return
+	}
+	parsed, err := d.parser.Parse(line)
+	if err != nil {
+		if errors.Is(err, errSigned) {
+			d.Signed++
+		} else {
+			d.Impossible++
+		}
+		return
+	}
+	switch s := parsed.(type) {
+	case *Position:
+		d.count(s)
+		s.Part.Arrived, s.Part.Read = arrived, read
+		d.epochs.Take(&s.Part)
+	case *Motion:
+		d.epochs.Motion(&s.Motion, read)
+	case *Date:
+		d.epochs.Date(s.Date, s.TimeOfDay)
+	case *Deviation:
+		d.epochs.Deviation(s.Deviation)
+	case *InUse:
+		// The GSA of a constellation that is not in use may say that there is no fix.
+		if s.Mode != gnss.ModeUnknown && len(s.Satellites) > 0 {
+			d.epochs.Geometry(s.Mode, s.VDOP)
+		}
+		d.sky.InUse(&s.InUse)
+	case *InView:
+		d.sky.InView(&s.InView)
+	}
+}
+
+func (d *Decoder) count(p *Position) {
+	switch {
+	case p.untimed:
+		d.Untimed++
+	case p.Part.Status == epoch.Invented:
+		d.Invented++
+	case p.Part.Status == epoch.Void:
+		d.Void++
+	}
+}
