@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// benchmarkRead times reading a grid of features, without the index.
+// benchmarkRead times reading and indexing a grid of features.
 func benchmarkRead(b *testing.B, count int, properties string, geometry func(lon, lat float64) string) {
 	features := make([]string, count)
 	for i := range features {
@@ -17,7 +17,7 @@ func benchmarkRead(b *testing.B, count int, properties string, geometry func(lon
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		_, err := parseWithin(b, "a.json", text, size{maxFeatures, maxVertices})
+		_, err := Parse("a.json", text)
 		must(b, err)
 	}
 }
@@ -26,7 +26,7 @@ func ringAround(lon, lat float64, corners int) string {
 	positions := make([]string, corners+1)
 	for i := range positions {
 		sin, cos := math.Sincos(2 * math.Pi * float64(i%corners) / float64(corners))
-		positions[i] = fmt.Sprintf("[%v, %v]", lon+cos/3000, lat+sin/3000)
+		positions[i] = fmt.Sprintf("[%.7f,%.7f]", lon+cos/3000, lat+sin/3000)
 	}
 	return "[" + strings.Join(positions, ", ") + "]"
 }

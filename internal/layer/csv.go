@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/paulmach/orb"
+	"github.com/paulmach/orb/planar"
 )
 
 var errEncoding = errors.New(`it is not in UTF-8; save the sheet as "CSV UTF-8"`)
@@ -51,6 +52,7 @@ type table struct {
 	separator  rune
 	headerLine int
 	text       *bufio.Reader // from the line after the header
+	sum        orb.Point     // of the positions so far
 }
 
 func (t *table) addRow(row []string, b *builder) error {
@@ -88,7 +90,7 @@ func (t *table) addRow(row []string, b *builder) error {
 			text, f.fault = t.withDecimalPoint(column, text, cell(t.lat)+cell(t.lon))
 		}
 		if column == t.radius && text != "" && f.fault == nil && len(f.pins)+len(f.lines) > 0 {
-			f.radiusM, f.fault = parseMetres(t.titles[column], text, strconv.Quote(text), minRadiusM, maxRadiusM)
+			f.radiusM, f.fault = parseMetres(t.titles[column], text, strconv.Quote(row[column]), minRadiusM, maxRadiusM)
 		}
 		members.add(t.titles[column], text)
 	}
@@ -119,10 +121,16 @@ func (t *table) place(f *feature, cell func(int) string, verticesLeft int) error
 	if math.Abs(lat) > 90 && math.Abs(lat) <= 180 && math.Abs(lon) <= 90 {
 		return fmt.Errorf("%.40q is %g, which is beyond the pole; swap the titles of the two columns", t.titles[t.lat], lat)
 	}
+	if t.sum != (orb.Point{}) && planar.Distance(t.sum, orb.Point{lon, lat}) < 1e-3 && totalRow.MatchString(f.name) {
+		return errors.New("it adds up the rows above it, and is no place; remove it")
+	}
+	t.sum = orb.Point{t.sum.Lon() + lon, t.sum.Lat() + lat}
 	point := []orb.Point{{lon, lat}}
 	f.addPins(point, 0, nil)
 	return checkPositions(point)
 }
+
+var totalRow = regexp.MustCompile(`(?i)total|sum|gesamt|ergebnis|итог|合計|合计`)
 
 var degreeSpellings = strings.NewReplacer(",", ".", "°", "", "º", "", "−", "-")
 

@@ -42,6 +42,7 @@ func TestCSVRefusals(t *testing.T) {
 	const top = "Sites\nname,lat,lon,radius_m\n\n"
 	for text, want := range map[string]string{
 		top + "shed,1,east,5":                      `line 4: zone "shed": "lon" is "east"`,
+		top + "a,1,2,5\nb,3,4,5\nTotal,4,6,10":     "line 6: zone \"Total\": it adds up",
 		top + "shed,,,5":                           `line 4: zone "shed": "lat" is ""`,
 		top + "shed,52°31,1,5":                     "decimal degrees",
 		top + "shed,52.516.300,1,5":                "decimal degrees",

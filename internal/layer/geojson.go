@@ -29,6 +29,7 @@ type geojsonReader struct {
 type object struct {
 	kind        string
 	hasFeatures bool
+	isEsri      bool
 	coordinates []byte
 	extentM     float64
 	extentFault error
@@ -110,6 +111,8 @@ func (r *geojsonReader) object(o *object) error {
 			o.coordinates, r.spare = append(r.spare[:0], value...), nil
 		case "extent":
 			o.extentM, o.extentFault = circleExtent(value)
+		case "attributes":
+			o.isEsri = true
 		case "crs":
 			return checkCRS(value)
 		}
@@ -128,8 +131,10 @@ func (r *geojsonReader) feature() error {
 	if err != nil {
 		return err
 	}
-	if o.kind != "Feature" {
-		o.fault = convertible{fault: `it lacks the "type": "Feature" of GeoJSON`}
+	if o.isEsri && o.kind == "" {
+		o.fault = convertible{fault: "it is in Esri's JSON, not GeoJSON"}
+	} else if o.kind != "Feature" {
+		o.fault = errors.New(`it is not a GeoJSON feature; give it "type": "Feature"`)
 	}
 	return r.builder.add(&o.feature)
 }
@@ -229,7 +234,7 @@ func explainSyntax(err *jsontext.SyntacticError, text io.Reader) error {
 	if errors.Is(err, jsontext.ErrDuplicateName) {
 		return fmt.Errorf("line %d: %.40q stands twice in one object; remove one", line, err.JSONPointer.LastToken())
 	}
-	return fmt.Errorf("line %d: %w; save it as JSON in UTF-8", line, err.Err)
+	return fmt.Errorf("line %d: %w; mend it, or save it again as JSON in UTF-8", line, err.Err)
 }
 
 type lineCounter int

@@ -20,10 +20,17 @@ func (t *quadtree) eachRun(b orb.Bound, visit func(run) bool) {
 	var u unitBox
 	u.west, u.south = t.units(vertex(b.Min))
 	u.east, u.north = t.units(vertex(b.Max))
-	if x, y := u.west>>t.gridShift, u.south>>t.gridShift; x == u.east>>t.gridShift && y == u.north>>t.gridShift {
-		t.walk(t.grid[y*t.gridWidth+x], x<<t.gridShift, y<<t.gridShift, 1<<t.gridShift, u, visit)
-	} else {
-		t.walk(t.root, 0, 0, 1<<unitBits, u, visit)
+	shift := t.gridShift
+	west, south := u.west>>shift, u.south>>shift
+	for y := south; y <= u.north>>shift; y++ {
+		for x := west; x <= u.east>>shift; x++ {
+			i := y*t.gridWidth + x
+			c := t.grid[i]
+			isRepeat := x > west && c == t.grid[i-1] || y > south && c == t.grid[i-t.gridWidth] // a leaf wider than the grid's cells
+			if c != emptyCell && !isRepeat && !t.walk(c, x<<shift, y<<shift, 1<<shift, u, visit) {
+				return
+			}
+		}
 	}
 }
 

@@ -58,6 +58,7 @@ func (s square) isNorth(p orb.Point) uint8 { return bit(p[1] > s.centre.y) }
 type builder struct {
 	*quadtree
 	ctx       context.Context
+	parts     []part
 	leafEdges int
 	stack     []run // the runs of the cells being split, and of their quadrants
 }
@@ -72,13 +73,13 @@ func newQuadtree(ctx context.Context, s *shapes, names []string, leafEdges int) 
 
 	// About what an ordinary layer needs. Growing from nothing would leave five times that as garbage.
 	t.nodes = make([][4]cell, 0, t.edges()/leafEdges)
-	t.runs = make([]run, 0, 3*cap(t.nodes))
+	t.runs = make([]packedRun, 0, 4*cap(t.nodes))
 	runs := s.runs()
-	b := builder{quadtree: t, ctx: ctx, leafEdges: leafEdges, stack: make([]run, 0, 3*len(runs))}
+	b := builder{quadtree: t, ctx: ctx, parts: s.parts, leafEdges: leafEdges, stack: make([]run, 0, 3*len(runs))}
 	whole := square{point{t.bound.Min[0] + width/2, t.bound.Min[1] + width/2}, width / 2}
-	t.root = b.build(b.clip(runs, whole), whole, float64(roomPerEdge*t.edges()+spareRoom))
-	t.nodes, t.runs = slices.Clone(t.nodes), slices.Clone(t.runs) // without the room that went unused
-	t.fillGrid()
+	root := b.build(b.clip(runs, whole), whole, float64(roomPerEdge*t.edges()+spareRoom))
+	t.runs = slices.Clone(t.runs) // without the room that went unused
+	t.fillGrid(root)
 	return t
 }
 
@@ -148,8 +149,10 @@ func (b *builder) leaf(runs []run) cell {
 		return newCell(featureCell, int(runs[0].feature))
 	}
 	place := len(b.runs)
-	b.runs = append(b.runs, runs...)
-	b.runs[len(b.runs)-1].flags |= endsLeaf
+	runs[len(runs)-1].flags |= endsLeaf
+	for _, r := range runs {
+		b.runs = append(b.runs, r.pack())
+	}
 	return newCell(leafCell, place)
 }
 
@@ -205,6 +208,17 @@ func (b *builder) clipCircle(r run, s square) uint8 {
 // clipRun pushes the stretches of r that touch s. It returns the parity by which they differ from r as a whole,
 // which is the same all over s and so is measured at its centre.
 func (b *builder) clipRun(r run, s square) uint8 {
+	if r.wholeOf > 0 { // high in the tree most rings lie on one side of a border, and their boxes tell
+		box := b.parts[r.wholeOf-1].roughBound()
+		low, high := s.outcode(vertex(box.Min)), s.outcode(vertex(box.Max))
+		if low&high != 0 {
+			return r.flags & oddBeyond
+		}
+		if low|high == 0 {
+			b.stack = append(b.stack, run{feature: r.feature, first: r.first, edges: r.edges, wholeOf: r.wholeOf})
+			return r.flags & oddBeyond
+		}
+	}
 	chain := r.chain(b.vertices)
 	odd := r.beyond(s.isNorth(chain[0]), s.isNorth(chain[r.edges]))
 	keep := func(from, to int) {
@@ -242,8 +256,8 @@ func (s square) missesLine(p, q point) bool {
 	return math.Abs(dx*(s.centre.y-p.y)-dy*(s.centre.x-p.x)) > (s.half+slack)*(math.Abs(dx)+math.Abs(dy))
 }
 
-// fillGrid makes a grid of about as many cells as the tree has.
-func (t *quadtree) fillGrid() {
+// fillGrid makes a grid of about as many cells as the tree has, and drops the nodes that it stands for.
+func (t *quadtree) fillGrid(root cell) {
 	east, north := t.units(vertex(t.bound.Max))
 	t.gridShift = unitBits
 	size := func(shift uint8) int { return int(east>>shift+1) * int(north>>shift+1) }
@@ -252,12 +266,26 @@ func (t *quadtree) fillGrid() {
 	}
 	t.gridWidth = east>>t.gridShift + 1
 	t.grid = make([]cell, size(t.gridShift))
+	var below [][4]cell
+	var keep func(c cell) cell
+	keep = func(c cell) cell {
+		if c.kind() != nodeCell {
+			return c
+		}
+		node := t.nodes[c.place()]
+		for i := range node {
+			node[i] = keep(node[i])
+		}
+		below = append(below, node)
+		return newCell(nodeCell, len(below)-1)
+	}
 	for i := range t.grid {
 		x, y := uint32(i)%t.gridWidth, uint32(i)/t.gridWidth
-		c := t.root
+		c := root
 		for level := unitBits - int(t.gridShift) - 1; level >= 0 && c.kind() == nodeCell; level-- {
 			c = t.nodes[c.place()][y>>level&1<<1|x>>level&1]
 		}
-		t.grid[i] = c
+		t.grid[i] = keep(c)
 	}
+	t.nodes = slices.Clone(below)
 }

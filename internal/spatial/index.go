@@ -34,7 +34,7 @@ type Index struct {
 const (
 	exactLeafEdges = 4
 	// Once the shapes outgrow the processor's caches, a further level of the tree costs more than the edges it saves.
-	largeLeafEdges = 24
+	largeLeafEdges = 7
 	largeVertices  = 500_000
 	boxLeafEdges   = 32
 )

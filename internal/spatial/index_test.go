@@ -160,7 +160,7 @@ func TestNoZones(t *testing.T) {
 }
 
 func TestRingLongerThanARun(t *testing.T) {
-	ix := indexOf(t, zoneOf("disc", orb.Polygon{blob(rand.New(rand.NewPCG(1, 1)), orb.Point{}, 1, 1, 2*math.MaxUint16+9)}))
+	ix := indexOf(t, zoneOf("disc", orb.Polygon{blob(rand.New(rand.NewPCG(1, 1)), orb.Point{}, 1, 1, 20*maxRunEdges+9)}))
 	for _, p := range pointsIn(ix.exact.bound, 5000) {
 		if got, want := len(ix.exact.holders(nil, p)) == 1, math.Hypot(p.x, p.y) < 1; got != want {
 			t.Fatalf("%v: inside is %v", p, got)
@@ -220,7 +220,11 @@ func TestHardLayersStayWithinTheirRoomAndExact(t *testing.T) {
 		ix := indexOf(t, zones...)
 		for _, tree := range []*quadtree{ix.exact, ix.envelopes()} {
 			room := roomPerEdge*len(tree.vertices) + spareRoom
-			if used, edges := len(tree.runs)+len(tree.nodes), countEdges(tree.runs); used > room || edges > edgesPerRoom*room {
+			edges := 0
+			for _, r := range tree.runs {
+				edges += int(r.unpack().edges)
+			}
+			if used := len(tree.runs) + len(tree.nodes); used > room || edges > edgesPerRoom*room {
 				t.Errorf("%s: %d runs and nodes with %d edges, and room for %d", layer.name, used, edges, room)
 			}
 		}

@@ -1,6 +1,7 @@
 package spatial
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -60,6 +61,9 @@ func layOut(features []Zone) (*shapes, error) {
 			}
 			circles++
 		}
+	}
+	if vertices+4*circles >= 1<<(firstBits-1) || len(features) >= 1<<featureBits {
+		return nil, errors.New("the zones are too many to index")
 	}
 	s := &shapes{
 		parts: make([]part, 0, polygons+circles), rings: make([]uint32, 1, rings+1),
@@ -143,14 +147,17 @@ func (s *shapes) exactBound(p *part) orb.Bound {
 // runs returns every ring and circle whole.
 func (s *shapes) runs() []run {
 	runs := make([]run, 0, len(s.rings)+len(s.circles))
-	for _, p := range s.parts {
+	for place, p := range s.parts {
 		if p.rings == 0 {
 			runs = append(runs, run{feature: p.feature, first: p.first, edges: 1, flags: isCircle})
 		}
 		for i := range p.rings {
 			last := s.rings[p.first+i+1] - 1
-			for first := s.rings[p.first+i]; first < last; first += math.MaxUint16 {
-				runs = append(runs, run{feature: p.feature, first: first, edges: uint16(min(last-first, math.MaxUint16))})
+			for first := s.rings[p.first+i]; first < last; first += maxRunEdges {
+				runs = append(runs, run{feature: p.feature, first: first, edges: uint16(min(last-first, maxRunEdges))})
+			}
+			if r := &runs[len(runs)-1]; r.first == s.rings[p.first+i] {
+				r.wholeOf = uint32(place) + 1
 			}
 		}
 		runs[len(runs)-1].flags |= endsPolygon

@@ -18,15 +18,13 @@ type quadtree struct {
 	bound orb.Bound // of the polygons, within the world; its south-west corner is the square's
 	scale float64   // units to a degree; the square is 1<<unitBits units wide
 
-	root  cell
-	nodes [][4]cell // south-west, south-east, north-west, north-east
-
-	// The top levels again, as a table, so that most queries start at or near their leaf.
+	// The top levels of the tree are a table, so that most queries start at or near their leaf.
 	grid      []cell
 	gridWidth uint32
 	gridShift uint8 // a cell of the grid is 1<<gridShift units wide
 
-	runs     []run
+	nodes    [][4]cell // south-west, south-east, north-west, north-east
+	runs     []packedRun
 	vertices []orb.Point
 	circles  []circle
 	names    []string // of each feature's zone
@@ -55,6 +53,33 @@ type run struct {
 	first   uint32 // vertex, or the circle
 	edges   uint16
 	flags   uint8
+	wholeOf uint32 // while the tree is built: if it is a whole ring, its part's place plus one
+}
+
+// packedRun is a run as a leaf keeps it. Leaves are most of the tree, and a query waits on memory more than it computes.
+type packedRun uint64
+
+// The bits of a packedRun. They hold several times what the limits of a layer allow.
+const (
+	flagBits    = 6
+	edgeBits    = 9
+	featureBits = 23
+	firstBits   = 64 - flagBits - edgeBits - featureBits
+
+	maxRunEdges = 1<<edgeBits - 1
+)
+
+func (r run) pack() packedRun {
+	return ((packedRun(r.first)<<featureBits|packedRun(r.feature))<<edgeBits|packedRun(r.edges))<<flagBits | packedRun(r.flags)
+}
+
+func (p packedRun) unpack() run {
+	return run{
+		first:   uint32(p >> (64 - firstBits)),
+		feature: uint32(p>>(flagBits+edgeBits)) & (1<<featureBits - 1),
+		edges:   uint16(p>>flagBits) & maxRunEdges,
+		flags:   uint8(p) & (1<<flagBits - 1),
+	}
 }
 
 // The flags of a run.
@@ -70,13 +95,13 @@ const (
 func vertex(p orb.Point) point { return point{p[0], p[1]} }
 
 // chain returns the run's vertices.
-func (r *run) chain(vertices []orb.Point) []orb.Point {
+func (r run) chain(vertices []orb.Point) []orb.Point {
 	return vertices[r.first : r.first+uint32(r.edges)+1]
 }
 
 // beyond returns the parity of the crossings that the run's flags stand for, given which of its ends are north of
 // the ray.
-func (r *run) beyond(firstNorth, lastNorth uint8) uint8 {
+func (r run) beyond(firstNorth, lastNorth uint8) uint8 {
 	return (r.flags/oddBeyond ^ r.flags/firstIsWest&firstNorth ^ r.flags/lastIsWest&lastNorth) & 1
 }
 
@@ -148,7 +173,7 @@ func (t *quadtree) eachHolderIn(c cell, p point, found func(feature uint32)) {
 	var met uint8
 	listed := uint32(math.MaxUint32)
 	for i := c.place(); ; i++ {
-		r := &t.runs[i]
+		r := t.runs[i].unpack()
 		switch {
 		case r.edges == 0:
 			met = oddCrossings
@@ -179,7 +204,7 @@ const (
 
 // castRay adds to found what the ray from p meets of a run. It works in bits because branches here, taken or not at
 // random, would cost more than the arithmetic.
-func (t *quadtree) castRay(r *run, p point, found uint8) uint8 {
+func (t *quadtree) castRay(r run, p point, found uint8) uint8 {
 	chain := r.chain(t.vertices)
 	a := point{chain[0][0] - p.x, chain[0][1] - p.y}
 	firstNorth := bit(a.y > 0)
@@ -210,8 +235,8 @@ func (t *quadtree) leafRuns(c cell) iter.Seq[run] {
 		if c.kind() != leafCell {
 			return
 		}
-		for _, r := range t.runs[c.place():] {
-			if !yield(r) || r.flags&endsLeaf != 0 {
+		for _, packed := range t.runs[c.place():] {
+			if r := packed.unpack(); !yield(r) || r.flags&endsLeaf != 0 {
 				return
 			}
 		}
