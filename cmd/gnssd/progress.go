@@ -9,30 +9,20 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-
-	"github.com/gnssd/gnssd/internal/config"
 )
 
-// progress is the bar of a long replay. With no terminal to draw on, it does nothing.
+// progress is the bar of a long replay.
 type progress struct {
 	terminal    io.Writer
+	hidden      bool  // there is no terminal to draw on, or records go there
 	done, total int64 // total is 0 for a pipe
 	drawAt      time.Time
 	drawn       bool
 }
 
-func newProgress(cmd *cobra.Command, input io.Reader, emit config.Emit) *progress {
-	p := &progress{drawAt: time.Now().Add(500 * time.Millisecond)}
-	recordsOnScreen := (emit.Fix || emit.Event) && isTerminal(cmd.OutOrStdout())
-	if isTerminal(cmd.ErrOrStderr()) && !recordsOnScreen {
-		p.terminal = cmd.ErrOrStderr()
-	}
-	if file, ok := input.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			p.total = info.Size()
-		}
-	}
-	return p
+func newProgress(cmd *cobra.Command) *progress {
+	stderr := cmd.ErrOrStderr()
+	return &progress{terminal: stderr, hidden: !isTerminal(stderr), drawAt: time.Now().Add(500 * time.Millisecond)}
 }
 
 func isTerminal(w io.Writer) bool {
@@ -42,7 +32,7 @@ func isTerminal(w io.Writer) bool {
 
 func (p *progress) advance(bytes int) {
 	p.done += int64(bytes)
-	if p.terminal == nil || time.Now().Before(p.drawAt) {
+	if p.hidden || time.Now().Before(p.drawAt) {
 		return
 	}
 	p.drawAt, p.drawn = time.Now().Add(100*time.Millisecond), true
@@ -56,6 +46,7 @@ func (p *progress) advance(bytes int) {
 
 func (p *progress) clear() {
 	if p.drawn {
+		p.drawn = false
 		fmt.Fprint(p.terminal, "\r\x1b[K")
 	}
 }

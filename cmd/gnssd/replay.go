@@ -2,123 +2,108 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/export"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/health"
 	"github.com/gnssd/gnssd/internal/ingest"
-	"github.com/gnssd/gnssd/internal/layer"
-	"github.com/gnssd/gnssd/internal/reader"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 type replayFlags struct {
-	*configFlags
-	emit           []string
-	date, consumer string
-	html           string
+	*playbackFlags
+	emit             []string
+	consumer, format string
+	html             string
 }
 
 func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "replay FILE|-",
+		Use:   "replay FILE|FOLDER|-...",
 		Short: "Turn a recording into positions and events",
-		Long: "Replay runs a recording through the daemon's reader, zones and tracker. Nothing is shed, no state is " +
-			"read or written and no configured sink is touched, so the same input always gives the same bytes.",
+		Long: "Replay runs a recording through the daemon's reader, zones and tracker. It reads NMEA, UBX, GPX and gnssd's " +
+			"own fix records, gzipped or not. A recorder's folder brings its own zones and settings. Nothing is shed, no " +
+			"state is read or written and no configured sink is touched, so the same input always gives the same bytes.",
 		Example: "  gnssd replay drive.nmea --zones site.geojson --emit event\n" +
-			"  zcat drive.nmea.gz | gnssd replay - --zones site.geojson --html report.html",
-		Args: cobra.ExactArgs(1),
+			"  gnssd replay monday.gpx tuesday.nmea.gz --zones site.geojson --format csv > week.csv\n" +
+			"  gnssd replay /var/lib/gnssd/recorder --from 2027-03-14 --to 2027-03-14 --html report.html",
+		Args: cobra.MinimumNArgs(1),
 	}
-	f := replayFlags{configFlags: addConfigFlags(cmd)}
-	f.addZones(cmd)
-	cmd.Flags().StringSliceVar(&f.emit, "emit", nil, "`kinds` of record to write: fix, event or both (default both; with --html, none)")
-	cmd.Flags().StringVar(&f.date, "date", "1970-01-01", "the `day` on which a recording without dates begins")
-	cmd.Flags().StringVar(&f.consumer, "consumer", "", "write what the configured consumer of this `name` would, with its sample and emit")
-	cmd.Flags().StringVar(&f.html, "html", "", "draw the track, zones and events in this `file`")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.replay(cmd, args[0]) }
+	f := replayFlags{playbackFlags: addPlaybackFlags(cmd)}
+	cmd.Flags().StringSliceVar(&f.emit, "emit", nil,
+		"`types` of record to write: fix, event, or single types such as enter or stop (default fix,event; with --html, none)")
+	cmd.Flags().StringVar(&f.format, "format", "json", "the `format` to write: "+strings.Join(export.Formats(), ", "))
+	cmd.Flags().StringVar(&f.consumer, "consumer", "", "write what the configured consumer of this `name` would")
+	cmd.Flags().StringVar(&f.html, "html", "", "draw the track, zones, events and visits in this `file`")
+	cmd.RunE = f.replay
 	return cmd
 }
 
-func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
-	dieOnSignal()
-	date, err := time.Parse(time.DateOnly, f.date)
-	if err != nil {
-		return usagef("--date %q is not a day such as 2027-03-14", f.date)
-	}
-	cfg, err := f.load()
-	if err != nil {
-		return err
-	}
-	consumer, err := f.pickConsumer(cfg)
-	if err != nil {
-		return err
-	}
-	input, name := cmd.InOrStdin(), "standard input"
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input, name = file, path
-	}
-	zones, err := layer.Load(cmd.Context(), layer.Options{Sources: cfg.Zones})
-	if err != nil {
-		return err
-	}
+// replayOutput takes a replay's records to stdout and to the report.
+type replayOutput struct {
+	*playback
+	consumer config.Consumer
+	writer   *export.Writer
+	raw      bool    // stdout gets the receiver's bytes
+	report   *report // nil without --html
 
-	// go-nmea leaves garbage for each sentence. Collecting half as often saves a twentieth of the time.
-	debug.SetGCPercent(200)
+	previous                 time.Time // of the fix before
+	measuring                bool      // that fix was within the period
+	fixesWritten             uint64    // of those in the period, as bytes
+	measuredFromM, distanceM float64
+}
 
-	var drawing *health.Recording
+func (f *replayFlags) replay(cmd *cobra.Command, paths []string) error {
+	if f.format = strings.ToLower(f.format); !slices.Contains(export.Formats(), f.format) {
+		return usagef("--format %q is not one of %s", f.format, strings.Join(export.Formats(), ", "))
+	}
+	p, err := f.open(cmd, paths)
+	if err != nil {
+		return err
+	}
+	out := replayOutput{playback: p, raw: f.format == export.Raw}
+	if out.consumer, err = f.pickConsumer(cmd, p.config); err != nil {
+		return err
+	}
+	tracked := out.consumer
 	if f.html != "" {
-		if err := checkWritable(f.html, input); err != nil {
+		tracked.Types |= record.CrossingTypes | record.TypesOf(record.TypeStop, record.TypeMove) | p.config.Emitted().Events()
+	}
+	if err := p.loadZones(tracked.Types); err != nil {
+		return err
+	}
+	if f.html != "" {
+		if err := p.checkReportPath(f.html); err != nil {
 			return err
 		}
-		drawing = health.NewRecording(filepath.Base(name))
-	}
-	player := player{replay: ingest.NewReplay(zones.Index, cfg.Geofence, consumer), drawing: drawing}
-	counts, err := player.play(date, input, cmd.OutOrStdout(), newProgress(cmd, input, consumer.Emit))
-	if err != nil {
-		return err
-	}
-	if err := explain(cmd.ErrOrStderr(), name, counts); err != nil || drawing == nil {
-		return err
-	}
-	page, err := os.Create(f.html)
-	if err != nil {
-		return err
-	}
-	return errors.Join(drawing.WriteHTML(page, zones.Index), page.Close())
-}
-
-// checkWritable fails before a long replay rather than after it, and leaves an existing report as it is.
-func checkWritable(path string, input io.Reader) error {
-	page, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	defer page.Close()
-	if recording, ok := input.(*os.File); ok {
-		from, _ := recording.Stat()
-		if to, _ := page.Stat(); os.SameFile(from, to) {
-			return usagef("--html %s is the recording itself; name another file", path)
+		if out.report, err = newReport(f.html, filepath.Base(p.name)); err != nil {
+			return err
 		}
 	}
-	return nil
+	// These fields say how a record was delivered, and a replay delivers none.
+	omit := record.FieldsOf("age_ms", "maybe", "resent")
+	if out.consumer.Gateway == "" {
+		omit |= record.FieldsOf("gateway")
+	}
+	if out.consumer.Types.Events() == 0 {
+		omit |= out.consumer.Omit
+	}
+	if out.writer, err = export.New(cmd.OutOrStdout(), f.format, export.Options{Types: out.consumer.Types, Omit: omit}); err != nil {
+		return err
+	}
+	p.bar.hidden = p.bar.hidden || out.consumer.Types != 0 && isTerminal(cmd.OutOrStdout())
+	return out.run(tracked)
 }
 
-func (f *replayFlags) pickConsumer(cfg *config.Config) (config.Consumer, error) {
+func (f *replayFlags) pickConsumer(cmd *cobra.Command, cfg *config.Config) (config.Consumer, error) {
 	consumer := config.Default().Consumers[0]
+	consumer.Gateway = cfg.Gateway
 	if f.consumer != "" {
 		i := slices.IndexFunc(cfg.Consumers, func(c config.Consumer) bool { return c.Name == f.consumer })
 		if i < 0 {
@@ -126,77 +111,96 @@ func (f *replayFlags) pickConsumer(cfg *config.Config) (config.Consumer, error) 
 		}
 		consumer = cfg.Consumers[i]
 	}
-	if f.emit != nil || f.html != "" {
-		consumer.Emit = config.Emit{}
+	consumer.Types &^= record.TypesOf(record.TypeStatus)
+	if f.emit != nil || f.html != "" && !cmd.Flags().Changed("format") {
+		consumer.Types = 0
 	}
-	for _, kind := range f.emit {
-		switch kind {
-		case "fix":
-			consumer.Emit.Fix = true
-		case "event":
-			consumer.Emit.Event = true
-		default:
-			return consumer, usagef("--emit %q: a replay writes fix, event or fix,event", kind)
+	for _, word := range f.emit {
+		types, err := record.ParseTypes(word)
+		if err != nil || types.Has(record.TypeStatus) {
+			return consumer, usagef("--emit %q: a replay writes fix, event, %v", word, record.TypesOf(record.AllTypes...).Events())
 		}
+		consumer.Types |= types
+	}
+	if f.format == export.Raw {
+		consumer.Types = 0
+	} else if consumer.Types == 0 && f.format != "json" {
+		return consumer, usagef("--format %s has nothing to write; give --emit fix,event", f.format)
 	}
 	return consumer, nil
 }
 
-// player feeds a recording to a replay a chunk at a time, so memory stays flat and a pipe is answered as it fills.
-type player struct {
-	replay  *ingest.Replay
-	drawing *health.Recording
-	records []byte
+func (o *replayOutput) run(tracked config.Consumer) error {
+	out := playbackOutput{ReplayHandler: ingest.ReplayHandler{Judged: o.judged, Fix: o.fix, Event: o.event}, flush: o.writer.Flush}
+	if o.raw {
+		out.bytes = o.bytes
+	}
+	err := o.play(tracked, out)
+	if err != nil {
+		_ = o.writer.Flush() // the records up to the fault still hold
+		return err
+	}
+	if err := o.explain(); err != nil {
+		return err
+	}
+	if o.player.Fixes() > 0 && o.fixesInPeriod == 0 {
+		o.note("no fix lies between --from and --to; the recording runs from %s to %s", stamp(o.first), stamp(o.last))
+	}
+	err = o.writer.Close()
+	if o.report != nil {
+		o.measure(false)
+		err = errors.Join(err, o.report.write(o.periodIndex, o.distanceM))
+	}
+	return err
 }
 
-func (p *player) onFix(f *gnss.Fix) {
-	records, events := p.replay.Offer(p.records, f)
-	p.records = records
-	if p.drawing != nil {
-		p.drawing.Fix(f)
-		for i := range events {
-			p.drawing.Event(&events[i])
-		}
+func (o *replayOutput) judged(f *gnss.Fix) {
+	if step := f.Time.Sub(o.previous); step < -time.Second || step > o.geofence.MaxGap {
+		o.writer.Break(f.Time)
+	}
+	o.previous = f.Time
+	if o.report == nil {
+		return
+	}
+	if o.measure(o.period.Has(f.Time)); o.measuring {
+		o.report.Fix(f)
 	}
 }
 
-func (p *player) play(date time.Time, input io.Reader, output io.Writer, bar *progress) (figures.Receiver, error) {
-	defer bar.clear()
-	decoder := reader.NewDecoder(date, reader.Handler{Fix: p.onFix})
-	chunk := make([]byte, 128<<10)
-	for {
-		n, readErr := input.Read(chunk)
-		if _, err := decoder.Write(chunk[:n]); err != nil {
-			return figures.Receiver{}, err
-		}
-		if readErr != nil {
-			decoder.Flush()
-		}
-		if _, err := output.Write(p.records); err != nil {
-			return figures.Receiver{}, err
-		}
-		p.records = p.records[:0]
-		bar.advance(n)
-		if errors.Is(readErr, io.EOF) {
-			return decoder.Report(), nil
-		} else if readErr != nil {
-			return figures.Receiver{}, readErr
-		}
+// measure counts what the odometer gains while it is on.
+func (o *replayOutput) measure(on bool) {
+	if on == o.measuring {
+		return
+	}
+	odometerM := o.replay.State().OdometerM
+	if o.measuring {
+		o.distanceM += odometerM - o.measuredFromM
+	}
+	o.measuring, o.measuredFromM = on, odometerM
+}
+
+// bytes writes whole reads or batches, so a period gets a little more at each end.
+func (o *replayOutput) bytes(p []byte) {
+	if o.period.Has(o.previous) || o.fixesInPeriod > o.fixesWritten {
+		o.writer.Bytes(p)
+	}
+	o.fixesWritten = o.fixesInPeriod
+}
+
+func (o *replayOutput) fix(r *record.Fix) {
+	if o.period.Has(r.Fix.Time) {
+		o.writer.Fix(r)
 	}
 }
 
-// explain says why a recording gave less than was hoped for.
-func explain(w io.Writer, name string, counts figures.Receiver) error {
-	switch {
-	case counts.Sentences == 0 && counts.BinaryFrames > 0:
-		return fmt.Errorf("%s holds only binary messages; record the receiver with NMEA output turned on", name)
-	case counts.Sentences == 0 && counts.NoiseBytes+counts.BadSentences+counts.Oversized > 0:
-		return fmt.Errorf("%s holds no NMEA sentence; unpack it if it is compressed, and check the baud it was recorded at", name)
-	case counts.Fixes == 0:
-		fmt.Fprintf(w, "gnssd: %s holds no fix\n", name)
-	case counts.BadSentences+counts.Oversized > 0:
-		fmt.Fprintf(w, "gnssd: %s: damaged sentences skipped: %d of %d\n", name,
-			counts.BadSentences+counts.Oversized, counts.Sentences+counts.BadSentences+counts.Oversized)
+func (o *replayOutput) event(e *record.Event, wanted bool) {
+	if !o.period.Has(e.Time) {
+		return
 	}
-	return nil
+	if o.report != nil {
+		o.report.Event(e)
+	}
+	if wanted && o.consumer.Types.Has(e.Type) { // the report asks for more types
+		o.writer.Event(e)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -57,6 +58,43 @@ func TestReplayTakesTheDateItIsGiven(t *testing.T) {
 	got := gnssd(t, gnss.Sentence("GPGGA,101500.00,4712.3,N,00824.6,E,1,09,0.9,120.5,M,47.0,M,,"), "replay", "-", "--date", "2026-05-04")
 	if !strings.Contains(got.stdout, `"time":"2026-05-04T10:15:00.000Z","date_assumed":true`) {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestReplayOfAPeriod(t *testing.T) {
+	t.Parallel()
+	drive := throughTheYard()
+	drive.Start = time.Date(2027, 3, 14, 10, 15, 0, 0, time.UTC)
+	layer := rig.WriteLayer(t, t.TempDir()+"/site.geojson", yard)
+	early, late := tempFile(t, "b.nmea", string(drive.Epochs(0, 8, time.Second))), tempFile(t, "a.nmea", string(drive.Epochs(8, 20, time.Second)))
+	got := gnssd(t, nil, "replay", late, early, "--zones", layer, "--from", "2027-03-14 10:15:10", "--to", "2027-03-14T11:15:16+01:00")
+	records := rig.Parse(t, []byte(got.stdout))
+	if len(records) != 7+1 || !slices.Equal(rig.Story(records), yardVisit[1:]) || got.stderr != "" {
+		t.Errorf("%+v", got)
+	}
+	if none := gnssd(t, nil, "replay", early, "--from", "2027-03-15"); none.stdout != "" || !strings.Contains(none.stderr, "2027-03-14T10:15:07Z") {
+		t.Errorf("outside the recording: %+v", none)
+	}
+}
+
+func TestNoOutputOverwritesAnInput(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	layer, log := rig.WriteLayer(t, dir+"/site.geojson", yard), tempFile(t, "drive.nmea", string(throughTheYard().Epochs(0, 5, time.Second)))
+	config, other := tempFile(t, "gnssd.yaml", "zones: ["+dir+"]"), tempFile(t, "monday.nmea", "$")
+	link := t.TempDir() + "/report.html"
+	rig.Check(t, os.Link(layer, link))
+	for _, victim := range []string{layer, log, config, link, other} {
+		before, _ := os.ReadFile(victim)
+		if got := gnssd(t, nil, "replay", log, "--config", config, "--html", victim); got.code != 2 {
+			t.Errorf("--html %s: %+v", victim, got)
+		}
+		if victim != other && exec.CommandContext(t.Context(), "sh", "-c", `"$0" visits "$1" --config "$2" >>"$3"`, rig.Binary, log, config, victim).Run() == nil {
+			t.Errorf(">> %s was allowed", victim)
+		}
+		if after, _ := os.ReadFile(victim); !bytes.Equal(before, after) {
+			t.Errorf("%s was changed", victim)
+		}
 	}
 }
 

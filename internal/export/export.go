@@ -25,10 +25,14 @@ type format interface {
 	end(out io.Writer) error
 }
 
+// Raw is the format that is given the receiver's bytes in place of records.
+const Raw = "raw"
+
 var formats = map[string]func(Options) (format, error){
 	"json":    func(Options) (format, error) { return jsonLines{}, nil },
 	"csv":     newCSV,
 	"gpx":     newGPX,
+	Raw:       func(Options) (format, error) { return jsonLines{}, nil },
 	"geojson": func(Options) (format, error) { return new(geoJSON), nil },
 }
 
@@ -65,6 +69,9 @@ func (w *Writer) Fix(f *record.Fix) {
 
 // Event adds an event.
 func (w *Writer) Event(e *record.Event) { w.buffer = w.format.event(w.room(), e) }
+
+// Bytes adds the receiver's bytes, in the Raw format.
+func (w *Writer) Bytes(p []byte) { w.buffer = append(w.room(), p...) }
 
 // Break says that no line leads to the fix of this time.
 func (w *Writer) Break(at time.Time) { w.breakAt = at }

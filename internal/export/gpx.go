@@ -12,9 +12,10 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-// GPX 1.1 has no speed or course of its own. Garmin's extension is the one that most programs read.
+// GPX 1.1 has no speed or course of its own. Programs go by an extension's local name, and GDAL cannot read
+// Garmin's, which is nested.
 const gpxHead = xml.Header + `<gpx version="1.1" creator="gnssd" xmlns="http://www.topografix.com/GPX/1/1"` +
-	` xmlns:gpxtpx="http://www.garmin.com/xmlschemas/TrackPointExtension/v2">` + "\n"
+	` xmlns:gnssd="urn:gnssd:gpx:1">` + "\n"
 
 // gpx writes events as waypoints, and fixes as one track.
 type gpx struct {
@@ -66,10 +67,10 @@ func (g *gpx) appendTrackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {
 	dst = appendElement(dst, "<sat>", f.Satellites, "</sat>")
 	dst = appendElement(dst, "<hdop>", f.HDOP, "</hdop>")
 	if f.SpeedMPS.Valid || f.CourseDeg.Valid {
-		dst = append(dst, "<extensions><gpxtpx:TrackPointExtension>"...)
-		dst = appendElement(dst, "<gpxtpx:speed>", f.SpeedMPS, "</gpxtpx:speed>")
-		dst = appendElement(dst, "<gpxtpx:course>", f.CourseDeg, "</gpxtpx:course>")
-		dst = append(dst, "</gpxtpx:TrackPointExtension></extensions>"...)
+		dst = append(dst, "<extensions>"...)
+		dst = appendElement(dst, "<gnssd:speed>", f.SpeedMPS, "</gnssd:speed>")
+		dst = appendElement(dst, "<gnssd:course>", f.CourseDeg, "</gnssd:course>")
+		dst = append(dst, "</extensions>"...)
 	}
 	return append(dst, "</trkpt>\n"...)
 }

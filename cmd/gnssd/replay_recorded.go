@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/recorder"
+	"github.com/gnssd/gnssd/internal/recording"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// recordedSetups chooses between the zones and settings that a recorder's folder brings and those of the command
+// line. The command line's win, with a warning wherever they differ.
+type recordedSetups struct {
+	ownZones, ownSettings bool
+	note                  func(format string, args ...any)
+
+	met         bool   // a recorder's folder was read
+	fingerprint string // of the zones in force
+	// What the latest warnings were about, so that a restart does not repeat them.
+	warnedZones, warnedSettings string
+}
+
+const withoutFlags = "the events may differ from the daemon's. Leave out --zones and --config to get those"
+
+// zones returns the zones to go on with, and whether they are the daemon's.
+func (r *recordedSetups) zones(s recording.Setup, current *spatial.Index) (*spatial.Index, bool) {
+	r.met = true
+	if r.ownZones {
+		if r.fingerprint == "" {
+			r.fingerprint = recorder.Fingerprint(current)
+		}
+		same := recorder.SameZones(r.fingerprint, s.Zones)
+		if !same && r.warnedZones != s.Zones {
+			r.note("warning: the zones differ from those recorded from %s on, so %s", stamp(s.From), withoutFlags)
+		}
+		r.warnedZones = s.Zones
+		return current, same
+	}
+	if s.Zones == r.fingerprint {
+		return current, true
+	}
+	index, err := s.ReadZones()
+	if err != nil {
+		if r.warnedZones != s.Zones {
+			r.note("warning: the zones recorded from %s on cannot be read (%v); give them with --zones", stamp(s.From), err)
+		}
+		r.warnedZones = s.Zones
+		return current, false
+	}
+	r.fingerprint = s.Zones
+	return index, true
+}
+
+// settings returns the settings to go on with, and whether they are the daemon's.
+func (r *recordedSetups) settings(s recording.Setup, current config.Geofence) (config.Geofence, bool) {
+	if !r.ownSettings {
+		return s.Geofence, true
+	}
+	var changes []string
+	now := describeGeofence(current)
+	for i, then := range describeGeofence(s.Geofence) {
+		if then != now[i] {
+			changes = append(changes, then)
+		}
+	}
+	was := strings.Join(changes, ", ")
+	if was != "" && was != r.warnedSettings {
+		r.note("warning: the settings differ from those recorded from %s on (%s), so %s", stamp(s.From), was, withoutFlags)
+	}
+	r.warnedSettings = was
+	return current, was == ""
+}
+
+// describeGeofence lists the settings that events depend on.
+func describeGeofence(g config.Geofence) []string {
+	margin := "auto"
+	if g.MarginM != nil {
+		margin = fmt.Sprint(*g.MarginM)
+	}
+	return []string{
+		"margin_m: " + margin,
+		fmt.Sprint("dwell: ", g.Dwell),
+		fmt.Sprint("max_gap: ", g.MaxGap),
+		fmt.Sprintf("speed_limit: %.4g m/s", g.SpeedLimitMPS),
+		fmt.Sprint("stop_after: ", g.StopAfter),
+	}
+}

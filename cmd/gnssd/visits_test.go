@@ -1,0 +1,44 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/rig"
+)
+
+func TestVisitsAreTheSameFromEveryKindOfInput(t *testing.T) {
+	t.Parallel()
+	drive := throughTheYard()
+	drive.Start = time.Date(2027, 3, 31, 22, 30, 0, 0, time.UTC)
+	layer, nmea := rig.WriteLayer(t, t.TempDir()+"/site.geojson", yard), drive.Epochs(0, 20, time.Second)
+	replayed := func(args ...string) []byte {
+		return []byte(gnssd(t, nmea, append([]string{"replay", "-", "--zones", layer}, args...)...).stdout)
+	}
+	visits := func(input []byte, args ...string) outcome {
+		return gnssd(t, input, append([]string{"visits", "-", "--timezone", "Europe/Berlin"}, args...)...)
+	}
+	want := visits(nmea, "--zones", layer, "--from", "2027-04-01", "--to", "2027-04-01")
+	if !strings.Contains(want.stdout, "site/yard,2027-04-01T00:30:05.") || !strings.HasSuffix(want.stdout, "+02:00,10,yes\r\n") || want.stderr != "" {
+		t.Fatalf("%+v", want)
+	}
+	events := replayed("--emit", "event")
+	for name, got := range map[string]outcome{
+		"events, twice":       visits(append(events, events...)),
+		"events and zones":    visits(events, "--zones", layer),
+		"all records":         visits(replayed()),
+		"all records, anew":   visits(replayed(), "--zones", layer),
+		"GPX that gnssd made": visits(replayed("--format", "gpx"), "--zones", layer),
+	} {
+		if got != want {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+	if march := visits(events, "--to", "2027-03-31"); strings.Count(march.stdout, "\n") != 1 {
+		t.Errorf("in March: %+v", march)
+	}
+	if got := visits(nmea); got.code != 2 || got.stdout != "" || !strings.Contains(got.stderr, "give --zones") {
+		t.Errorf("without zones: %+v", got)
+	}
+}

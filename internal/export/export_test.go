@@ -1,0 +1,132 @@
+package export
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+const awkward = `=site/Müller, "Söhne" <&>`
+
+var everything = Options{Types: record.TypesOf(record.TypeFix) | record.CrossingTypes}
+
+// drive writes so many fixes, with a break before the fourth, an enter, and a gap that has no position.
+func drive(t *testing.T, format string, o Options, fixes int) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w, err := New(&out, format, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	start := time.Date(2027, 3, 14, 10, 15, 0, 0, time.UTC)
+	for i := range fixes {
+		f := gnss.Fix{Time: start.Add(time.Duration(i) * time.Second), Lat: -33.5, Lon: -70 + float64(i)/1e4, SpeedMPS: gnss.Some(9.5)}
+		if i == 3 {
+			w.Break(f.Time)
+			w.Event(&record.Event{Type: record.TypeEnter, Zone: awkward, Time: f.Time, Lat: f.Lat, Lon: f.Lon, Properties: []byte(`{"a":"b"}`)})
+			w.Event(&record.Event{Type: record.TypeGap, Time: f.Time})
+		}
+		w.Fix(&record.Fix{Fix: &f, Verdict: &record.Verdict{Zones: []string{awkward}}})
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+func TestCSVHasTheFieldsOfTheRecords(t *testing.T) {
+	text, marked := bytes.CutPrefix(drive(t, "csv", everything, 5), []byte(ByteOrderMark))
+	rows, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	if err != nil || !marked || len(rows) != 1+5+2 {
+		t.Fatalf("%v: %s", err, text)
+	}
+	for _, c := range []struct {
+		row         int
+		field, want string
+	}{
+		{1, "type", "fix"}, {1, "lat", "-33.5"}, {2, "lon", "-69.9999"}, {2, "time", "2027-03-14T10:15:01.000Z"}, {1, "zone", ""},
+		{1, "zones", `["=site/Müller, \"Söhne\" <&>"]`}, {4, "zone", "'" + awkward}, {4, "properties", `{"a":"b"}`}, {5, "lat", ""},
+	} {
+		cells := map[string]string{}
+		for i, name := range rows[0] {
+			cells[name] = rows[c.row][i]
+		}
+		if got, present := cells[c.field]; got != c.want || !present {
+			t.Errorf("row %d has %s %q, want %q", c.row, c.field, got, c.want)
+		}
+	}
+}
+
+func TestACellStaysText(t *testing.T) {
+	for text, want := range map[string]string{
+		"site/yard": "site/yard", "=1+1": `"'=1+1"`, "+1": `"'+1"`, "-x": `"'-x"`, "@SUM(A1)": `"'@SUM(A1)"`, " =1": `"' =1"`,
+		"\t=1": "\"\t'=1\"", "a;=1": `"a;'=1"`, "a\n=1": "\"a\n'=1\"", `a"b`: `"a""b"`, "a-b": "a-b", "2027/3": "'2027/3", "7": "7", "": "",
+	} {
+		if got := string(AppendCell(nil, []byte(text))); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestGDALReadsGPXAndGeoJSON(t *testing.T) {
+	for format, wants := range map[string][]string{
+		"gpx": {
+			"MULTILINESTRING ((-70 -33.5,-69.9999 -33.5,-69.9998 -33.5),(-69.9997 -33.5,-69.9996 -33.5))",
+			"name (String) = enter " + awkward, "gnssd_speed (Real) = 9.5", "time (DateTime) = 2027/03/14 10:15:04+00",
+		},
+		"geojson": {
+			"Feature Count: 9", "LINESTRING (-70 -33.5,-69.9999 -33.5,-69.9998 -33.5)", "LINESTRING (-69.9997 -33.5,-69.9996 -33.5)",
+			"zone (String) = " + awkward, "speed_mps (Real) = 9.5",
+		},
+	} {
+		for fixes, wants := range map[int][]string{5: wants, 0: {"Feature Count: 0"}} {
+			path := filepath.Join(t.TempDir(), "drive."+format)
+			if err := os.WriteFile(path, drive(t, format, everything, fixes), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			said, err := exec.CommandContext(t.Context(), "ogrinfo", "-ro", "-al", path).CombinedOutput()
+			for _, want := range wants {
+				if err != nil || !strings.Contains(string(said), want) || strings.Contains(string(said), "Warning") {
+					t.Fatalf("%s: %v, or no %q in\n%s", format, err, want, said)
+				}
+			}
+		}
+	}
+}
+
+func TestALongTrackIsWhole(t *testing.T) {
+	const fixes = linePoints + 10
+	gpx := string(drive(t, "gpx", everything, fixes))
+	if strings.Count(gpx, "<trkpt") != fixes || strings.Index(gpx, "<wpt") > strings.Index(gpx, "<trk>") {
+		t.Errorf("GPX begins %.600s", gpx)
+	}
+	var collection struct {
+		Features []struct {
+			Geometry struct {
+				Type        string
+				Coordinates []json.RawMessage
+			}
+		}
+	}
+	if err := json.Unmarshal(drive(t, "geojson", everything, fixes), &collection); err != nil {
+		t.Fatal(err)
+	}
+	steps := 0
+	for _, f := range collection.Features {
+		if f.Geometry.Type == "LineString" {
+			steps += len(f.Geometry.Coordinates) - 1
+		}
+	}
+	if steps != fixes-2 {
+		t.Errorf("the lines have %d steps", steps)
+	}
+}

@@ -1,0 +1,31 @@
+package recorder
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+)
+
+func FuzzColumns(f *testing.F) {
+	epoch := string(gnss.Sentence("GPRMC,101500.00,A,4730.000,N,00815.000,E,0.0,,140327,,,A")) +
+		string(gnss.Sentence("GPGSV,2,1,05,01,42,169,16")) + string(gnss.Sentence("GPGSV,2,2,05"))
+	for _, text := range []string{
+		"", "\n", epoch + epoch[:50], epoch[7:] + epoch, "$GPTXT,a*zz\r\n$GPTXT,a*00\n$GPTXT*\n$,,,,,,,", strings.Repeat("$GPGSV,1,2\n", 300),
+		epoch + string(noise(rand.NewChaCha8([32]byte{}), 3000)) + epoch,
+	} {
+		f.Add([]byte(text))
+	}
+	var packer, unpacker columns
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		if back, err := unpacker.unpack(packer.pack(slices.Clone(raw))); err != nil || !bytes.Equal(back, raw) {
+			t.Errorf("%q came back as %q, %v", raw, back, err)
+		}
+		if unpacked, _ := unpacker.unpack(raw); len(unpacked) > len(raw) {
+			t.Errorf("%q grew to %q", raw, unpacked)
+		}
+	})
+}

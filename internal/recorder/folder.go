@@ -1,0 +1,266 @@
+package recorder
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+const (
+	// A segment is ended at a sixteenth of the bound, or at maxSegmentBytes: that much is deleted at a time.
+	segmentsInBound = 16
+	maxSegmentBytes = 4 << 20
+	// diskReserve is left free for the event log, which grows far less than that between two syncs.
+	// On a very small disk, a quarter of it is left.
+	diskReserve = 32 << 20
+	// blockBytes is what each file's size is rounded up to, so that many short runs keep to the bound too.
+	blockBytes = 4096
+	// compression is the last level before the time grows much faster than the saving.
+	compression = 4
+)
+
+// segmentName is its number, the host's time, and the fingerprint of the zones that all its batches share.
+var segmentName = regexp.MustCompile(`^(\d{8})-\d{8}T\d{6}Z-([0-9a-f]{16})\.rec$`)
+
+type segment struct {
+	name  string
+	zones string
+	bytes int64
+}
+
+// folder is the recorder's files. One goroutine uses it.
+type folder struct {
+	path     string
+	maxBytes int64
+	space    func(dir *os.File) (free, total int64, err error)
+
+	dir      *os.File         // locked; nil until opened, and after a failure
+	segments []segment        // oldest first
+	copies   map[string]int64 // the size of each copy of the zones, by fingerprint
+	used     int64
+	number   uint64   // of the newest segment
+	file     *os.File // the newest segment, while it is being written
+
+	index       *spatial.Index // that fingerprint is of
+	fingerprint string
+	zip         *gzip.Writer
+	columns     columns
+	member      bytes.Buffer
+}
+
+func newFolder(path string, maxBytes int64) *folder {
+	zip, _ := gzip.NewWriterLevel(nil, compression) // fails only on a bad level
+	return &folder{path: path, maxBytes: maxBytes, space: diskSpace, zip: zip}
+}
+
+// open locks the folder and takes stock of it.
+func (f *folder) open() (err error) {
+	if err := os.MkdirAll(f.path, 0o750); err != nil {
+		return err
+	}
+	if f.dir, err = os.Open(f.path); err != nil {
+		return err
+	}
+	if errors.Is(unix.Flock(int(f.dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		err = fmt.Errorf("another gnssd records in %s; give each its own recorder.dir", f.path)
+	} else {
+		err = f.list()
+	}
+	if err != nil {
+		f.close()
+	}
+	return err
+}
+
+func (f *folder) list() error {
+	entries, err := os.ReadDir(f.path)
+	if err != nil {
+		return err
+	}
+	f.segments, f.copies, f.used = nil, map[string]int64{}, 0
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil {
+			continue // deleted meanwhile
+		}
+		if m := segmentName.FindStringSubmatch(entry.Name()); m != nil {
+			number, _ := strconv.ParseUint(m[1], 10, 64)
+			f.number = max(f.number, number)
+			f.segments = append(f.segments, segment{entry.Name(), m[2], info.Size()})
+			f.used += onDisk(info.Size())
+		} else if m := copyName.FindStringSubmatch(entry.Name()); m != nil {
+			f.copies[m[1]] = info.Size()
+			f.used += onDisk(info.Size())
+		}
+	}
+	return nil
+}
+
+// prepare gets the folder ready for batches that met these zones.
+func (f *folder) prepare(index *spatial.Index) error {
+	if index != f.index {
+		f.index, f.fingerprint = index, Fingerprint(index)
+	}
+	if f.isRemoved() {
+		f.close()
+	}
+	if f.dir == nil {
+		if err := f.open(); err != nil {
+			return err
+		}
+	}
+	return f.copyZones()
+}
+
+// write appends a batch. After a failure it starts afresh, so that nothing follows a torn write in its file.
+func (f *folder) write(b *Batch, index *spatial.Index) (err error) {
+	defer func() {
+		if err != nil {
+			f.close()
+		}
+	}()
+	if err := f.prepare(index); err != nil {
+		return err
+	}
+	b.Zones = f.fingerprint
+	if f.file == nil || f.newest().zones != b.Zones || f.newest().bytes >= min(f.maxBytes/segmentsInBound, maxSegmentBytes) {
+		if err := f.beginSegment(b.HostTime); err != nil {
+			return err
+		}
+	}
+	f.member.Reset()
+	if err := b.encode(&f.member, f.zip, &f.columns); err != nil {
+		return err
+	}
+	size := f.newest().bytes + int64(f.member.Len())
+	growth := onDisk(size) - onDisk(f.newest().bytes)
+	if err := f.makeRoom(growth); err != nil {
+		return err
+	}
+	f.newest().bytes, f.used = size, f.used+growth
+	_, err = f.file.Write(f.member.Bytes())
+	return err
+}
+
+func (f *folder) newest() *segment { return &f.segments[len(f.segments)-1] }
+
+// isRemoved reports whether someone has moved or deleted the segment that is being written, or the whole folder.
+func (f *folder) isRemoved() bool {
+	path := f.path
+	if f.file != nil {
+		path = f.file.Name()
+	}
+	_, err := os.Stat(path)
+	return err != nil
+}
+
+func (f *folder) beginSegment(now time.Time) (err error) {
+	if err := f.endSegment(); err != nil {
+		return err
+	}
+	if err := f.makeRoom(blockBytes); err != nil {
+		return err
+	}
+	f.number++
+	name := fmt.Sprintf("%08d-%s-%s.rec", f.number, now.UTC().Format("20060102T150405Z"), f.fingerprint)
+	if f.file, err = os.OpenFile(filepath.Join(f.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640); err != nil {
+		return err
+	}
+	f.segments = append(f.segments, segment{name: name, zones: f.fingerprint})
+	return f.dir.Sync()
+}
+
+func (f *folder) endSegment() error {
+	file := f.file
+	if file == nil {
+		return nil
+	}
+	f.file = nil
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// tend makes what is written safe from a power cut, and gives up room that the disk has come to need.
+func (f *folder) tend() error {
+	if f.file == nil {
+		return nil
+	}
+	err := errors.Join(f.file.Sync(), f.makeRoom(0))
+	if err != nil {
+		f.close()
+	}
+	return err
+}
+
+// makeRoom deletes the oldest segments until so many more bytes fit both the bound and the disk.
+func (f *folder) makeRoom(bytes int64) error {
+	free, total, err := f.space(f.dir)
+	if err != nil {
+		return err
+	}
+	// Some file systems show freed space only later, so the disk is asked once.
+	limit := min(f.maxBytes, f.used+free-min(diskReserve, total/4))
+	for f.used+bytes > limit {
+		if len(f.segments) == 0 || len(f.segments) == 1 && f.file != nil {
+			return fmt.Errorf("no room in %s, since the last of the disk is left to the event log; free some space", f.path)
+		}
+		if err := f.removeOldest(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeOldest deletes a segment, and the copies of zones that no other needs.
+func (f *folder) removeOldest() error {
+	if err := f.remove(f.segments[0].name, f.segments[0].bytes); err != nil {
+		return err
+	}
+	f.segments = f.segments[1:]
+	for zones, size := range f.copies {
+		if zones == f.fingerprint || slices.ContainsFunc(f.segments, func(s segment) bool { return s.zones == zones }) {
+			continue
+		}
+		if err := f.remove(zones+copySuffix, size); err != nil {
+			return err
+		}
+		delete(f.copies, zones)
+	}
+	return nil
+}
+
+func (f *folder) remove(name string, size int64) error {
+	if err := os.Remove(filepath.Join(f.path, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	f.used -= onDisk(size)
+	return nil
+}
+
+func (f *folder) close() {
+	_ = f.endSegment() // whoever closes has failed already, or is stopping
+	if f.dir != nil {
+		f.dir.Close()
+		f.dir = nil
+	}
+}
+
+func onDisk(size int64) int64 { return (size + blockBytes - 1) / blockBytes * blockBytes }
+
+func diskSpace(dir *os.File) (free, total int64, err error) {
+	var disk unix.Statfs_t
+	err = unix.Fstatfs(int(dir.Fd()), &disk)
+	block := int64(disk.Bsize) //nolint:unconvert // it is 32 bits wide on ARM
+	return int64(disk.Bavail) * block, int64(disk.Blocks) * block, err
+}
