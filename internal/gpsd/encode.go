@@ -46,7 +46,7 @@ func (d *device) appendTPV(dst []byte) []byte {
 	dst = appendTime(dst, "time", f.Time)
 	dst = appendFigure(dst, "lat", gnss.Some(f.Lat), 9)
 	dst = appendFigure(dst, "lon", gnss.Some(f.Lon), 9)
-	dst = appendFigure(dst, "altHAE", gnss.Optional{Value: f.AltM.Value + f.GeoidM.Value, Valid: f.AltM.Valid && f.GeoidM.Valid}, 4)
+	dst = appendFigure(dst, "altHAE", ellipsoidHeight(f), 4)
 	dst = appendFigure(dst, "altMSL", f.AltM, 4)
 	dst = appendFigure(dst, "alt", f.AltM, 4) // its name before gpsd 3.20
 	dst = appendFigure(dst, "geoidSep", f.GeoidM, 4)
@@ -63,6 +63,13 @@ func (d *device) appendTPV(dst []byte) []byte {
 		dst = appendFigure(dst, "climb", cmp.Or(f.ClimbMPS, d.climb.mps), 3)
 	}
 	return append(dst, "}"+lineEnd...)
+}
+
+func ellipsoidHeight(f *gnss.Fix) gnss.Optional {
+	if f.AltM.Valid && f.GeoidM.Valid {
+		return gnss.Some(f.AltM.Value + f.GeoidM.Value)
+	}
+	return f.EllipsoidM
 }
 
 func bound95(rms gnss.Optional) gnss.Optional {

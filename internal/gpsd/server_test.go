@@ -40,6 +40,7 @@ func TestVerticalFigures(t *testing.T) {
 		{func(f *gnss.Fix) { f.Mode, f.VDOP = gnss.Mode2D, gnss.Some(1) }, `"eph":5.192}`},
 		{func(f *gnss.Fix) { f.Mode = gnss.Mode2D }, `"mode":2`},
 		{func(f *gnss.Fix) { f.AltM.Value += 50 }, `"eph":5.192}`}, // a held height is nothing to climb from
+		{func(f *gnss.Fix) { f.AltM, f.EllipsoidM = gnss.Optional{}, gnss.Some(80) }, `"altHAE":80.0,"geoidSep"`},
 		{func(f *gnss.Fix) {
 			f.Protocol, f.ClimbMPS, f.AltAccuracyM, f.SpeedAccuracyMPS = gnss.UBX, gnss.Some(0), gnss.Some(2.5), gnss.Some(0.5)
 		}, `"eps":0.98,"epv":4.9,"climb":0.0}`},
