@@ -37,9 +37,6 @@ type Replay struct {
 	record  record.Fix
 	verdict record.Verdict
 	events  []record.Event
-
-	legacy []byte
-	all    []record.Event
 }
 
 // StartReplay returns a replay that gives what consumer would get.
