@@ -37,14 +37,17 @@ func checkCommand() *cobra.Command {
 		if err := daemon.Check(cfg); err != nil {
 			return err
 		}
+		var layers strings.Builder
+		if err := checkZones(cmd.Context(), &layers, cfg); err != nil {
+			fmt.Fprint(cmd.OutOrStdout(), &layers) // those that did load
+			return err
+		}
 		out := cmd.OutOrStdout()
 		if flags.path != "" {
 			fmt.Fprintln(out, "configuration:", flags.path)
 		}
+		fmt.Fprint(out, &layers)
 		printChecked(out, cfg)
-		if err := checkZones(cmd.Context(), out, cfg); err != nil {
-			return err
-		}
 		fmt.Fprintln(out, "ok")
 		return nil
 	}

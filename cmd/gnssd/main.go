@@ -34,7 +34,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		runCommand(), replayCommand(), checkCommand(), statusCommand(), whereCommand(), resendCommand(), devicesCommand(),
+		runCommand(), replayCommand(), visitsCommand(), checkCommand(), statusCommand(), whereCommand(), resendCommand(), devicesCommand(),
 		demoCommand(), simulateCommand(), loadtestCommand(), manualCommand(), versionCommand(),
 	)
 	return root

@@ -14,7 +14,6 @@ type Config struct {
 	Gateway      string // empty if unset
 	Receiver     Receiver
 	Layers       []ZoneSource
-	Zones        []string      // files, folders or https URLs
 	ZonesRefresh time.Duration // how often a URL is polled
 	Geofence     Geofence
 	Ladder       Ladder
@@ -83,9 +82,6 @@ const (
 	Spool      Policy = "spool"
 )
 
-// Emit says which kinds of record a consumer writes.
-type Emit struct{ Fix, Event, Status bool }
-
 // Consumer is one stream of records with a budget of its own.
 type Consumer struct {
 	Name          string
@@ -102,7 +98,6 @@ type Consumer struct {
 	PromiseWithin time.Duration // 0 is unset
 	TickWithin    time.Duration // 0 is unset
 	MaxBytes      int64         // bounds a spool
-	Emit          Emit
 	Types         record.Types  // emit
 	Named         record.Types  // those that emit names one by one or as "event"; none if it is unset
 	Zones         []string      // patterns; none lets every zone through

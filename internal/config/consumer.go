@@ -83,7 +83,6 @@ func (c *Config) addConsumer(v value) error {
 // the budget holds what arrives in that time.
 func (c *Consumer) derive(rateHz float64) {
 	c.Types = cmp.Or(c.Named, record.DefaultTypes)
-	c.Emit = Emit{c.Types.Has(record.TypeFix), c.Types.Events() != 0, c.Types.Has(record.TypeStatus)}
 	if c.MinRateSet = c.MinRateHz != 0; !c.MinRateSet {
 		c.MinRateHz = max(lowestFloorHz, 1/c.LatencyBudget.Seconds())
 	}

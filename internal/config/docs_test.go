@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 func read(t *testing.T, path string) string {
@@ -73,7 +75,7 @@ func loadExample(t *testing.T, text string) *Config {
 func TestExampleShowsEveryKeyWithItsDefault(t *testing.T) {
 	example := read(t, "../../configs/gnssd.yaml")
 	shipped := loadExample(t, example)
-	if shipped.Receiver.Device == "" || shipped.Consumers[0].Emit.Fix {
+	if shipped.Receiver.Device == "" || shipped.Consumers[0].Types.Has(record.TypeFix) {
 		t.Errorf("the example must name a device, and keep positions out of the journal: %+v", shipped)
 	}
 

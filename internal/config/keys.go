@@ -39,7 +39,7 @@ const (
 func (c *Config) keys() []key {
 	return []key{
 		{"gateway", "", into(&c.Gateway, identifier)},
-		{"receiver.device", "", into(&c.Receiver.Device, pathOrURL)},
+		{"receiver.device", "", into(&c.Receiver.Device, device)},
 		{"receiver.baud", "auto", into(&c.Receiver.Baud, wordOr("auto", integer(300, 4_000_000)))},
 		{"receiver.protocol", "auto", into(&c.Receiver.Protocol, oneOf("auto", "none", "ubx", "mtk", "airoha", "casic", "sirf"))},
 		{"receiver.rate_hz", "", into(&c.Receiver.RateHz, number(0.01, mostRateHz))},

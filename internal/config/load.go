@@ -111,9 +111,6 @@ func (c *Config) fill(layers *viper.Viper, environment origin) error {
 	if scheme, _, _ := strings.Cut(c.Receiver.Device, "://"); c.NTRIP.URL != "" && (scheme == "udp" || scheme == "gpsd") {
 		return given["ntrip.url"].errorf("corrections cannot be written to a %s:// device; read the receiver's own port, or remove this", scheme)
 	}
-	for _, l := range c.Layers {
-		c.Zones = append(c.Zones, l.Path)
-	}
 	if len(c.Consumers) == 0 {
 		return c.addConsumer(environment.section("consumers[0]"))
 	}

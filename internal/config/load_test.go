@@ -51,7 +51,7 @@ func TestDefault(t *testing.T) {
 		Consumers: []Consumer{{
 			Name: "main", LatencyBudget: 2 * time.Second, Policy: DropOldest, Workers: 2, Burst: 1, MinRateHz: 0.5,
 			Capacity: 23, CapacityWhy: "10 Hz (assumed) x 2s x 1.15 = 23", MaxBytes: 256 << 20,
-			Emit: Emit{true, true, true}, Types: record.DefaultTypes, Heartbeat: 5 * time.Minute, Sinks: []Sink{{Type: Stdout, Name: "stdout"}},
+			Types: record.DefaultTypes, Heartbeat: 5 * time.Minute, Sinks: []Sink{{Type: Stdout, Name: "stdout"}},
 		}},
 		Outbox:   Outbox{64 << 20, SyncBefore},
 		Recorder: Recorder{MaxBytes: 256 << 20},
@@ -121,7 +121,6 @@ consumers:
 		Receiver:     Receiver{"tcp://[::1]:5000", 9600, "ubx", 5, 1500 * time.Millisecond, []string{"gnss-on", "now"}},
 		Gateway:      "truck7",
 		Layers:       []ZoneSource{{Path: dir + "/site.kml"}, {"/srv/zones", "ref", 25}, {Path: "https://example.com/a//b.geojson?v=1"}},
-		Zones:        []string{dir + "/site.kml", "/srv/zones", "https://example.com/a//b.geojson?v=1"},
 		ZonesRefresh: 90 * time.Minute,
 		Geofence:     Geofence{new(0.0), 5 * time.Minute, 20 * time.Second, 1, 10, 2 * time.Minute},
 		Ladder:       Ladder{0.9, 0.1, time.Second, 2 * time.Second, GeometryExact},
@@ -137,7 +136,7 @@ consumers:
 		Consumers: []Consumer{{
 			Name: "no", LatencyBudget: 250 * time.Millisecond, Policy: Spool, Capacity: 10, CapacityWhy: "set by the capacity key",
 			Workers: 4, Sample: 10 * time.Second, Burst: 3, MinRateHz: 2, PromiseWithin: 3 * time.Second,
-			TickWithin: 500 * time.Microsecond, MaxBytes: 3 << 29, Emit: Emit{Event: true},
+			TickWithin: 500 * time.Microsecond, MaxBytes: 3 << 29,
 			Gateway: "truck7", MinRateSet: true, Types: emitted, Named: emitted, Zones: []string{"site/g*"}, MaxAge: 30 * time.Second,
 			Heartbeat: 5 * time.Minute, Omit: ^record.FieldsOf("type", "lat", "zones", "maybe", "resent"),
 			Sinks: []Sink{
@@ -210,7 +209,7 @@ func TestFlagsWinOverVariablesOverTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, c.Receiver.Device, "gpsd://host:2947")
-	equal(t, c.Zones, []string{work + "/b,c.kml", "/home/pat/d"})
+	equal(t, c.Layers, []ZoneSource{{Path: work + "/b,c.kml"}, {Path: "/home/pat/d"}})
 }
 
 func TestStateDirFallsBack(t *testing.T) {

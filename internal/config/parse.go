@@ -227,6 +227,14 @@ func pathOrURL(v value) (string, error) {
 	return absolutePath(v)
 }
 
+// device leaves HOST:PORT as it was typed, so that the reader can tell it from a path and point to tcp://.
+func device(v value) (string, error) {
+	if _, err := listenAddress(v); err == nil {
+		return plainText(v)
+	}
+	return pathOrURL(v)
+}
+
 func listenAddress(v value) (string, error) {
 	address, err := plainText(v)
 	if err != nil {

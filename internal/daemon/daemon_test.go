@@ -19,7 +19,7 @@ func TestReplacedZonesAreLetGo(t *testing.T) {
 	dir, line, cfg := t.TempDir(), rig.NewLine(t), config.Default()
 	layer := rig.WriteLayer(t, filepath.Join(dir, "site.geojson"), rig.Box("old", -9, -9, 9, 9))
 	cfg.Receiver.Device, cfg.Receiver.Baud = line.Path, 115200
-	cfg.Zones, cfg.StateDir, cfg.HTTP.Listen = []string{layer}, filepath.Join(dir, "state"), "127.0.0.1:0"
+	cfg.StateDir, cfg.HTTP.Listen = filepath.Join(dir, "state"), "127.0.0.1:0"
 	cfg.Layers = []config.ZoneSource{{Path: layer}}
 	stdout, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
 	rig.Check(t, err)

@@ -75,12 +75,12 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer os.RemoveAll(dir)
 	cfg := config.Default()
-	cfg.StateDir, cfg.Zones = filepath.Join(dir, "state"), []string{filepath.Join(dir, "harbour.geojson")}
-	cfg.Layers = []config.ZoneSource{{Path: cfg.Zones[0]}}
+	layer := filepath.Join(dir, "harbour.geojson")
+	cfg.StateDir, cfg.Layers = filepath.Join(dir, "state"), []config.ZoneSource{{Path: layer}}
 	cfg.Consumers[0].Types, cfg.Geofence.StopAfter = record.TypesOf(record.AllTypes...), stopAfter
 	cfg.HTTP.Listen = o.Listen
 	cfg.Ladder.Sustained, cfg.Ladder.RestoreAfter = o.Script.Sustained, o.Script.RestoreAfter
-	if err := os.WriteFile(cfg.Zones[0], harbour, 0o600); err != nil {
+	if err := os.WriteFile(layer, harbour, 0o600); err != nil {
 		return err
 	}
 

@@ -44,6 +44,9 @@ func warnings(h *figures.Health) (reasons []string) {
 	if h.Receiver.State == figures.ReceiverNoFix {
 		reasons = append(reasons, explain("the receiver has no fix", h.Receiver.Detail, "check that the antenna is connected and sees the sky"))
 	}
+	if r := h.Receiver; r.State == figures.ReceiverOK && r.Detail != "" {
+		reasons = append(reasons, r.Detail)
+	}
 	// No mode shows this where only spools take events.
 	if backlog := h.Tracker.Backlog; float64(backlog) > max(behindFixes, behindSeconds*h.Receiver.FixRateHz) {
 		reasons = append(reasons, fmt.Sprintf("events are late, with a backlog of %d fixes for the tracker: "+

@@ -73,6 +73,7 @@ func (m meter) receiver(r figures.Receiver) {
 	m.counter("receiver_noise_bytes", "Bytes that belonged to no frame.", r.NoiseBytes)
 	m.counter("receiver_binary_frames", "Binary frames among the sentences.", r.BinaryFrames)
 	m.counter("receiver_missed_epochs", "Epochs missing from the receiver's rhythm.", r.MissedEpochs)
+	m.counter("receiver_stray_epochs", "Epochs that were not on the timeline: late repeats, or another talker's.", r.StrayEpochs)
 	m.counter("receiver_silences", "Times that expect_within passed without a sentence.", r.Silences)
 	m.counter("receiver_reconnects", "Times that the receiver was opened again.", r.Reconnects)
 	if r.Overruns != nil {
@@ -92,6 +93,7 @@ func (m meter) rate(r figures.Rate) {
 func (m meter) geofence(z figures.Zones, t figures.Tracker) {
 	m.gauge("zones", "Zones in force.", float64(z.Count))
 	m.flag("zones_failing", "1 while a layer fails to load.", z.Error != "")
+	m.gauge("zones_skipped", "Features that are no zone.", float64(z.Skipped))
 	m.counter("zones_reloads", "Times that the zones were loaded again.", z.Reloads)
 	m.gauge("tracker_backlog", "Fixes on the trail, waiting for the tracker.", float64(t.Backlog))
 	m.counter("tracker_lost_fixes", "Fixes that overflowed the trail; a gap event covers them.", t.Lost)

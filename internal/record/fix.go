@@ -28,9 +28,6 @@ type Fix struct {
 // AppendTo appends the record and a newline to dst. A caller that keeps r between fixes allocates nothing.
 func (r *Fix) AppendTo(dst []byte) []byte { return appendRecord(dst, fixMembers, r, r.Omit) }
 
-// Append is AppendTo, at the price of an allocation.
-func (r Fix) Append(dst []byte) []byte { return r.AppendTo(dst) }
-
 func appendQuality(dst []byte, r *Fix) []byte {
 	return append(append(append(dst, '"'), r.Fix.Quality.String()...), '"')
 }
