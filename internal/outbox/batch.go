@@ -1,7 +1,7 @@
 package outbox
 
 import (
-	"cmp"
+	"bytes"
 	"slices"
 	"time"
 
@@ -149,10 +149,14 @@ func (s *sender) queued(from source, limit int) ([]item, error) {
 		lost, records, err := c.Peek(limit)
 		now := s.outbox.options.Clock()
 		if lost > 0 {
-			if from == fromEvents { // a hole in seq shows it for fixes
-				s.owe(record.CauseOutbox, lost, cmp.Or(firstStamp(records), now))
+			next := item{seq: c.Stats().Head + lost, stamp: now}
+			if len(records) > 0 {
+				next.stamp = records[0].Stamp
 			}
-			s.advance(from, c.Stats().Head+lost)
+			if from == fromEvents { // a hole in seq shows it for fixes
+				s.owe(record.CauseOutbox, lost, next)
+			}
+			s.advance(from, next.seq)
 			continue
 		}
 		items := make([]item, 0, len(records))
@@ -174,13 +178,6 @@ func (s *sender) queued(from source, limit int) ([]item, error) {
 	return nil, nil
 }
 
-func firstStamp(records []store.Record) store.Stamp {
-	if len(records) == 0 {
-		return store.Stamp{}
-	}
-	return records[0].Stamp
-}
-
 // expired holds an event whose age is not certain to be too old: it might open a gate.
 func (s *sender) expired(it item, now store.Stamp) bool {
 	waited, certain := age(it.stamp, now)
@@ -191,7 +188,7 @@ func (s *sender) expired(it item, now store.Stamp) bool {
 func (s *sender) passOver(it item, now store.Stamp) {
 	if s.expired(it, now) {
 		s.count(&s.counts.Expired, 1)
-		s.owe(record.CauseExpired, 1, it.stamp)
+		s.owe(record.CauseExpired, 1, it)
 	} else {
 		s.count(&s.counts.Missed, 1)
 	}
@@ -245,6 +242,7 @@ func (s *sender) settle(taken []item) {
 	}
 	for _, it := range slices.Backward(taken) {
 		if it.from != fromStatuses { // an old status would mislead if it were repeated
+			it.line.JSON = bytes.Clone(it.line.JSON) // or it would keep all that was read with it
 			s.lastTaken = &it
 			break
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/store"
 )
 
 // gap stands for events that one sink will not get. It is stored as JSON, in its cursor's note.
@@ -17,6 +16,11 @@ type gap struct {
 	Cause     record.Cause `json:"cause"`
 	Lost      uint64       `json:"lost"`
 	UnixMicro int64        `json:"unix_us"`
+	Seq       uint64       `json:"seq"` // of the event that it is dated by, which tells it from another of the same step
+}
+
+func gapAt(at item, cause record.Cause, lost uint64) gap {
+	return gap{Cause: cause, Lost: lost, UnixMicro: at.stamp.UnixMicro, Seq: at.seq}
 }
 
 // gaps is what a sink has yet to be told, with at most one gap for each cause.
@@ -73,9 +77,9 @@ func (g *gaps) due(eventFollows bool) []gap {
 func (g *gaps) afterEvent(taken bool) { g.held, g.lastTry = false, taken && len(g.owed) > 0 }
 
 // owe notes lost events, if the sink takes gaps. The next advance stores that.
-func (s *sender) owe(cause record.Cause, lost uint64, at store.Stamp) {
+func (s *sender) owe(cause record.Cause, lost uint64, at item) {
 	if s.types.Has(record.TypeGap) {
-		s.gaps.add(gap{Cause: cause, Lost: lost, UnixMicro: at.UnixMicro})
+		s.gaps.add(gapAt(at, cause, lost))
 	}
 }
 

@@ -76,10 +76,8 @@ func (out *Outlet) Send(ctx context.Context, take func(limit int) []record.Line)
 	}
 
 	best, answered := out.collect(ctx, o, offered)
-	o.mu.Lock()
-	o.take = nil
-	picked := len(o.lines)
-	o.mu.Unlock()
+	o.withdraw()
+	picked := o.size()
 	if !answered && picked > 0 && best.err == nil {
 		best.err = errDown // the rest is not offered again, since a sink may yet take it
 	}
@@ -120,9 +118,10 @@ func (out *Outlet) collect(ctx context.Context, o *offer, senders int) (best rec
 	if len(out.senders) > 1 {
 		limit = time.After(unansweredAfter)
 	}
-	for range senders {
+	for senders > 0 {
 		select {
 		case r := <-o.receipts:
+			senders--
 			if r.err == nil && r.taken == o.size() {
 				return r, true
 			}
@@ -133,12 +132,24 @@ func (out *Outlet) collect(ctx context.Context, o *offer, senders int) (best rec
 				limit = time.After(out.patience)
 			}
 		case <-limit:
-			return best, false
+			left := time.Until(o.withdraw().Add(unansweredAfter))
+			if best.taken > 0 || left <= 0 {
+				return best, false
+			}
+			limit = time.After(left)
 		case <-ctx.Done():
 			return receipt{best.taken, ctx.Err()}, false
 		}
 	}
 	return best, true
+}
+
+// withdraw keeps positions from being picked, and returns when those that have been picked go stale.
+func (o *offer) withdraw() (staleAt time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.take = nil
+	return o.staleAt
 }
 
 func (o *offer) size() int {
@@ -207,11 +218,12 @@ func (s *sender) nextOffer() *offer {
 func (s *sender) serve(ctx, drain context.Context, o *offer) {
 	out := s.consumer.outlet
 	var r receipt
-	for lines := []record.Line(nil); r.err == nil; {
+	for r.err == nil {
 		if r.err = s.makeWay(ctx, drain, false); r.err != nil {
 			break
 		}
-		if lines = out.pick(o, s.sink.Batch()); r.taken >= len(lines) {
+		lines := out.pick(o, s.sink.Batch())
+		if r.taken >= len(lines) {
 			break
 		}
 		var taken int

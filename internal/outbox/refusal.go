@@ -12,6 +12,8 @@ import (
 const (
 	// repeatsTrustedFor is how long only a repeat is tried. A server may refuse repeats as such.
 	repeatsTrustedFor = 10 * time.Minute
+	// skipEvery is how seldom a later record is tried while there is a probe that skips none.
+	skipEvery = 5
 	// probeDepth is how many records behind a refused one may be tried in its place.
 	probeDepth = 1000
 )
@@ -22,7 +24,8 @@ type suspect struct {
 	seq       uint64
 	since     time.Time
 	rounds    int  // of probing
-	risked    int  // probes that were no repeat
+	tries     int  // probes that were no repeat
+	depth     int  // how far behind it the last record to be tried was
 	tookOther bool // the sink has taken a live position since
 }
 
@@ -55,7 +58,6 @@ func (s *sender) examine(ctx context.Context, refused item, refusal error) error
 			s.settle([]item{probe.item})
 		}
 		if len(skipped) > 0 {
-			s.suspect = suspect{}
 			return nil
 		}
 		err := s.writeOne(ctx, refused)
@@ -63,7 +65,6 @@ func (s *sender) examine(ctx context.Context, refused item, refusal error) error
 			s.settle([]item{refused})
 		}
 		if !isRefusal(err) {
-			s.suspect = suspect{}
 			return err
 		}
 		told = probe.standsIn
@@ -98,8 +99,8 @@ type probe struct {
 	standsIn bool // it is a gap for the refused record
 }
 
-// nextProbe prefers a repeat of what the sink last took, which risks nothing. Without one it takes in turn a gap for the
-// refused record, the head of the other log, and each record behind the refused one, which skips those before it.
+// nextProbe prefers a repeat of what the sink last took, which risks nothing. Next come a gap for the refused record
+// and the head of the other log. The last resort is each record behind the refused one in turn, which skips those before it.
 func (s *sender) nextProbe(refused item) (next probe, skipped []item, found bool) {
 	s.suspect.rounds++
 	repeat := s.lastTaken != nil && !s.expired(*s.lastTaken, s.outbox.options.Clock())
@@ -108,14 +109,13 @@ func (s *sender) nextProbe(refused item) (next probe, skipped []item, found bool
 	}
 	var safe []probe
 	if refused.from == fromEvents && s.types.Has(record.TypeGap) && len(s.gaps.owed) == 0 {
-		standIn := gap{Cause: record.CauseRefused, Lost: 1, UnixMicro: refused.stamp.UnixMicro}
-		safe = append(safe, probe{item: s.gapItem(standIn), standsIn: true})
+		safe = append(safe, probe{item: s.gapItem(gapAt(refused, record.CauseRefused, 1)), standsIn: true})
 	}
 	var own []item
 	for _, from := range []source{fromEvents, fromFixes} {
 		// An attempt to deliver will report any error.
 		if from == refused.from {
-			own, _ = s.queued(from, min(s.suspect.risked+2, probeDepth))
+			own, _ = s.queued(from, min(s.suspect.depth+2, probeDepth))
 		} else if other, _ := s.queued(from, 1); len(other) > 0 {
 			safe = append(safe, probe{item: other[0], queued: true})
 		}
@@ -123,18 +123,14 @@ func (s *sender) nextProbe(refused item) (next probe, skipped []item, found bool
 	if len(own) > 0 && own[0].seq != refused.seq {
 		return probe{}, nil, false // it has expired meanwhile
 	}
-	if s.suspect.risked >= len(safe)+len(own)-min(len(own), 1) {
-		s.suspect.risked = 0
+	if s.suspect.tries++; len(safe) > 0 && (s.suspect.tries%skipEvery != 0 || len(own) < 2) {
+		return safe[s.suspect.tries%len(safe)], nil, true
 	}
-	turn := s.suspect.risked
-	s.suspect.risked++
-	if turn < len(safe) {
-		return safe[turn], nil, true
+	if len(own) < 2 {
+		return probe{}, nil, false
 	}
-	if behind := turn - len(safe) + 1; behind < len(own) {
-		return probe{item: own[behind], queued: true}, own[:behind], true
-	}
-	return probe{}, nil, false
+	s.suspect.depth = s.suspect.depth%(len(own)-1) + 1
+	return probe{item: own[s.suspect.depth], queued: true}, own[:s.suspect.depth], true
 }
 
 // giveUp strikes off a record that the sink will never take. An event or a spooled fix is set aside.
@@ -152,7 +148,7 @@ func (s *sender) giveUp(it item, reason error) {
 		}
 		return
 	case fromEvents:
-		s.owe(record.CauseRefused, 1, it.stamp)
+		s.owe(record.CauseRefused, 1, it)
 		s.gaps.afterEvent(false)
 	case fromFixes:
 		s.count(&s.refused, 1)

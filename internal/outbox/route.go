@@ -67,6 +67,10 @@ func (o *Outbox) Resume(standing []record.Event) {
 	values := o.store.Events.Values()
 	var additions []store.Addition
 	if o.store.Events.Damaged() || values[store.DamageValue] != nil {
+		o.options.OnStatus(record.Status{
+			What: record.WhatStore, State: "warning", Time: time.Now(), Trouble: true,
+			Detail: "the last run's events were not all stored whole, as after a power cut or a full disk; a gap stands for any that are lost",
+		})
 		additions = o.route(additions, uncountedGap(record.CauseOutbox), func(*sender) bool { return true })
 	}
 

@@ -99,7 +99,7 @@ func (s *sender) run(ctx, drain context.Context, stored <-chan struct{}) {
 	}
 	<-stored
 	s.flushTo = math.MaxUint64
-	for drain.Err() == nil && s.untilDelivery(s.currentCondition()) <= 0 {
+	for drain.Err() == nil && s.untilDelivery(s.currentCondition(), time.Now()) <= 0 {
 		s.deliver(drain)
 	}
 }
@@ -114,8 +114,8 @@ func (s *sender) step(ctx, drain context.Context) time.Duration {
 		s.serve(ctx, drain, o)
 		return 0
 	}
-	c := s.currentCondition()
-	wait := s.untilDelivery(c)
+	c, now := s.currentCondition(), time.Now()
+	wait := s.untilDelivery(c, now)
 	if wait <= 0 {
 		s.deliver(drain)
 		return 0
@@ -123,22 +123,22 @@ func (s *sender) step(ctx, drain context.Context) time.Duration {
 	if !c.connect {
 		return wait
 	}
-	if untilRetry := time.Until(c.retryAt); untilRetry > 0 {
+	if untilRetry := c.retryAt.Sub(now); untilRetry > 0 {
 		return min(wait, untilRetry)
 	}
-	if s.untilDelivery(c) > 0 && s.ready(ctx, true) == nil {
+	if s.ready(ctx, true) == nil {
 		s.update((*condition).connected)
 	}
 	return 0
 }
 
-func (s *sender) untilDelivery(c condition) time.Duration {
+func (s *sender) untilDelivery(c condition, now time.Time) time.Duration {
 	var wait time.Duration
 	if !s.urgent() {
 		wait = s.untilFixesAreDue()
 	}
 	if c.failing {
-		return max(wait, time.Until(c.retryAt))
+		return max(wait, c.retryAt.Sub(now))
 	}
 	return wait
 }
@@ -167,6 +167,7 @@ func (s *sender) deliver(ctx context.Context) {
 	}
 	switch {
 	case err == nil:
+		s.suspect = suspect{}
 		s.update((*condition).succeed)
 	case isRejection(err):
 		s.update(func(c *condition) { c.reject("it refused a record for good: " + err.Error()) })

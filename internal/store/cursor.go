@@ -53,9 +53,10 @@ type Cursor struct {
 	lostCount uint64
 
 	// These belong to the reader.
-	window  []Record // read ahead
-	read    uint64   // the number after the window's last
-	scanner *scanner
+	window      []Record // read ahead
+	windowBytes int
+	read        uint64 // the number after the window's last
+	scanner     *scanner
 }
 
 func (l *Log) newCursor(p position) *Cursor {
@@ -152,22 +153,11 @@ func (c *Cursor) lose(from, to uint64) bool {
 func (c *Cursor) Peek(limit int) (lost uint64, records []Record, err error) {
 	c.log.mu.Lock()
 	defer c.log.mu.Unlock()
-	for size := 0; ; {
-		c.dropPassed()
-		if len(c.window) >= limit || c.read >= c.released || len(c.window) > 0 && size >= windowMaxBytes {
-			break
-		}
-		before := len(c.window)
+	for c.dropPassed(); len(c.window) < limit && c.windowBytes < windowMaxBytes && c.read < c.released; c.dropPassed() {
 		if c.read >= c.stored.seq {
 			c.readPending()
 		} else if err := c.readEntry(); err != nil {
 			return 0, nil, err
-		}
-		if size == 0 {
-			before = 0
-		}
-		for _, r := range c.window[before:] {
-			size += len(r.Data)
 		}
 	}
 	first, run := c.first(), min(limit, len(c.window))
@@ -181,7 +171,7 @@ func (c *Cursor) Peek(limit int) (lost uint64, records []Record, err error) {
 func (c *Cursor) dropPassed() {
 	first := c.first()
 	for len(c.window) > 0 && c.window[0].Seq < first {
-		c.window = c.window[1:]
+		c.window, c.windowBytes = c.window[1:], c.windowBytes-len(c.window[0].Data)
 	}
 	if c.read = max(c.read, first); len(c.window) > 0 {
 		c.oldest = c.window[0].Stamp
@@ -239,6 +229,7 @@ func (c *Cursor) take(records []addressed, end uint64) {
 		if seq, ours := r.seqFor(c.id); ours && seq >= c.read && seq < end {
 			c.skipTo(seq)
 			c.window, c.read = append(c.window, Record{Seq: seq, Stamp: r.stamp, Data: r.data}), seq+1
+			c.windowBytes += len(r.data)
 		}
 	}
 }

@@ -12,7 +12,10 @@ import (
 	"syscall"
 )
 
-const draftSuffix = ".new" // of a file being built, which takes its place by a rename
+const (
+	draftSuffix  = ".new" // of a file being built, which takes its place by a rename
+	failedSuffix = ".failed"
+)
 
 // Disk is one folder of files. Tests put power cuts behind it.
 type Disk interface {
@@ -48,6 +51,14 @@ func Replace(disk Disk, draft, name string, fill func(File) error) error {
 		return err
 	}
 	return disk.Sync()
+}
+
+func createEmpty(disk Disk, name string) error {
+	file, err := disk.Create(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Close(), disk.Sync())
 }
 
 func writing(data []byte) func(File) error {

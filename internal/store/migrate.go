@@ -68,11 +68,10 @@ func convert(disk Disk, dir string) error {
 	if err != nil {
 		return err
 	}
-	marker, err := disk.Create(convertingFile)
-	if err != nil {
+	if err := createEmpty(disk, convertingFile); err != nil {
 		return err
 	}
-	if err := errors.Join(marker.Close(), disk.Sync(), removeSegments(disk)); err != nil {
+	if err := removeLogs(disk); err != nil {
 		return err
 	}
 	s, err := OpenDisk(disk, dir)
@@ -83,7 +82,7 @@ func convert(disk Disk, dir string) error {
 	close(s.stop)
 	s.writers.Wait()
 	if err = cmp.Or(err, s.Events.err, s.Fixes.err); err != nil {
-		_ = removeSegments(disk) // they would leave the disk full; err says more
+		_ = removeLogs(disk) // they would leave the disk full; err says more
 		return err
 	}
 	if old.damaged { // the marker says so, since the file is then kept
@@ -97,10 +96,10 @@ func convert(disk Disk, dir string) error {
 	return disk.Sync()
 }
 
-func removeSegments(disk Disk) error {
+func removeLogs(disk Disk) error {
 	names, err := disk.List()
 	for _, name := range names {
-		if isSegment(name) {
+		if isSegment(name) || strings.HasSuffix(name, failedSuffix) {
 			err = errors.Join(err, disk.Remove(name))
 		}
 	}

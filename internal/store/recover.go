@@ -26,6 +26,8 @@ func (l *Log) load(names []string) error {
 	if err := l.loadState(); err != nil {
 		return err
 	}
+	l.markedFailed = slices.Contains(names, l.name+failedSuffix)
+	l.damaged = l.damaged || l.markedFailed
 	for _, c := range l.cursors {
 		c.next, c.released = c.stored.seq, c.stored.seq
 		// A segment that says nothing of a cursor holds nothing for it.
@@ -77,6 +79,9 @@ func (l *Log) loadState() error {
 		}
 	}
 	for _, s := range l.segments[min(from+1, len(l.segments)):] {
+		if s.size == 0 {
+			continue // a kill came between making it and writing to it
+		}
 		if _, err := l.replay(s); err != nil {
 			return err
 		}

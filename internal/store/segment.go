@@ -118,6 +118,9 @@ func (s *scanner) need(size int64) error {
 
 func (s *scanner) use(n int) {
 	s.ahead, s.offset = s.ahead[n:], s.offset+int64(n)
+	if len(s.ahead) == 0 {
+		s.ahead = nil // so that a huge entry can be collected
+	}
 }
 
 func (s *scanner) close() {

@@ -53,8 +53,9 @@ type writer struct {
 	unsynced uint64 // records that were released early
 
 	// These belong to the goroutine.
-	file      File // the last segment; nil at first and after an error, so that nothing follows a torn entry
-	fullBytes int64
+	file         File  // the last segment; nil at first and after an error, so that nothing follows a torn entry
+	fullBytes    int64 // the size at which the last segment is closed
+	markedFailed bool
 }
 
 // wantWrite has the log written within gatherFor.
@@ -198,6 +199,7 @@ func (l *Log) commit(last bool) {
 		l.resume()
 	}
 	l.mu.Unlock()
+	l.markFailed(err != nil)
 	l.tidy(e.cursors, sync)
 }
 
@@ -312,8 +314,17 @@ func (l *Log) release(e *entry) {
 	}
 }
 
-// writeFile leaves a new segment in place even if it cannot be filled. That needs no room, and tells the next start
-// that something was not stored.
+// markFailed keeps an empty file for as long as writes fail. It needs no room, and tells the next start that something
+// was not stored. Where even that cannot be done, the next write tries again.
+func (l *Log) markFailed(failed bool) {
+	if l.markedFailed && !failed {
+		err := l.disk.Remove(l.name + failedSuffix)
+		l.markedFailed = err != nil && !errors.Is(err, fs.ErrNotExist)
+	} else if failed && !l.markedFailed {
+		l.markedFailed = createEmpty(l.disk, l.name+failedSuffix) == nil
+	}
+}
+
 func (l *Log) writeFile(number uint64, create bool, data []byte) (err error) {
 	if create {
 		l.closeFile()

@@ -1,0 +1,4 @@
+package store
+
+// Migrate lets tests cut a conversion short.
+var Migrate = migrate
