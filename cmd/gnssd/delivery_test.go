@@ -42,7 +42,7 @@ consumers: [{name: a, emit: [event], sinks: [{type: file, path: one}, {type: fil
 			time.Sleep(time.Duration(random.IntN(40)) * time.Millisecond)
 		} else {
 			rig.Until(t, "the port to be opened", line.Opened)
-			for range 10 + random.IntN(1<<(4+random.IntN(6))) { // some runs outlast a commit
+			for range 10 + random.IntN(1<<(4+random.IntN(6))) { // some runs outlast a write of the cursors
 				time.Sleep(3 * time.Millisecond)
 				step()
 			}
@@ -130,13 +130,105 @@ func TestAStoreFoundDamagedIsAnnouncedOnce(t *testing.T) {
 	}
 	run("enter start")
 
-	// The start that sets the store aside gets no further.
-	rig.Check(t, os.WriteFile(d.Path("state/gnssd.db"), []byte("not a store"), 0o600))
-	rig.Check(t, os.Remove(d.Path("site.geojson")))
-	rig.Until(t, "a start without zones to fail", d.Launch().Ended)
-	rig.WriteLayer(t, d.Path("site.geojson"), yard)
+	// The start that finds the damage gets no further.
+	rig.Check(t, os.WriteFile(d.Path("state/events-0000000001.log"), []byte("not a log"), 0o600))
+	failToStart(t, d)
 	run("gap outbox", "enter start")
 	run("gap restart")
+}
+
+// failToStart has a start fail late, on a busy HTTP port.
+func failToStart(t *testing.T, d *rig.Daemon) {
+	t.Helper()
+	busy, err := net.Listen("tcp", d.Address)
+	rig.Check(t, err)
+	defer busy.Close()
+	rig.Until(t, "the start to fail", d.Launch().Ended)
+}
+
+func TestAFailedStartRunsNoCommandAndResendRunsItAgain(t *testing.T) {
+	t.Parallel()
+	d := rig.NewDaemon(t, parkedReceiver(t).Path(), "")
+	exiting := func(status int) {
+		d.Configure(fmt.Sprintf(`zones: [site.geojson]
+consumers: [{name: a, emit: [enter], sinks: [{type: exec, attempts: 1, command: [sh, -c, 'cat >>"$0"; exit %d', %q]}]}]`, status, d.Path("ran")))
+	}
+	resend := func(want string, args ...string) {
+		t.Helper()
+		got := gnssd(t, nil, append([]string{"resend", "--config", d.Path("gnssd.yaml")}, args...)...)
+		if !strings.Contains(got.stdout+got.stderr, want) {
+			t.Fatalf("resend %v: %+v", args, got)
+		}
+	}
+	rig.WriteLayer(t, d.Path("site.geojson"), yard)
+	exiting(75)
+	d.Start()
+	awaitStory(t, d.Path("ran"), "enter site/yard")
+	d.Stop()
+	rig.Check(t, os.Remove(d.Path("ran")))
+	exiting(1)
+	if failToStart(t, d); len(rig.Read(t, d.Path("ran"))) > 0 {
+		t.Fatal("the command ran")
+	}
+
+	resend("nothing is set aside")
+	d.Start()
+	rig.Until(t, "a warning", func() bool { return len(d.Health().Store.Warnings) > 0 })
+	d.Stop()
+	resend("choose one of --sink a/exec (1)", "--sink", "other")
+	resend("1 set aside, will be queued again")
+	exiting(0)
+	d.Start()
+	rig.Until(t, "the resent enter", func() bool {
+		text, _ := os.ReadFile(d.Path("ran"))
+		return bytes.HasSuffix(text, []byte(`"resent":true}`+"\n")) && d.Health().Consumers["a"].Sinks[0].SetAsideKept == 0
+	})
+	d.Stop()
+}
+
+func TestFormat1IsDeliveredAsItsOwnReleaseDeliveredIt(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{"stopped", "killed"} {
+		folder = "../../internal/store/testdata/format1/" + folder
+		line := rig.NewLine(t)
+		d := rig.NewDaemon(t, line.Path, `zones: [site.geojson]
+consumers: [{name: fleet, policy: spool, emit: [fix, event], sinks: [{type: file, name: hook, path: hook}]},
+  {name: gate, emit: [event], sinks: [{type: file, name: gate, path: gate}]},
+  {name: new, emit: [enter], zones: [site/yard], sinks: [{type: file, path: new}]}]`)
+		rig.WriteLayer(t, d.Path("site.geojson"), yard, rig.Box("north", -2, 13, 2, 17), rig.Box("south", -2, -17, 2, -13))
+		rig.Check(t, os.CopyFS(d.Path("state"), os.DirFS(folder)))
+		want := timeless(t, folder+".jsonl")
+		d.Start()
+		rig.Until(t, "the backlog", func() bool { return len(timeless(t, d.Path("hook"))) >= len(want) })
+		if got := timeless(t, d.Path("hook")); !slices.Equal(got, want) {
+			t.Errorf("got %q, not %q", got, want)
+		}
+		awaitStory(t, d.Path("new"), "enter site/yard")
+
+		rig.Until(t, "the set-aside records to be counted", func() bool { return len(d.Health().Store.Warnings) > 0 })
+		kept := d.Health().Consumers["gate"].Sinks[0].SetAsideKept
+		gnssd(t, nil, "resend", "--config", d.Path("gnssd.yaml"))
+		rig.Until(t, "them to be resent", func() bool {
+			text, _ := os.ReadFile(d.Path("gate"))
+			return kept > 1 && bytes.Count(text, []byte(`"resent":true`)) == int(kept)
+		})
+		d.Stop()
+	}
+}
+
+// timeless returns a file's events and then its fixes, without their ages.
+func timeless(t *testing.T, path string) (lines []string) {
+	t.Helper()
+	text, _ := os.ReadFile(path) // it may not be there yet
+	var fixes []string
+	for line := range strings.Lines(string(text)) {
+		if line, _, _ = strings.Cut(line, `,"age_ms"`); strings.HasPrefix(line, `{"type":"fix"`) {
+			fixes = append(fixes, line)
+		} else {
+			lines = append(lines, line)
+		}
+	}
+	return append(lines, fixes...)
 }
 
 func TestFailingSinksShowNoSecret(t *testing.T) {
@@ -181,7 +273,7 @@ func TestFailingSinksShowNoSecret(t *testing.T) {
 		shown[command] = got.stdout + got.stderr
 	}
 	d.Stop()
-	for _, name := range []string{"stderr", "state/gnssd.db", "state/set-aside.jsonl"} {
+	for _, name := range []string{"stderr", "state/events-0000000001.log"} {
 		text, err := os.ReadFile(d.Path(name))
 		rig.Check(t, err)
 		shown[name] = string(text)

@@ -82,19 +82,22 @@ func (e *entry) appendTo(dst []byte, segment uint64, offset int64) []byte {
 		}
 		dst = appendBytes(dst, r.data)
 	}
-	if e.kind != recordsEntry {
-		dst = append(dst, make([]byte, padding(offset+int64(len(dst)), int64(len(dst)-start)))...)
-	}
+	dst = append(dst, make([]byte, e.padding(offset+int64(len(dst)), int64(len(dst)-start)))...)
 	payload := dst[start+headerBytes:]
 	binary.BigEndian.PutUint32(dst[start+4:], uint32(len(payload)))
 	binary.BigEndian.PutUint32(dst[start+8:], checksum(segment, payload))
 	return dst
 }
 
-// padding fills the page if another small entry like this one might not fit. One that straddled two pages would
+// padding fills the page if the next small entry might not fit. One that straddled two pages would
 // have both written to flash.
-func padding(end, size int64) int64 {
-	if room := -end & (pageBytes - 1); size <= pageBytes/4 && room < size+size/2 {
+func (e *entry) padding(end, size int64) int64 {
+	const small = pageBytes / 4
+	next := size + size/2
+	if len(e.records) == 0 {
+		next = small // its own size is no guide to that of an event
+	}
+	if room := -end & (pageBytes - 1); e.kind != recordsEntry && size <= small && room < next {
 		return room
 	}
 	return 0

@@ -172,6 +172,10 @@ func (l *Log) commit(last bool) {
 	l.mu.Lock()
 	l.timer.Stop()
 	l.timerSet = false
+	select {
+	case <-l.wake: // it asks for no more than this write does
+	default:
+	}
 	if !l.dirty && (!last || l.file == nil) {
 		l.mu.Unlock()
 		return
