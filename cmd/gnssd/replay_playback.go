@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 	_ "time/tzdata" // many gateways have no zoneinfo
 
@@ -129,6 +130,8 @@ func (p *playback) loadZones(types record.Types) error {
 // play reads all the input. The replay makes the records that consumer takes.
 func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	defer p.bar.clear()
+	// Parsing leaves garbage. Collecting half as often saves a tenth of the time.
+	debug.SetGCPercent(200)
 	p.replay = ingest.StartReplay(p.index, p.geofence, consumer, out.ReplayHandler)
 	p.player = recording.NewPlayer(p.date, recording.Handler{
 		Fix: func(f *gnss.Fix) {
@@ -211,6 +214,9 @@ func (p *playback) rezone(s recording.Setup) {
 func (p *playback) explain() error {
 	counts := p.player.Decoder().Report()
 	damaged := counts.BadSentences + counts.Oversized
+	if counts.Sentences+counts.BinaryFrames+damaged+counts.NoiseBytes == 0 {
+		counts.Detail = "" // the decoder had no input
+	}
 	switch {
 	case p.player.Fixes() > 0:
 	case p.storedEvents > 0:
