@@ -34,6 +34,9 @@ const (
 // segmentName is its number, the host's time, and the fingerprint of the zones that all its batches share.
 var segmentName = regexp.MustCompile(`^(\d{8})-\d{8}T\d{6}Z-([0-9a-f]{16})\.rec$`)
 
+// IsSegmentName reports whether the recorder gave a file this name. That holds even if its beginning is damaged.
+func IsSegmentName(name string) bool { return segmentName.MatchString(name) }
+
 type segment struct {
 	name  string
 	zones string

@@ -117,7 +117,7 @@ func preview(path string) (begins time.Time, usable bool) {
 		Event: func(e *record.Event) { note(e.Time, e.DateAssumed) },
 		Note:  func(string, ...any) {},
 	})
-	in, kind, err := open(&progressReader{from: io.LimitReader(file, previewBytes), report: func(int) error {
+	in, kind, err := open(path, &progressReader{from: io.LimitReader(file, previewBytes), report: func(int) error {
 		if begins.IsZero() {
 			return nil
 		}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"regexp"
 	"time"
 
@@ -74,7 +75,7 @@ func NewPlayer(date time.Time, h Handler) *Player {
 
 // Play reads one file to its end.
 func (p *Player) Play(name string, file io.Reader) error {
-	in, kind, err := open(&progressReader{from: file, report: p.handler.Progress})
+	in, kind, err := open(name, &progressReader{from: file, report: p.handler.Progress})
 	if err == nil {
 		err = p.play(name, in, kind)
 	}
@@ -140,10 +141,10 @@ var (
 )
 
 // open unpacks a file and tells its kind.
-func open(file io.Reader) (*bufio.Reader, Kind, error) {
+func open(path string, file io.Reader) (*bufio.Reader, Kind, error) {
 	in := bufio.NewReaderSize(file, bufferBytes)
 	head, _ := in.Peek(recorder.SignatureLen) // an error comes again at the next read
-	if recorder.IsSegment(head) {
+	if recorder.IsSegment(head) || recorder.IsSegmentName(filepath.Base(path)) {
 		return in, Segment, nil
 	}
 	file = in

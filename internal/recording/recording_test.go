@@ -145,6 +145,7 @@ func TestWhatCannotBeUsedIsSaid(t *testing.T) {
 		{gpx("phone", trkpt("<time>03/04/2027 10:15</time>")), 0, true, "03/04/2027"},
 		{fixRecord(1, 1) + "\n" + fixRecord(2, 2)[:30] + "\n" + fixRecord(3, 3), 2, false, "damaged records skipped: 1, the first near line 2"},
 		{fixRecord(1, 1)[:22] + "\n" + fixRecord(3, 3) + "\n" + fixRecord(4, 4)[:50], 1, false, "damaged records skipped: 2"},
+		{strings.Repeat(`{"type":"enter","time":"soon"}`+"\n", 3), 0, true, `3 of 3 records cannot be read, the first near line 1: the field "time"`},
 		{`{"type":"fix","lat":1,"lon":2}`, 0, true, "needs time, lat and lon"},
 		{strings.Replace(fixRecord(1, 1), "47.5", "147.5", 1), 0, true, "147.5"},
 		{`{"gateway":"a",` + fixRecord(1, 1)[1:] + `{"gateway":"b",` + fixRecord(2, 2)[1:], 1, true, "one gateway at a time"},

@@ -35,12 +35,17 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 	scanner := bufio.NewScanner(in)
 	scanner.Buffer(make([]byte, bufferBytes), maxRecordBytes)
 	scanner.Split(objects.split)
-	damaged := 0
+	all, damaged := 0, 0
 	var firstDamage error
 	for scanner.Scan() {
 		line, err := p.records.parser.Parse(scanner.Bytes())
-		switch {
-		case errors.Is(err, record.ErrUnknownType): // such as a line of the log
+		if errors.Is(err, record.ErrUnknownType) {
+			continue // such as a line of the log
+		}
+		if err == nil && line.Event != nil && line.Event.Time.IsZero() {
+			err = errors.New("an event has no time")
+		}
+		switch all++; {
 		case err != nil:
 			damaged, firstDamage = damaged+1, cmp.Or(firstDamage, fmt.Errorf("line %d: %w", objects.lines+1, err))
 		case line.Event != nil:
@@ -54,7 +59,9 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 			}
 		}
 	}
-	if damaged > 0 {
+	if damaged > max(all/2, 2) {
+		return fmt.Errorf("%d of %d records cannot be read, the first near %w", damaged, all, firstDamage)
+	} else if damaged > 0 {
 		p.handler.Note("%s: damaged records skipped: %d, the first near %v", name, damaged, firstDamage)
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
