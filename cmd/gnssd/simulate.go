@@ -42,8 +42,9 @@ func simulateCommand() *cobra.Command {
 	flags.Float64Var(&f.RateHz, "rate", 0, "epochs a second at power-on, in `Hz` (default 10, or 1 for sirf)")
 	flags.StringVar(&f.route, "route", "", "GeoJSON `file` with a line to drive (default: a lap in Berlin)")
 	flags.Float64Var(&f.speedMPS, "speed", sim.DefaultSpeedMPS, "`metres` a second along the route")
-	flags.BoolVar(&f.Sky, "sky", true, "send VTG, GSA, GSV and GLL as well as RMC and GGA")
-	flags.StringVar(&f.log, "log", "", "play this NMEA `file` in place of a route")
+	flags.BoolVar(&f.Sky, "sky", true, "send the satellites, VTG and GLL as well as the position")
+	flags.BoolVar(&f.Binary, "binary", false, "send UBX in place of NMEA, as gpsd leaves a u-blox receiver")
+	flags.StringVar(&f.log, "log", "", "play this NMEA or UBX `file` in place of a route")
 	flags.Float64Var(&f.Speedup, "speedup", 1, "play the log this many `times` as fast")
 	flags.BoolVar(&f.Repeat, "loop", false, "start the log again at its end")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -73,7 +74,7 @@ func simulateCommand() *cobra.Command {
 }
 
 func (f *simulateFlags) check(given func(name string) bool) error {
-	forRoutes, forLogs := []string{"route", "speed", "rate", "sky"}, []string{"speedup", "loop"}
+	forRoutes, forLogs := []string{"route", "speed", "rate", "sky", "binary"}, []string{"speedup", "loop"}
 	if i := slices.IndexFunc(forRoutes, given); i >= 0 && f.log != "" {
 		return fmt.Errorf("--%s does not apply to --log, which keeps its own track and pace (see --speedup)", forRoutes[i])
 	}

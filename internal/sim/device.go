@@ -31,16 +31,17 @@ type Device struct {
 	family  string
 	factory Settings
 	track   Track
+	binary  bool
 	epochs  int
 	unread  []byte
 }
 
-// NewDevice makes a device from the Family, RateHz, Track and Sky of o.
+// NewDevice makes a device from the Family, RateHz, Track, Sky and Binary of o.
 func NewDevice(o Options) (*Device, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
-	d := &Device{family: cmp.Or(o.Family, Families[0]), track: o.Track}
+	d := &Device{family: cmp.Or(o.Family, Families[0]), track: o.Track, binary: o.Binary}
 	rate := cmp.Or(o.RateHz, defaultRateHz)
 	if o.RateHz == 0 && d.family == "sirf" {
 		rate = 1
@@ -75,7 +76,9 @@ func (s Settings) Interval() time.Duration {
 func (d *Device) AppendEpoch(dst []byte, start time.Time, elapsed time.Duration) []byte {
 	e := epoch{at: start.Add(elapsed)}
 	e.lon, e.lat, e.speedMPS, e.courseDeg = d.track(elapsed)
-	d.epochs++
+	if d.epochs++; d.binary {
+		return e.appendBinary(dst, d.Dividers[gsv] > 0)
+	}
 	return e.appendDue(dst, d.Dividers, d.epochs-1)
 }
 

@@ -11,14 +11,17 @@ import (
 )
 
 const (
-	maxPiece   = 4096                   // bytes sent in one write: what a tty holds
-	piecePause = 350 * time.Millisecond // how long they take at 115200 baud
-	longestGap = time.Minute            // a longer step, or a step back, is a cut in the log...
-	cutPause   = time.Second            // ...and is played as this
-	setupPause = 500 * time.Millisecond // a listener flushes the port as it sets it up
-	endPause   = time.Second            // closing a pty throws away what has not been read
-	day        = 24 * time.Hour
+	maxPiece     = 4096                   // bytes sent in one write: what a tty holds
+	piecePause   = 350 * time.Millisecond // how long they take at 115200 baud
+	longestGap   = time.Minute            // a longer step, or a step back, is a cut in the log...
+	cutPause     = time.Second            // ...and is played as this
+	setupPause   = 500 * time.Millisecond // a listener flushes the port as it sets it up
+	endPause     = time.Second            // closing a pty throws away what has not been read
+	protocolGone = 100                    // messages after which the other protocol takes over the pace
+	day          = 24 * time.Hour
 )
+
+var ubxSync = []byte{0xB5, 0x62}
 
 // ErrEmptyLog is for a log without a single byte.
 var ErrEmptyLog = errors.New("the log is empty")
@@ -128,20 +131,32 @@ type logReader struct {
 	piece  []byte
 	clock  time.Duration // the latest time of day so far; negative before the first
 	period time.Duration // the shortest step so far
+	// UBX counts in GPS time and NMEA in UTC, so only the protocol that first gave a time sets the pace.
+	binary  bool
+	unpaced int // messages since it last gave one
 }
 
 func newLogReader(log io.Reader) *logReader {
 	lines := bufio.NewScanner(log)
-	lines.Split(splitBeforeSentence)
+	lines.Split(splitBeforeMessage)
 	return &logReader{lines: lines, clock: -1}
 }
 
-// splitBeforeSentence keeps every byte, and does not depend on line ends, which logs have in every style and
-// binary frames lack.
-func splitBeforeSentence(data []byte, atEOF bool) (int, []byte, error) {
+// splitBeforeMessage cuts before each sentence and UBX frame. It keeps every byte, and does not depend on line ends,
+// which logs have in every style and binary frames lack.
+func splitBeforeMessage(data []byte, atEOF bool) (int, []byte, error) {
 	data = data[:min(len(data), maxPiece)]
-	if i := bytes.IndexByte(data[min(1, len(data)):], '$'); i >= 0 {
-		return i + 1, data[:i+1], nil
+	if bytes.HasPrefix(data, ubxSync) {
+		if size := commandSize(data); size <= len(data) && sound(data[:size]) {
+			return size, data[:size], nil
+		} else if size > len(data) && size <= maxPiece && !atEOF {
+			return 0, nil, nil
+		}
+	}
+	for i := 1; i < len(data); i++ {
+		if data[i] == '$' || bytes.HasPrefix(data[i:], ubxSync) {
+			return i, data[:i], nil
+		}
 	}
 	if len(data) == maxPiece || atEOF && len(data) > 0 {
 		return len(data), data, nil
@@ -168,10 +183,19 @@ func (l *logReader) next() (piece []byte, pause time.Duration, err error) {
 // advance returns how far a line moves the log's clock on. Some receivers send a sentence or two late, so a small
 // step back moves nothing.
 func (l *logReader) advance(line []byte) time.Duration {
+	binary := bytes.HasPrefix(line, ubxSync)
 	now, ok := timeOfDay(line)
-	if !ok {
+	if binary {
+		now, ok = timeOfWeek(line)
+		now, ok = now%day, ok && sound(line)
+	}
+	if l.clock < 0 {
+		l.binary = binary
+	}
+	if l.unpaced++; !ok || (binary != l.binary && l.unpaced < protocolGone) {
 		return 0
 	}
+	l.binary, l.unpaced = binary, 0
 	step := (now-l.clock+day+day/2)%day - day/2
 	switch {
 	case l.clock < 0:

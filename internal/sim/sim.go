@@ -7,6 +7,7 @@ package sim
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type Options struct {
 	RateHz float64 // at power-on; 0 is 10, or 1 for sirf
 	Track  Track
 	Sky    bool   // send the whole cycle, not only RMC and GGA
+	Binary bool   // send UBX in place of NMEA, as a u-blox does that gpsd has met
 	Link   string // a symbolic link to the pty, kept for as long as it is open
 
 	Log     io.Reader // play this in place of Track, at the pace of its own epoch times
@@ -43,6 +45,8 @@ func (o Options) Check() error {
 	switch {
 	case o.Family != "" && !slices.Contains(Families, o.Family):
 		return fmt.Errorf("no receiver family is called %q: choose one of %s", o.Family, strings.Join(Families, ", "))
+	case o.Binary && !strings.HasPrefix(cmp.Or(o.Family, Families[0]), "ubx"):
+		return fmt.Errorf("a receiver of the %s family sends no UBX: choose ubx8 or ubx10", o.Family)
 	case !within(o.RateHz, 0.02, 1000):
 		return fmt.Errorf("a rate of %g Hz cannot be simulated: choose one from 0.02 to 1000", o.RateHz)
 	case !within(o.Speedup, 0.01, 10000):
