@@ -92,8 +92,8 @@ type replayer struct {
 	input         []byte
 }
 
-func (r *replayer) replay(emit string) (lines []line, err error) {
-	cmd := exec.Command(r.binary, "replay", "-", "--zones", r.layer, "--date", r.date.Format(time.DateOnly), "--emit", emit)
+func (r *replayer) replay(flags ...string) (lines []line, err error) {
+	cmd := exec.Command(r.binary, append([]string{"replay", "-", "--date", r.date.Format(time.DateOnly)}, flags...)...)
 	cmd.Stdin = bytes.NewReader(r.input)
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -116,7 +116,7 @@ func (r *replayer) row(truth *drive, seeds int) (string, error) {
 		circles := truth.scatter(uint64(seed))
 		err := os.WriteFile(r.layer, layerOf(circles), 0o600)
 		if err == nil {
-			lines, err = r.replay("fix,event")
+			lines, err = r.replay("--zones", r.layer, "--emit", "fix,event")
 		}
 		if err != nil {
 			return "", err
@@ -135,7 +135,11 @@ func (r *replayer) row(truth *drive, seeds int) (string, error) {
 
 // odometerError compares the reading of the last stop or move with the true way there, which over a gap is straight.
 func (r *replayer) odometerError(truth *drive, lines []line) string {
-	events, err := r.replay("stop,move")
+	config := filepath.Join(filepath.Dir(r.layer), "gnssd.yaml")
+	if os.WriteFile(config, []byte("receiver: {device: /dev/null}\ngeofence: {stop_after: 3s}\n"), 0o600) != nil {
+		return "-"
+	}
+	events, err := r.replay("--config", config, "--emit", "stop,move")
 	if err != nil || len(events) == 0 {
 		return "-"
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/track"
 )
 
 // To approach a zone again, the receiver must first go beyond its approach_m by the greater of these.
@@ -13,19 +14,46 @@ const (
 	clearApproachShare = 0.1
 )
 
+// Finding the zones that are near is costly, so it is done once a second or every few metres, however fast fixes come.
+const (
+	lookSeconds = 0.99
+	lookM       = 10
+)
+
 // approach gives an approach on coming near a zone, and no other until the receiver has gone clear.
 type approach struct {
 	Near []string `json:"near,omitempty"` // by name
 
-	within []string // scratch
+	index           *spatial.Index // of the last look; nil before the first of a run
+	lookedAt        track.Place
+	seconds, metres float64  // since then
+	within          []string // scratch
 }
 
 // step is given the events of its leg so far, as an approach goes before its zone's enter.
 func (a *approach) step(l *leg, index *spatial.Index, events []record.Event) []record.Event {
-	a.within = index.Approached(a.within[:0], l.to.Lon, l.to.Lat)
-	if slices.Equal(a.within, a.Near) {
+	a.seconds += l.seconds()
+	a.metres += l.seconds() * float64(l.GroundSpeedMPS)
+	if a.seconds < lookSeconds && a.metres < lookM && index == a.index && !l.unseen() && !slices.ContainsFunc(events, a.entersFromAfar) {
 		return events
 	}
+	if a.index == nil {
+		a.lookedAt = l.from.Place
+	}
+	a.within = index.Approached(a.within[:0], l.to.Lon, l.to.Lat)
+	if !slices.Equal(a.within, a.Near) {
+		events = a.look(l, index, events)
+	}
+	a.index, a.lookedAt, a.seconds, a.metres = index, l.to.Place, 0, 0
+	return events
+}
+
+func (a *approach) entersFromAfar(e record.Event) bool {
+	return e.Type == record.TypeEnter && !slices.Contains(a.Near, e.Zone)
+}
+
+// look brings Near up to date with within.
+func (a *approach) look(l *leg, index *spatial.Index, events []record.Event) []record.Event {
 	a.Near = slices.DeleteFunc(a.Near, func(name string) bool { return a.isClear(name, l, index) })
 	known := len(a.Near)
 	for _, name := range a.within {
@@ -34,7 +62,7 @@ func (a *approach) step(l *leg, index *spatial.Index, events []record.Event) []r
 		}
 		a.Near = append(a.Near, name)
 		// A receiver that starts near a zone, or has one drawn near it, has not come from further away.
-		if z := index.Zone(name); !l.first && !index.Within(name, l.from.Lon, l.from.Lat, z.ApproachM) {
+		if z := index.Zone(name); !l.first && (index == a.index || !index.Within(name, a.lookedAt.Lon, a.lookedAt.Lat, z.ApproachM)) {
 			_, z.Properties = index.Distance(name, l.to.Lon, l.to.Lat, z.ApproachM)
 			events = addApproach(events, l, z)
 		}

@@ -43,8 +43,11 @@ func (o *odometer) step(l *leg) (left bool) {
 		o.runM, o.reportedM = 0, 0
 		return false
 	}
-	awayM := o.Mark.MetresTo(l.to.Place)
 	chordM := min(max(chordAccuracies*float64(l.to.AccuracyM), minChordM), maxChordM)
+	if o.UnderWay && !l.AtRest && !l.unseen() && o.runM < chordM/2 {
+		return false // not worth measuring yet
+	}
+	awayM := o.Mark.MetresTo(l.to.Place)
 	far := max(awayM, o.reportedM) >= chordM
 	switch {
 	case o.UnderWay && l.unseen():

@@ -126,7 +126,7 @@ func TestApproachComesOnceUntilTheReceiverHasGoneClear(t *testing.T) {
 			d.Restart()
 			d.Go(5, 2)
 		}
-		d.At(d.Expect("approach depot")[0].Time, 70, 0)
+		d.At(d.Expect("approach depot")[0].Time, 70.5, 0.5)
 		d.Go(80, 10)
 		d.Expect("enter depot crossed")
 		d.Go(20, -10)

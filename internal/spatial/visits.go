@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/track"
 )
 
 // minMarginM makes sure that rounding at a seam between a zone's polygons is never an exit.
@@ -52,6 +53,11 @@ func (v *visit) meet(properties json.RawMessage) {
 	same := len(properties) == len(v.properties) && (len(properties) == 0 || &properties[0] == &v.properties[0])
 	v.changed = v.changed || !same && !bytes.Equal(properties, v.properties)
 	v.properties = properties
+}
+
+// mayBeClear saves measuring a margin while the place where the boundary was crossed is within it.
+func (v *visit) mayBeClear(p point, marginM float64) bool {
+	return v.leftCause != record.CauseCrossed || track.Place{Lat: p.y, Lon: p.x}.MetresTo(track.Place{Lat: v.left.y, Lon: v.left.x}) > marginM
 }
 
 // comeBack notes that the receiver is inside.
@@ -100,7 +106,9 @@ func (vs *visits) pass(s *stretch) {
 			rest = rest[1:]
 		} else if !v.awaited {
 			v.leave(s.from, s.cause)
-			vs.askMargin(v, s.marginM)
+			if metres := vs.marginOf(v, s.marginM); v.mayBeClear(s.probe, metres) {
+				vs.margins = append(vs.margins, margin{zone: v.zone, metres: metres})
+			}
 		}
 	}
 	if len(vs.margins) > 0 {
@@ -157,16 +165,18 @@ func (vs *visits) closeIf(over func(*visit) bool) {
 	vs.open = vs.open[:kept]
 }
 
-// askMargin adds the visit's margin to those that are to be measured.
-func (vs *visits) askMargin(v *visit, metres float64) {
+func (vs *visits) marginOf(v *visit, automaticM float64) float64 {
 	if fixed := cmp.Or(vs.index.zones[v.zone].MarginM, vs.settings.MarginM); fixed != nil {
-		metres = max(*fixed, minMarginM)
+		return max(*fixed, minMarginM)
 	}
-	vs.margins = append(vs.margins, margin{zone: v.zone, metres: metres})
+	return automaticM
 }
 
-// isClear reports whether the receiver is beyond the visit's margin, which has been measured.
-func (vs *visits) isClear(v *visit) bool { return !findMargin(vs.margins, v.zone).within }
+// isClear reports whether the receiver was measured to be beyond the visit's margin.
+func (vs *visits) isClear(v *visit) bool {
+	m := findMargin(vs.margins, v.zone)
+	return m != nil && !m.within
+}
 
 // dwell gives the visit's dwell if the stretch is inside the zone, and it is due by the stretch's end.
 func (vs *visits) dwell(v *visit, s *stretch) {
@@ -213,7 +223,7 @@ func (vs *visits) rezone(last, now moment, marginM float64) {
 		v := &vs.open[i]
 		if zone, exists := vs.index.find(v.name); exists {
 			v.zone = zone
-			vs.askMargin(v, marginM)
+			vs.margins = append(vs.margins, margin{zone: zone, metres: vs.marginOf(v, marginM)})
 		}
 	}
 	vs.index.measure(vs.margins, last.point, &vs.spent)

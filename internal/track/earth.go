@@ -36,11 +36,14 @@ type Place struct {
 }
 
 // MetresTo returns the distance to q. It is within 0.1% up to some hundreds of kilometres.
-func (p Place) MetresTo(q Place) float64 { return p.to(q).length() }
-
-func (p Place) to(q Place) vector {
+func (p Place) MetresTo(q Place) float64 {
 	east, north := MetresPerDegree((p.Lat + q.Lat) / 2)
-	return vector{(Unwrap(q.Lon, p.Lon) - p.Lon) * east, (q.Lat - p.Lat) * north}
+	return p.offset(q, vector{east, north}).length()
+}
+
+// offset returns the way to q, given the metres in a degree.
+func (p Place) offset(q Place, scale vector) vector {
+	return vector{(Unwrap(q.Lon, p.Lon) - p.Lon) * scale.east, (q.Lat - p.Lat) * scale.north}
 }
 
 // towards returns the place a fraction of the way to q.

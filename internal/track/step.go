@@ -21,6 +21,7 @@ const plainAccuracyM = 3.3
 // sample is a fix as the judge works with it.
 type sample struct {
 	Place
+	scale     vector // metres in a degree
 	unixMilli int64
 	accuracyM float64 // as the receiver states it
 	altM      gnss.Optional
@@ -36,6 +37,7 @@ func newSample(f *gnss.Fix) sample {
 		Place: Place{f.Lat, f.Lon}, unixMilli: f.Time.UnixMilli(), accuracyM: f.AccuracyM, altM: f.AltM, quality: f.Quality,
 		hasSpeed: f.SpeedMPS.Valid, speedMPS: f.SpeedMPS.Value,
 	}
+	s.scale.east, s.scale.north = MetresPerDegree(f.Lat)
 	if f.Quality == gnss.QualityGPS {
 		s.accuracyM = max(s.accuracyM, plainAccuracyM)
 	}
@@ -61,7 +63,7 @@ type step struct {
 }
 
 func newStep(from, to *sample) step {
-	return step{from, to, float64(to.unixMilli-from.unixMilli) / 1000, from.to(to.Place)}
+	return step{from, to, float64(to.unixMilli-from.unixMilli) / 1000, from.offset(to.Place, from.scale.plus(to.scale).times(0.5))}
 }
 
 func (s *step) hasSpeed() bool { return s.from.hasSpeed && s.to.hasSpeed }
