@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -142,6 +143,9 @@ func (o *replayOutput) run(tracked config.Consumer) error {
 	}
 	if err := o.explain(); err != nil {
 		return err
+	}
+	if o.raw && o.player.Fixes() > 0 && o.player.Decoder().Report().Fixes == 0 {
+		return fmt.Errorf("%s holds none of a receiver's bytes; choose another --format", o.name)
 	}
 	if o.player.Fixes() > 0 && o.fixesInPeriod == 0 {
 		o.note("no fix lies between --from and --to; the recording runs from %s to %s", stamp(o.first), stamp(o.last))

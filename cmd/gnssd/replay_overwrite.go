@@ -18,7 +18,8 @@ func (p *playback) readFrom(file os.FileInfo) (what string) {
 	for _, f := range p.files {
 		input, _ := os.Stat(f.Path)
 		if f.Path == recording.Stdin {
-			input = statOf(p.cmd.InOrStdin())
+			stdin, _ := p.cmd.InOrStdin().(*os.File)
+			input, _ = stdin.Stat()
 		}
 		if os.SameFile(file, input) {
 			return "the recording itself"
@@ -30,6 +31,16 @@ func (p *playback) readFrom(file os.FileInfo) (what string) {
 		}
 	}
 	return ""
+}
+
+// checkStdout refuses a redirection such as >> to an input.
+func (p *playback) checkStdout() error {
+	stdout, _ := p.cmd.OutOrStdout().(*os.File)
+	output, _ := stdout.Stat()
+	if what := p.readFrom(output); what != "" {
+		return usagef("the output goes to %s; send it to another file", what)
+	}
+	return nil
 }
 
 // checkReportPath lets a report replace only a web page. Anything else there is a slip, as in `--html *.nmea`.
@@ -56,14 +67,4 @@ func isWebPage(path string) bool {
 	const doctype = "<!doctype html"
 	head, _ := io.ReadAll(io.LimitReader(file, int64(len(doctype))))
 	return bytes.EqualFold(head, []byte(doctype))
-}
-
-// statOf describes the file behind a standard stream, or is nil.
-func statOf[Stream any](stream Stream) os.FileInfo {
-	file, ok := any(stream).(*os.File)
-	if !ok {
-		return nil
-	}
-	info, _ := file.Stat()
-	return info
 }

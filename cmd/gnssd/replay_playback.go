@@ -114,17 +114,15 @@ func (f *playbackFlags) parseTimes(p *playback) (err error) {
 	return nil
 }
 
-// loadZones loads the zones with the properties that these types of event need.
+// loadZones loads the zones with the properties that these types of event need. That makes all inputs known, so it
+// also checks that stdout is none of them.
 func (p *playback) loadZones(types record.Types) error {
 	zones, err := layer.Load(p.cmd.Context(), layer.Options{Layers: p.config.Layers, Emit: types})
 	if err != nil {
 		return err
 	}
 	p.index, p.periodIndex, p.sources = zones.Index, zones.Index, append(p.sources, zones.Files...)
-	if what := p.readFrom(statOf(p.cmd.OutOrStdout())); what != "" {
-		return usagef("the output goes to %s; send it to another file", what)
-	}
-	return nil
+	return p.checkStdout()
 }
 
 // play reads all the input. The replay makes the records that consumer takes.

@@ -68,7 +68,7 @@ func TestCSVHasTheFieldsOfTheRecords(t *testing.T) {
 
 func TestACellStaysText(t *testing.T) {
 	for text, want := range map[string]string{
-		"site/yard": "site/yard", "=1+1": `"'=1+1"`, "+1": `"'+1"`, "-x": `"'-x"`, "@SUM(A1)": `"'@SUM(A1)"`, " =1": `"' =1"`,
+		"site/yard": "site/yard", "=1+1": `"'=1+1"`, "+1": `"'+1"`, "-x": `"'-x"`, "@SUM(A1)": `"'@SUM(A1)"`, "a; =1": `"a;' =1"`,
 		"\t=1": "\"\t'=1\"", "a;=1": `"a;'=1"`, "a\n=1": "\"a\n'=1\"", `a"b`: `"a""b"`, "a-b": "a-b", "2027/3": "'2027/3", "7": "7", "": "",
 	} {
 		if got := string(AppendCell(nil, []byte(text))); got != want {
