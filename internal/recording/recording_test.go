@@ -21,10 +21,11 @@ import (
 )
 
 type played struct {
-	fixes  []gnss.Fix
-	events int
-	notes  string
-	err    error
+	fixes   []gnss.Fix
+	events  int
+	dropped uint64
+	notes   string
+	err     error
 }
 
 func play(file io.Reader) (got played) {
@@ -33,7 +34,7 @@ func play(file io.Reader) (got played) {
 		Event:    func(*record.Event) { got.events++ },
 		Note:     func(format string, args ...any) { got.notes += fmt.Sprintf(format, args...) },
 		Progress: func(int) error { return nil },
-		Start:    func(Setup, map[string][]byte) {}, Rezone: func(Setup) {}, Dropped: func(uint64) {},
+		Start:    func(Setup, map[string][]byte) {}, Rezone: func(Setup) {}, Dropped: func(fixes uint64) { got.dropped += fixes },
 	})
 	got.err = p.Play("drive", file)
 	p.Flush()

@@ -16,7 +16,7 @@ import (
 
 const (
 	// maxRecordBytes is far more than a zone's properties come to.
-	maxRecordBytes = 16 << 20
+	maxRecordBytes = 2 << 20
 	// repeatsWithin is how far back a sink that starts over may go. A step further back is one of the clock.
 	repeatsWithin = time.Hour
 )
