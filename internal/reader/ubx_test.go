@@ -93,12 +93,12 @@ func TestUBXGivesOneFixAnEpoch(t *testing.T) {
 		want        string
 	}{
 		{"generation 8 and later", "pvt dop timegps", nil, 20, "gps 3D ±1.5 a120.5 s4.0 c90.0 ^0.5 h1.1 n14.0"},
-		{"as gpsd leaves a u-blox 6", "sol svinfo dop timegps", nil, 20, "gps 3D ±2 e167.5 s4.0 c90.1 ^0.0 h1.1 n8.0"},
-		{"SOL alone", "sol", nil, 8, "gps 3D ±2 e167.5 s4.0 c90.1 ^0.0 n8.0 unsure"},
+		{"as gpsd leaves a u-blox 6", "sol svinfo dop timegps", nil, 20, "gps 3D ±2 e167.5 s4.0 c90.0 ^0.0 h1.1 n8.0"},
+		{"SOL alone", "sol", nil, 8, "gps 3D ±2 e167.5 s4.0 c90.0 ^0.0 n8.0 unsure"},
 		{"the verdict and the time come last", "llh vel status timeutc", nil, 20, "gps 3D ±1.5 a120.5 s4.0 c90.0 ^0.5"},
 		{"everything", "sol pvt status llh vel timegps timeutc", nil, 20, "gps 3D ±1.5 a120.5 e167.5 s4.0 c90.0 ^0.5 n8.0"},
 		{"before NMEA", "pvt rmc gga", nil, 20, "gps 3D ±1.5 a120.5 s4.0 c90.0 ^0.5 h2.0 n14.0"},
-		{"3 ms from NMEA", "rmc gga pvt", map[string]at{"pvt": {16: int32(3e6)}}, 20, "gps 3D ±1.5 a120.5 s4.6 c45.0 h2.0 n9.0"},
+		{"3 ms from NMEA", "rmc gga pvt", map[string]at{"pvt": {16: int32(3e6)}}, 20, "gps 0D ±6.6 a120.5 s4.6 c45.0 h2.0 n9.0"},
 		{"RTK", "pvt hp", map[string]at{"pvt": {21: byte(0x83)}}, 20, "rtk_fixed 3D ±0.014 a120.5 s4.0 c90.0 ^0.5 n14.0"},
 		{"2D", "pvt", map[string]at{"pvt": {20: []byte{2, 3}}}, 20, "dgps 2D ±1.5 a120.5 s4.0 c90.0 ^0.5 n14.0"},
 		{"dead reckoning", "pvt", map[string]at{"pvt": {20: byte(1)}}, 20, "estimated 0D ±1.5 a120.5 s4.0 c90.0 ^0.5 n14.0 unsure"},

@@ -134,7 +134,7 @@ func (c *calendar) follow(m mark) bool {
 func (m mark) near(other mark) bool { return other.set && abs(m.at-other.at) <= hour }
 
 func (m mark) soonAfter(other mark) bool {
-	return other.set && m.at > other.at && m.at-other.at <= longestStep.Milliseconds()
+	return other.set && m.at > other.at && m.at-other.at <= 2*slowPeriod.Milliseconds()
 }
 
 // nearest moves m by at most half a day, to a time of day.

@@ -12,6 +12,8 @@ const (
 	longestEcho, echoRun = time.Minute, 10 * time.Second
 	// maxHeld bounds the parts of a step whose clock stands still.
 	maxHeld = 1024
+	// maxPassedOver is more parts than other clocks send between two epochs.
+	maxPassedOver = 64
 )
 
 // step is a run of epochs that agree with each other, but not with the timeline.
@@ -25,6 +27,9 @@ type step struct {
 	foreign   bool // its talker is not the timeline's
 	rival     bool // a step like it has been refuted before
 	spokeLast bool
+
+	passedOver int // parts of other clocks since it began
+	passedAt   time.Duration
 }
 
 type heldPart struct {
@@ -37,13 +42,23 @@ func (t *timeline) hold(p *Part) {
 	s := &t.step
 	opens := s.epochs == 0 || !s.latest.join(p)
 	if opens && s.epochs > 0 && !t.continuesStep(p) {
-		if !t.stepSuspect() {
+		switch {
+		case s.foreign || t.stepSuspect():
+			t.noteRival()
+			t.dropStep()
+		case (t.foreign(p) || (p.Rank == Bare && t.rank > Bare)) && s.passedOver < maxPassedOver:
+			// The usual strays must not displace the first epoch after an outage.
+			if s.passedOver == 0 || p.TimeOfDay != s.passedAt {
+				t.strays++
+			}
+			s.passedOver, s.passedAt, s.spokeLast = s.passedOver+1, p.TimeOfDay, false
+			return
+		default:
 			// Neither clock goes on, as in a log with hours between its fixes.
 			t.followStep()
 			t.take(p)
 			return
 		}
-		t.dropStep()
 	}
 	if s.epochs == 0 {
 		t.beginStep(p)
@@ -68,7 +83,7 @@ func (t *timeline) hold(p *Part) {
 func (t *timeline) beginStep(p *Part) {
 	s := &t.step
 	s.latest, s.ahead = momentOf(p), between(t.latest.timeOfDay, p.TimeOfDay)
-	s.foreign = !slices.Contains(t.talkers, p.Talker)
+	s.foreign = t.foreign(p)
 	s.rival = slices.ContainsFunc(t.rivals, func(r rival) bool {
 		return r.talker == p.Talker && (s.foreign || (r.ahead-s.ahead).Abs() <= t.patience())
 	})
@@ -76,7 +91,10 @@ func (t *timeline) beginStep(p *Part) {
 
 func (t *timeline) continuesStep(p *Part) bool {
 	d, first := between(t.step.latest.timeOfDay, p.TimeOfDay), &t.step.parts[0]
-	return d >= 0 && (d <= t.reach() || (p.Talker == first.Talker && p.Kind == first.Kind && t.step.foreign))
+	if d < 0 || t.foreign(p) != t.step.foreign {
+		return false
+	}
+	return d <= t.reach() || (t.step.foreign && p.Talker == first.Talker && p.Kind == first.Kind)
 }
 
 // addMotion gives a velocity without a time to the step, if that is whose it is.

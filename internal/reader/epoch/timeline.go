@@ -86,6 +86,8 @@ func (t *timeline) patience() time.Duration { return max(t.period()*3/2, leastPa
 // reach is the longest step forward that needs nothing to bear it out.
 func (t *timeline) reach() time.Duration { return max(t.patience(), slowPeriod+time.Second) }
 
+func (t *timeline) foreign(p *Part) bool { return !slices.Contains(t.talkers, p.Talker) }
+
 func (t *timeline) take(p *Part) {
 	switch {
 	case t.begun && t.latest.join(p):
@@ -94,7 +96,7 @@ func (t *timeline) take(p *Part) {
 		t.follow(p, true)
 	case t.rank == 0 && p.located():
 		t.restart(p) // the clock of a receiver without a position counts for nothing
-	case t.rank == Bare && p.Rank > Bare && p.located() && (slices.Contains(t.talkers, p.Talker) || t.spacing[0] == 0):
+	case t.rank == Bare && p.Rank > Bare && p.located() && (!t.foreign(p) || t.spacing[0] == 0):
 		if t.disown() {
 			t.strays++
 		}
@@ -107,7 +109,7 @@ func (t *timeline) take(p *Part) {
 func (t *timeline) inStep(p *Part) bool {
 	d := between(t.latest.timeOfDay, p.TimeOfDay)
 	switch {
-	case !slices.Contains(t.talkers, p.Talker):
+	case t.foreign(p):
 		// A receiver changes its talker from GP to GN when it finds a second constellation, but keeps its beat.
 		return t.period() > 0 && (d-t.period()).Abs() <= sameEpoch
 	case !t.located && p.located() && p.Rank > Bare:
@@ -141,7 +143,7 @@ func (t *timeline) follow(p *Part, opens bool) {
 	if p.located() {
 		t.located, t.placedAt, t.rank, t.inARow = true, p.TimeOfDay, max(t.rank, p.Rank), 0
 	}
-	if !slices.Contains(t.talkers, p.Talker) && len(t.talkers) < maxTalkers {
+	if t.foreign(p) && len(t.talkers) < maxTalkers {
 		t.talkers = append(t.talkers, p.Talker)
 	}
 	t.step.spokeLast = false
