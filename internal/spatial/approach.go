@@ -34,7 +34,7 @@ func newApproaches(ctx context.Context, ix *Index) approaches {
 		switch metres := ix.zones[r.feature].ApproachM; {
 		case metres == 0:
 		case r.flags&isCircle != 0:
-			add(r, metres, ix.shapes.circles[r.first].bound())
+			add(r.run, metres, ix.shapes.circles[r.first].bound())
 		default:
 			for done := uint32(0); done < uint32(r.edges); done += pieceEdges {
 				few := run{feature: r.feature, first: r.first + done, edges: min(r.edges-uint16(done), pieceEdges)}

@@ -55,12 +55,18 @@ func (s square) isWest(p orb.Point) uint8 {
 
 func (s square) isNorth(p orb.Point) uint8 { return bit(p[1] > s.centre.y) }
 
+// draftRun is a run while the tree is built.
+type draftRun struct {
+	run
+	wholeOf uint32 // if it is a whole ring, the place of its part plus one
+}
+
 type builder struct {
 	*quadtree
 	ctx       context.Context
 	parts     []part
 	leafEdges int
-	stack     []run // the runs of the cells being split, and of their quadrants
+	stack     []draftRun // the runs of the cells being split, and of their quadrants
 }
 
 // newQuadtree stops splitting cells when ctx ends. The tree is then still right, but slow.
@@ -75,7 +81,7 @@ func newQuadtree(ctx context.Context, s *shapes, names []string, leafEdges int) 
 	t.nodes = make([][4]cell, 0, t.edges()/leafEdges)
 	t.runs = make([]packedRun, 0, 4*cap(t.nodes))
 	runs := s.runs()
-	b := builder{quadtree: t, ctx: ctx, parts: s.parts, leafEdges: leafEdges, stack: make([]run, 0, 3*len(runs))}
+	b := builder{quadtree: t, ctx: ctx, parts: s.parts, leafEdges: leafEdges, stack: make([]draftRun, 0, 3*len(runs))}
 	whole := square{point{t.bound.Min[0] + width/2, t.bound.Min[1] + width/2}, width / 2}
 	root := b.build(b.clip(runs, whole), whole, float64(roomPerEdge*t.edges()+spareRoom))
 	t.runs = slices.Clone(t.runs) // without the room that went unused
@@ -95,13 +101,13 @@ func clampBound(b, limit orb.Bound) orb.Bound {
 }
 
 // build returns the cell for s, whose runs are given, using no more than room runs and nodes.
-func (b *builder) build(runs []run, s square, room float64) cell {
+func (b *builder) build(runs []draftRun, s square, room float64) cell {
 	if !b.worthSplitting(runs) || s.half < smallestCell || b.ctx.Err() != nil {
 		return b.leaf(runs)
 	}
 	defer func(height int) { b.stack = b.stack[:height] }(len(b.stack))
 
-	var quadrants [4][]run
+	var quadrants [4][]draftRun
 	var sizes, claims [4]int // the room that each needs as a leaf, and its claim on what is left over
 	needed, claimed := 1, 0
 	for i := range quadrants {
@@ -129,11 +135,11 @@ func (b *builder) build(runs []run, s square, room float64) cell {
 }
 
 // worthSplitting is false also where listing the zones that cover the cell takes longer than testing its edges.
-func (b *builder) worthSplitting(runs []run) bool {
+func (b *builder) worthSplitting(runs []draftRun) bool {
 	return countEdges(runs) > max(b.leafEdges, len(runs)/2)
 }
 
-func countEdges(runs []run) int {
+func countEdges(runs []draftRun) int {
 	edges := 0
 	for _, r := range runs {
 		edges += int(r.edges)
@@ -141,7 +147,7 @@ func countEdges(runs []run) int {
 	return edges
 }
 
-func (b *builder) leaf(runs []run) cell {
+func (b *builder) leaf(runs []draftRun) cell {
 	switch {
 	case len(runs) == 0:
 		return emptyCell
@@ -157,7 +163,7 @@ func (b *builder) leaf(runs []run) cell {
 }
 
 // clip takes the runs of a cell that holds s, and pushes and returns those of s.
-func (b *builder) clip(runs []run, s square) []run {
+func (b *builder) clip(runs []draftRun, s square) []draftRun {
 	base := len(b.stack)
 	polygonBase := base
 	covering := uint32(math.MaxUint32)
@@ -184,7 +190,7 @@ func (b *builder) clip(runs []run, s square) []run {
 			for top > base && b.stack[top-1].feature == r.feature {
 				top--
 			}
-			b.stack = append(b.stack[:top], run{feature: r.feature, flags: endsPolygon | oddBeyond})
+			b.stack = append(b.stack[:top], draftRun{run: run{feature: r.feature, flags: endsPolygon | oddBeyond}})
 			covering = r.feature
 		}
 		polygonBase, odd = len(b.stack), 0
@@ -193,21 +199,21 @@ func (b *builder) clip(runs []run, s square) []run {
 }
 
 // clipCircle pushes r if the circle's edge may touch s. It returns 1 if the circle covers s instead.
-func (b *builder) clipCircle(r run, s square) uint8 {
+func (b *builder) clipCircle(r draftRun, s square) uint8 {
 	c, reach := &b.circles[r.first], s.half+slack
 	southWest, northEast := point{s.centre.x - reach, s.centre.y - reach}, point{s.centre.x + reach, s.centre.y + reach}
 	if c.covers(southWest, northEast) {
 		return 1
 	}
 	if c.mayMeet(southWest, northEast) {
-		b.stack = append(b.stack, run{feature: r.feature, first: r.first, edges: 1, flags: isCircle})
+		b.stack = append(b.stack, draftRun{run: run{feature: r.feature, first: r.first, edges: 1, flags: isCircle}})
 	}
 	return 0
 }
 
 // clipRun pushes the stretches of r that touch s. It returns the parity by which they differ from r as a whole,
 // which is the same all over s and so is measured at its centre.
-func (b *builder) clipRun(r run, s square) uint8 {
+func (b *builder) clipRun(r draftRun, s square) uint8 {
 	if r.wholeOf > 0 { // high in the tree most rings lie on one side of a border, and their boxes tell
 		box := b.parts[r.wholeOf-1].roughBound()
 		low, high := s.outcode(vertex(box.Min)), s.outcode(vertex(box.Max))
@@ -215,7 +221,7 @@ func (b *builder) clipRun(r run, s square) uint8 {
 			return r.flags & oddBeyond
 		}
 		if low|high == 0 {
-			b.stack = append(b.stack, run{feature: r.feature, first: r.first, edges: r.edges, wholeOf: r.wholeOf})
+			b.stack = append(b.stack, draftRun{run{feature: r.feature, first: r.first, edges: r.edges}, r.wholeOf})
 			return r.flags & oddBeyond
 		}
 	}
@@ -225,7 +231,7 @@ func (b *builder) clipRun(r run, s square) uint8 {
 		kept := run{feature: r.feature, first: r.first + uint32(from), edges: uint16(to - from)}
 		kept.flags = s.isWest(chain[from])*firstIsWest | s.isWest(chain[to])*lastIsWest
 		odd ^= kept.beyond(s.isNorth(chain[from]), s.isNorth(chain[to]))
-		b.stack = append(b.stack, kept)
+		b.stack = append(b.stack, draftRun{run: kept})
 	}
 	from := 0
 	p := vertex(chain[0])

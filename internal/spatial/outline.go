@@ -145,16 +145,16 @@ func (s *shapes) exactBound(p *part) orb.Bound {
 }
 
 // runs returns every ring and circle whole.
-func (s *shapes) runs() []run {
-	runs := make([]run, 0, len(s.rings)+len(s.circles))
+func (s *shapes) runs() []draftRun {
+	runs := make([]draftRun, 0, len(s.rings)+len(s.circles))
 	for place, p := range s.parts {
 		if p.rings == 0 {
-			runs = append(runs, run{feature: p.feature, first: p.first, edges: 1, flags: isCircle})
+			runs = append(runs, draftRun{run: run{feature: p.feature, first: p.first, edges: 1, flags: isCircle}})
 		}
 		for i := range p.rings {
 			last := s.rings[p.first+i+1] - 1
 			for first := s.rings[p.first+i]; first < last; first += maxRunEdges {
-				runs = append(runs, run{feature: p.feature, first: first, edges: uint16(min(last-first, maxRunEdges))})
+				runs = append(runs, draftRun{run: run{feature: p.feature, first: first, edges: uint16(min(last-first, maxRunEdges))}})
 			}
 			if r := &runs[len(runs)-1]; r.first == s.rings[p.first+i] {
 				r.wholeOf = uint32(place) + 1

@@ -53,7 +53,6 @@ type run struct {
 	first   uint32 // vertex, or the circle
 	edges   uint16
 	flags   uint8
-	wholeOf uint32 // while the tree is built: if it is a whole ring, its part's place plus one
 }
 
 // packedRun is a run as a leaf keeps it. Leaves are most of the tree, and a query waits on memory more than it computes.
