@@ -49,9 +49,6 @@ type state struct {
 func (s *state) loaded() bool { return s.inForce != version{} }
 
 func newCatalog(o Options) (*catalog, error) {
-	for _, path := range o.Sources {
-		o.Layers = append(slices.Clip(o.Layers), config.ZoneSource{Path: path})
-	}
 	c := &catalog{Options: o, layers: map[string]*state{}}
 	var err error
 	if c.paths, c.remotes, err = splitSources(o.Layers); err != nil {

@@ -20,8 +20,11 @@ var errNoColumns = errors.New(`no row is a header with "lat" and "lon", or "WKT"
 
 // What a column may be called, the best first.
 var (
-	latTitles = strings.Fields("lat latitude latitud latitudine breitengrad breite breedtegraad breddegrad szerokość широта enlem 緯度 纬度 위도")
-	lonTitles = strings.Fields("lon lng long longitude longitud longitudine längengrad länge lengtegraad lengdegrad długość долгота boylam 経度 经度 經度 경도")
+	//nolint:misspell // Italian
+	latTitles = strings.Fields("lat latitude latitud latitudine breitengrad breite breedtegraad breddegrad " +
+		"szerokość широта enlem 緯度 纬度 위도")
+	lonTitles = strings.Fields("lon lng long longitude longitud longitudine längengrad länge lengtegraad lengdegrad " +
+		"długość долгота boylam 経度 经度 經度 경도")
 	wktTitles = strings.Fields("wkt geometry geom")
 
 	nameTitles   = strings.Fields("name nom nombre nome naam navn namn nimi nazwa název bezeichnung название 名前 名称 이름 title label site zone")

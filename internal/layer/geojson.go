@@ -108,7 +108,8 @@ func (r *geojsonReader) object(o *object) error {
 		case "properties":
 			o.properties = value.Clone()
 		case "coordinates":
-			o.coordinates, r.spare = append(r.spare[:0], value...), nil
+			r.spare = append(r.spare[:0], value...)
+			o.coordinates, r.spare = r.spare, nil
 		case "extent":
 			o.extentM, o.extentFault = circleExtent(value)
 		case "attributes":

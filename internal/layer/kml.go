@@ -17,6 +17,7 @@ import (
 type kmlReader struct {
 	stream  *xml.Decoder
 	builder *builder
+	guard   tokenGuard
 	depth   int
 	links   int // NetworkLinks, which are never followed
 }
@@ -86,7 +87,8 @@ func (r *kmlReader) checkLinks() error {
 }
 
 func (r *kmlReader) document(content io.Reader) error {
-	r.stream = xml.NewDecoder(asText(content))
+	r.guard = tokenGuard{Reader: asText(content)}
+	r.stream = xml.NewDecoder(&r.guard)
 	r.stream.CharsetReader = fromCharset
 	found := false
 	err := r.children(func(root xml.StartElement) error {
@@ -121,6 +123,22 @@ func explainXML(err *xml.SyntaxError) error {
 		cure = "write a < in text as &lt;"
 	}
 	return fmt.Errorf("line %d: %.200s; %s", err.Line, err.Msg, cure)
+}
+
+// tokenGuard ends a token that is too long. The decoder holds each whole, several times over, and a small KMZ can
+// unpack to one that would take all of a gateway's memory.
+type tokenGuard struct {
+	io.Reader
+	bytes int // since the token began
+}
+
+func (g *tokenGuard) Read(p []byte) (int, error) {
+	if g.bytes > maxKMLTextBytes {
+		return 0, fmt.Errorf("one element has more than %d MiB of text; %s", maxKMLTextBytes>>20, cureSize)
+	}
+	n, err := g.Reader.Read(p)
+	g.bytes += n
+	return n, err
 }
 
 func fromCharset(label string, text io.Reader) (io.Reader, error) {
@@ -160,6 +178,7 @@ func (r *kmlReader) content(read func(xml.StartElement) error, text func(xml.Cha
 	r.depth++
 	defer func() { r.depth-- }()
 	for {
+		r.guard.bytes = 0
 		token, err := r.stream.Token()
 		switch token := token.(type) {
 		case xml.StartElement:

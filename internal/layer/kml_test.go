@@ -109,6 +109,7 @@ func TestKMLRefusals(t *testing.T) {
 		{"a.kml", squares("a"), "not KML"},
 		{"a.kmz", kmlOf(kmlYard), "KMZ archive"},
 		{"a.kmz", zipOf(t, "a.txt", "a"), "no .kml"},
+		{"a.kml", kmlOf(strings.Repeat(" ", maxKMLTextBytes+1<<20)), "32 MiB of text"},
 		{"a.kmz", bomb.String(), "256 MiB"},
 	} {
 		t.Run(c.want, func(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 const (
 	maxFileBytes     = 256 << 20 // also what a KMZ may unpack to
 	maxDownloadBytes = 64 << 20  // all pages together
+	maxKMLTextBytes  = 32 << 20  // of one element; over a million vertices
 	maxNesting       = 64
 	maxFeatures      = 1_000_000  // in all layers together
 	maxVertices      = 10_000_000 // in all layers together
@@ -34,7 +35,6 @@ const (
 // Options says where the layers are.
 type Options struct {
 	Layers   []config.ZoneSource
-	Sources  []string      // further layers, by path or URL alone
 	Emit     record.Types  // speed_limit and approach_m are read only for the events that need them
 	CacheDir string        // keeps the last good copy of each layer; "" keeps none
 	Refresh  time.Duration // how often a URL is polled; 0 is five minutes

@@ -1,7 +1,9 @@
 package spatial
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/paulmach/orb"
@@ -10,14 +12,14 @@ import (
 // approaches finds the pieces of boundary that a position may be within approach_m of.
 type approaches struct {
 	pieces []piece   // in the order of their zones
-	tree   *quadtree // of the pieces' boxes, in which a piece stands for a feature
+	tree   *quadtree // of the pieces' widened boxes, in which a piece stands for a feature
 }
 
 // A piece is a circle, or a few edges, of a zone that has an ApproachM.
 type piece struct {
 	run
 	metres float64
-	box    orb.Bound // holds all that is within metres
+	box    orb.Bound
 }
 
 const pieceEdges = 16
@@ -26,8 +28,7 @@ func newApproaches(ctx context.Context, ix *Index) approaches {
 	var a approaches
 	boxes := newShapes()
 	add := func(r run, metres float64, b orb.Bound) {
-		b = widen(b, metres)
-		boxes.addPolygon(uint32(len(a.pieces)), b.ToPolygon())
+		boxes.addPolygon(uint32(len(a.pieces)), widen(b, metres).ToPolygon())
 		a.pieces = append(a.pieces, piece{r, metres, b})
 	}
 	for _, r := range ix.shapes.runs() {
@@ -63,12 +64,8 @@ func (ix *Index) Approached(dst []string, lon, lat float64) []string {
 		if scale.y == 0 {
 			scale = scaleAt(lat)
 		}
-		for _, turn := range turns {
-			from := viewpoint{point{lon + turn, lat}, scale}
-			if piece.box.Contains(orb.Point{from.at.x, lat}) && ix.exact.distance(piece.run, from) <= piece.metres {
-				dst = append(dst, name)
-				return
-			}
+		if ix.distanceToPiece(piece, viewpoint{p, scale}, piece.metres) <= piece.metres {
+			dst = append(dst, name)
 		}
 	})
 	ix.exact.eachHolder(p, func(feature uint32) {
@@ -80,6 +77,39 @@ func (ix *Index) Approached(dst []string, lon, lat float64) []string {
 		}
 	})
 	return dst
+}
+
+// piecesOf returns the pieces of the features from first up to end.
+func (a *approaches) piecesOf(first, end uint32) []piece {
+	compare := func(p piece, feature uint32) int { return cmp.Compare(p.feature, feature) }
+	from, _ := slices.BinarySearchFunc(a.pieces, first, compare)
+	count, _ := slices.BinarySearchFunc(a.pieces[from:], end, compare)
+	return a.pieces[from : from+count]
+}
+
+// nearestPiece is quadtree.nearest among some pieces, of which there is at least one.
+func (ix *Index) nearestPiece(pieces []piece, p point, limitM float64) (feature uint32, metres float64) {
+	feature, metres = pieces[0].feature, math.Inf(1)
+	from := viewpoint{p, scaleAt(p.y)}
+	for i := range pieces {
+		if d := ix.distanceToPiece(&pieces[i], from, min(limitM, metres)); d <= limitM && d < metres {
+			feature, metres = pieces[i].feature, d
+		}
+	}
+	return feature, metres
+}
+
+// distanceToPiece may give +Inf for one that is further than limitM.
+func (ix *Index) distanceToPiece(piece *piece, from viewpoint, limitM float64) float64 {
+	metres := math.Inf(1)
+	for _, turn := range turns {
+		from := viewpoint{point{from.at.x + turn, from.at.y}, from.scale}
+		low, high := from.offset(piece.box.Min), from.offset(piece.box.Max)
+		if low.x <= limitM && low.y <= limitM && high.x >= -limitM && high.y >= -limitM {
+			metres = min(metres, ix.exact.distance(piece.run, from))
+		}
+	}
+	return metres
 }
 
 // widen returns a bound that holds everything within some metres of b.

@@ -61,5 +61,10 @@ func (ix *Index) nearestFeature(zone uint32, p point, limitM float64) (feature u
 	if holder < end {
 		return holder, 0
 	}
+	// The tree passes the edges of every neighbour too, which pays only for a zone with very many of its own.
+	const fewPieces = 256
+	if pieces := ix.approaches.piecesOf(zone, end); len(pieces) > 0 && len(pieces) <= fewPieces {
+		return ix.nearestPiece(pieces, p, limitM)
+	}
 	return ix.exact.nearest(zone, end, p, limitM)
 }

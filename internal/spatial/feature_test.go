@@ -47,6 +47,7 @@ func TestApproachAgreesWithTheOracle(t *testing.T) {
 		for i := range zones {
 			zones[i].ApproachM = min(100_000, s.Float64()*s.reach*50_000)
 		}
+		plain := indexOf(t, newScatter(seed).zones()...) // with no ApproachM, it measures through the tree
 		ix := indexOf(t, zones...)
 		for range 20 {
 			p, z := s.probe(ix.exact), zones[s.IntN(len(zones))]
@@ -58,6 +59,9 @@ func TestApproachAgreesWithTheOracle(t *testing.T) {
 				continue
 			}
 			got, _ := ix.Distance(z.Name, p.x, p.y, z.ApproachM)
+			if other, _ := plain.Distance(z.Name, p.x, p.y, z.ApproachM); math.Abs(other-got) > 0.01 {
+				t.Fatalf("seed %d, %v: %g m or %g m from %s", seed, p, got, other, z.Name)
+			}
 			listed := slices.Contains(ix.Approached(nil, p.x, p.y), z.Name)
 			if want > z.ApproachM && (listed || !math.IsInf(got, 1)) || want < z.ApproachM && (!listed || math.Abs(got-want) > 0.01) {
 				t.Fatalf("seed %d, %v: %g m from %s and listed %v, want %g m", seed, p, got, z.Name, listed, want)

@@ -12,7 +12,7 @@ import (
 )
 
 // Zone is a named area. Several of one name are the features of one zone, which has the MarginM and Dwell of
-// the first.
+// the first. They must agree on ApproachM.
 type Zone struct {
 	Name          string          // LAYER/NAME
 	Properties    json.RawMessage // a compact object, or empty
