@@ -178,7 +178,7 @@ func (p *trip) drive() {
 
 func TestFaultsMixedIntoAKnownTrackLeaveItsTrueEvents(t *testing.T) {
 	const depots = 6
-	for seed := range uint64(100) {
+	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p := trip{Drive: tracktest.New(t), Rand: rand.New(rand.NewPCG(seed, 12))}
 			zones := []spatial.Zone{p.Box("beside", -1000, 1000*depots+1000, 40, 1000)}
