@@ -59,9 +59,9 @@ func procFigure(b *testing.B, file, name string) (figure float64) {
 
 // cross publishes an event with as much state as the tracker gives for one.
 func (r *rig) cross() {
-	r.posted++
-	state := fmt.Append(nil, r.posted, strings.Repeat(" ", 200))
-	r.Publish(map[string][]byte{"track": state, "visit": state[:120]}, []record.Event{enter(r.posted)})
+	r.published++
+	state := fmt.Append(nil, r.published, strings.Repeat(" ", 200))
+	r.Publish(map[string][]byte{"track": state, "visit": state[:120]}, []record.Event{enter(r.published)})
 }
 
 // fill leaves a backlog of n such events for sink "a" of "main", and stops.
@@ -220,7 +220,7 @@ func BenchmarkBytesWritten(b *testing.B) {
 				r := realRig(b)
 				r.sink("a").set(behaviour{readyErr: link})
 				r.start(c)
-				time.Sleep(100 * time.Millisecond)
+				time.Sleep(time.Second) // for what a start writes
 				before := procFigure(b, "io", "write_bytes")
 				for range steps * b.N {
 					step(r)

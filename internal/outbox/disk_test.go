@@ -218,10 +218,10 @@ func TestAStopOnAFullDiskCountsWhatIsLost(t *testing.T) {
 		main := spooling(consumerOf("main", noStatuses, "a"))
 		r.sink("a").set(behaviour{readyErr: errRefused})
 		r.start(main)
-		r.post(2)
+		r.publish(2)
 		pass(time.Second)
 		r.disk.SetRoom(0)
-		r.post(3)
+		r.publish(3)
 		r.offer(4)
 		if err := r.stop(); err == nil || !strings.Contains(err.Error(), "3 undelivered events and 4 spooled fixes are lost") {
 			t.Errorf("the stop gave %v", err)
@@ -237,12 +237,12 @@ func TestMemoryIsBoundedWhileTheDiskIsFull(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.sink("a").set(behaviour{readyErr: errRefused})
 		r.start(consumerOf("main", onlyEvents, "a"))
-		r.post(2)
+		r.publish(2)
 		pass(time.Second)
 		r.disk.SetRoom(0)
-		r.post(1)
+		r.publish(1)
 		pass(0)
-		r.post(20_000)
+		r.publish(20_000)
 		lost := int(r.sinkReport(0).Lost)
 		r.disk.SetRoom(math.MaxInt)
 		pass(retryWithin)
@@ -291,12 +291,12 @@ func TestASlowDiskHoldsUpNoEventForLong(t *testing.T) {
 		r.start(consumerOf("main", onlyEvents, "a"))
 		pass(time.Second)
 		r.disk.SetSyncTime(time.Minute)
-		r.post(1)
+		r.publish(1)
 		pass(249 * time.Millisecond)
 		r.wantStory("a", "")
 		pass(time.Millisecond)
 		r.wantStory("a", "1")
-		r.post(1)
+		r.publish(1)
 		pass(0)
 		if r.wantStory("a", "1 2"); r.Store().Unjournaled != 2 || len(r.Store().Warnings) != 1 {
 			t.Errorf("%+v", r.Store())
@@ -316,14 +316,14 @@ func TestADeletedFolderIsMadeAgainAndItsBacklogGetsAGap(t *testing.T) {
 			r.dir = t.TempDir()
 			r.sink("away").set(behaviour{full: true})
 			r.start(main)
-			r.post(2)
+			r.publish(2)
 			pass(time.Second)
 			gateway := r.store.GatewayID()
 			must(t, os.RemoveAll(r.dir))
 			if pass(idle); idle > 0 && len(r.Store().Warnings) != 1 {
 				t.Errorf("%+v", r.Store())
 			}
-			r.post(1)
+			r.publish(1)
 			pass(time.Second)
 			r.wantStory("well", "1 2 3")
 
@@ -343,13 +343,13 @@ func TestABacklogThatIsLeftBehindKeepsLittleMoreThanItself(t *testing.T) {
 		r.sink("away").set(behaviour{readyErr: errRefused})
 		r.sink("removed").set(behaviour{readyErr: errRefused})
 		r.start(consumerOf("main", onlyEvents, "well", "removed"), rare)
-		r.post(3)
+		r.publish(3)
 		r.start(consumerOf("main", onlyEvents, "well"), rare)
 		var want []int
 		for range 40 {
-			r.Publish(nil, []record.Event{eventIn(-r.posted, record.TypeEnter, "z0")})
-			want = append(want, -r.posted)
-			r.post(100)
+			r.Publish(nil, []record.Event{eventIn(-r.published, record.TypeEnter, "z0")})
+			want = append(want, -r.published)
+			r.publish(100)
 			pass(time.Second)
 		}
 		if size := r.Store().Bytes; size > 100<<10 {

@@ -21,7 +21,7 @@ func TestAHealthySinkWaitsForNoOtherSink(t *testing.T) {
 		r.sink("down").set(behaviour{writeErr: errRefused})
 		r.start(consumerOf("main", onlyEvents, "hung", "down", "well"))
 		pass(time.Minute)
-		r.post(40)
+		r.publish(40)
 		pass(0)
 		r.wantGot("well", record.TypeEnter, series(1, 40))
 		want := enter(1)
@@ -36,7 +36,7 @@ func TestNothingIsDeliveredOrStoredBeforeRun(t *testing.T) {
 		main := consumerOf("main", onlyEvents, "a")
 		r.sink("a").set(behaviour{readyErr: errRefused})
 		r.start(main)
-		r.post(1)
+		r.publish(1)
 		must(t, r.stop())
 		before := r.disk.Files()
 		r.sink("a").set(behaviour{})
@@ -57,14 +57,14 @@ func TestAHugeStepArrivesWhole(t *testing.T) {
 			r.start(consumerOf("main", onlyEvents, "a"))
 			pass(0)
 			var events []record.Event
-			for r.posted < 2000 {
-				r.posted++
-				e := enter(r.posted)
+			for r.published < 2000 {
+				r.published++
+				e := enter(r.published)
 				e.Properties = []byte(`{"note":"` + strings.Repeat("x", 5000) + `"}`)
 				events = append(events, e)
 			}
 			r.Publish(nil, events)
-			r.post(1)
+			r.publish(1)
 			pass(0)
 			if s := r.sinkReport(0); s.Delivered != 2001 || s.Lost != 0 {
 				t.Errorf("%+v", s)
@@ -80,10 +80,10 @@ func TestEventsOutlastAnOutageAndARestart(t *testing.T) {
 		if len(r.TrackerState()) > 0 {
 			t.Errorf("the first start has the state %q", r.TrackerState())
 		}
-		r.post(3)
+		r.publish(3)
 		pass(0)
 		r.sink("a").set(behaviour{writeErr: errRefused})
-		r.post(1000)
+		r.publish(1000)
 		pass(time.Hour)
 		r.wantSaid(record.WhatSink, "down")
 
@@ -96,7 +96,7 @@ func TestEventsOutlastAnOutageAndARestart(t *testing.T) {
 			t.Errorf("the state is %q", r.TrackerState())
 		}
 		r.sink("a").set(behaviour{takes: 7})
-		r.post(2)
+		r.publish(2)
 		pass(lastDelay)
 		r.wantSaid(record.WhatSink, "down", "down", "ok")
 		if s := r.sinkReport(0); s.Down || s.Backlog != 0 || s.BacklogAgeS != 0 || s.Delivered != 1002 {
@@ -115,14 +115,14 @@ func TestRetriesBackOffAndResumeWithinTenSeconds(t *testing.T) {
 			for outage := range 8 {
 				_, before := r.sink("a").calls()
 				r.sink("a").set(behaviour{writeErr: errRefused, cost: timeout})
-				r.post(1)
+				r.publish(1)
 				pass(2*time.Minute + time.Duration(outage)*1300*time.Millisecond)
 				if _, writes := r.sink("a").calls(); writes-before > 45 {
 					t.Errorf("%d attempts in two minutes", writes-before)
 				}
 				r.sink("a").set(behaviour{})
 				pass(10 * time.Second)
-				r.wantGot("a", record.TypeEnter, series(1, r.posted))
+				r.wantGot("a", record.TypeEnter, series(1, r.published))
 			}
 		})
 	}
@@ -132,10 +132,10 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.sink("a").set(behaviour{writeErr: &sink.BusyError{Reason: "429", RetryAfter: time.Minute}})
 		r.start(consumerOf("main", everything, "a"))
-		r.post(1)
+		r.publish(1)
 		pass(0)
 		r.sink("a").set(behaviour{})
-		r.post(1)
+		r.publish(1)
 		r.drive(59 * time.Second)
 		if _, writes := r.sink("a").calls(); writes != 1 {
 			t.Errorf("%d attempts", writes)
@@ -152,7 +152,7 @@ func TestPastTheBoundAGapTakesThePlaceOfTheOldest(t *testing.T) {
 		main := consumerOf("main", onlyEvents, "a", "well")
 		r.start(main)
 		for range 10 {
-			r.post(100)
+			r.publish(100)
 			pass(time.Second)
 		}
 		s := r.sinkReport(0)
@@ -200,7 +200,7 @@ func TestASinkIsKeptConnectedWithNoRecordToSend(t *testing.T) {
 }
 
 func TestAFullPipeIsTroubleOnlyOnceARecordHasWaited(t *testing.T) {
-	for _, send := range []func(*rig){func(r *rig) { r.post(1) }, func(r *rig) { _, _ = r.send(1) }} {
+	for _, send := range []func(*rig){func(r *rig) { r.publish(1) }, func(r *rig) { _, _ = r.send(1) }} {
 		bubble(t, func(t *testing.T, r *rig) {
 			r.sink("a").set(behaviour{full: true})
 			r.start(consumerOf("main", noStatuses, "a"))
@@ -227,7 +227,7 @@ func TestStatusesKeepTheirPlaceAmongEventsAndAreBounded(t *testing.T) {
 		r.start(consumerOf("main", everything, "a"))
 		var want []string
 		for n := 1; n <= 100; n++ {
-			r.post(1)
+			r.publish(1)
 			r.Announce(record.Status{What: record.WhatLadder, State: "after " + strconv.Itoa(n)})
 			if want = append(want, strconv.Itoa(n)); n > 100-maxStatuses {
 				want = append(want, "after "+strconv.Itoa(n))
@@ -266,7 +266,7 @@ func TestStopDrainsWhatItCanInTime(t *testing.T) {
 		main := spooling(consumerOf("main", noStatuses, "slow", "hung", "well"))
 		r.start(main)
 		pass(0)
-		r.post(10)
+		r.publish(10)
 		r.offer(5)
 		began := time.Now()
 		must(t, r.stop())

@@ -59,7 +59,7 @@ func TestEventsGoFirstButDoNotStarvePositions(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.sink("a").set(behaviour{cost: 10 * time.Millisecond, takes: 1})
 		r.start(consumerOf("main", noStatuses, "a"))
-		r.post(1000)
+		r.publish(1000)
 		pass(0)
 		sent, err := r.send(100)
 		if events := len(r.sink("a").records(record.TypeEnter)); sent != 100 || err != nil || events < 400 || events > 600 {

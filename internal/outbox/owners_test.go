@@ -43,14 +43,14 @@ func TestARenamedConsumerKeepsItsBacklogAndIsNotNew(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.sink("a").set(behaviour{writeErr: errRefused})
 		r.start(spooling(consumerOf("main", noStatuses, "a")))
-		r.post(3)
+		r.publish(3)
 		r.offer(3)
 		must(t, r.stop())
 		r.standing = []record.Event{enter(99)}
 
 		r.sink("a").set(behaviour{})
 		r.start(spooling(consumerOf("fleet", noStatuses, "a")), consumerOf("added", onlyEvents, "b"), consumerOf("map", onlyFixes, "c"))
-		r.post(1)
+		r.publish(1)
 		pass(time.Second)
 		r.wantGot("a", record.TypeEnter, series(1, 4))
 		r.wantGot("a", record.TypeFix, series(1, 3))
@@ -64,12 +64,12 @@ func TestABacklogIsKeptUntilASinkClaimsIt(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.sink("gone").set(behaviour{writeErr: errRefused})
 		r.start(spooling(consumerOf("main", noStatuses, "gone", "drained")))
-		r.post(3)
+		r.publish(3)
 		r.offer(4)
 
 		for range 2 {
 			r.start(consumerOf("main", noStatuses, "other"))
-			r.post(1)
+			r.publish(1)
 			pass(time.Minute)
 			warnings := r.store.Report().Warnings
 			slices.Sort(warnings)

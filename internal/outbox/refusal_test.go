@@ -33,10 +33,10 @@ func TestAServerThatRefusesEverythingHasHadAnOutage(t *testing.T) {
 		for _, before := range []int{0, 1} {
 			bubble(t, func(t *testing.T, r *rig) {
 				r.start(consumerOf("main", types, "a"))
-				r.post(before)
+				r.publish(before)
 				pass(0)
 				r.sink("a").set(refusing(""))
-				r.post(5 - before)
+				r.publish(5 - before)
 				pass(time.Hour)
 				if _, writes := r.sink("a").calls(); !r.sinkReport(0).Down || writes > 2000 {
 					t.Errorf("%d writes: %+v", writes, r.sinkReport(0))
@@ -54,10 +54,10 @@ func TestAnOutageThatEndsBetweenTwoTriesCostsNothing(t *testing.T) {
 	for refusals := range 12 {
 		bubble(t, func(_ *testing.T, r *rig) {
 			r.start(consumerOf("main", onlyEvents, "a"))
-			r.post(1)
+			r.publish(1)
 			pass(0)
 			r.sink("a").set(behaviour{refuses: func(string) bool { refusals--; return refusals >= 0 }})
-			r.post(2)
+			r.publish(2)
 			pass(time.Minute)
 			r.wantStory("a", "1 2 3")
 		})
@@ -84,7 +84,7 @@ func TestRefusedRecordsAreSetAsideAndBlockNothing(t *testing.T) {
 			bubble(t, func(t *testing.T, r *rig) {
 				r.sink("a").set(c.sink)
 				r.start(consumerOf("main", c.types, "a"))
-				r.post(5)
+				r.publish(5)
 				pass(30 * time.Second)
 				r.wantStory("a", c.want)
 				_, writes := r.sink("a").calls()
@@ -106,7 +106,7 @@ func TestAServerThatRefusesRepeatsIsNotBlockedForEver(t *testing.T) {
 			return seen[line] || strings.Contains(line, id("2"))
 		}})
 		r.start(consumerOf("main", onlyEvents, "a"))
-		r.post(3)
+		r.publish(3)
 		pass(repeatsTrustedFor + time.Minute)
 		r.wantStory("a", "1 gap:refused:1 3")
 	})
@@ -116,7 +116,7 @@ func TestALivePositionShowsThatALoneEventIsAtFault(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.sink("a").set(refusing(id("1")))
 		r.start(consumerOf("main", onlyFixes|onlyEnters, "a"))
-		r.post(1)
+		r.publish(1)
 		pass(0)
 		if sent, _ := r.drive(10 * time.Second); sent < 95 || r.sinkReport(0).SetAside != 1 {
 			t.Errorf("sent %d: %+v", sent, r.sinkReport(0))
@@ -129,7 +129,7 @@ func TestABrokenCommandIsRunOnlyForNewEventsAndItsGapOutlivesARestart(t *testing
 		main := consumerOf("main", onlyEvents, "a")
 		r.sink("a").set(behaviour{rejects: "type"})
 		r.start(main)
-		r.post(3)
+		r.publish(3)
 		pass(time.Hour)
 		if _, writes := r.sink("a").calls(); writes != 5 || !r.sinkReport(0).Down {
 			t.Errorf("%d runs for three events and two gaps: %+v", writes, r.sinkReport(0))
@@ -138,7 +138,7 @@ func TestABrokenCommandIsRunOnlyForNewEventsAndItsGapOutlivesARestart(t *testing
 		r.restartOn(r.disk.Files(), main)
 		pass(time.Hour)
 		r.wantStory("a", "")
-		r.post(1)
+		r.publish(1)
 		pass(0)
 		r.wantStory("a", "gap:refused:3 4")
 	})
@@ -161,7 +161,7 @@ func TestResend(t *testing.T) {
 			r.sink("a").set(refusing(id("2"), `"seq":2,`))
 			r.sink("b").set(refusing(id("1")))
 			r.start(main)
-			r.post(3)
+			r.publish(3)
 			pass(0)
 			r.offer(3)
 			pass(time.Minute)

@@ -3,8 +3,8 @@ package outbox
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -83,7 +83,7 @@ func (o *Outbox) answer(request Request) error {
 	unsynced := 0
 	sync := func() error {
 		unsynced = 0
-		return errors.Join(o.store.Events.Sync(resendSyncWithin), o.store.Fixes.Sync(resendSyncWithin))
+		return cmp.Or(o.store.Events.Sync(resendSyncWithin), o.store.Fixes.Sync(resendSyncWithin))
 	}
 	return store.Replace(a.disk, store.SetAsideFile+".new", store.SetAsideFile, func(draft store.File) error {
 		rest := bufio.NewWriter(draft)
@@ -97,7 +97,7 @@ func (o *Outbox) answer(request Request) error {
 			}
 			return nil
 		})
-		return errors.Join(err, rest.Flush(), sync())
+		return cmp.Or(err, rest.Flush(), sync())
 	})
 }
 

@@ -228,16 +228,16 @@ func clockOf(boot int64, step time.Duration) func() store.Stamp {
 // rig is a gateway that can be stopped and started, with a store on a disk in memory. It sends statuses on as the daemon does.
 type rig struct {
 	*Outbox
-	t        testing.TB
-	disk     *storetest.Disk
-	dir      string // if set, the store is in this real folder instead
-	settings config.Outbox
-	clock    func() store.Stamp
-	openSink func(*config.Consumer, config.Sink) (sink.Sink, error)
-	standing []record.Event
-	stop     func() error
-	posted   int
-	offered  int
+	t         testing.TB
+	disk      *storetest.Disk
+	dir       string // if set, the store is in this real folder instead
+	settings  config.Outbox
+	clock     func() store.Stamp
+	openSink  func(*config.Consumer, config.Sink) (sink.Sink, error)
+	standing  []record.Event
+	stop      func() error
+	published int
+	offered   int
 
 	mu       sync.Mutex
 	sinks    map[string]*fakeSink // by destination
@@ -303,11 +303,11 @@ func (r *rig) restartOn(files map[string][]byte, consumers ...config.Consumer) {
 	r.start(consumers...)
 }
 
-// post publishes n enters, one at a time.
-func (r *rig) post(n int) {
+// publish makes n steps of one enter each.
+func (r *rig) publish(n int) {
 	for range n {
-		r.posted++
-		r.Publish(map[string][]byte{"count": []byte(strconv.Itoa(r.posted))}, []record.Event{enter(r.posted)})
+		r.published++
+		r.Publish(map[string][]byte{"count": []byte(strconv.Itoa(r.published))}, []record.Event{enter(r.published)})
 	}
 }
 

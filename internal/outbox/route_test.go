@@ -87,9 +87,9 @@ func TestMaxAge(t *testing.T) {
 				r.sink("a").set(behaviour{readyErr: errRefused})
 				r.sink("gate").set(behaviour{full: true})
 				r.start(main, gate)
-				r.post(2)
+				r.publish(2)
 				pass(70 * time.Second)
-				r.post(1)
+				r.publish(1)
 				must(t, r.stop())
 
 				r.clock = clockOf(c.boot, c.step)

@@ -84,7 +84,7 @@ func TestEventsOvertakeASpoolButDoNotStarveIt(t *testing.T) {
 		r.offer(1000)
 		pass(time.Second)
 		before := len(r.sink("a").lines())
-		r.post(1000)
+		r.publish(1000)
 		pass(5 * time.Second)
 		if fixes := len(r.sink("a").records(record.TypeFix)) - before; fixes < 90 || fixes > 110 {
 			t.Errorf("%d of 500 records were fixes", fixes)
@@ -158,7 +158,7 @@ func TestFixesLingerUntilTheirTimeAnEventAFullBatchOrAStop(t *testing.T) {
 			r.offer(1)
 			pass(9 * time.Second)
 		}
-		r.post(1)
+		r.publish(1)
 		pass(time.Second)
 		r.offer(16)
 		pass(time.Second)
@@ -174,7 +174,7 @@ func TestFixesLingerUntilTheirTimeAnEventAFullBatchOrAStop(t *testing.T) {
 
 func TestEventsAndFixesAreMergedByTimeForASinkThatAsks(t *testing.T) {
 	for _, outage := range []error{nil, errRefused} {
-		bubble(t, func(t *testing.T, r *rig) {
+		bubble(t, func(_ *testing.T, r *rig) {
 			main := spooling(consumerOf("main", noStatuses, "a"))
 			main.Sinks[0].Type, main.Sinks[0].Format = config.Webhook, config.Traccar
 			r.sink("a").set(behaviour{readyErr: outage})

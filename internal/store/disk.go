@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +44,7 @@ func Replace(disk Disk, draft, name string, fill func(File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(file), file.Sync(), file.Close()); err == nil {
+	if err = cmp.Or(fill(file), file.Sync(), file.Close()); err == nil {
 		err = disk.Rename(draft, name)
 	}
 	if err != nil {

@@ -136,7 +136,7 @@ func (f *format1) copyTo(s *Store) error {
 		values[DamageValue] = []byte{1}
 	}
 	s.Events.Append(Stamp{}, values)
-	return errors.Join(s.Events.Sync(migrateWithin), s.Fixes.Sync(migrateWithin))
+	return cmp.Or(s.Events.Sync(migrateWithin), s.Fixes.Sync(migrateWithin))
 }
 
 func (f *format1) copyQueue(q *queue1, c *Cursor) error {

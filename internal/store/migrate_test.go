@@ -84,7 +84,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 		must(t, err)
 		text := strings.Join(got, "\n")
 		for line := range bytes.Lines(delivered) {
-			if !bytes.Contains(line, []byte(`"type":"fix"`)) && !strings.Contains(text, fmt.Sprint(line)) {
+			if !bytes.Contains(line, []byte(`"type":"fix"`)) && !strings.Contains(text, fmt.Sprintf("%v", line)) {
 				t.Errorf("%s lacks %s", dir, line)
 			}
 		}

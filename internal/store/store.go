@@ -94,7 +94,7 @@ func OpenDisk(disk Disk, name string) (*Store, error) {
 		return nil, err
 	}
 	s.id = cmp.Or(s.id, strings.ToLower(rand.Text()[:idLength]))
-	return s, errors.Join(s.Events.load(names), s.Fixes.load(names))
+	return s, cmp.Or(s.Events.load(names), s.Fixes.load(names))
 }
 
 func (s *Store) newLog(name string, p pace) *Log {
@@ -268,11 +268,14 @@ func (s *Store) Close() error {
 	}
 	events, eventsErr := s.Events.unwritten()
 	fixes, fixesErr := s.Fixes.unwritten()
-	if err := cmp.Or(eventsErr, fixesErr, stalled); err != nil {
-		return fmt.Errorf("state_dir %s: %w; the latest state is not stored, and %d undelivered events and %d spooled fixes are lost",
-			s.name, err, events, fixes)
+	switch err := cmp.Or(eventsErr, fixesErr, stalled); {
+	case err == nil:
+		return nil
+	case events+fixes == 0:
+		return fmt.Errorf("state_dir %s: %w; the latest state is not stored", s.name, err)
+	default:
+		return fmt.Errorf("state_dir %s: %w; %d undelivered events and %d spooled fixes are lost", s.name, err, events, fixes)
 	}
-	return nil
 }
 
 // unwritten returns how many records that a cursor awaits are only in memory, and why.
