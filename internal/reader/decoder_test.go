@@ -302,9 +302,9 @@ func FuzzDecoder(f *testing.F) {
 
 func BenchmarkDecodeEpoch(b *testing.B) {
 	for name, cycle := range map[string]string{"position": "", "sky": " gsa gsa gsv gsv gsv gsv gsv"} {
-		var epochs [50][]byte
+		var epochs [600][]byte
 		for n := range epochs {
-			clock := fmt.Sprintf("10150%d.%d00", n/10, n%10)
+			clock := fmt.Sprintf("1015%02d.%d00", n/10, n%10)
 			epochs[n] = wire("GNRMC," + clock + ",A,4712.3001234,N,00824.6005678,E,23.326,145.12,140325,,,A " +
 				"GNGGA," + clock + ",4712.3001234,N,00824.6005678,E,1,10,1.0,34.1,M,46.9,M,," + cycle)
 		}
@@ -312,6 +312,9 @@ func BenchmarkDecodeEpoch(b *testing.B) {
 			d := NewDecoder(time.Time{}, Handler{Sky: func(*gnss.Sky) {}})
 			b.ReportAllocs()
 			for n := 0; b.Loop(); n++ {
+				if n%len(epochs) == 0 {
+					d.Flush()
+				}
 				feed(d, epochs[n%len(epochs)])
 			}
 		})

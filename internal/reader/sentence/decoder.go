@@ -23,9 +23,10 @@ type Counts struct {
 type Decoder struct {
 	Counts
 
-	parser *Parser
-	epochs *epoch.Assembler
-	sky    *epoch.Sky
+	parser  *Parser
+	repeats repeats
+	epochs  *epoch.Assembler
+	sky     *epoch.Sky
 }
 
 // NewDecoder returns a Decoder that has seen nothing.
@@ -43,6 +44,13 @@ func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 		return
 	case kind.IsSky() && !d.sky.Wanted():
 		d.sky.Forget()
+		return
+	case kind.IsSky():
+		if known := d.repeats.find(line); known != nil {
+			d.takeSky(known)
+			return
+		}
+	case kind == VTG && !d.epochs.WantsMotion():
 		return
 	}
 	parsed, err := d.parser.Parse(line)
@@ -66,14 +74,22 @@ func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 	case *Deviation:
 		d.epochs.Deviation(s.Deviation)
 	case *InUse:
-		// The GSA of a constellation that is not in use may say that there is no fix.
-		if s.Mode != gnss.ModeUnknown && len(s.Satellites) > 0 {
-			d.epochs.Geometry(s.Mode, s.VDOP)
-		}
-		d.sky.InUse(&s.InUse)
+		d.takeSky(d.repeats.addInUse(line, s))
 	case *InView:
-		d.sky.InView(&s.InView)
+		d.takeSky(d.repeats.addInView(line, s))
 	}
+}
+
+func (d *Decoder) takeSky(s *skySentence) {
+	if s.kind == GSV {
+		d.sky.InView(&s.inView)
+		return
+	}
+	// The GSA of a constellation that is not in use may say that there is no fix.
+	if s.mode != gnss.ModeUnknown && len(s.inUse.Satellites) > 0 {
+		d.epochs.Geometry(s.mode, s.inUse.VDOP)
+	}
+	d.sky.InUse(&s.inUse)
 }
 
 func (d *Decoder) count(p *Position) {
