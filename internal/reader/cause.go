@@ -18,7 +18,8 @@ const (
 	binaryFrames
 	ubxFrames
 	badSentences
-	wrongSums // those of badSentences that were whole
+	wrongSums  // those of badSentences that were whole
+	badPrivate // those that were a maker's own, which says nothing against the line
 	badUBX
 	oversized
 	overflows
@@ -46,8 +47,8 @@ func (d *Decoder) tally() tally {
 	return tally{
 		bytesRead: d.bytes, noiseBytes: f.NoiseBytes, sentences: f.Sentences, binaryFrames: f.BinaryFrames, ubxFrames: u.Frames,
 		badSentences: f.BadSentences, wrongSums: f.WrongSums, badUBX: f.BadUBX, oversized: f.Oversized,
-		overflows: n.Overflows + u.Overflows,
-		fixes:     e.Fixes, missedEpochs: e.Missed, strayEpochs: e.Strays,
+		badPrivate: f.BadPrivate, overflows: n.Overflows + u.Overflows,
+		fixes: e.Fixes, missedEpochs: e.Missed, strayEpochs: e.Strays,
 		voids: n.Void + u.Void, rejected: u.Rejected, unjudged: u.Unjudged, untimed: n.Untimed + u.Untimed,
 		invented: n.Invented, signed: n.Signed, impossible: n.Impossible,
 	}
@@ -64,7 +65,7 @@ func (t *tally) since(earlier *tally) *tally {
 // messages counts the good frames of the protocols that gnssd reads.
 func (t *tally) messages() uint64 { return t[sentences] + t[ubxFrames] }
 
-func (t *tally) damaged() uint64 { return t[badSentences] + t[badUBX] }
+func (t *tally) damaged() uint64 { return t[badSentences] - t[badPrivate] + t[badUBX] }
 
 // positionless counts the messages that should have given a position, and did not.
 func (t *tally) positionless() uint64 {

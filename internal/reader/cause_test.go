@@ -51,6 +51,9 @@ func TestDamageIsNamedWhileFixesComeAndUntilItEnds(t *testing.T) {
 	if r := play(t, udp, 12, good[:12], cut).report; r.State != figures.ReceiverOK || !strings.Contains(r.Detail, "baud is too low") {
 		t.Errorf("%+v", r)
 	}
+	if r := play(t, udp, 12, good[:12], every(1, 0.5, 12, "$PASHR,MCA,\x01\x80\r\n")).report; r.Detail != "" {
+		t.Errorf("a maker's binary sentence is taken for damage: %+v", r)
+	}
 	if r := play(t, udp, 30, good, cut).report; r.Detail != "" {
 		t.Errorf("%+v", r)
 	}

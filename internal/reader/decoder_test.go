@@ -214,6 +214,28 @@ func TestSky(t *testing.T) {
 	}
 }
 
+func TestRepeatedSatelliteSentencesSayWhatTheySaidBefore(t *testing.T) {
+	random, signal, skies := rand.New(rand.NewPCG(3, 4)), [20]int{}, 0
+	d := NewDecoder(time.Time{}, Handler{Sky: func(s *gnss.Sky) {
+		skies++
+		for i, sat := range s.Satellites {
+			if len(s.Satellites) != len(signal) || sat.PRN != i+1 || int(sat.SignalDBHz.Value) != signal[i] {
+				t.Fatalf("sky %d: %+v, want %v", skies, s, signal)
+			}
+		}
+	}})
+	for second := range 60 {
+		feed(d, wire(fmt.Sprintf("gga:0000%02d", second)))
+		for i := range signal {
+			signal[i] += random.IntN(3) / 2
+			feed(d, wire(fmt.Sprintf("GPGSV,20,%[1]d,20,%[1]d,41,083,%d", i+1, signal[i])))
+		}
+	}
+	if skies != 59 {
+		t.Errorf("%d skies", skies)
+	}
+}
+
 func TestMissedEpochs(t *testing.T) {
 	for _, c := range []struct {
 		name    string

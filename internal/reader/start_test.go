@@ -91,7 +91,11 @@ func TestABinaryReceiverProvesItsBaudAndTakesCommands(t *testing.T) {
 	device := must(sim.Open(sim.Options{Binary: true, Sky: true}))
 	done := make(chan error)
 	go func() { done <- device.Run(t.Context()) }()
-	t.Cleanup(func() { <-done })
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
 	r := start(t, Options{Device: device.Path()})
 	if s := r.awaitFixes(3); s.Baud == 0 || s.Sentences > 0 || r.Write([]byte("x")) != nil {
 		t.Errorf("%+v", s)

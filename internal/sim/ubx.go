@@ -11,7 +11,7 @@ import (
 const (
 	classNavigation                = 0x01
 	navDOP, navPVT, navSAT, navEOE = 0x04, 0x07, 0x35, 0x61
-	leapSeconds                    = 18 * time.Second
+	gpsAhead                       = 18 * time.Second
 )
 
 var gpsStart = time.Date(1980, 1, 6, 0, 0, 0, 0, time.UTC)
@@ -56,7 +56,7 @@ func (f fields) i4(values ...float64) fields {
 func (e epoch) appendBinary(dst []byte, sky bool) []byte {
 	at := e.at.UTC().Truncate(time.Millisecond)
 	begin := func() fields {
-		return make(fields, 0, 160).i4(float64(((at.Sub(gpsStart) + leapSeconds) % (7 * day)).Milliseconds()))
+		return make(fields, 0, 160).i4(float64(((at.Sub(gpsStart) + gpsAhead) % (7 * day)).Milliseconds()))
 	}
 	send := func(id byte, f fields) { dst = append(dst, gnss.UBXFrame(classNavigation, id, f)...) }
 

@@ -151,7 +151,9 @@ func (t *timeline) followStep() {
 }
 
 func (t *timeline) dropStep() {
-	t.strays += uint64(t.step.epochs)
+	if t.step.rank > 0 { // without a position, it would have made no fix anyway
+		t.strays += uint64(t.step.epochs)
+	}
 	t.step = step{parts: t.step.parts[:0]}
 }
 

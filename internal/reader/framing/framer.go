@@ -30,6 +30,7 @@ type Counts struct {
 	BinaryFrames uint64
 	BadSentences uint64 // wrong or missing checksum, or cut short
 	WrongSums    uint64 // those of them that were whole
+	BadPrivate   uint64 // those of them that were a maker's own, some of which have binary inside
 	BadUBX       uint64 // frames that began as UBX and failed their check
 	Oversized    uint64
 	NoiseBytes   uint64 // outside every good frame, line ends aside
@@ -205,6 +206,9 @@ func (f *Framer) addressed() bool {
 func (f *Framer) abandon(count *uint64) {
 	if f.addressed() {
 		*count++
+		if count == &f.BadSentences && f.held[f.start+1] == 'P' {
+			f.BadPrivate++
+		}
 	}
 	f.start, f.star = none, none
 }

@@ -40,18 +40,15 @@ func (r *repeats) replace(line []byte, kind Kind) *skySentence {
 	return s
 }
 
+// addInUse and addInView trade lists of satellites with the parser, which reuses what it is left with.
 func (r *repeats) addInUse(line []byte, u *InUse) *skySentence {
 	s := r.replace(line, GSA)
-	own := append(s.inUse.Satellites[:0], u.Satellites...)
-	s.inUse, s.mode = u.InUse, u.Mode
-	s.inUse.Satellites = own
+	s.inUse, s.mode, u.Satellites = u.InUse, u.Mode, s.inUse.Satellites
 	return s
 }
 
 func (r *repeats) addInView(line []byte, v *InView) *skySentence {
 	s := r.replace(line, GSV)
-	own := append(s.inView.Satellites[:0], v.Satellites...)
-	s.inView = v.InView
-	s.inView.Satellites = own
+	s.inView, v.Satellites = v.InView, s.inView.Satellites
 	return s
 }
