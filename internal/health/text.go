@@ -79,11 +79,7 @@ func (t Table) daemon(h *figures.Health) {
 	if h.Rate.TargetHz > 0 {
 		t.Row("Rate", fmt.Sprintf("%s, target %.3g Hz, changes %d", h.Rate.State, h.Rate.TargetHz, h.Rate.Changes))
 	}
-	skipped := 0
-	for _, layer := range h.Zones.Layers {
-		skipped += layer.Skipped
-	}
-	t.Row("Zones", fmt.Sprintf("%d, layers %d, skipped features %d, reloads %d", h.Zones.Count, len(h.Zones.Layers), skipped, h.Zones.Reloads))
+	t.Row("Zones", fmt.Sprintf("%d, layers %d, skipped features %d, reloads %d", h.Zones.Count, len(h.Zones.Layers), h.Zones.Skipped, h.Zones.Reloads))
 	e := h.Tracker
 	t.Row("Events", fmt.Sprintf("enter %d, exit %d, dwell %d, gap %d, approach %d, overspeed %d, stop %d, move %d",
 		e.Enters, e.Exits, e.Dwells, e.Gaps, e.Approaches, e.Overspeeds, e.Stops, e.Moves))

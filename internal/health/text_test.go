@@ -10,7 +10,7 @@ func TestTextShowsEveryPart(t *testing.T) {
 	h := healthy()
 	h.Status, h.Reasons = figures.Warn, []string{"a layer failed: zone \x1b[2J\tx"}
 	h.Rate = figures.Rate{State: figures.RateNormal, TargetHz: 10, Changes: 2}
-	h.Zones.Layers[0].Skipped = 4
+	h.Zones.Skipped = 4
 	h.Corrections = &figures.Corrections{State: figures.CorrectionsOK, BytesPerS: 612, AgeS: new(0.8)}
 	h.Recorder = &figures.Recorder{DiskBytes: 3 << 20, MaxBytes: 256 << 20}
 	h.Consumers["archive"] = figures.Consumer{

@@ -220,7 +220,7 @@ func pageShowsEveryPart(t *testing.T, b *browser) {
 		r.view.Event(e)
 	}
 	r.set(func(h *figures.Health) {
-		h.Zones.Layers[0].Skipped = 3
+		h.Zones.Layers[0].Skipped, h.Receiver.Detail = 3, "the baud is too low"
 		h.Corrections = &figures.Corrections{State: figures.CorrectionsOK, BytesPerS: 612, AgeS: new(0.8)}
 		h.Chrony, h.NMEA = &figures.Chrony{State: figures.ChronyDown, Detail: "no socket"}, &figures.GPSD{Clients: 2}
 		h.Recorder = &figures.Recorder{DiskBytes: 3 << 20, MaxBytes: 256 << 20, DroppedBytes: 2048}
@@ -233,6 +233,8 @@ func pageShowsEveryPart(t *testing.T, b *browser) {
 	b.open(r.URL())
 	for selector, texts := range map[string][]string{
 		"#events":                  texts,
+		"#reasons":                 {"baud is too low"},
+		"#receiver-state":          {"warn"},
 		"#inside":                  {"10 min"},
 		"#motion":                  {"at rest · odometer 18.2 km"},
 		"#services":                {"3 features skipped", "612 B/s · 0.8 s old", "3 MiB of 256 MiB · 2 KiB dropped", "no socket", "2 clients"},

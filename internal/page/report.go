@@ -76,6 +76,7 @@ func (r *Report) Fix(f *gnss.Fix) {
 // Event takes every event once, however many consumers take it.
 func (r *Report) Event(e *record.Event) {
 	r.totals.Events[e.Type]++
+	r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, float32(e.MaxSpeedMPS.Value))
 	r.pairer.Add(e)
 	if len(r.events) < reportEvents {
 		r.events = append(r.events, newEventJSON(e))

@@ -65,19 +65,22 @@ func reportShowsWhatHappened(t *testing.T, b *browser) {
 	}
 	b.openReport(r)
 	scale := b.pixelsPerMetre()
-	if !b.painted("track", -250*scale, 0) || b.painted("track", -255*scale, -50*scale) || !b.painted("stray", -250*scale, -100*scale) {
+	road := 50 * scale // the map's middle lies between the road and the stray
+	if !b.painted("track", -250*scale, road) || b.painted("track", -255*scale, 0) || !b.painted("stray", -250*scale, -road) {
 		t.Error("want the track straight, and the stray marked beside it")
 	}
-	if b.painted("track", 200*scale, 0) || !b.painted("gap", 200*scale, 0) {
+	if b.painted("track", 200*scale, road) || !b.painted("gap", 200*scale, road) {
 		t.Error("want the gap dotted")
 	}
-	b.awaitTip(-250*scale, -100*scale, "stray · not believed · 2026-06-01 12:00:25")
+	b.awaitTip(-250*scale, -road, "stray · not believed · 2026-06-01 12:00:25")
 	for _, text := range texts {
 		b.awaitText("#events", text)
 	}
 	b.awaitText("#visits", "site/yard\t2026-06-01 12:00:05\t2026-06-01 12:00:15\t0:00:10\tyes")
 	b.awaitText("#visits", "site/end\t2026-06-01 12:01:35\t–\t–\tno")
 
+	b.click("#key button")
+	b.awaitText("#map-chosen", "stray · not believed")
 	b.click("#events .gap")
 	b.awaitText("#map-chosen", "gap · no fix, for 20 s")
 	if !b.painted("accent", 0, 0) {

@@ -16,6 +16,8 @@ const (
 
 	// straySpacingM keeps hours of drift from covering the map in markers.
 	straySpacingM = 20
+	// longestStayStep keeps a stray with a wrong date from lengthening a stay.
+	longestStayStep = time.Minute
 )
 
 // trackPoint is a fix as the map draws it, small enough to keep a week of.
@@ -85,6 +87,7 @@ type tracer struct {
 	lastStray trackPoint // given to onStray
 	doubted   trackPoint // waits for the next fix to confirm it
 	waiting   bool
+	standing  bool // by that fix, the receiver is still at rest at the last point
 }
 
 func (t *tracer) add(f *gnss.Fix) {
@@ -98,7 +101,7 @@ func (t *tracer) add(f *gnss.Fix) {
 	joined := t.started && p.way == gnss.Travelled
 	switch {
 	case f.Doubted:
-		t.doubted, t.waiting = p, true
+		t.doubted, t.waiting, t.standing = p, true, f.AtRest
 	case joined && f.AtRest && t.last.distanceM(p) <= f.AccuracyM:
 		t.stayUntil = p.unixMilli
 	case joined && p.unixMilli-t.last.unixMilli < t.spacing.Milliseconds():
@@ -136,6 +139,9 @@ func (t *tracer) dismissDoubted() {
 	if t.strays == 0 || t.lastStray.distanceM(t.doubted) > straySpacingM {
 		t.lastStray = t.doubted
 		t.onStray(t.doubted)
+	}
+	if step := t.doubted.unixMilli - t.stayUntil; t.standing && t.started && step > 0 && step <= longestStayStep.Milliseconds() {
+		t.stayUntil = t.doubted.unixMilli
 	}
 	t.strays++
 	t.waiting = false

@@ -10,6 +10,7 @@ import (
 
 func TestTracerDrawsWhatWasBelieved(t *testing.T) {
 	confirms := func(way gnss.Way) gnss.Judgement { return gnss.Judgement{Confirms: true, ConfirmedWay: way} }
+	drifting := gnss.Judgement{Doubted: true, AtRest: true}
 	type step struct {
 		eastM float64
 		gnss.Judgement
@@ -22,6 +23,7 @@ func TestTracerDrawsWhatWasBelieved(t *testing.T) {
 		"|0@0 -3@0 -4@10":         {{0, driving}, {1, resting}, {-2, resting}, {1, resting}, {10, driving}},
 		"|0@0 -1@0 -2@5 -3@5":     {{0, resting}, {2, resting}, {5, resting}, {6, resting}},
 		"|0@0 |1@0":               {{0, resting}, {0, gnss.Judgement{AtRest: true, Way: gnss.AfterGap}}},
+		"|0@0 x1@40 -2@0":         {{0, resting}, {40, drifting}, {45, drifting}},
 		"|0@0 x1@40 x3@70":        {{0, resting}, {40, doubted}, {45, doubted}, {70, doubted}},
 	} {
 		var got []string

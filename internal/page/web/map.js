@@ -30,8 +30,9 @@ class ZoneMap {
 
   show(changes) {
     Object.assign(this.scene, changes);
-    const density = isPrinting() ? 3 : devicePixelRatio;
-    Object.assign(this.camera, { width: this.canvas.clientWidth || 1, height: this.canvas.clientHeight || 1, density });
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    if (!width || !height) return; // it is shown again once it has a size
+    Object.assign(this.camera, { width, height, density: isPrinting() ? 3 : devicePixelRatio });
     if (this.following) this.follow();
     this.outdated = true;
     this.repaint();

@@ -164,7 +164,9 @@ class Picture {
     const { width, height } = this.camera;
     const covered = new Set();
     this.markers = [];
-    for (const event of events.filter(hasPosition).reverse()) {
+    // A move lies where its stop does, and goes under it.
+    const topFirst = events.filter(hasPosition).reverse().sort((a, b) => (a.type === 'move') - (b.type === 'move'));
+    for (const event of topFirst) {
       const at = this.camera.project(event);
       if (at[0] < -10 || at[0] > width + 10 || at[1] < -10 || at[1] > height + 10) continue;
       const cell = `${event.type} ${Math.round(at[0] / 4)} ${Math.round(at[1] / 4)}`;

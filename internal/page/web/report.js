@@ -6,8 +6,11 @@ const track = new Track(decodePoints(report.track));
 const strays = decodePoints(report.strays).map(strayAt);
 const [first, last] = [track.points[0], track.points.at(-1)];
 
+// The first view takes in the strays around a short track, but not one on another continent.
+const isNearby = (stray) => first && metresBetween(stray, first) < 2000;
+
 const map = new ZoneMap(50);
-map.show({ drawing, track, strays, events, corners: track.corners });
+map.show({ drawing, track, strays, events, corners: [...track.corners, ...strays.filter(isNearby)] });
 const timeline = new Timeline(map);
 
 function showTotals() {
@@ -30,9 +33,12 @@ function showTotals() {
 }
 
 function showKey() {
-  const types = Object.keys(SYMBOLS).filter((type) => totals.events[type] || (type === 'stray' && strays.length));
+  const types = Object.keys(SYMBOLS).filter((type) => totals.events[type]);
+  const nextStray = element('button', '', symbolIcon({ type: 'stray' }), 'stray');
+  nextStray.title = 'Go to the next stray';
+  nextStray.onclick = () => map.choose(strays[(strays.indexOf(map.scene.chosen) + 1) % strays.length]);
   const keys = types.map((type) => element('span', '', symbolIcon({ type }), type));
-  fill(byId('key'), [...keys, drawing.coarsened && element('span', '', 'Large zones are simplified away from the track.')]);
+  fill(byId('key'), [...keys, strays.length > 0 && nextStray, drawing.coarsened && element('span', '', 'Large zones are simplified away from the track.')]);
 }
 
 const share = (listed, all) => `${listed < all ? `the first ${count(listed)} of ` : ''}${count(all)} in all · UTC`;

@@ -13,15 +13,15 @@ function partRow(name, state, tone, facts, error) {
 
 function layerRow(layer) {
   const skipped = troubleIn(layer.skipped, `${counted(layer.skipped, 'feature')} skipped`);
-  return partRow(layer.name, layer.error ? 'failing' : 'layer', layer.error ? 'bad' : '', [counted(layer.zones, 'zone'), skipped], layer.error);
+  return partRow(layer.name, 'layer', '', [counted(layer.zones, 'zone'), skipped]);
 }
 
-// layerRows always names a layer with trouble, and sums up the others when they are many.
+// layerRows always names a layer with skipped features, and sums up the others when they are many.
 function layerRows({ layers, count: zones }) {
   layers ??= [];
   if (layers.length > 0 && layers.length <= 5) return layers.map(layerRow);
   const all = partRow('Zones', '', '', [`${counted(zones, 'zone')} in ${counted(layers.length, 'layer')}`]);
-  return [all, ...layers.filter((layer) => layer.skipped || layer.error).map(layerRow)];
+  return [all, ...layers.filter((layer) => layer.skipped).map(layerRow)];
 }
 
 const serviceTone = (state) => ({ ok: 'good', connecting: '', waiting: '' })[state] ?? 'bad';

@@ -31,7 +31,8 @@ function showSummary({ health, state, cursor }, stale) {
   say(byId('about'), about.filter(Boolean).join(' · '));
 
   const { tone, notice = 'No believed fix' } = RECEIVER_STATES[receiver.state] ?? RECEIVER_STATES.disconnected;
-  setPill(byId('receiver-state'), words(receiver.state), tone);
+  const [label, shownTone] = receiver.state === 'ok' && receiver.detail ? ['warn', 'warn'] : [words(receiver.state), tone];
+  setPill(byId('receiver-state'), label, shownTone);
   if (state.fix) say(byId('map-notice'), stale && `${notice}. Last seen here ${duration(state.age_s)} ago.`);
   else say(byId('map-notice'), receiver.state === 'ok' ? 'Waiting for the first fix.' : `${notice}. No position yet.`);
   showFix(stale ? null : state.fix, health);
