@@ -72,7 +72,7 @@ func TestOneTimeline(t *testing.T) {
 		{"by less than can be told from an echo", run(0, 5, epochOf) + run(2, 9, epochOf), "0-8", 2},
 		{"the first talker dies", run(0, 5, with(plotter, 41)) + run(46, 52, plotter), "0-4 45-51", 4},
 		{"the talker changes", run(0, 5, epochOf) + run(5, 7, plotter), "0-6", 0},
-		{"a talker without a position", run(0, 5, func(s float64) string { return void(s) + plotter(s+41) }), "41-45", 4},
+		{"a talker without a position", run(0, 5, func(s float64) string { return void(s) + plotter(s+41) }), "41-45", 0},
 		{"void epochs ran ahead", run(0, 3, epochOf) + run(4, 8, void) + run(6, 9, epochOf), "0-2 6-8", 0},
 		{"a sparse log", epochOf(0) + epochOf(300) + epochOf(7000) + epochOf(7600), "0-0 300-300 7000-7000 7600-7600", 0},
 	} {
