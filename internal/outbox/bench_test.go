@@ -170,11 +170,18 @@ func BenchmarkSpool(b *testing.B) {
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "fixes/s")
 }
 
+// BenchmarkDrainToMosquitto times both versions, since under MQTT 5 the broker allows fewer messages in flight.
 func BenchmarkDrainToMosquitto(b *testing.B) {
+	for _, version := range []string{"5", "3.1.1"} {
+		b.Run("MQTT "+version, func(b *testing.B) { drainToMosquitto(b, version) })
+	}
+}
+
+func drainToMosquitto(b *testing.B, version string) {
 	const events = 100_000
 	broker := sinktest.StartBroker(b)
 	path := filepath.Join(b.TempDir(), "gnssd.yaml")
-	must(b, os.WriteFile(path, fmt.Appendf(nil, "consumers: [{sinks: [{type: mqtt, url: %q}]}]", broker.URL()), 0o600))
+	must(b, os.WriteFile(path, fmt.Appendf(nil, "consumers: [{sinks: [{type: mqtt, url: %q, version: %q}]}]", broker.URL(), version), 0o600))
 	cfg, err := config.Load(path, config.Overrides{})
 	must(b, err)
 	var grewMB float64
