@@ -14,7 +14,8 @@ function paintLabels(picture, fix) {
     const text = whole.length > 32 ? `${whole.slice(0, 31)}…` : whole;
     const halfWidth = context.measureText(text).width / 2 + 3;
     const isFree = ([x, y]) => taken.every((t) => Math.abs(t.at[1] - y) > 14 || Math.abs(t.at[0] - x) > t.halfWidth + halfWidth);
-    const fitsMap = ([x, y]) => x > halfWidth && x < camera.width - halfWidth && y > 8 && y < camera.height - 8;
+    // The buttons take the top right corner, and the scale the bottom.
+    const fitsMap = ([x, y]) => x > halfWidth && x < camera.width - halfWidth - (y < 130 ? 50 : 0) && y > 8 && y < camera.height - 38;
     const at = labelPlaces(picture, zone, halfWidth).filter(fitsMap).find(isFree);
     if (!at) continue;
     taken.push({ at, halfWidth });

@@ -46,7 +46,7 @@ class Timeline {
     const bars = `M0 0${speeds.map((mps) => `V${(-mps / top).toFixed(3)}h1`).join('')}V0z`;
     fill(byId('speeds'), [shape('svg', { viewBox: `0 -1 ${SPEED_BARS} 1`, preserveAspectRatio: 'none' },
       shape('path', { class: 'unseen', d: gaps }), shape('path', { class: 'speed', d: bars }))]);
-    say(byId('speed-range'), `0 to ${speed(top)}${gaps && ' · gaps shaded'} · UTC`);
+    say(byId('speed-range'), `0 to ${count(top * 3.6)} km/h${gaps && ' · gaps shaded'} · UTC`);
   }
 
   // label dates the first tick of each day.
