@@ -202,12 +202,12 @@ func pageFollows(t *testing.T, b *browser) {
 
 // ruleEvents has each type that a rule makes, with what the list should say of it.
 func ruleEvents() (events []*record.Event, texts []string) {
-	over, ended := eventAt(record.TypeOverspeed, "site/yard", 2, 20, 0), eventAt(record.TypeOverspeed, "site/yard", 9, 90, 0)
+	over, ended := eventAt(record.TypeOverspeed, "site/yard", 2, 20), eventAt(record.TypeOverspeed, "site/yard", 9, 90)
 	over.State, over.LimitMPS = record.StateOver, gnss.Some(5)
 	ended.State, ended.LimitMPS, ended.MaxSpeedMPS, ended.Since = record.StateOK, gnss.Some(5), gnss.Some(10), over.Time
-	stop, move := eventAt(record.TypeStop, "", 10, 100, 0), eventAt(record.TypeMove, "", 310, 100, 0)
+	stop, move := eventAt(record.TypeStop, "", 10, 100), eventAt(record.TypeMove, "", 310, 100)
 	move.Since = stop.Time
-	return []*record.Event{eventAt(record.TypeApproach, "site/yard", 1, 10, 0), over, ended, stop, move},
+	return []*record.Event{eventAt(record.TypeApproach, "site/yard", 1, 10), over, ended, stop, move},
 		[]string{"approach", "ended after 7 s, top 36 km/h, limit 18 km/h", "stop", "after 5 min at rest"}
 }
 

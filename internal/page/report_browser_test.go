@@ -57,10 +57,10 @@ func reportShowsWhatHappened(t *testing.T, b *browser) {
 			r.Fix(judgedAt(second, east, 0, driving))
 		}
 	}
-	enter, exit, gap := eventAt(record.TypeEnter, "site/yard", 5, -450, 0), eventAt(record.TypeExit, "site/yard", 15, -350, 0), eventAt(record.TypeGap, "", 80, 300, 0)
+	enter, exit, gap := eventAt(record.TypeEnter, "site/yard", 5, -450), eventAt(record.TypeExit, "site/yard", 15, -350), eventAt(record.TypeGap, "", 80, 300)
 	enter.Cause, exit.Cause, gap.Cause, gap.Since = record.CauseCrossed, record.CauseCrossed, record.CauseNoFix, noon.Add(60e9)
 	events, texts := ruleEvents()
-	for _, e := range append(events, enter, exit, gap, eventAt(record.TypeEnter, "site/end", 95, 450, 0)) {
+	for _, e := range append(events, enter, exit, gap, eventAt(record.TypeEnter, "site/end", 95, 450)) {
 		r.Event(e)
 	}
 	b.openReport(r)
@@ -98,8 +98,8 @@ func reportOfManyDays(t *testing.T, b *browser) {
 	for hour := range hours {
 		second := 3600 * float64(hour)
 		r.Fix(judgedAt(second, float64(hour), float64(hour%2)*100, driving))
-		r.Event(eventAt(record.TypeEnter, "site/"+strconv.Itoa(hour), second, float64(hour), 0))
-		r.Event(eventAt(record.TypeStop, "", second-60, float64(hour), 0)) // dated back
+		r.Event(eventAt(record.TypeEnter, "site/"+strconv.Itoa(hour), second, float64(hour)))
+		r.Event(eventAt(record.TypeStop, "", second-60, float64(hour))) // dated back
 	}
 	b.emulate(1280, 800, "dark")
 	b.openReport(r)

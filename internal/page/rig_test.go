@@ -170,8 +170,8 @@ func judgedAt(second, eastM, northM float64, j gnss.Judgement) *gnss.Fix {
 	return f
 }
 
-func eventAt(kind record.Type, zone string, second, eastM, northM float64) *record.Event {
-	f := judgedAt(second, eastM, northM, driving)
+func eventAt(kind record.Type, zone string, second, eastM float64) *record.Event {
+	f := judgedAt(second, eastM, 0, driving)
 	return &record.Event{Type: kind, Zone: zone, Time: f.Time, Lon: f.Lon, Lat: f.Lat}
 }
 

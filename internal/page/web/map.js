@@ -99,7 +99,7 @@ class ZoneMap {
     this.repaint();
   }
 
-  // choose marks it and goes there.
+  // choose rings it and goes there.
   choose(chosen) {
     const { camera } = this;
     const unseen = this.scene.track.breakOf(chosen);
@@ -109,7 +109,7 @@ class ZoneMap {
     this.canvas.scrollIntoView({ block: 'nearest' });
   }
 
-  // reveal marks it, and moves the map only if it is out of view.
+  // reveal rings it, and moves the map only if it is out of view.
   reveal(chosen) {
     this.mark(chosen);
     if (!this.camera.shows(chosen, 0.9)) this.moveByHand(false, () => this.camera.moveTo(chosen.lon, chosen.lat));
