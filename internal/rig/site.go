@@ -64,9 +64,10 @@ func WriteLayer(tb testing.TB, path string, features ...string) string {
 
 // Drive is a track with the time at which it sets out.
 type Drive struct {
-	Start time.Time
-	Track sim.Track
-	Sky   bool
+	Start  time.Time
+	Track  sim.Track
+	Sky    bool
+	Binary bool // u-blox's protocol, in place of NMEA
 }
 
 // NewDrive sets out now, round the corners.
@@ -77,10 +78,14 @@ func NewDrive(speedMPS float64, corners ...orb.Point) Drive {
 // Epochs returns the sentences of the epochs from first up to but not including end, a period apart.
 func (d Drive) Epochs(first, end int, period time.Duration) []byte {
 	var text []byte
+	appendEpoch := sim.AppendEpoch
+	if d.Binary {
+		appendEpoch = sim.AppendBinaryEpoch
+	}
 	for n := first; n < end; n++ {
 		elapsed := time.Duration(n) * period
 		lon, lat, speed, course := d.Track(elapsed)
-		text = sim.AppendEpoch(text, d.Start.Add(elapsed), lon, lat, speed, course, d.Sky)
+		text = appendEpoch(text, d.Start.Add(elapsed), lon, lat, speed, course, d.Sky)
 	}
 	return text
 }
