@@ -12,6 +12,7 @@ PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nme
 bench: peers
 	go test ./compare -run '^$$' -bench . -benchtime 1x -timeout 0
 	go run ./index $(LAYERS)
+	go test ./index -run '^$$' -bench . -benchtime 1x
 	$(if $(CITY),$(MAKE) -C .. bin/gnssd && go run ./city $(CITY))
 	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/outbox
 

@@ -87,7 +87,7 @@ func scrape(t *testing.T) []string {
 	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() figures.Health {
 		return figures.Health{
 			Receiver:  figures.Receiver{Overruns: new(uint64)},
-			GPSD:      &figures.GPSD{},
+			GPSD:      &figures.Clients{},
 			Consumers: map[string]figures.Consumer{"main": {Spool: &figures.Spool{}, Sinks: []figures.Sink{{Name: "mqtt"}}}},
 		}
 	}})

@@ -24,8 +24,8 @@ type Health struct {
 	Tracker     Tracker             `json:"tracker"`
 	Consumers   map[string]Consumer `json:"consumers"`
 	Store       Store               `json:"store"`
-	GPSD        *GPSD               `json:"gpsd,omitempty"`
-	NMEA        *GPSD               `json:"nmea,omitempty"`
+	GPSD        *Clients            `json:"gpsd,omitempty"`
+	NMEA        *Clients            `json:"nmea,omitempty"`
 	Chrony      *Chrony             `json:"chrony,omitempty"`
 	Corrections *Corrections        `json:"corrections,omitempty"`
 	Recorder    *Recorder           `json:"recorder,omitempty"`

@@ -14,7 +14,7 @@ import (
 
 // withEveryPart adds what a snapshot has only when it is configured.
 func withEveryPart(h *figures.Health) {
-	h.GPSD, h.Receiver.Overruns = &figures.GPSD{}, new(uint64)
+	h.GPSD, h.Receiver.Overruns = &figures.Clients{}, new(uint64)
 	changeMain(h, func(c *figures.Consumer) { c.Spool = &figures.Spool{} })
 }
 

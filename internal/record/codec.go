@@ -1,9 +1,11 @@
 package record
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -79,12 +81,12 @@ func count[R kind](at func(*R) *uint64) codec[R] {
 	return codec[R]{
 		func(dst []byte, r *R) []byte {
 			if n := *at(r); n > 0 {
-				dst = strconv.AppendUint(dst, n, 10)
+				dst = appendWhole(dst, n)
 			}
 			return dst
 		},
 		func(value []byte, r *R) (err error) {
-			*at(r), err = strconv.ParseUint(string(value), 10, 64)
+			*at(r), err = strconv.ParseUint(strings.TrimSuffix(bare(value), ".0"), 10, 64)
 			return err
 		},
 	}
@@ -124,22 +126,37 @@ func moment[R kind](at func(*R) *time.Time) codec[R] {
 			}
 			return dst
 		},
-		func(value []byte, r *R) error {
-			err := at(r).UnmarshalJSON(value)
-			if *at(r) = at(r).UTC(); err == nil && (at(r).Year() < 0 || at(r).Year() > 9999) {
-				return errRange
-			}
+		func(value []byte, r *R) (err error) {
+			*at(r), err = parseTime(bare(value))
 			return err
 		},
 	}
+}
+
+// bare is a value without its quotes. Records that have been through a database may have them round numbers.
+func bare(value []byte) string { return string(bytes.Trim(value, `"`)) }
+
+// timeLayouts are ours, and those that databases and data frames write.
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"}
+
+func parseTime(text string) (t time.Time, err error) {
+	for _, layout := range timeLayouts {
+		if t, err = time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			break
+		}
+	}
+	if t = t.UTC(); err == nil && (t.Year() < 0 || t.Year() > 9999) {
+		err = errRange
+	}
+	return t, err
 }
 
 var errRange = errors.New("out of range")
 
 // parseDecimal refuses what AppendDecimal could not write again.
 func parseDecimal(value []byte, places int) (float64, error) {
-	n, err := strconv.ParseFloat(string(value), 64)
-	if err == nil && math.Abs(n)*powersOfTen[places] >= 1e15 {
+	n, err := strconv.ParseFloat(bare(value), 64)
+	if err == nil && (math.IsNaN(n) || math.Abs(n)*powersOfTen[places] >= 1e15) {
 		err = errRange
 	}
 	return n, err

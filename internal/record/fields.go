@@ -148,11 +148,14 @@ func FieldNames(types Types) (names []string) {
 	return names
 }
 
+const keyRoom = 24
+
 // member is a field of one kind of record.
 type member[R kind] struct {
 	codec[R]
-	key string // with the comma before it and the colon after
-	bit FieldSet
+	key    string        // with the comma before it and the colon after
+	padded [keyRoom]byte // the same at a fixed size, which is copied without a call
+	bit    FieldSet
 }
 
 var (
@@ -164,7 +167,9 @@ var (
 func membersOf[R kind](pick func(*Field) codec[R]) (members []member[R]) {
 	for i := range Fields {
 		if c := pick(&Fields[i]); c.append != nil {
-			members = append(members, member[R]{c, `,"` + Fields[i].Name + `":`, 1 << i})
+			m := member[R]{codec: c, key: `,"` + Fields[i].Name + `":`, bit: 1 << i}
+			copy(m.padded[:], m.key)
+			members = append(members, m)
 		}
 	}
 	return members
@@ -178,7 +183,9 @@ func appendRecord[R kind](dst []byte, members []member[R], r *R, omit FieldSet) 
 			continue
 		}
 		before := len(dst)
-		if dst = m.append(append(dst, m.key...), r); len(dst) == before+len(m.key) {
+		dst = slices.Grow(dst, keyRoom)[:before+keyRoom]
+		*(*[keyRoom]byte)(dst[before:]) = m.padded
+		if dst = m.append(dst[:before+len(m.key)], r); len(dst) == before+len(m.key) {
 			dst = dst[:before]
 		}
 	}

@@ -10,47 +10,62 @@ import (
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
+// triples holds the three digits of each number under 1000.
+var triples = func() (table [1000][3]byte) {
+	for n := range table {
+		table[n] = [3]byte{'0' + byte(n/100), '0' + byte(n/10%10), '0' + byte(n%10)}
+	}
+	return table
+}()
+
 // AppendDecimal appends value rounded to at most places (0 to 9) decimals, without trailing zeros.
 // The value times 10^places must fit in 63 bits.
 func AppendDecimal(dst []byte, value float64, places int) []byte {
+	unit := uint64(int64(powersOfTen[places]))
 	scaled := uint64(int64(math.Abs(value)*powersOfTen[places] + 0.5))
 	if value < 0 && scaled > 0 {
 		dst = append(dst, '-')
 	}
-	for ; places > 0 && scaled%10 == 0; places-- {
-		scaled /= 10
+	dst = appendWhole(dst, scaled/unit)
+	billionths := uint32(scaled%unit) * uint32(powersOfTen[9-places])
+	if billionths == 0 {
+		return dst
 	}
-	var text [20]byte
-	i := len(text)
-	if places > 0 {
-		for range places {
-			i--
-			text[i], scaled = '0'+byte(scaled%10), scaled/10
-		}
-		i--
-		text[i] = '.'
+	dst = append(dst, '.')
+	for ; billionths > 0; billionths = billionths % 1e6 * 1000 {
+		digits := &triples[billionths/1e6]
+		dst = append(dst, digits[0], digits[1], digits[2])
 	}
-	for ; scaled >= 10; scaled /= 10 {
-		i--
-		text[i] = '0' + byte(scaled%10)
+	for dst[len(dst)-1] == '0' {
+		dst = dst[:len(dst)-1]
 	}
-	text[i-1] = '0' + byte(scaled)
-	return append(dst, text[i-1:]...)
+	return dst
+}
+
+func appendWhole(dst []byte, n uint64) []byte {
+	digits := &triples[n%1000]
+	switch {
+	case n < 10:
+		return append(dst, digits[2])
+	case n < 100:
+		return append(dst, digits[1], digits[2])
+	case n >= 1000:
+		dst = appendWhole(dst, n/1000)
+	}
+	return append(dst, digits[0], digits[1], digits[2])
 }
 
 // AppendTime appends t in UTC with three decimals, without quotes.
 func AppendTime(dst []byte, t time.Time) []byte {
 	t = t.UTC()
 	year, month, day := t.Date()
+	year = max(year, 0)
 	hour, minute, second := t.Clock()
-	milli := t.Nanosecond() / 1e6
-	dst = append(appendPair(appendPair(dst, year/100), year%100), '-')
-	dst = append(appendPair(append(appendPair(dst, int(month)), '-'), day), 'T')
-	dst = append(appendPair(append(appendPair(dst, hour), ':'), minute), ':')
-	return append(appendPair(append(appendPair(dst, second), '.'), milli/10), '0'+byte(milli%10), 'Z')
+	c, y, mo, d := &triples[year/100%100], &triples[year%100], &triples[month], &triples[day]
+	h, mi, s, ms := &triples[hour], &triples[minute], &triples[second], &triples[t.Nanosecond()/1e6]
+	return append(dst, c[1], c[2], y[1], y[2], '-', mo[1], mo[2], '-', d[1], d[2],
+		'T', h[1], h[2], ':', mi[1], mi[2], ':', s[1], s[2], '.', ms[0], ms[1], ms[2], 'Z')
 }
-
-func appendPair(dst []byte, n int) []byte { return append(dst, '0'+byte(n/10), '0'+byte(n%10)) }
 
 func appendString(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"

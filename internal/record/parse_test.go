@@ -45,6 +45,10 @@ func TestParsingWhatOtherToolsWrote(t *testing.T) {
 	if want := `{"type":"exit","zone":"a/1","time":"2027-01-01T12:00:00.000Z","properties":{}}` + "\n"; err != nil || encode(l) != want {
 		t.Fatalf("%+v, %v", l, err)
 	}
+	l, err = p.Parse([]byte(`{"type":"gap","time":"2027-01-01 12:00:00.5+0000","lat":"1.5","lon":2,"since":"2027-01-01 12:00:00+01","lost":17.0}`))
+	if want := `{"type":"gap","time":"2027-01-01T12:00:00.500Z","lat":1.5,"lon":2,"since":"2027-01-01T11:00:00.000Z","lost":17}` + "\n"; err != nil || encode(l) != want {
+		t.Fatalf("%+v, %v", l, err)
+	}
 	if _, err := p.Parse([]byte(`{"class":"TPV"}`)); !errors.Is(err, ErrUnknownType) {
 		t.Error(err)
 	}
@@ -77,6 +81,11 @@ func FuzzParse(f *testing.F) {
 func TestFieldsAsTextAndLeftOut(t *testing.T) {
 	if len(Fields) > 64 {
 		t.Fatal("a FieldSet cannot hold every field")
+	}
+	for _, f := range Fields {
+		if len(`,"":`+f.Name) > keyRoom {
+			t.Errorf("%s is too long a name", f.Name)
+		}
 	}
 	var p Parser
 	l, _ := p.Parse([]byte(ownRecords[0]))
