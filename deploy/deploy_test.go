@@ -39,7 +39,8 @@ func install(t *testing.T, variables ...string) {
 	t.Helper()
 	bundle := t.TempDir()
 	run(t, "cp", "-R", "install.sh", "systemd", "udev", "../docs", "../configs/gnssd.yaml", bundle)
-	run(t, "mkdir", bundle+"/completions", bundle+"/deploy")
+	run(t, "mkdir", bundle+"/completions", bundle+"/deploy", bundle+"/configs")
+	run(t, "cp", "-R", "../configs/recipes", bundle+"/configs")
 	for _, built := range []string{"gnssd", "gnssd.1", "NOTICES", "README.md", "completions/bash", "completions/zsh", "completions/fish"} {
 		write(t, filepath.Join(bundle, built), "")
 	}
@@ -62,6 +63,14 @@ func TestInstalledUnitsAreValidAndHardened(t *testing.T) {
 	}
 	run(t, "systemd-analyze", "verify", "--recursive-errors=no", units+"gnssd.service", units+"gnssd@.service")
 	run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", units+"gnssd.service")
+}
+
+func TestRecipesAreWhereTheInstalledDocsLinkToThem(t *testing.T) {
+	prefix := t.TempDir()
+	install(t, "PREFIX="+prefix)
+	if read(t, prefix+"/share/doc/gnssd/docs/../configs/recipes/gate.yaml") != read(t, "../configs/recipes/gate.yaml") {
+		t.Error("the installed recipe differs")
+	}
 }
 
 func TestChronyDropIn(t *testing.T) {

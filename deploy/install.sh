@@ -31,7 +31,7 @@ case $PREFIX in
 /usr) put 644 share/zsh/vendor-completions/_gnssd <"$from/completions/zsh" ;;
 *) put 644 share/zsh/site-functions/_gnssd <"$from/completions/zsh" ;;
 esac
-(cd "$from" && find README.md NOTICES gnssd.yaml docs deploy -type f) | while read -r file; do
+(cd "$from" && find README.md NOTICES gnssd.yaml configs docs deploy -type f) | while read -r file; do
 	put 644 "share/doc/gnssd/$file" <"$from/$file"
 done
 

@@ -23,6 +23,9 @@ import (
 // released is a day before any true fix. An earlier one is a recording, or a week number that has wrapped.
 var released = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// SampleHz is how often a Feed sends a sample, if the receiver is that fast.
+const SampleHz = 1
+
 const (
 	// agreeWithin is how far the receiver's clock and the host's may part between two samples. Past it the receiver
 	// has stepped, or its bytes were held up on the way.

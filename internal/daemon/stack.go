@@ -65,16 +65,12 @@ type clientServer interface {
 // serveClients gives a server the receiver's sentences and those made for it. While it has a client, the receiver
 // keeps its normal rate.
 func (d *Daemon) serveClients(server clientServer) {
-	var maker nmea.Maker
+	maker := nmea.NewMaker(server.Made)
 	d.services = append(d.services, server.Run)
 	d.onFrame.listen(maker.Frame)
 	d.onFrame.listen(server.Frame)
-	encode := maker.Append
-	d.onFix.listen(func(f *gnss.Fix) {
-		if maker.Fix(f) {
-			server.Made(encode)
-		}
-	})
+	d.onEpoch.listen(maker.Epoch)
+	d.onFix.listen(maker.Fix)
 	d.holdRate(math.Inf(1), func() bool { return server.Report().Clients > 0 })
 }
 
@@ -101,6 +97,7 @@ func (d *Daemon) openChrony() error {
 		feed.Close()
 	})
 	d.onFix.listen(feed.Fix)
+	d.holdRate(chrony.SampleHz, func() bool { return true })
 	d.reports = append(d.reports, func(now time.Time, h *figures.Health) { h.Chrony = new(feed.Report(now)) })
 	return nil
 }

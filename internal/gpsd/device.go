@@ -19,6 +19,7 @@ type device struct {
 	quotedPath []byte
 	baud       func() int
 	state      figures.ReceiverState
+	protocol   gnss.Protocol // of the fix or, while there is none, of the latest message
 	activated  time.Time
 	reminded   time.Time // that there is no fix
 
@@ -68,7 +69,7 @@ func (d *device) remind(now time.Time) bool {
 }
 
 func (d *device) setFix(f *gnss.Fix) {
-	d.fix, d.hasFix = *f, true
+	d.fix, d.hasFix, d.protocol = *f, true, f.Protocol
 	d.climb.follow(f)
 }
 

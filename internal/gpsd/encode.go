@@ -57,7 +57,7 @@ func (d *device) appendTPV(dst []byte) []byte {
 		dst = appendFigure(dst, "epy", gnss.Some(axisError95*f.AccuracyM), 3)
 		dst = appendFigure(dst, "eph", gnss.Some(positionError95*f.AccuracyM), 3)
 	}
-	dst = appendFigure(dst, "eps", bound95(f.SpeedAccuracyMPS), 3)
+	dst = appendFigure(dst, "eps", bound95(speedAccuracy(f)), 3)
 	if mode == gnss.Mode3D {
 		dst = appendFigure(dst, "epv", bound95(altAccuracy(f)), 3)
 		dst = appendFigure(dst, "climb", cmp.Or(f.ClimbMPS, d.climb.mps), 3)
@@ -82,6 +82,15 @@ func altAccuracy(f *gnss.Fix) gnss.Optional {
 		return f.AltAccuracyM
 	}
 	return gnss.Some(f.AccuracyM * f.VDOP.Value / cmp.Or(f.HDOP.Value, 1))
+}
+
+// speedAccuracy is the receiver's own estimate or, failing that, gpsd's cautious one: the errors along the track of two
+// positions a second apart, added.
+func speedAccuracy(f *gnss.Fix) gnss.Optional {
+	if f.SpeedAccuracyMPS.Valid || !f.SpeedMPS.Valid || f.AccuracyM <= 0 {
+		return f.SpeedAccuracyMPS
+	}
+	return gnss.Some(2 * f.AccuracyM / math.Sqrt2)
 }
 
 func (d *device) appendSKY(dst []byte) []byte { return d.appendSky(dst, &d.sky) }
@@ -139,7 +148,7 @@ func (d *device) appendDEVICE(dst []byte) []byte {
 		return append(dst, `,"activated":0}`+lineEnd...)
 	}
 	driver := `,"driver":"NMEA0183","native":0`
-	if d.fix.Protocol == gnss.UBX {
+	if d.protocol == gnss.UBX {
 		driver = `,"driver":"u-blox","native":1`
 	}
 	dst = appendTime(append(dst, driver...), "activated", d.activated)

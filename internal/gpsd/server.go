@@ -88,6 +88,9 @@ func (s *Server) Sky(sky *gnss.Sky) {
 func (s *Server) Frame(f gnss.Frame) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.device.hasFix {
+		s.device.protocol = f.Protocol
+	}
 	if f.Protocol == gnss.NMEA {
 		s.Offer(streamSentences, func(dst []byte) []byte { return append(append(dst, f.Bytes...), lineEnd...) })
 	} else {
@@ -99,7 +102,7 @@ func (s *Server) Frame(f gnss.Frame) {
 	}
 }
 
-// Made sends the sentences that stand for a binary receiver's fix. It calls encode only if a client takes them.
+// Made sends the sentences that stand for a binary receiver's epoch. It calls encode only if a client takes them.
 func (s *Server) Made(encode func(dst []byte) []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -21,7 +21,7 @@ func TestReports(t *testing.T) {
 	s.Fix(&gnss.Fix{Time: start, Lat: 1, Lon: 2})
 	v.expect(`{"class":"DEVICE","path":"/dev/gps0","driver":"NMEA0183","native":0,"activated":"2`,
 		`{"class":"TPV","device":"/dev/gps0","mode":3,"status":2,"time":"2027-03-04T05:06:07.200Z","lat":52.5163,"lon":-13.377700001,`+
-			`"altHAE":79.1,"altMSL":34.1,"alt":34.1,"geoidSep":45.0,"track":87.0,"speed":13.9,"epx":4.158,"epy":4.158,"eph":5.192}`,
+			`"altHAE":79.1,"altMSL":34.1,"alt":34.1,"geoidSep":45.0,"track":87.0,"speed":13.9,"epx":4.158,"epy":4.158,"eph":5.192,"eps":8.316}`,
 		`{"class":"SKY","device":"/dev/gps0","hdop":0.9,"nSat":2,"satellites":[{"PRN":7,"el":40.0,"az":83.0,"ss":46.0,"used":true,`+
 			`"gnssid":0,"svid":7},{"PRN":307,"ss":0.0,"used":false,"gnssid":2,"svid":7}],"uSat":1}`,
 		`{"class":"TPV","device":"/dev/gps0","mode":2,"time":"2027-03-04T05:06:07.200Z","lat":1.0,"lon":2.0}`)
@@ -35,11 +35,11 @@ func TestVerticalFigures(t *testing.T) {
 		change func(*gnss.Fix)
 		want   string
 	}{
-		{func(f *gnss.Fix) { f.HDOP, f.VDOP = gnss.Some(2), gnss.Some(3) }, `"eph":5.192,"epv":8.82}`},
-		{func(f *gnss.Fix) { f.AltM.Value -= 1.5 }, `"eph":5.192,"climb":-1.5}`},
-		{func(f *gnss.Fix) { f.Mode, f.VDOP = gnss.Mode2D, gnss.Some(1) }, `"eph":5.192}`},
+		{func(f *gnss.Fix) { f.HDOP, f.VDOP = gnss.Some(2), gnss.Some(3) }, `"eph":5.192,"eps":8.316,"epv":8.82}`},
+		{func(f *gnss.Fix) { f.AltM.Value -= 1.5 }, `"eph":5.192,"eps":8.316,"climb":-1.5}`},
+		{func(f *gnss.Fix) { f.Mode, f.VDOP = gnss.Mode2D, gnss.Some(1) }, `"eph":5.192,"eps":8.316}`},
 		{func(f *gnss.Fix) { f.Mode = gnss.Mode2D }, `"mode":2`},
-		{func(f *gnss.Fix) { f.AltM.Value += 50 }, `"eph":5.192}`}, // a held height is nothing to climb from
+		{func(f *gnss.Fix) { f.AltM.Value += 50 }, `"eph":5.192,"eps":8.316}`}, // a held height is nothing to climb from
 		{func(f *gnss.Fix) { f.AltM, f.EllipsoidM = gnss.Optional{}, gnss.Some(80) }, `"altHAE":80.0,"geoidSep"`},
 		{func(f *gnss.Fix) {
 			f.Protocol, f.ClimbMPS, f.AltAccuracyM, f.SpeedAccuracyMPS = gnss.UBX, gnss.Some(0), gnss.Some(2.5), gnss.Some(0.5)
@@ -52,6 +52,15 @@ func TestVerticalFigures(t *testing.T) {
 	}
 	v.ask("?DEVICE;?DEVICES;")
 	v.expect(`"driver":"u-blox"`, `"bps":9600`)
+}
+
+func TestDriverIsKnownBeforeTheFirstFix(t *testing.T) {
+	s := startServer(t)
+	s.Frame(gnss.Frame{Protocol: gnss.UBX})
+	s.Link(figures.ReceiverNoFix)
+	v := watcher(t, s, watchJSON)
+	v.ask("?DEVICE;")
+	v.expect(`"driver":"u-blox"`)
 }
 
 func TestSatelliteNumbers(t *testing.T) {

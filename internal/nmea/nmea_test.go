@@ -48,25 +48,58 @@ func TestAnotherParserReadsThePositionBack(t *testing.T) {
 }
 
 func TestOnlyWhatTheReceiverLacksIsMade(t *testing.T) {
-	var m Maker
+	const void, binary, text = "void", "binary", "text"
+	var sent []byte
+	m := NewMaker(func(encode func([]byte) []byte) { sent = encode(sent) })
 	for _, step := range []struct {
-		second     int
-		sent, want string
-	}{{0, "", "RMC GGA"}, {1, "$GNGGA,", "RMC"}, {2, "$PGRMC,", "RMC"}, {3, "$GNRMC,", ""}, {7, "", "GGA"}, {9, "", "RMC GGA"}} {
-		m.Frame(gnss.Frame{Protocol: gnss.NMEA, Bytes: []byte(step.sent)})
-		if !m.Fix(&gnss.Fix{Time: start.Add(time.Duration(step.second) * time.Second), Protocol: gnss.UBX}) {
-			t.Fatal("a binary fix was passed over")
+		second           int
+		own, epoch, want string
+	}{
+		{0, "", binary, "RMC GGA"}, {1, "$GNGGA,", binary, "RMC"}, {2, "$PGRMC,", binary, "RMC"}, {3, "$GNRMC,", binary, ""},
+		{7, "", binary, "GGA"}, {9, "", binary, "RMC GGA"}, {10, "$GNGLL,", text, ""},
+		{11, "", void, ""}, {12, "$GNGGA,", void, "void-RMC void-GGA"}, {13, "", binary, "void-RMC RMC"}, {14, "", binary, "RMC"},
+	} {
+		sent = nil
+		m.Epoch((day + time.Duration(step.second-2)*time.Second) % day) // across midnight
+		m.Frame(gnss.Frame{Protocol: gnss.NMEA, Bytes: []byte(step.own)})
+		switch step.epoch {
+		case binary:
+			m.Fix(&gnss.Fix{Time: start, Protocol: gnss.UBX})
+		case text:
+			m.Fix(&gnss.Fix{Time: start, Protocol: gnss.NMEA})
 		}
-		var got []string
-		for line := range strings.Lines(string(m.Append(nil))) {
-			got = append(got, line[3:6])
-		}
-		if strings.Join(got, " ") != step.want {
-			t.Errorf("%+v: got %v", step, got)
+		m.Frame(gnss.Frame{Protocol: gnss.UBX})
+		if got := kinds(t, sent); got != step.want {
+			t.Errorf("%+v: got %s", step, got)
 		}
 	}
-	if m.Fix(&gnss.Fix{Time: start}) {
-		t.Error("sentences are made from a fix that came from sentences")
+}
+
+// kinds names the sentences, as another parser reads them.
+func kinds(t *testing.T, lines []byte) string {
+	t.Helper()
+	var names []string
+	for line := range strings.Lines(string(lines)) {
+		parsed, err := oracle.Parse(strings.TrimSpace(line))
+		if err != nil {
+			t.Fatalf("%q: %v", line, err)
+		}
+		name := parsed.DataType()
+		rmc, _ := parsed.(oracle.RMC)
+		gga, _ := parsed.(oracle.GGA)
+		if rmc.Validity == oracle.InvalidRMC || gga.FixQuality == oracle.Invalid {
+			name = "void-" + name
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestNothingIsMadeForAnNMEAReceiverWithoutAFix(t *testing.T) {
+	m := NewMaker(func(encode func([]byte) []byte) { t.Errorf("made %q", encode(nil)) })
+	for second := range time.Duration(3) {
+		m.Epoch(second * time.Second)
+		m.Frame(gnss.Frame{Protocol: gnss.NMEA, Bytes: []byte("$GNGLL,")})
 	}
 }
 

@@ -40,6 +40,10 @@ func RMC(f *gnss.Fix) []byte {
 		figure("%.3f", knots), figure("%.2f", course), date, qualities[f.Quality].rmc))
 }
 
+func voidGGA(t time.Time) []byte { return gnss.Sentence("GPGGA," + timeOfDay(t) + ",,,,,0,00,,,M,,M,,") }
+
+func voidRMC(t time.Time) []byte { return gnss.Sentence("GPRMC," + timeOfDay(t) + ",V,,,,,,,,,,N") }
+
 func timeOfDay(t time.Time) string { return t.Format("150405.000") }
 
 func position(f *gnss.Fix) string { return angle(f.Lat, 2, "NS") + "," + angle(f.Lon, 3, "EW") }

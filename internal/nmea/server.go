@@ -47,5 +47,5 @@ func (s *Server) Frame(f gnss.Frame) {
 	}
 }
 
-// Made sends the sentences that stand for a binary receiver's fix. It calls encode only if there is a client.
+// Made sends the sentences that stand for a binary receiver's epoch. It calls encode only if there is a client.
 func (s *Server) Made(encode func(dst []byte) []byte) { s.Offer(streamAll, encode) }

@@ -56,7 +56,7 @@ func CheckURL(rawURL string) error {
 func newCaster(rawURL, version string) (*caster, error) {
 	u, err := url.Parse(rawURL)
 	if err != nil || u.Scheme != "ntrip" && u.Scheme != "ntrips" || u.Hostname() == "" ||
-		len(u.Path) < 2 || strings.Contains(u.Path, "@") {
+		len(u.Path) < 2 || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		return nil, errors.New("ntrip.url must look like ntrip://user:password@host:2101/MOUNT; " +
 			"in the password, write / ? # and % as %2F %3F %23 and %25")
 	}

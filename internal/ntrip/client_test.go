@@ -182,7 +182,7 @@ func TestASlowPortGetsFreshCorrectionsAndTheRestAreCounted(t *testing.T) {
 func TestBadURLsAreRefusedWithoutBeingQuoted(t *testing.T) {
 	for _, bad := range []string{
 		"ntrip://u:s3cr3t@host", "ntrip://u:s3cr3t@host/", "ntrip://u:12/s3cr3t@host/M", "ntrip://u:12#s3cr3t@host/M",
-		"ntrip://u:s3cr3t%@host/M", "http://u:s3cr3t@host/M", "ntrip:///s3cr3t",
+		"ntrip://u:s3cr3t%@host/M", "http://u:s3cr3t@host/M", "ntrip:///s3cr3t", "ntrip://u:12/s3cr3t#x@host/M",
 	} {
 		if err := CheckURL(bad); err == nil || strings.Contains(err.Error(), "s3cr3t") {
 			t.Errorf("%s: got %v", bad, err)
