@@ -59,7 +59,8 @@ install: bin/bundle
 # The bundle is all that gets installed. A tarball is the bundle, and a .deb is what it installs.
 bin/bundle: bin/gnssd README.md $(shell find configs deploy docs -type f)
 	rm -rf $@ $@.new
-	mkdir -p $@.new/completions $@.new/deploy/prometheus
+	mkdir -p $@.new/completions $@.new/configs $@.new/deploy/prometheus
+	cp -R configs/recipes $@.new/configs
 	cp -R bin/gnssd README.md docs configs/gnssd.yaml deploy/install.sh deploy/systemd deploy/udev $@.new
 	cp $(addprefix deploy/prometheus/,prometheus.yml alerts.yml dashboard.json) $@.new/deploy/prometheus
 	bin/gnssd manual >$@.new/gnssd.1

@@ -101,7 +101,9 @@ func (s *soak) judgeAlternation(sink string, got []rig.Record) {
 // compare fails unless the two have the same events of these types away from the unsure spans, and counts them.
 func (s *soak) compare(sink string, got, want []rig.Record, unsure []span, slack, tolerance time.Duration, types ...record.Type) int {
 	sure := func(records []rig.Record) []rig.Record {
-		return slices.DeleteFunc(rig.Only(records, types...), func(e rig.Record) bool {
+		// An exit is sent once it is confirmed, which a restart can make sooner or later.
+		byTime := slices.SortedStableFunc(slices.Values(rig.Only(records, types...)), func(a, b rig.Record) int { return a.Time.Compare(b.Time) })
+		return slices.DeleteFunc(byTime, func(e rig.Record) bool {
 			return slices.ContainsFunc(unsure, func(u span) bool { return e.Time.After(u.from.Add(-slack)) && e.Time.Before(u.to.Add(slack)) })
 		})
 	}

@@ -27,6 +27,7 @@ import (
 var (
 	duration = flag.Duration("for", 30*time.Minute, "how long to soak")
 	seed     = flag.Uint64("seed", 1, "chooses the faults")
+	busy     = flag.Int("busy", 3, "busy loops that share gnssd's core")
 	verbose  = flag.Bool("faults", false, "log each fault")
 )
 
@@ -102,7 +103,7 @@ func TestSoak(t *testing.T) {
 	s.disk = newDisk(t, s.daemon.Path("state"))
 	s.startChronyd()
 	s.daemon.Prefix = []string{"taskset", "--cpu-list", "0"}
-	for range 3 {
+	for range *busy {
 		rig.Spawn(t, exec.Command("taskset", "--cpu-list", "0", "sh", "-c", "while :; do :; done"))
 	}
 	s.writeZones()
