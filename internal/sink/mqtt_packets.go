@@ -18,11 +18,14 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 )
 
-// This file holds all that differs between MQTT 5 and 3.1.1. paho's two libraries encode and decode the packets. Their
-// clients are not used: those pass each message through a chain of goroutines, write each on its own, and wake while idle.
+// This file holds all that differs between MQTT 5 and 3.1.1. paho's two libraries serve for connecting. Their clients
+// are not used: those pass each message through a chain of goroutines, write each on its own, and wake while idle.
 
 // maxIncomingBytes bounds a packet from the broker, which has only acknowledgements to send.
 const maxIncomingBytes = 16 << 10
+
+// noProperties is an empty list of MQTT 5's properties.
+const noProperties = "\x00"
 
 var errNotMQTT = errors.New("the answer is not MQTT; check the url's scheme and port")
 
@@ -70,22 +73,33 @@ func (h hello) encode(out *bytes.Buffer) error {
 	return err
 }
 
-// encode writes a PUBLISH packet with QoS 1.
-func (m message) encode(out *bytes.Buffer, version config.MQTTVersion, id uint16) error {
-	if version == config.MQTT311 {
-		return (&mqtt3.PublishPacket{
-			FixedHeader: mqtt3.FixedHeader{MessageType: mqtt3.Publish, Qos: 1, Retain: m.retain},
-			TopicName:   m.topic, MessageID: id, Payload: m.payload,
-		}).Write(out)
+// appendPacket appends a PUBLISH with QoS 1. paho's encoders allocate a dozen times for each, which slows a backlog.
+func (m message) appendPacket(dst []byte, version config.MQTTVersion, id uint16) []byte {
+	const qos1, retained = 0b010, 0b001
+	first, properties := byte(mqtt5.PUBLISH<<4|qos1), ""
+	if m.retain {
+		first |= retained
 	}
-	_, err := (&mqtt5.Publish{QoS: 1, Retain: m.retain, Topic: m.topic, PacketID: id, Payload: m.payload}).WriteTo(out)
-	return err
+	if version == config.MQTT5 {
+		properties = noProperties
+	}
+	dst = append(dst, first)
+	dst = binary.AppendUvarint(dst, uint64(m.remainingLength(properties)))
+	dst = binary.BigEndian.AppendUint16(dst, uint16(len(m.topic)))
+	dst = append(dst, m.topic...)
+	dst = binary.BigEndian.AppendUint16(dst, id)
+	dst = append(dst, properties...)
+	return append(dst, m.payload...)
+}
+
+func (m message) remainingLength(properties string) int {
+	const topicLengthAndID = 2 + 2
+	return topicLengthAndID + len(m.topic) + len(properties) + len(m.payload)
 }
 
 // size is that of the message's packet in MQTT 5, the version in which a broker can state a limit.
 func (m message) size() int64 {
-	const lengthIDAndProperties = 2 + 2 + 1
-	rest := lengthIDAndProperties + len(m.topic) + len(m.payload)
+	rest := m.remainingLength(noProperties)
 	var length [binary.MaxVarintLen64]byte
 	return int64(1 + binary.PutUvarint(length[:], uint64(rest)) + rest)
 }

@@ -212,13 +212,23 @@ func TestOtherWaysOfLackingVersion5(t *testing.T) {
 	}
 }
 
-func TestSizeIsThePacketsSize(t *testing.T) {
-	for _, around := range []int{1 << 7, 1 << 14, 1 << 21} {
+func TestPublishIsEncodedAsPahoDoes(t *testing.T) {
+	for _, around := range []int{12, 1 << 7, 1 << 14, 1 << 21} {
 		for n := around - 12; n < around; n++ {
-			var packet bytes.Buffer
-			m := message{topic: "a/b", payload: make([]byte, n)}
-			if check(t, m.encode(&packet, config.MQTT5, 1)); m.size() != int64(packet.Len()) {
-				t.Fatalf("a packet of %d bytes was taken for %d", packet.Len(), m.size())
+			m := message{topic: "a/é", payload: bytes.Repeat([]byte("x"), n), retain: n%2 == 0}
+			var in5, in311 bytes.Buffer
+			_, err := (&mqtt5.Publish{QoS: 1, Retain: m.retain, Topic: m.topic, PacketID: 258, Payload: m.payload}).WriteTo(&in5)
+			check(t, err)
+			check(t, (&packets.PublishPacket{
+				FixedHeader: packets.FixedHeader{MessageType: packets.Publish, Qos: 1, Retain: m.retain},
+				TopicName:   m.topic, MessageID: 258, Payload: m.payload,
+			}).Write(&in311))
+			if !bytes.Equal(m.appendPacket(nil, config.MQTT5, 258), in5.Bytes()) ||
+				!bytes.Equal(m.appendPacket(nil, config.MQTT311, 258), in311.Bytes()) {
+				t.Fatalf("a payload of %d bytes is encoded differently", n)
+			}
+			if m.size() != int64(in5.Len()) {
+				t.Fatalf("a packet of %d bytes was taken for %d", in5.Len(), m.size())
 			}
 		}
 	}

@@ -28,7 +28,7 @@ type session struct {
 	socket  *socket
 	conn    net.Conn // the socket, or TLS or a WebSocket over it
 	in      *bufio.Reader
-	out     bytes.Buffer
+	out     []byte
 	version config.MQTTVersion
 	limits  limits
 	timeout time.Duration
@@ -76,10 +76,11 @@ func (s *session) greet(ctx context.Context, h hello) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { s.end(ctx.Err()) })()
-	if err := h.encode(&s.out); err != nil {
+	var packet bytes.Buffer
+	if err := h.encode(&packet); err != nil {
 		return err
 	}
-	if _, err := s.conn.Write(s.out.Bytes()); err != nil {
+	if _, err := s.conn.Write(packet.Bytes()); err != nil {
 		return err
 	}
 	a, err := readAnswer(s.in)
@@ -167,13 +168,11 @@ func (s *session) send(messages []message, from, to int) error {
 	if from == to {
 		return nil
 	}
-	s.out.Reset()
+	s.out = s.out[:0]
 	for i := from; i < to; i++ {
-		if err := messages[i].encode(&s.out, s.version, uint16(s.firstID+i)); err != nil {
-			return err
-		}
+		s.out = messages[i].appendPacket(s.out, s.version, uint16(s.firstID+i))
 	}
-	_, err := s.conn.Write(s.out.Bytes())
+	_, err := s.conn.Write(s.out)
 	return err
 }
 
