@@ -316,12 +316,13 @@ func mqttSettings(url string) config.Sink {
 }
 
 func mqttDestination(t testing.TB, scheme string, broker *sinktest.Broker) *destination {
+	settings := mqttSettings(scheme + "://" + broker.Addr)
+	settings.Presence = config.PresenceOff
 	if isBenchmark(t) {
-		return &destination{settings: mqttSettings(scheme + "://" + broker.Addr)}
+		return &destination{settings: settings}
 	}
 	link, subscriber := sinktest.StartLink(t, broker.Addr), broker.Subscribe("gw/#")
-	settings := mqttSettings(scheme + "://me:" + secret + "@" + link.Addr)
-	settings.Presence = config.PresenceOff
+	settings.URL = config.Secret(scheme + "://me:" + secret + "@" + link.Addr)
 	return &destination{
 		settings: settings,
 		received: func() string { return payloads(subscriber) },

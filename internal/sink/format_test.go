@@ -67,6 +67,26 @@ func TestWhatEachFormatPosts(t *testing.T) {
 	}
 }
 
+func TestRefusedRecordDoesNotRestampABacklog(t *testing.T) {
+	t.Parallel()
+	stamps := make(chan string, 1)
+	settings := webhookSettings("http://" + serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("alarm") == "" {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		stamps <- r.FormValue("timestamp")
+	}))
+	settings.Format = config.Traccar
+	s := open(t, settings)
+	_, err := attempt(t.Context(), s, wholeFix())
+	wantError(t, err, "check that Traccar has a device")
+	deliver(t, s, crossing(record.TypeEnter, "a/b"))
+	if got := <-stamps; got != "1798804799000" {
+		t.Errorf("the alarm is stamped %s, and not with its own time", got)
+	}
+}
+
 func encoded(format config.Format, lines ...record.Line) string {
 	return (&destination{settings: config.Sink{Format: format}}).text(lines...)
 }

@@ -82,10 +82,10 @@ func checkTopic(topic string) error {
 	return nil
 }
 
-// clientID is 23 letters and digits, the most that every broker must accept. It follows from the random id and not
-// from the gateway's name, so two gateways that were given one name do not throw each other out.
+// clientID is 23 letters and digits, the most that every broker must accept. It follows from both the random id and
+// the gateway's name, so gateways that share a name, or a disk image with its state, do not throw each other out.
 func clientID(env Environment, sinkName string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q", env.GatewayID, env.Consumer, sinkName))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", env.GatewayID, env.Consumer, sinkName, env.Gateway))
 	return fmt.Sprintf("gnssd%x", sum[:9])
 }
 

@@ -33,7 +33,7 @@ type session struct {
 	limits  limits
 	timeout time.Duration
 
-	progress chan struct{} // yields when answers have come
+	progress chan struct{} // yields when the batch is answered, or more of it should be sent
 	ended    chan struct{} // closed once the reading goroutine is done
 
 	mu      sync.Mutex
@@ -210,17 +210,18 @@ func (s *session) onAnswer(a answer) error {
 	switch {
 	case s.awaited == 0 && !s.pinged:
 		s.rest()
-	case s.in.Buffered() == 0:
+		offer(s.progress)
+	case s.in.Buffered() == 0: // no more answers are here yet
 		s.allow(s.timeout) // a slow link is not a silent one
-		if s.unsent == 0 {
+		// Waiting for half the window makes few writes, and leaves the broker something to do meanwhile.
+		if s.awaited == 0 || s.unsent > 0 && s.awaited <= s.limits.inFlight/2 {
+			offer(s.progress)
+		} else {
 			// mosquitto holds further answers until TCP acknowledges this one. With nothing to send along,
 			// the kernel would put that off for 40 ms.
 			s.socket.setOption(unix.TCP_QUICKACK, 1)
 		}
-	default:
-		return nil // more answers are here already
 	}
-	offer(s.progress)
 	return nil
 }
 

@@ -122,7 +122,9 @@ func TestUserAndPassword(t *testing.T) {
 
 func TestClientID(t *testing.T) {
 	ids := []string{
+		clientID(Environment{GatewayID: "gw1", Consumer: "main"}, "mqtt"),
 		clientID(Environment{GatewayID: "gw1", Gateway: "truck7", Consumer: "main"}, "mqtt"),
+		clientID(Environment{GatewayID: "gw1", Gateway: "truck8", Consumer: "main"}, "mqtt"),
 		clientID(Environment{GatewayID: "gw2", Gateway: "truck7", Consumer: "main"}, "mqtt"),
 		clientID(Environment{GatewayID: "gw1", Consumer: "other"}, "mqtt"),
 		clientID(Environment{GatewayID: "gw1", Consumer: "main"}, "mqtt-2"),
@@ -131,7 +133,7 @@ func TestClientID(t *testing.T) {
 	if ids[0] != "gnssdc9cc5090b5fea0430c" {
 		t.Errorf("the id is now %s, which would break the access rules of brokers", ids[0])
 	}
-	if slices.Sort(ids); len(slices.Compact(ids)) != 5 {
+	if slices.Sort(ids); len(slices.Compact(ids)) != 7 {
 		t.Errorf("ids repeat: %q", ids)
 	}
 }

@@ -92,7 +92,11 @@ func (w *webhook) Write(ctx context.Context, lines []record.Line) (int, error) {
 	w.rereadSecrets()
 	for {
 		lines = leading(lines[:min(len(lines), w.limit)], maxRequestBytes)
-		err := w.post(ctx, w.body(lines))
+		before := w.encoder.latest
+		mayHaveArrived, err := w.post(ctx, w.body(lines))
+		if !mayHaveArrived {
+			w.encoder.latest = before // or a backlog would be stamped with the time of a later record that was tried
+		}
 		_, refused := errors.AsType[*RefusedError](err)
 		switch {
 		case err == nil:
@@ -126,7 +130,7 @@ func (w *webhook) body(lines []record.Line) []byte {
 	return compressed.Bytes()
 }
 
-func (w *webhook) post(ctx context.Context, body []byte) error {
+func (w *webhook) post(ctx context.Context, body []byte) (mayHaveArrived bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, w.settings.Timeout)
 	defer cancel()
 	var connected, longIdle atomic.Bool
@@ -142,7 +146,7 @@ func (w *webhook) post(ctx context.Context, body []byte) error {
 	})
 	request, err := w.request(ctx, body)
 	if err != nil {
-		return err
+		return false, err
 	}
 
 	reply, err := w.transport.RoundTrip(request)
@@ -150,15 +154,16 @@ func (w *webhook) post(ctx context.Context, body []byte) error {
 	case err == nil:
 		defer reply.Body.Close()
 		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes) // only so that the connection can be used again
-		return w.judge(reply)
+		err = w.judge(reply)
+		return err == nil, err
 	case longIdle.Load():
-		return errForgotten
+		return false, errForgotten // it is sent again at once
 	case os.IsTimeout(err):
-		return err
+		return connected.Load(), err
 	case connected.Load() && isHangUp(err):
-		return &RefusedError{Reason: w.url.Host + " hung up without an answer"}
+		return false, &RefusedError{Reason: w.url.Host + " hung up without an answer"}
 	}
-	return w.unreachable(err)
+	return false, w.unreachable(err)
 }
 
 func (w *webhook) request(ctx context.Context, body []byte) (*http.Request, error) {
