@@ -27,7 +27,7 @@ type format struct {
 	single               bool   // a request holds one record
 	path                 string // for a URL that has none
 	header               func(gateway string) http.Header
-	refusalHint          string
+	refusalHint          func(gateway string) string
 
 	// For a broker:
 	topic    func(gateway string) string

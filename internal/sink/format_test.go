@@ -80,7 +80,7 @@ func TestRefusedRecordDoesNotRestampABacklog(t *testing.T) {
 	settings.Format = config.Traccar
 	s := open(t, settings)
 	_, err := attempt(t.Context(), s, wholeFix())
-	wantError(t, err, "check that Traccar has a device")
+	wantError(t, err, "a device with the identifier gw1")
 	deliver(t, s, crossing(record.TypeEnter, "a/b"))
 	if got := <-stamps; got != "1798804799000" {
 		t.Errorf("the alarm is stamped %s, and not with its own time", got)

@@ -1,6 +1,8 @@
 package sink
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -18,7 +20,7 @@ func tlsSettings(c config.Sink) (*tls.Config, error) {
 		ClientSessionCache: tickets{tls.NewLRUClientSessionCache(2), c.CertFile},
 	}
 	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
+		pem, err := readPEM(c.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}
@@ -32,7 +34,7 @@ func tlsSettings(c config.Sink) (*tls.Config, error) {
 	}
 	// Read for every connection, so that a renewed certificate needs no restart.
 	settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
+		pair, err := readKeyPair(c.CertFile, c.KeyFile)
 		if err != nil {
 			return nil, fmt.Errorf("cert_file %s with key_file %s: %w", c.CertFile, c.KeyFile, err)
 		}
@@ -40,6 +42,21 @@ func tlsSettings(c config.Sink) (*tls.Config, error) {
 	}
 	_, err := settings.GetClientCertificate(nil)
 	return settings, err
+}
+
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	certificate, certErr := readPEM(certFile)
+	key, keyErr := readPEM(keyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
+}
+
+// readPEM drops the byte order marks that Windows editors add, each of which would hide the block behind it.
+func readPEM(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	return bytes.ReplaceAll(text, []byte("\ufeff"), nil), err
 }
 
 // tickets lets a connection resume an earlier session, and so do without the certificates. A resumed session goes on

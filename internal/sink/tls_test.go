@@ -92,8 +92,8 @@ func TestTLS(t *testing.T) {
 			if kind != "wss" { // whose broker asks for no certificate
 				isOutage(s, "127.0.0.1")
 			}
-			write(t, stranger.cert, read(client.cert))
-			write(t, stranger.key, read(client.key))
+			write(t, stranger.cert, "\ufeff"+read(client.cert)) // as Windows saves it
+			write(t, stranger.key, "\ufeff"+read(client.key))
 			deliver(t, s, eventLines(300)...)
 
 			early := newIdentity(t, now.AddDate(57, 0, 0)) // as any certificate looks from 1970

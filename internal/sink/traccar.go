@@ -13,7 +13,7 @@ import (
 var traccarFormat = format{
 	encode:      appendTraccar,
 	contentType: "application/x-www-form-urlencoded", single: true,
-	refusalHint: "; check that Traccar has a device with the gateway's name as its identifier",
+	refusalHint: func(gateway string) string { return "check that Traccar has a device with the identifier " + gateway },
 }
 
 var traccarAlarms = map[record.Type]string{

@@ -224,7 +224,11 @@ func (w *webhook) judge(reply *http.Response) error {
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	switch code {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		return &RefusedError{Reason: w.url.Host + " refused the record with " + status + w.encoder.refusalHint}
+		reason := w.url.Host + " refused the record with " + status
+		if w.encoder.refusalHint != nil {
+			reason += "; " + w.encoder.refusalHint(w.encoder.gateway)
+		}
+		return &RefusedError{Reason: reason}
 	}
 	reason := w.url.Host + " answered " + status
 	if code/100 == 3 {
