@@ -17,6 +17,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -36,7 +37,7 @@ const (
 	errNoNTRIP refusal = "the answer is not a caster's; check the host, the port and the scheme in ntrip.url"
 )
 
-var errNoAnswer = errors.New("the caster hung up without an answer")
+var errNoAnswer = errors.New("the caster hung up without an answer; if that port is for TLS, use ntrips://")
 
 // A caster is one mount on one server.
 type caster struct {
@@ -98,6 +99,9 @@ func cure(err error) string {
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return "; that port has no TLS, so use ntrip:// or another port"
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) { // str2str hangs up on a handshake
+		return "; if that port has no TLS, use ntrip:// or another port"
 	}
 	return ""
 }

@@ -56,6 +56,7 @@ func TestAgainstStr2str(t *testing.T) {
 	for want, form := range map[string]string{
 		"ok: ":     "ntrip://rover:pw@%s/BASE",
 		"password": "ntrip://rover:wrong@%s/BASE",
+		"no TLS":   "ntrips://rover:pw@%s/BASE",
 		"no such":  "ntrip://rover:pw@%s/OTHER",
 	} {
 		t.Run(want, func(t *testing.T) {

@@ -126,6 +126,14 @@ func TestSilenceIsExplainedAndEndsTheConnection(t *testing.T) {
 	}
 }
 
+func TestAMountThatStopsIsNotTakenForOneThatNeedsThePosition(t *testing.T) {
+	withRig(t, Options{}, func(r *rig) {
+		r.answer(icy + string(rtcm(1, 8)))
+		time.Sleep(silentAfter)
+		r.want(figures.CorrectionsSilent, "has stopped")
+	})
+}
+
 func TestPositionIsSentOnlyIfAskedForAndCurrent(t *testing.T) {
 	for sendPosition, want := range map[bool]int32{false: 0, true: 3} {
 		withRig(t, Options{SendPosition: sendPosition}, func(r *rig) {

@@ -139,6 +139,8 @@ func (c *Client) whySilent(now time.Time) string {
 	switch {
 	case c.unframed > longestMessage:
 		return "what the mount sends is not RTCM 3; choose another in ntrip.url"
+	case c.meter.Messages+c.meter.Dropped > 0 && !c.options.SendPosition:
+		return "the mount has stopped sending; its base may be off the air, or the link down"
 	case !c.options.SendPosition:
 		return "the mount sends nothing; if it is a network's (VRS), it needs ntrip.send_position"
 	case !isCurrent(&c.fix, now):

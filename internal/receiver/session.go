@@ -101,7 +101,7 @@ func (s *session) identify() (found *driver, err error) {
 	case s.options.Protocol == protocolNone:
 		return nil, errors.New("receiver.protocol is none, so gnssd sends no commands")
 	case s.options.Port == nil:
-		return nil, errors.New("udp:// and gpsd:// sources cannot be written to")
+		return nil, errors.New("a FIFO, udp:// or gpsd:// cannot be written to: give receiver.device the receiver's own port")
 	}
 	if s.update(func() { found = s.driver }); found != nil {
 		return found, nil
