@@ -69,7 +69,8 @@ func resend(out io.Writer, cfg *config.Config, sink string, discard bool) error 
 	if discard {
 		done = "discarded"
 	} else if !hasSink(cfg, name) {
-		return fmt.Errorf("the configuration no longer has sink %s of consumer %s; give a sink those names again, or use --discard", name.Sink, name.Consumer)
+		return fmt.Errorf("the configuration no longer has sink %s of consumer %s; "+
+			"if it was renamed, restart gnssd first, and otherwise give a sink those names again or use --discard", name.Sink, name.Consumer)
 	}
 	path, err := outbox.Request{SinkName: name, Discard: discard}.Leave(cfg.StateDir)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/store"
 )
@@ -12,8 +13,8 @@ import (
 const (
 	// urgentRunMax is how many batches of events and statuses may go ahead of fixes that wait.
 	urgentRunMax = 4
-	// mergePatience is how long an event waits for the spool to sync the fixes before it.
-	mergePatience = 250 * time.Millisecond
+	// spoolPatience is how long an event waits for the spool to sync the fixes before it.
+	spoolPatience = 250 * time.Millisecond
 )
 
 // source is where an item waits.
@@ -71,6 +72,9 @@ func (s *sender) nextBatch(limit int) ([]item, error) {
 	if err != nil || s.fixes == nil {
 		return batch, err
 	}
+	if len(batch) > 0 && (s.settings.Linger > 0 || s.settings.MergesByTime()) {
+		s.awaitLatestFixes(limit)
+	}
 	fixesDue := s.untilFixesAreDue() <= 0
 	if fixesDue || len(batch) > 0 {
 		s.flushTo = max(s.flushTo, s.fixes.Stats().Released)
@@ -92,11 +96,15 @@ func (s *sender) nextBatch(limit int) ([]item, error) {
 	return append(batch, gathered...), err
 }
 
+// awaitLatestFixes has the spool sync what it has gathered, if that could go in the next batch.
+func (s *sender) awaitLatestFixes(limit int) {
+	if stats := s.fixes.Stats(); stats.Released < stats.Next && stats.Released < stats.Head+uint64(limit) {
+		_ = s.outbox.store.Fixes.Sync(spoolPatience) // a disk that is late holds up no event
+	}
+}
+
 // merge returns the spooled fixes that are no later than an event or, if there are none, the event.
 func (s *sender) merge(event item, limit int) ([]item, error) {
-	if stats := s.fixes.Stats(); stats.Head == stats.Released && stats.Released < stats.Next {
-		_ = s.outbox.store.Fixes.Sync(mergePatience) // a disk that is late holds up no event
-	}
 	fixes, err := s.queued(fromFixes, limit)
 	earlier := 0
 	for event.line.Event != nil && earlier < len(fixes) && !fixes[earlier].line.Fix.Fix.Time.After(event.line.Event.Time) {
@@ -156,7 +164,7 @@ func (s *sender) queued(from source, limit int) ([]item, error) {
 			if from == fromEvents { // a hole in seq shows it for fixes
 				s.owe(record.CauseOutbox, lost, next)
 			}
-			s.advance(from, next.seq)
+			s.skip(from, next.seq)
 			continue
 		}
 		items := make([]item, 0, len(records))
@@ -197,6 +205,12 @@ func (s *sender) passOver(it item, now store.Stamp) {
 
 // decode returns a line with no type for a record that this version does not know.
 func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
+	if rest, ok := bytes.CutPrefix(r.Data, []byte(`{"type":"`)); ok && s.sendsJSONAsItIs() {
+		name, _, _ := bytes.Cut(rest, []byte(`"`))
+		if i := slices.IndexFunc(record.AllTypes, func(t record.Type) bool { return string(t) == string(name) }); i >= 0 {
+			return record.Line{Type: record.AllTypes[i], JSON: r.Data}
+		}
+	}
 	if r.Data[0] == '{' {
 		line, _ := s.parser.Parse(r.Data)
 		return line
@@ -210,12 +224,24 @@ func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
 	return record.Line{Type: record.TypeFix, JSON: spooled.AppendTo(make([]byte, 0, 320)), Fix: &spooled}
 }
 
+// sendsJSONAsItIs is true of a sink that reads none of a record's fields. Parsing them would be a quarter of its work.
+func (s *sender) sendsJSONAsItIs() bool {
+	return s.settings.Format == config.JSON || s.settings.Format == config.NDJSON
+}
+
 // advance moves a cursor, together with the gaps that are owed for what it passes.
 func (s *sender) advance(from source, to uint64) {
 	if from == fromFixes {
 		s.fixes.Advance(to, nil)
 	} else {
 		s.events.Advance(to, s.gaps.note)
+	}
+}
+
+// skip advances past records that were not delivered. A crash must not bring such events back once later ones have gone.
+func (s *sender) skip(from source, to uint64) {
+	if s.advance(from, to); from == fromEvents {
+		s.events.SyncPlace()
 	}
 }
 

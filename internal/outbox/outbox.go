@@ -49,6 +49,7 @@ type Outbox struct {
 	consumers []*consumer
 	senders   []*sender
 	setAside  *setAside
+	renamed   map[SinkName]SinkName // since the last run
 }
 
 type consumer struct {
@@ -61,7 +62,10 @@ type consumer struct {
 // Open opens the sinks and gives each the backlog that is its own. Nothing is delivered or stored before Run.
 // Either Run or Close must follow.
 func Open(state *store.Store, options Options) (*Outbox, error) {
-	o := &Outbox{store: state, options: options, setAside: &setAside{disk: state.Disk, maxBytes: options.Outbox.MaxBytes}}
+	o := &Outbox{
+		store: state, options: options, renamed: map[SinkName]SinkName{},
+		setAside: &setAside{disk: state.Disk, maxBytes: options.Outbox.MaxBytes},
+	}
 	if options.Outbox.Sync == config.SyncAfter {
 		state.SyncAfter()
 	}
@@ -110,6 +114,9 @@ func (o *Outbox) Close() {
 // Run starts the store and delivers until ctx ends. It then drains for at most 1.5 s, and takes at most a second more
 // to close the sinks.
 func (o *Outbox) Run(ctx context.Context) {
+	if err := o.setAside.rename(o.renamed); err != nil {
+		o.store.Warn(fmt.Sprintf("the records in %s keep the former names of their sinks: %v", store.SetAsideFile, err))
+	}
 	o.store.Start()
 	drain, endDrain := context.WithCancel(context.WithoutCancel(ctx))
 	defer endDrain()

@@ -245,14 +245,24 @@ func (s *sender) serve(ctx, drain context.Context, o *offer) {
 }
 
 // makeWay returns once the sink is ready and the events that wait, up to a few batches, have gone first.
+// A sink that needs its records in the order of their times gets no position ahead of an event that it would take.
 func (s *sender) makeWay(ctx, drain context.Context, idle bool) error {
+	byTime := s.settings.MergesByTime()
 	for run := 0; ; run++ {
 		c := s.currentCondition()
 		if !c.admits(time.Now()) {
 			return errDown
 		}
-		if err := s.ready(ctx, idle); err != nil || run == urgentRunMax || c.wantsFix || !s.urgent() {
+		if err := s.ready(ctx, idle); err != nil || !s.urgent() {
 			return err
+		}
+		switch {
+		case c.wantsFix && (run > 0 || !byTime):
+			return nil
+		case run == urgentRunMax && byTime:
+			return errDown
+		case run == urgentRunMax:
+			return nil
 		}
 		s.deliver(drain)
 	}

@@ -2,9 +2,11 @@ package outbox
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -130,5 +132,37 @@ func TestASinkThatFailedStaysDownUntilItTakesSomething(t *testing.T) {
 		r.wantSaid(record.WhatSink, "down")
 		r.drive(time.Second)
 		r.wantSaid(record.WhatSink, "down", "ok")
+	})
+}
+
+func TestNoPositionOvertakesEventsForASinkThatGoesByTime(t *testing.T) {
+	for _, outage := range []behaviour{refusing(""), {writeErr: errRefused}} {
+		bubble(t, func(t *testing.T, r *rig) {
+			main := consumerOf("main", noStatuses, "a")
+			main.Sinks[0].Type, main.Sinks[0].Format = config.Webhook, config.Traccar
+			r.sink("a").set(outage)
+			r.start(main)
+			r.publish(8)
+			pass(time.Minute)
+			r.sink("a").set(behaviour{takes: 1, cost: time.Second})
+			r.drive(time.Minute)
+			if story := r.story("a"); !strings.HasPrefix(story, "1 2 3 4 5 6 7 8 fix") {
+				t.Errorf("%.60s", story)
+			}
+		})
+	}
+}
+
+func TestTheWaitThatMaxRateAsksForIsNoFault(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		main := consumerOf("main", onlyEvents, "a")
+		main.Sinks[0].MaxRate = 0.1
+		r.sink("a").set(behaviour{full: true})
+		r.start(main)
+		r.publish(1)
+		pass(10 * time.Second)
+		r.wantSaid(record.WhatSink)
+		pass(unansweredAfter)
+		r.wantSaid(record.WhatSink, "down")
 	})
 }

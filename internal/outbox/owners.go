@@ -3,6 +3,8 @@ package outbox
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/store"
@@ -91,12 +93,16 @@ func (o *Outbox) claimCursors(log *store.Log, reads string, senders []*sender, m
 			claimed[i] = log.AddCursor()
 		} else {
 			claimed[i], unclaimed[was] = unclaimed[was], nil
+			o.noteName(former[was].name(), present[i].name())
 		}
 		claimed[i].Claim(present[i].label(), maxBytes(senders[i]), senders[i].arrive)
 	}
 	for i, c := range unclaimed {
 		if c == nil {
 			continue
+		}
+		if name := former[i].name(); slices.Contains(slices.Collect(maps.Values(o.renamed)), name) {
+			o.noteName(name, SinkName{name.Consumer, name.Sink + "-removed"}) // or another would get its records
 		}
 		if backlog := c.Stats().Backlog; backlog > 0 && c.Label() != "" {
 			o.store.Warn(former[i].unclaimedWarning(backlog))
@@ -106,6 +112,14 @@ func (o *Outbox) claimCursors(log *store.Log, reads string, senders []*sender, m
 	}
 	return claimed
 }
+
+func (o *Outbox) noteName(former, present SinkName) {
+	if _, noted := o.renamed[former]; !noted && former != present {
+		o.renamed[former] = present
+	}
+}
+
+func (o owner) name() SinkName { return SinkName{o.consumer, o.sink} }
 
 func (o owner) unclaimedWarning(backlog uint64) string {
 	needs := "event in its emit"

@@ -51,14 +51,11 @@ func (s *sender) examine(ctx context.Context, refused item, refusal error) error
 		} else if err != nil {
 			return err
 		}
-		for _, it := range skipped { // they cannot follow a later record without breaking the order
-			s.giveUp(it, rejection)
+		if len(skipped) > 0 {
+			return s.goBack(ctx, skipped, probe.item, rejection)
 		}
 		if probe.queued {
 			s.settle([]item{probe.item})
-		}
-		if len(skipped) > 0 {
-			return nil
 		}
 		err := s.writeOne(ctx, refused)
 		if err == nil {
@@ -76,6 +73,34 @@ func (s *sender) examine(ctx context.Context, refused item, refusal error) error
 		s.advance(fromEvents, 0)
 	}
 	return rejection
+}
+
+// goBack deals with the records that a later one has passed. One alone is set aside, which keeps the order. Several are
+// offered again, since an outage may have just ended; the later one has then come early, and comes again after a gap.
+func (s *sender) goBack(ctx context.Context, skipped []item, later item, rejection error) error {
+	early := false
+	for _, it := range skipped {
+		err := rejection
+		if len(skipped) > 1 {
+			err = s.writeOne(ctx, it)
+		}
+		switch {
+		case err == nil:
+			s.settle([]item{it})
+			early = true
+		case isRefusal(err):
+			s.giveUp(it, rejection)
+		default:
+			return err
+		}
+	}
+	if !early {
+		s.settle([]item{later})
+	} else if later.from == fromEvents {
+		s.owe(record.CauseRefused, 0, later)
+		s.advance(fromEvents, 0)
+	}
+	return nil
 }
 
 func isRefusal(err error) bool {
@@ -154,6 +179,6 @@ func (s *sender) giveUp(it item, reason error) {
 		s.count(&s.refused, 1)
 	}
 	s.outbox.setAside.add(s.name(), it, reason.Error())
-	s.advance(it.from, it.seq+1)
+	s.skip(it.from, it.seq+1)
 	s.count(&s.counts.SetAside, 1)
 }

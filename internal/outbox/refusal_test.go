@@ -212,3 +212,65 @@ func TestTheSetAsideFileKeepsRecordsAsTheyWereWithinItsBound(t *testing.T) {
 		}
 	})
 }
+
+func TestWithNothingToRepeatAnOutageCostsOneEventAtMost(t *testing.T) {
+	for _, types := range []record.Types{onlyEvents, onlyEnters} {
+		for outage := range 45 {
+			bubble(t, func(t *testing.T, r *rig) {
+				refusals := outage
+				r.sink("a").set(behaviour{refuses: func(string) bool { refusals--; return refusals >= 0 }})
+				r.start(consumerOf("main", types, "a"))
+				r.publish(8)
+				pass(5 * time.Minute)
+				aside, got := int(r.sinkReport(0).SetAside), r.sink("a").numbers(record.TypeEnter)
+				early := len(got) - (8 - aside)
+				if aside+early > 1 || early < 0 || !slices.Equal(got[early:], series(1+aside, 8)) {
+					t.Errorf("after %d refusals: %d set aside, and %v", outage, aside, got)
+				}
+				if aside+early > 0 && types.Has(record.TypeGap) && len(r.sink("a").records(record.TypeGap)) == 0 {
+					t.Errorf("after %d refusals: no gap in %s", outage, r.story("a"))
+				}
+			})
+		}
+	}
+}
+
+func TestACrashDoesNotBringBackAnEventThatLaterOnesHavePassed(t *testing.T) {
+	for _, refusal := range []behaviour{{rejects: id("1")}, refusing(id("1"))} {
+		bubble(t, func(_ *testing.T, r *rig) {
+			main := consumerOf("main", onlyEnters, "a")
+			r.sink("a").set(behaviour{readyErr: errRefused})
+			r.start(main)
+			r.publish(2)
+			pass(time.Minute)
+			r.sink("a").set(refusal)
+			for r.story("a") == "" {
+				pass(10 * time.Millisecond)
+			}
+			r.sink("a").set(behaviour{})
+			r.restartOn(r.disk.Files(), main)
+			pass(time.Minute)
+			r.wantStory("a", "2")
+		})
+	}
+}
+
+func TestSetAsideRecordsFollowTheirSinkAndNotItsName(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.sink("a").set(behaviour{rejects: id("1")})
+		r.sink("b").set(behaviour{rejects: id("2")})
+		r.start(consumerOf("main", onlyEnters, "a", "b"))
+		r.publish(2)
+		pass(time.Minute)
+		r.sink("b").set(behaviour{})
+		shifted := consumerOf("main", onlyEnters, "b")
+		shifted.Sinks[0].Name = "a" // as a default name does when the sink before it goes
+		r.start(shifted)
+		r.ask(false)
+		pass(time.Minute)
+		r.wantStory("b", "1 2:resent")
+		if kept := r.setAside.kept(); len(kept) != 1 || kept[SinkName{"main", "a-removed"}] != 1 {
+			t.Errorf("%v", kept)
+		}
+	})
+}

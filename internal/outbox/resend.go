@@ -1,11 +1,11 @@
 package outbox
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -76,29 +76,21 @@ func (o *Outbox) answerRequests() {
 
 // answer takes the sink's records out of the file only once the logs have them, so a crash costs only repeats.
 func (o *Outbox) answer(request Request) error {
-	a := o.setAside
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	defer a.recount()
 	unsynced := 0
 	sync := func() error {
 		unsynced = 0
 		return cmp.Or(o.store.Events.Sync(resendSyncWithin), o.store.Fixes.Sync(resendSyncWithin))
 	}
-	return store.Replace(a.disk, store.SetAsideFile+".new", store.SetAsideFile, func(draft store.File) error {
-		rest := bufio.NewWriter(draft)
-		err := readSetAside(a.disk, func(text []byte, line setAsideLine, r record.Line) error {
-			if line.SinkName != request.SinkName || !request.Discard && !o.resend(line, r) {
-				_, err := rest.Write(text)
-				return err
-			}
-			if unsynced += len(text); unsynced >= resendSyncBytes {
-				return sync()
-			}
-			return nil
-		})
-		return cmp.Or(err, rest.Flush(), sync())
-	})
+	return o.setAside.rewrite(func(rest io.Writer, text []byte, line setAsideLine, r record.Line) error {
+		if line.SinkName != request.SinkName || !request.Discard && !o.resend(line, r) {
+			_, err := rest.Write(text)
+			return err
+		}
+		if unsynced += len(text); unsynced >= resendSyncBytes {
+			return sync()
+		}
+		return nil
+	}, sync)
 }
 
 // resend queues a record again, and reports whether its sink still takes such records.

@@ -249,6 +249,9 @@ func (s *sender) watch() {
 		return
 	}
 	s.since = time.Now()
+	if rate := s.settings.MaxRate; rate > 0 { // the wait that it asks for is no fault
+		s.since = s.since.Add(time.Duration(float64(time.Second) / rate))
+	}
 	if !s.watching {
 		s.watching = true
 		s.watchdog.Reset(unansweredAfter)

@@ -44,6 +44,12 @@ type setAsideLine struct {
 	Queued store.Stamp     `json:"queued"` // for max_age
 }
 
+func (l setAsideLine) writeTo(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // or the record would not keep its bytes
+	return encoder.Encode(l)
+}
+
 // setAside is the file of records that sinks would not take.
 type setAside struct {
 	disk     store.Disk
@@ -80,9 +86,7 @@ func (a *setAside) add(name SinkName, it item, reason string) {
 	if a.torn {
 		line.WriteByte('\n')
 	}
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false) // or the record would not keep its bytes
-	err := encoder.Encode(setAsideLine{string(record.AppendTime(nil, time.Now())), name, reason, it.line.JSON, it.stamp})
+	err := setAsideLine{string(record.AppendTime(nil, time.Now())), name, reason, it.line.JSON, it.stamp}.writeTo(&line)
 	if err != nil || a.size+int64(line.Len()) > a.maxBytes || a.write(line.Bytes()) != nil {
 		a.dropped.Add(1)
 		return
@@ -104,6 +108,37 @@ func (a *setAside) write(line []byte) error {
 		return err
 	}
 	return a.disk.Sync()
+}
+
+// rewrite replaces the file with what edit writes for each of its lines, if finish then succeeds.
+func (a *setAside) rewrite(edit func(out io.Writer, text []byte, line setAsideLine, r record.Line) error, finish func() error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	defer a.recount()
+	a.size = -1 // the new file may be as long as the old
+	return store.Replace(a.disk, store.SetAsideFile+".new", store.SetAsideFile, func(draft store.File) error {
+		out := bufio.NewWriter(draft)
+		err := readSetAside(a.disk, func(text []byte, line setAsideLine, r record.Line) error { return edit(out, text, line, r) })
+		return cmp.Or(err, out.Flush(), finish())
+	})
+}
+
+// rename has the records follow their sinks to new names.
+func (a *setAside) rename(names map[SinkName]SinkName) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if a.refresh(); len(a.kept()) == 0 {
+		return nil
+	}
+	return a.rewrite(func(out io.Writer, text []byte, line setAsideLine, _ record.Line) error {
+		if name, renamed := names[line.SinkName]; renamed {
+			line.SinkName = name
+			return line.writeTo(out)
+		}
+		_, err := out.Write(text)
+		return err
+	}, func() error { return nil })
 }
 
 // refresh counts again if the file has changed, as when a user has deleted it.

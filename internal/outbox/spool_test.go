@@ -193,3 +193,16 @@ func TestEventsAndFixesAreMergedByTimeForASinkThatAsks(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEventTakesAlongTheFixesThatWereNotYetSynced(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		main := spooling(consumerOf("main", noStatuses, "a"))
+		main.Sinks[0].Linger = time.Minute
+		r.start(main)
+		pass(0)
+		r.offer(2)
+		r.publish(1)
+		pass(time.Second)
+		r.wantStory("a", "1 fix1 fix2")
+	})
+}

@@ -57,6 +57,7 @@ type Cursor struct {
 	windowBytes int
 	read        uint64 // the number after the window's last
 	scanner     *scanner
+	thinned     bool // its segment had been thinned when the scanner was opened
 }
 
 func (l *Log) newCursor(p position) *Cursor {
@@ -212,14 +213,14 @@ func (c *Cursor) readEntry() error {
 }
 
 func (c *Cursor) nextEntry(s segment) (_ *entry, err error) {
-	if c.scanner == nil || c.scanner.segment != s.number {
+	if c.scanner == nil || c.scanner.segment != s.number || c.thinned != s.thinned {
 		c.scanner.close()
+		c.thinned = s.thinned // thinning makes another file, and s.size is then that one's
 		if c.scanner, err = c.log.scan(s.number, s.size); err != nil {
 			return nil, err
 		}
 	}
-	// If the segment has been thinned since, the open file is still the old one.
-	c.scanner.limit = max(c.scanner.limit, s.size)
+	c.scanner.limit = s.size
 	return c.scanner.next()
 }
 
@@ -260,6 +261,14 @@ func (c *Cursor) Advance(seq uint64, note []byte) {
 	c.lost = c.lost.within(c.head, c.next)
 	c.dropPassed()
 	c.log.wantWrite()
+}
+
+// SyncPlace waits, but no longer than an event would, until the last Advance is durable.
+func (c *Cursor) SyncPlace() {
+	c.log.mu.Lock()
+	c.log.wantSync()
+	c.log.mu.Unlock()
+	_ = c.log.Sync(syncPatience) // Report shows any failure
 }
 
 // Close releases what the reader has open.

@@ -31,6 +31,8 @@ type Log struct {
 	lastID   uint64
 	segments []*segment
 	values   map[string][]byte
+	wholeIn  uint64 // the number of the latest segment that has all the values
+	overhead uint64 // what a record counts for against a cursor's bound, beside its data
 
 	changes      map[string][]byte // to values, not yet written
 	pending      []addressed       // records not yet written

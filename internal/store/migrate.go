@@ -108,6 +108,7 @@ func removeLogs(disk Disk) error {
 
 // copyTo starts s and fills it. Records keep their numbers, so that what was lost before still gets its gap.
 func (f *format1) copyTo(s *Store) error {
+	s.Events.overhead, s.Fixes.overhead = 0, 0 // so that a backlog which was within its bound still is
 	cursors := make([]*Cursor, len(f.queues))
 	for i, q := range f.queues {
 		l := s.Events
@@ -139,8 +140,12 @@ func (f *format1) copyTo(s *Store) error {
 	return cmp.Or(s.Events.Sync(migrateWithin), s.Fixes.Sync(migrateWithin))
 }
 
+// copyQueue keeps each segment small beside all that came before it, since a bound costs a whole segment at a time
+// and is not known here.
 func (f *format1) copyQueue(q *queue1, c *Cursor) error {
-	l, unsynced := c.log, 0
+	const leastSegment, mostSegment = 4 << 10, 1 << 20
+	l := c.log
+	var copied, unsynced int64
 	skipTo := func(seq uint64) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -159,11 +164,15 @@ func (f *format1) copyQueue(q *queue1, c *Cursor) error {
 			r.Data = r.Data[1+int(r.Data[0]):] // an event began with its type
 		}
 		l.Append(r.Stamp, nil, Addition{Data: r.Data, To: []*Cursor{c}})
-		if unsynced += len(r.Data); unsynced < 4*readAheadBytes {
+		if unsynced += int64(len(r.Data)); unsynced < min(max(copied/16, leastSegment), mostSegment) {
 			return nil
 		}
-		unsynced = 0
-		return l.Sync(migrateWithin)
+		copied, unsynced = copied+unsynced, 0
+		err := l.Sync(migrateWithin)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.fullBytes = 0
+		return err
 	})
 	skipTo(q.next)
 	return err

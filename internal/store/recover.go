@@ -77,6 +77,7 @@ func (l *Log) loadState() error {
 		if whole, err = l.replay(l.segments[from]); err != nil {
 			return err
 		}
+		l.wholeIn = l.segments[from].number
 	}
 	for _, s := range l.segments[min(from+1, len(l.segments)):] {
 		if s.size == 0 {
@@ -96,6 +97,8 @@ func (l *Log) replay(s *segment) (whole bool, err error) {
 		return false, err
 	}
 	defer entries.close()
+	// After a kill, the last entry may be only in the kernel's cache. A disk that cannot sync fails the first write too.
+	_, _ = entries.file.Sync(), l.disk.Sync()
 	for {
 		e, err := entries.next()
 		if e == nil {

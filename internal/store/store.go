@@ -100,7 +100,7 @@ func OpenDisk(disk Disk, name string) (*Store, error) {
 func (s *Store) newLog(name string, p pace) *Log {
 	l := &Log{
 		name: name, disk: s.Disk, warn: s.warnOfFolder, changed: func() { signal(s.changed) },
-		values: map[string][]byte{}, changes: map[string][]byte{},
+		values: map[string][]byte{}, changes: map[string][]byte{}, overhead: recordOverhead,
 		writer: writer{pace: p, wake: make(chan struct{}, 1), ended: make(chan struct{})},
 	}
 	l.timer = time.AfterFunc(time.Hour, func() { signal(l.wake) })

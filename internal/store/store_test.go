@@ -193,3 +193,72 @@ func readSome(t *testing.T, c *store.Cursor, reader int, head uint64, limit int)
 	c.Advance(head, nil)
 	return head
 }
+
+func TestAReaderThatPausesLosesNothingToThinning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := store.OpenDisk(storetest.New(nil), "state")
+		must(t, err)
+		defer s.Close()
+		away, busy := s.Events.AddCursor(), s.Events.AddCursor()
+		busy.Claim("busy", 1<<20, func() {})
+		s.Start()
+		for i := range uint64(100) {
+			s.Events.Append(store.Stamp{}, nil,
+				store.Addition{Data: []byte("rare"), To: []*store.Cursor{away}},
+				store.Addition{Data: make([]byte, 4<<10), To: []*store.Cursor{busy}})
+			pass(time.Second)
+			busy.Advance(i+1, nil)
+			_, _, err := away.Peek(1)
+			must(t, err)
+		}
+		if lost, records, err := away.Peek(1000); lost > 0 || len(records) != 100 || err != nil {
+			t.Errorf("%d lost, %d records, %v", lost, len(records), err)
+		}
+	})
+}
+
+func TestStartsOnAFullDiskKeepTheLastStateThatWasStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := storetest.New(nil)
+		for start := range 4 {
+			s, err := store.OpenDisk(disk, "state")
+			must(t, err)
+			s.Start()
+			if start == 0 {
+				must(t, s.Setting("receiver").Save([]byte("10 Hz")))
+				disk.SetRoom(0)
+			} else if got := s.Setting("receiver").Load(); string(got) != "10 Hz" {
+				t.Errorf("start %d found %q", start, got)
+			}
+			pass(time.Minute)
+			if s.Close() == nil {
+				t.Error("a full disk went unreported")
+			}
+		}
+	})
+}
+
+func TestWhatAKillLeftUnsyncedIsSyncedBeforeItCanBeRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := storetest.New(nil)
+		killed, err := store.OpenDisk(disk, "state")
+		must(t, err)
+		c := killed.Events.AddCursor()
+		killed.Start()
+		pass(time.Second)
+		disk.SetSyncTime(time.Second)
+		killed.Events.Append(store.Stamp{}, nil, store.Addition{Data: []byte("enter"), To: []*store.Cursor{c}})
+		pass(0)
+		disk.SetSyncTime(0)
+		_, err = store.OpenDisk(disk, "state")
+		must(t, err)
+		for seed := range uint64(10) {
+			s, err := store.OpenDisk(storetest.New(disk.Cut(rand.New(rand.NewPCG(seed, 7)))), "state")
+			if must(t, err); s.Events.Cursors()[0].Stats().Backlog != 1 {
+				t.Errorf("seed %d: a power cut took the event", seed)
+			}
+		}
+		pass(time.Minute)
+		must(t, killed.Close())
+	})
+}

@@ -41,6 +41,7 @@ func (l *Log) tidy(positions []position, synced bool) {
 	for i := range len(l.segments) - 1 {
 		s := l.segments[i]
 		switch needed, size := l.needs(i, positions); {
+		case s.number >= l.wholeIn: // a full disk has left those after it without the state
 		case !needed:
 			unneeded = append(unneeded, s)
 		case sparse == nil && !s.thinned && 2*size+pageBytes < s.size && i < len(l.segments)-2:

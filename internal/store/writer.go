@@ -255,7 +255,7 @@ func (l *Log) write(last, sync bool) (*entry, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if opening != nil {
-		l.segments = append(l.segments, &s)
+		l.segments, l.wholeIn = append(l.segments, &s), s.number
 		l.fullBytes = l.segmentBytes() + 2*int64(len(data)-recordBytes(e.records)) // a large state is written seldom
 	}
 	l.segments[len(l.segments)-1].size += int64(len(data))
@@ -294,7 +294,7 @@ func (l *Log) snapshot(whole bool) *entry {
 		}
 		for _, r := range e.records {
 			if _, ours := r.seqFor(c.id); ours {
-				p.stored.bytes += uint64(len(r.data)) + recordOverhead
+				p.stored.bytes += uint64(len(r.data)) + l.overhead
 			}
 		}
 		if e.kind != wholeEntry {
