@@ -3,12 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,10 +14,7 @@ import (
 )
 
 const (
-	statusTimeout  = 5 * time.Second
 	statusInterval = time.Second
-	// maxSnapshotBytes is far above a real snapshot, and stops some other server's endless answer.
-	maxSnapshotBytes = 4 << 20
 
 	exitWarn = 3
 )
@@ -55,29 +48,6 @@ With --watch, 0 once interrupted.`,
 		return viewer.once(cmd.Context(), cmd.OutOrStdout())
 	}
 	return cmd
-}
-
-func daemonURL(address string, flags *configFlags) (*url.URL, error) {
-	if address == "" {
-		flags.useInstalled()
-		cfg, err := flags.load()
-		if err != nil {
-			return nil, err
-		}
-		if _, port, _ := net.SplitHostPort(cfg.HTTP.Listen); port == "" || port == "0" {
-			return nil, errors.New("http.listen names no port to ask; set one, or give the daemon's with --address")
-		}
-		address = cfg.HTTP.Listen
-	}
-	text := address
-	if !strings.Contains(text, "://") {
-		text = health.LocalURL(text)
-	}
-	base, err := url.Parse(strings.TrimSuffix(text, "/healthz"))
-	if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" || text != address && base.Port() == "" {
-		return nil, usagef("--address must be like 127.0.0.1:2948 or http://gateway:2948")
-	}
-	return base, nil
 }
 
 type statusViewer struct {

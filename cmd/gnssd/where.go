@@ -5,11 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"os"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -64,46 +60,4 @@ func askState(ctx context.Context, daemon daemonClient) (state page.State, body 
 		err = fmt.Errorf("what answers at %s does not know /state (HTTP %d); restart gnssd if it was upgraded, or check http.listen or --address", host, code)
 	}
 	return state, body, err
-}
-
-// daemonClient asks a running gnssd.
-type daemonClient struct {
-	base  *url.URL
-	token string
-}
-
-// findDaemon gives the configured token only to the configured address.
-func findDaemon(address string, flags *configFlags) (daemonClient, error) {
-	base, err := daemonURL(address, flags)
-	if err != nil || address != "" {
-		return daemonClient{base, os.Getenv("GNSSD_HTTP_TOKEN")}, err
-	}
-	cfg, err := flags.load()
-	if err != nil {
-		return daemonClient{}, err
-	}
-	return daemonClient{base, cfg.HTTP.Token.Reveal()}, nil
-}
-
-func (d daemonClient) get(ctx context.Context, path string) (code int, body []byte, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, d.base.JoinPath(path).String(), nil)
-	if err != nil {
-		return 0, nil, err
-	}
-	if d.token != "" {
-		request.Header.Set("Authorization", "Bearer "+d.token)
-	}
-	// Its own transport, because a proxy named in the environment is no way to reach the gateway itself.
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: statusTimeout}
-	response, err := client.Do(request)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		return 0, nil, fmt.Errorf("nothing listens at %s; start gnssd, or say where it is with --config or --address", d.base.Host)
-	} else if err != nil {
-		return 0, nil, fmt.Errorf("no answer from %s: %w", d.base.Host, errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(response.Body, maxSnapshotBytes)); err != nil {
-		return 0, nil, fmt.Errorf("no whole answer from %s: %w", d.base.Host, err)
-	}
-	return response.StatusCode, body, nil
 }
