@@ -63,7 +63,7 @@ func TestBadInputGetsOneMessage(t *testing.T) {
 		{[]string{"check", "--config", config("receiver: {protocol: casic, rate_hz: 7}")}, 1, "rate_hz"},
 		{[]string{"check", "--config", config(`consumers: [{name: a, sinks: [{type: mqtt, url: "mqtts://localhost", ca_file: gnssd.yaml}]}]`)}, 1, "ca_file"},
 		{[]string{"run", "--config", config("")}, 1, "--device"},
-		{[]string{"run", "--config", config(""), "--device", "localhost:5000"}, 1, "tcp://localhost:5000"},
+		{[]string{"run", "--config", config(""), "--device", "localhost:5000"}, 1, "needs tcp://"},
 		{[]string{"run", "--config", config(""), "--baud", "fast"}, 1, "--baud"},
 		{[]string{"run", "--config", config("zones: [nowhere.kml]"), "--device", t.TempDir() + "/gnss0"}, 1, "nowhere.kml"},
 	} {

@@ -89,7 +89,7 @@ func TestRTKRecipe(t *testing.T) {
 		"mqtt://localhost:1883", broker.URL(), "mqtts://broker.example.com", broker.URL())
 	for _, want := range []string{`"quality":"gps"`, `"state":"over"`} {
 		driveUntil(want, func() bool {
-			return slices.ContainsFunc(subscriber.Messages(), func(m sinktest.Message) bool { return strings.Contains(string(m.Payload), want) })
+			return slices.ContainsFunc(subscriber.Messages(), func(m sinktest.Message) bool { return strings.Contains(m.Payload, want) })
 		})
 	}
 	driveUntil("corrections", func() bool { return d.Health().Corrections.Messages > 0 })

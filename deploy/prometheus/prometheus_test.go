@@ -16,8 +16,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/health"
 	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/health"
 )
 
 func promtool(t *testing.T, args ...string) {
