@@ -39,15 +39,15 @@ type columns struct {
 	lengths                     []int // the columns of metres
 }
 
-// lacksColumns reports whether a file can be read and is no table of places.
-func (in input) lacksColumns() bool {
-	content, done, err := in.open()
-	if err != nil {
-		return false
+// missingColumns says why a file is no table of places. It gives nil if it is one, or cannot be read.
+func (in input) missingColumns() error {
+	if content, done, err := in.open(); err == nil {
+		defer done()
+		if _, err := findTable(content); errors.Is(err, errNoColumns) {
+			return err
+		}
 	}
-	defer done()
-	_, err = findTable(content)
-	return errors.Is(err, errNoColumns)
+	return nil
 }
 
 // findTable looks for the header, below any title and with any separator.
@@ -75,6 +75,9 @@ func findTable(content *io.SectionReader) (*table, error) {
 				}
 			}
 		}
+	}
+	if whole := head[:bytes.LastIndexByte(head, '\n')+1]; !utf8.Valid(whole) {
+		return nil, fmt.Errorf("%w; or, since it is not UTF-8 and its titles may have been misread, %s", errNoColumns, cureEncoding)
 	}
 	return nil, errNoColumns
 }
@@ -107,8 +110,6 @@ func (t *table) readHeader(line string, loosely bool) (found bool, err error) {
 	switch {
 	case t.lat < 0 && t.wkt < 0:
 		return false, nil
-	case !utf8.ValidString(line):
-		return true, fmt.Errorf("line %d: %w", t.headerLine, errEncoding)
 	case t.lat >= 0 && len(lats)+len(lons) > 2:
 		both := lats
 		if len(both) < 2 {

@@ -17,7 +17,18 @@ import (
 	"github.com/paulmach/orb/planar"
 )
 
-var errEncoding = errors.New(`it is not in UTF-8; save the sheet as "CSV UTF-8"`)
+const cureEncoding = `save the sheet as "CSV UTF-8"`
+
+// checkUTF8 refuses text that would go into events as a guess: Excel's plain "CSV" does not say what its code page is.
+func checkUTF8(texts ...string) error {
+	for _, text := range texts {
+		if !utf8.ValidString(text) {
+			return fmt.Errorf("%.40q is not UTF-8, and its letters differ from one code page to another; %s",
+				strings.ToValidUTF8(text, "?"), cureEncoding)
+		}
+	}
+	return nil
+}
 
 func readCSV(content *io.SectionReader, b *builder) error {
 	t, err := findTable(content)
@@ -57,9 +68,7 @@ type table struct {
 
 func (t *table) addRow(row []string, b *builder) error {
 	for i := range row {
-		if row[i] = strings.TrimSpace(row[i]); !utf8.ValidString(row[i]) {
-			return errEncoding
-		}
+		row[i] = strings.TrimSpace(row[i])
 	}
 	filled := len(row)
 	for filled > 0 && row[filled-1] == "" {
@@ -83,13 +92,16 @@ func (t *table) addRow(row []string, b *builder) error {
 
 	var members members
 	for column, text := range row[:min(filled, len(t.titles))] {
-		if column == t.lat || column == t.lon || column == t.wkt {
+		if text == "" || column == t.lat || column == t.lon || column == t.wkt {
 			continue
 		}
-		if text != "" && slices.Contains(t.lengths, column) && f.fault == nil {
+		if err := checkUTF8(t.titles[column], text); err != nil {
+			return err
+		}
+		if slices.Contains(t.lengths, column) && f.fault == nil {
 			text, f.fault = t.withDecimalPoint(column, text, cell(t.lat)+cell(t.lon))
 		}
-		if column == t.radius && text != "" && f.fault == nil && len(f.pins)+len(f.lines) > 0 {
+		if column == t.radius && f.fault == nil && len(f.pins)+len(f.lines) > 0 {
 			f.radiusM, f.fault = parseMetres(t.titles[column], text, strconv.Quote(row[column]), minRadiusM, maxRadiusM)
 		}
 		members.add(t.titles[column], text)
@@ -100,12 +112,10 @@ func (t *table) addRow(row []string, b *builder) error {
 
 // place gives the feature the row's geometry.
 func (t *table) place(f *feature, cell func(int) string, verticesLeft int) error {
-	if wkt := cell(t.wkt); wkt != "" {
-		if srid, rest, found := strings.Cut(wkt, ";"); found && strings.EqualFold(srid, "SRID=4326") {
-			wkt = rest
-		}
-		c := coordinates{verticesLeft: verticesLeft}
-		return c.addWKT(&f.shape, wkt, 0)
+	if text := cell(t.wkt); text != "" {
+		geometry, err := decodeWKT(text, verticesLeft)
+		f.addGeometry(geometry, 0)
+		return err
 	}
 	if t.lat < 0 {
 		return nil
@@ -132,16 +142,16 @@ func (t *table) place(f *feature, cell func(int) string, verticesLeft int) error
 
 var totalRow = regexp.MustCompile(`(?i)total|sum|gesamt|ergebnis|итог|合計|合计`)
 
-var degreeSpellings = strings.NewReplacer(",", ".", "°", "", "º", "", "−", "-")
+// The byte B0 is the degree sign in every Windows code page that has one.
+var degreeSpellings = strings.NewReplacer(",", ".", "−", "-", "°", "°", "º", "°", "\xb0", "°")
 
 // degrees reads a coordinate. It is too small to have a thousands separator, so a comma is a decimal comma.
 func (t *table) degrees(column int, cell, positive, negative string) (float64, error) {
 	text := strings.ToUpper(degreeSpellings.Replace(strings.TrimPrefix(cell, "'")))
-	digits := strings.TrimSpace(strings.Trim(text, positive+negative))
+	digits := strings.TrimRight(strings.TrimSpace(strings.Trim(text, positive+negative)), "° ")
 	number, err := strconv.ParseFloat(digits, 64)
 	hasLetter := strings.Trim(text, positive+negative) != text
-	isMinutes := strings.ContainsAny(strings.TrimRight(cell, "°º NSEWnsew"), "°º") // 52°31 is not 5231
-	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) || hasLetter && number < 0 || isMinutes {
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) || hasLetter && number < 0 {
 		return 0, fmt.Errorf("%.40q is %.40q; write decimal degrees, such as 52.5163 or -0,1276", t.titles[column], cell)
 	}
 	if strings.Contains(text, negative) {

@@ -17,6 +17,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"LibreOffice":     "nom,latitude,longitude,rayon\nSüd,\"1,5\",\"-2,5\",1500\n",
 		"units":           "Site name, Latitude (°), Longitude (°), Radius (m)\nSüd, 1.5° N, 2.5 W, 1500 m",
 		"empty columns":   ",name,lat,lon,radius_m,,\n,Süd,1.5,−2.5,1500,,\n",
+		"WKT by hand":     "name;wkt;radius_m\nSüd;\"srid=4326;multipoint zm( 9  9 1 2 ,\r\n-2.5 1.5 1e2 2 )\";1500\nb;POINT Z EMPTY\n",
 		"QGIS points":     "X,Y,name,radius\n-2.5,1.5,Süd,1500.000\n",
 		"QGIS polygons":   "WKT,name\n\"MULTIPOLYGON Z (((-2.51 1.49 0,-2.49 1.49 0,-2.49 1.513 0,-2.51 1.513 0)))\",Süd\n,none\n",
 		"a WKT line":      "name;geometry;radius_m\nSüd;LineString (-3 1.5, -2 1.5);1500\n",
@@ -28,6 +29,14 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 				t.Errorf("inside: %q, outside: %q", in, out)
 			}
 		})
+	}
+}
+
+// Excel's plain "CSV" is in the locale's code page. That matters only in text that events carry.
+func TestCSVInACodePage(t *testing.T) {
+	ix := parse(t, "site.csv", "Pl\xe4tze\r\nName;Lat (\xb0);Lon (\xb0);Radius;Gr\xf6\xdfe\r\nyard;1,5\xb0 N;2,5\xb0W;50;\r\n").Index
+	if in := zonesAt(ix, -2.5, 1.5); in != "site/yard" {
+		t.Errorf("inside: %q", in)
 	}
 }
 
@@ -52,7 +61,10 @@ func TestCSVRefusals(t *testing.T) {
 		top + "shed,1.5,1.5,\"1,500\"":             "a fraction or thousands",
 		top + "shed,1,1,2 km":                      `radius_m is "2 km"`,
 		top + "\"shed,1,1,5\nyard,1,1,5":           "line 4: a quote",
-		top + "S\xfcd,1,1,5":                       "CSV UTF-8",
+		top + "S\xfcd,1,1,5":                       `line 4: "S?d" is not UTF-8`,
+		top + "shed,1 \xde,1,5":                    "decimal degrees",
+		"Name;Breitengrad;L\xe4ngengrad\na;1;1":    "CSV UTF-8",
+		"name,lat,lon,promie\xf1\na,1,1,5":         "CSV UTF-8",
 		top + "shed,1,1,":                          "no radius",
 		"name;lat;lon;radius\na;1,5;1,5;1.500":     "a fraction or thousands",
 		"name,lat,lon,radius (km)\na,1,1,5":        "may not be a radius in metres",

@@ -17,12 +17,12 @@ import (
 
 // geojsonReader walks a document a member at a time, so that only one feature's text is in memory at once.
 type geojsonReader struct {
-	stream      *jsontext.Decoder
-	builder     *builder
-	coordinates coordinates
-	spare       []byte // for the next object's coordinates
-	page        page
-	vertices    int // of the feature so far
+	stream   *jsontext.Decoder
+	builder  *builder
+	page     page
+	brackets int    // in the feature's coordinates so far
+	spare    []byte // for the next object's coordinates
+	text     []byte // for the next geometry that orb decodes
 }
 
 // An object is a GeoJSON object of any type. Its members come in any order, so its type is known only at its end.
@@ -124,7 +124,7 @@ func (r *geojsonReader) object(o *object) error {
 func (r *geojsonReader) feature() error {
 	var o object
 	var err error
-	if r.vertices = 0; r.stream.PeekKind() == '{' {
+	if r.brackets = 0; r.stream.PeekKind() == '{' {
 		err = r.object(&o)
 	} else {
 		err = r.stream.SkipValue()
@@ -156,16 +156,41 @@ func (r *geojsonReader) geometry(s *shape) error {
 	return r.stream.SkipValue()
 }
 
+// addGeometry gives orb one geometry at a time, so that a bad pin in a collection does not take the polygons with it.
 func (r *geojsonReader) addGeometry(s *shape, o *object) {
-	if o.kind == "GeometryCollection" {
+	s.fault = cmp.Or(s.fault, o.extentFault)
+	// Every position opens a bracket, and fewer rings do: this refuses before the memory is taken.
+	r.brackets += bytes.Count(o.coordinates, []byte("["))
+	switch {
+	case o.kind == "GeometryCollection":
 		s.addShape(&o.members)
 		return
+	case !slices.Contains(geometryTypes, o.kind):
+		s.fault = errType
+		return
+	case r.brackets > 2*r.builder.verticesLeft()+2:
+		s.fault = errVertices
+		return
+	case isEmptyValue(o.coordinates):
+		return
 	}
-	c := &r.coordinates
-	c.text, c.fault, c.verticesLeft = o.coordinates, nil, r.builder.verticesLeft()-r.vertices
-	c.addTo(s, o.kind, o.extentM)
-	r.vertices, r.spare = r.builder.verticesLeft()-c.verticesLeft, o.coordinates
-	s.fault = cmp.Or(s.fault, o.extentFault)
+	r.text = fmt.Appendf(r.text[:0], `{"type":"%s","coordinates":%s}`, o.kind, o.coordinates)
+	r.spare = o.coordinates
+	switch geometry, err := decodeGeometry(r.text); {
+	case err == nil:
+		s.addGeometry(geometry, o.extentM)
+	case strings.HasSuffix(o.kind, "Point"):
+		s.addPins(nil, o.extentM, err)
+	case strings.HasSuffix(o.kind, "LineString"):
+		s.addLine(nil, err)
+	default:
+		s.addPolygon(nil, err)
+	}
+}
+
+// isEmptyValue reports whether a value is null or nothing but brackets.
+func isEmptyValue(value []byte) bool {
+	return string(value) == "null" || len(value) > 0 && len(bytes.TrimLeft(value, "[], \t\r\n")) == 0
 }
 
 // circleExtent reads the radius of an ED-318 circle. It gives 0 for an extent of any other kind.

@@ -64,6 +64,10 @@ func (c *catalog) list() listing {
 	slices.SortStableFunc(found, func(a, b input) int { return cmp.Compare(c.rank(a), c.rank(b)) })
 	owners := map[string]string{}
 	for _, in := range found {
+		var noTable error
+		if in.isOptional() && isCSV(in.file) && !c.wasLayer(in) {
+			noTable = in.missingColumns()
+		}
 		switch owner, taken := owners[in.layer]; {
 		case taken && in.isOptional():
 			l.passOver(in, "%s is the layer %q", owner, in.layer)
@@ -71,8 +75,8 @@ func (c *catalog) list() listing {
 			l.faults = append(l.faults, fmt.Errorf("%s and %s would both be the layer %q; rename one of them", owner, in.label, in.layer))
 		case in.isOptional() && isZip(in.file):
 			l.passOver(in, "an archive in a folder is not opened; give its path as a layer for the line that converts it")
-		case in.isOptional() && !c.wasLayer(in) && in.lacksColumns():
-			l.passOver(in, "it has no columns of latitude and longitude, or of WKT")
+		case noTable != nil:
+			l.passOver(in, "%v", noTable)
 		default:
 			owners[in.layer] = in.label
 			l.inputs = append(l.inputs, in)

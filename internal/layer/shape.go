@@ -25,6 +25,32 @@ type pin struct {
 	extentM float64 // the radius that an ED-318 geometry gives it; 0 for none
 }
 
+// addGeometry adds what orb has decoded.
+func (s *shape) addGeometry(geometry orb.Geometry, extentM float64) {
+	switch g := geometry.(type) {
+	case orb.Point:
+		s.addPins([]orb.Point{g}, extentM, nil)
+	case orb.MultiPoint:
+		s.addPins(g, extentM, nil)
+	case orb.LineString:
+		s.addLine(g, nil)
+	case orb.MultiLineString:
+		for _, line := range g {
+			s.addLine(line, nil)
+		}
+	case orb.Polygon:
+		s.addPolygon(g, nil)
+	case orb.MultiPolygon:
+		for _, polygon := range g {
+			s.addPolygon(polygon, nil)
+		}
+	case orb.Collection:
+		for _, member := range g {
+			s.addGeometry(member, extentM)
+		}
+	}
+}
+
 // addPins adds points or, given a fault, one that cannot be placed.
 func (s *shape) addPins(points []orb.Point, extentM float64, fault error) {
 	if fault != nil {
@@ -68,7 +94,7 @@ func (s *shape) isEmpty() bool { return len(s.polygons)+len(s.lines)+len(s.pins)
 
 // isClosedLines reports whether the shape is nothing but lines that end where they began.
 func (s *shape) isClosedLines() bool {
-	isOpen := func(line orb.LineString) bool { return len(line) < 4 || line[0] != line[len(line)-1] }
+	isOpen := func(line orb.LineString) bool { return !orb.Ring(line).Closed() }
 	return len(s.lines) > 0 && len(s.polygons)+len(s.pins) == 0 && s.looseFault == nil && !slices.ContainsFunc(s.lines, isOpen)
 }
 
