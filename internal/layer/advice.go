@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +27,7 @@ type convertible struct {
 	sourceCRS string   // if the file does not say what its coordinates are
 	source    string   // what ogr2ogr is to open, if not the file itself
 	layers    []string // if it has several
+	options   []string
 }
 
 const unknownCRS = "EPSG:CODE"
@@ -38,7 +40,7 @@ func explainConversion(err error, in input) error {
 	if !ok {
 		return err
 	}
-	words := append([]string{"ogr2ogr", "-f", "GeoJSON"}, in.openOptions...)
+	words := slices.Concat([]string{"ogr2ogr", "-f", "GeoJSON"}, in.openOptions, c.options)
 	var notes string
 	if c.sourceCRS != "" {
 		words = append(words, "-s_srs", c.sourceCRS)

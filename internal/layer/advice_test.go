@@ -42,6 +42,8 @@ func TestConversionAdviceWorksAsPrinted(t *testing.T) {
 	zipUp(t, made+"/my one.zip", "deep down/", made+"/a.*")
 	zipUp(t, made+"/two.zip", "", made+"/*a.[sdp]*")
 	write(t, made+"/metres.json", yardOf(polygonOf(`[[[0,0],[222000,0],[222000,222000],[0,222000]]]`)))
+	write(t, made+"/postgis.json", yardOf(`{"type":"Polygon","crs":{"type":"name","properties":{"name":"EPSG:3857"}},`+
+		`"coordinates":[[[0,0],[222000,0],[222000,222000],[0,222000],[0,0]]]}`))
 	write(t, made+"/points.csv", "name;X;Y;radius_m\nyard;111319,5;111325,1;50\n")
 	write(t, made+"/shapes.csv", "WKT,name\n\"POLYGON ((0 0,222000 0,222000 222000,0 222000,0 0))\",yard\n")
 	write(t, made+"/lines.json", featureOf(`"name":"yard"`, square)+"\n"+featureOf(`"name":"yard"`, square))
@@ -52,7 +54,7 @@ func TestConversionAdviceWorksAsPrinted(t *testing.T) {
 
 	for _, name := range []string{
 		"Bob's a.shp", "bare.shp", "one.gpkg", "two.gpkg", "my one.zip", "two.zip", "named.json", "metres.json",
-		"points.csv", "shapes.csv", "lines.json", "esri.json", "topo.json",
+		"points.csv", "shapes.csv", "lines.json", "esri.json", "topo.json", "postgis.json",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -35,6 +35,7 @@ var (
 // columns says where a CSV keeps what. A column that it lacks is -1.
 type columns struct {
 	titles                      []string
+	words                       [][]string // of each title, in lower case
 	lat, lon, wkt, name, radius int
 	lengths                     []int // the columns of metres
 }
@@ -66,14 +67,15 @@ func findTable(content *io.SectionReader) (*table, error) {
 	for _, loosely := range []bool{false, true} {
 		offset := 0
 		for i, line := range lines {
-			offset += len(line)
+			row := firstRow(lines[i:])
 			for _, separator := range ",;\t|" {
-				t := &table{separator: separator, headerLine: i + 1, text: text}
-				if found, err := t.readHeader(line, loosely); found {
-					_, _ = text.Discard(offset) // it has been peeked at
+				t := &table{separator: separator, headerLine: i, text: text}
+				if length, err := t.readHeader(row, loosely); length > 0 {
+					_, _ = text.Discard(offset + length) // it has been peeked at
 					return t, err
 				}
 			}
+			offset += len(line)
 		}
 	}
 	if whole := head[:bytes.LastIndexByte(head, '\n')+1]; !utf8.Valid(whole) {
@@ -82,13 +84,28 @@ func findTable(content *io.SectionReader) (*table, error) {
 	return nil, errNoColumns
 }
 
-func (t *table) readHeader(line string, loosely bool) (found bool, err error) {
-	cells := csv.NewReader(strings.NewReader(line))
+// firstRow joins lines while a quote is open, as it is in a title that was wrapped within its cell.
+func firstRow(lines []string) string {
+	const mostLines = 32
+	quotes := 0
+	for i, line := range lines[:min(len(lines), mostLines)] {
+		if quotes += strings.Count(line, `"`); quotes%2 == 0 {
+			return strings.Join(lines[:i+1], "")
+		}
+	}
+	return lines[0]
+}
+
+// readHeader returns the length of the header at the start of row, or 0 if there is none.
+func (t *table) readHeader(row string, loosely bool) (length int, err error) {
+	cells := csv.NewReader(strings.NewReader(row))
 	cells.Comma, cells.LazyQuotes, cells.TrimLeadingSpace = t.separator, true, t.separator != '\t'
 	t.titles, _ = cells.Read() // a line that cannot be read is no header
+	length = int(cells.InputOffset())
+	t.headerLine += 1 + strings.Count(strings.TrimSuffix(row[:length], "\n"), "\n")
 	words := make([][]string, len(t.titles))
 	for i := range t.titles {
-		t.titles[i] = strings.TrimSpace(t.titles[i])
+		t.titles[i] = strings.TrimSpace(strings.ReplaceAll(t.titles[i], "\n", " "))
 		words[i] = strings.FieldsFunc(strings.ToLower(t.titles[i]), func(r rune) bool { return !unicode.IsLetter(r) })
 	}
 	lats, lons := columnsCalled(words, latTitles, loosely), columnsCalled(words, lonTitles, loosely)
@@ -109,20 +126,22 @@ func (t *table) readHeader(line string, loosely bool) (found bool, err error) {
 	}
 	switch {
 	case t.lat < 0 && t.wkt < 0:
-		return false, nil
+		return 0, nil
 	case t.lat >= 0 && len(lats)+len(lons) > 2:
 		both := lats
 		if len(both) < 2 {
 			both = lons
 		}
-		return true, fmt.Errorf("line %d: the position could be in %.40q or in %.40q; rename or remove one of those columns",
+		return length, fmt.Errorf("line %d: the position could be in %.40q or in %.40q; rename or remove one of those columns",
 			t.headerLine, t.titles[both[0]], t.titles[both[1]])
 	}
-	return true, t.findOthers(words)
+	t.words = words
+	return length, t.findOthers()
 }
 
 // findOthers finds the columns of the name and of lengths.
-func (t *table) findOthers(words [][]string) error {
+func (t *table) findOthers() error {
+	words := t.words
 	t.name, t.radius = -1, -1
 	for _, title := range nameTitles {
 		if t.name < 0 {
@@ -132,6 +151,7 @@ func (t *table) findOthers(words [][]string) error {
 	if names := columnsCalled(words, nameTitles[:1], true); t.name < 0 && len(names) == 1 { // such as "Site name"
 		t.name = names[0]
 	}
+	otherRadius := firstOf(columnsCalled(words, radiusTitles[:1], true))
 	for i, title := range words {
 		if len(title) == 0 {
 			continue
@@ -142,6 +162,8 @@ func (t *table) findOthers(words [][]string) error {
 			if t.radius < 0 || strings.EqualFold(t.titles[i], "radius_m") {
 				t.radius = i
 			}
+		case slices.Contains(radiusTitles, title[0]) && slices.Contains(title, "km"):
+			otherRadius = i
 		case title[0] == "margin" || title[0] == "approach":
 			if strings.EqualFold(t.titles[i], title[0]+"_m") {
 				t.lengths = append(t.lengths, i)
@@ -150,9 +172,9 @@ func (t *table) findOthers(words [][]string) error {
 	}
 	if t.radius >= 0 {
 		t.lengths = append(t.lengths, t.radius)
-	} else if other := firstOf(columnsCalled(words, radiusTitles[:1], true)); other >= 0 {
+	} else if otherRadius >= 0 {
 		return fmt.Errorf(`line %d: %.40q may not be a radius in metres; if it is, call it "radius_m", and if not, `+
-			`add that column`, t.headerLine, t.titles[other])
+			`add that column`, t.headerLine, t.titles[otherRadius])
 	}
 	return nil
 }

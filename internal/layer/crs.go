@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// checkCRS reads the "crs" member of GeoJSON's first edition, which QGIS still writes.
-func checkCRS(value jsontext.Value) error {
+// checkCRS reads the "crs" member of GeoJSON's first edition, which QGIS still writes, and PostGIS in each geometry.
+func checkCRS(value jsontext.Value, atTop bool) error {
 	var crs struct {
 		Properties struct {
 			Name jsontext.Value `json:"name"`
@@ -27,7 +27,14 @@ func checkCRS(value jsontext.Value) error {
 	if name == "" || slices.Contains([]string{"CRS84", "CRS84H", "CRS83"}, code) || slices.Contains(likeWGS84, number) {
 		return nil
 	}
-	return convertible{fault: fmt.Sprintf("the coordinates are in %.60q, not WGS84 longitude and latitude", name)}
+	c := convertible{fault: fmt.Sprintf("the coordinates are in %.60q, not WGS84 longitude and latitude", name)}
+	if !atTop { // ogr2ogr would not heed it, and would copy it into the result
+		c.sourceCRS, c.options = unknownCRS, []string{"-noNativeData"}
+		if number > 0 && strings.Contains(strings.ToUpper(string(value)), "EPSG") {
+			c.sourceCRS = "EPSG:" + code
+		}
+	}
+	return c
 }
 
 // likeWGS84 are the EPSG codes of longitude and latitude in the editions and national realisations of WGS84, ITRF,

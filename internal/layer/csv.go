@@ -61,7 +61,7 @@ func readCSV(content *io.SectionReader, b *builder) error {
 type table struct {
 	columns
 	separator  rune
-	headerLine int
+	headerLine int           // its last
 	text       *bufio.Reader // from the line after the header
 	sum        orb.Point     // of the positions so far
 }
@@ -120,11 +120,11 @@ func (t *table) place(f *feature, cell func(int) string, verticesLeft int) error
 	if t.lat < 0 {
 		return nil
 	}
-	lat, err := t.degrees(t.lat, cell(t.lat), "N", "S")
+	lat, err := t.degrees(t.lat, cell(t.lat), "north", "south")
 	if err != nil {
 		return err
 	}
-	lon, err := t.degrees(t.lon, cell(t.lon), "E", "W")
+	lon, err := t.degrees(t.lon, cell(t.lon), "east", "west")
 	if err != nil {
 		return err
 	}
@@ -147,17 +147,25 @@ var degreeSpellings = strings.NewReplacer(",", ".", "−", "-", "°", "°", "º"
 
 // degrees reads a coordinate. It is too small to have a thousands separator, so a comma is a decimal comma.
 func (t *table) degrees(column int, cell, positive, negative string) (float64, error) {
-	text := strings.ToUpper(degreeSpellings.Replace(strings.TrimPrefix(cell, "'")))
-	digits := strings.TrimRight(strings.TrimSpace(strings.Trim(text, positive+negative)), "° ")
-	number, err := strconv.ParseFloat(digits, 64)
-	hasLetter := strings.Trim(text, positive+negative) != text
-	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) || hasLetter && number < 0 {
+	text := strings.ToLower(degreeSpellings.Replace(strings.TrimPrefix(cell, "'")))
+	digits := strings.Trim(text, positive[:1]+negative[:1])
+	hasLetter := digits != text
+	number, err := strconv.ParseFloat(strings.TrimRight(strings.TrimSpace(digits), "° "), 64)
+	switch {
+	case err != nil || math.IsNaN(number) || math.IsInf(number, 0) || hasLetter && number < 0:
 		return 0, fmt.Errorf("%.40q is %.40q; write decimal degrees, such as 52.5163 or -0,1276", t.titles[column], cell)
-	}
-	if strings.Contains(text, negative) {
-		number = -number
+	case !hasLetter && number > 0 && t.titleSays(column, negative) && !t.titleSays(column, positive):
+		return 0, fmt.Errorf("%.40q is %.40q, which could be %s or %s; write %[4]s with a minus sign, and take it out of the title",
+			t.titles[column], cell, positive, negative)
+	case hasLetter && strings.Contains(text, negative[:1]):
+		return -number, nil
 	}
 	return number, nil
+}
+
+// titleSays reports whether a column's title has a point of the compass in it, or its first letter.
+func (t *table) titleSays(column int, compass string) bool {
+	return slices.Contains(t.words[column], compass) || slices.Contains(t.words[column], compass[:1])
 }
 
 var mayBeThousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3} ?m?$`)

@@ -115,7 +115,7 @@ func (r *geojsonReader) object(o *object) error {
 		case "attributes":
 			o.isEsri = true
 		case "crs":
-			return checkCRS(value)
+			return checkCRS(value, top)
 		}
 		return nil
 	})
@@ -158,7 +158,10 @@ func (r *geojsonReader) geometry(s *shape) error {
 
 // addGeometry gives orb one geometry at a time, so that a bad pin in a collection does not take the polygons with it.
 func (r *geojsonReader) addGeometry(s *shape, o *object) {
-	s.fault = cmp.Or(s.fault, o.extentFault)
+	isPins := strings.HasSuffix(o.kind, "Point")
+	if isPins {
+		s.fault = cmp.Or(s.fault, o.extentFault)
+	}
 	// Every position opens a bracket, and fewer rings do: this refuses before the memory is taken.
 	r.brackets += bytes.Count(o.coordinates, []byte("["))
 	switch {
@@ -179,7 +182,7 @@ func (r *geojsonReader) addGeometry(s *shape, o *object) {
 	switch geometry, err := decodeGeometry(r.text); {
 	case err == nil:
 		s.addGeometry(geometry, o.extentM)
-	case strings.HasSuffix(o.kind, "Point"):
+	case isPins:
 		s.addPins(nil, o.extentM, err)
 	case strings.HasSuffix(o.kind, "LineString"):
 		s.addLine(nil, err)

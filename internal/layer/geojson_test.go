@@ -40,6 +40,8 @@ func TestGeoJSONAsPeopleSaveIt(t *testing.T) {
 		"MAGNA-SIRGAS":           withCRS("EPSG:4686"),
 		"ITRF2014":               withCRS("http://www.opengis.net/def/crs/EPSG/0/9000"),
 		"a bad pin":              collectionOf(featureOf(`"name":"yard"`, square), featureOf("", `{"type":"Point","coordinates":[null,1]}`)),
+		"no coordinates":         collectionOf(featureOf(`"name":"yard"`, square), featureOf("", polygonOf("null")), featureOf("", polygonOf("[[]]"))),
+		"a polygon's extent":     yardOf(strings.Replace(square, "{", `{"extent":{"subType":"Circle"},`, 1)),
 		"a web map's circle":     featureOf(`"name":"yard","radius":48.7`, point),
 		"radius_m before radius": featureOf(`"name":"yard","radius":900000,"radius_m":5`, point),
 		"ED-318":                 yardOf(`{"extent":{"subType":"Circle","radius":300},"type":"Point","coordinates":[1,1]}`),

@@ -109,8 +109,12 @@ func readPage(text []byte) *pageText {
 // those of the first page say nothing of the others.
 func (f *fetch) allPages(first *download, source string, at *url.URL) (*download, error) {
 	p := readPage(first.text)
-	if p == nil || !p.hasNext() {
+	switch {
+	case p == nil || !p.hasNext() && p.checkWhole() == nil:
 		return first, nil
+	case !p.hasNext():
+		return nil, badLayer{fmt.Errorf("the server gives %d of %d features and no link to the rest; "+
+			"raise the limit in the URL, or export the whole layer to a file", p.returned, p.matched)}
 	}
 	origin, _ := url.Parse(source) // it has been asked
 	hosts := [...]string{hostOf(origin), hostOf(at)}

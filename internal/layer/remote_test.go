@@ -315,6 +315,8 @@ func TestPages(t *testing.T) {
 			more = `"properties":{"exceededTransferLimit":true},`
 		case kind == "away":
 			more = fmt.Sprintf(`"links":[{"rel":"next","href":%q}],`, elsewhere)
+		case kind == "unlinked":
+			more = `"numberMatched":5,"numberReturned":2,`
 		case kind == "short" && from > 0:
 		default:
 			more = fmt.Sprintf(`"numberMatched":5,"links":[{"rel":"next","href":"https://%s%s?offset=%d"}],`, r.Host, r.URL.Path, to)
@@ -323,7 +325,7 @@ func TestPages(t *testing.T) {
 	})
 	for kind, want := range map[string]string{
 		"ogc": "", "arcgis": "", "failing": "page 2: the server answered 500", "stuck": "same page again",
-		"away": "same https host", "short": "only 4 of 5",
+		"away": "same https host", "short": "only 4 of 5", "unlinked": "2 of 5 features and no link",
 	} {
 		source := strings.Replace(base, "://", "://user:"+secret+"@", 1) + "/" + kind + ".json?where=1%3D1"
 		set, err := Load(t.Context(), Options{Layers: sources(source)})

@@ -43,9 +43,16 @@ const (
 	toNorth
 )
 
-func (s square) outcode(p point) uint8 {
-	x, y, reach := p.x-s.centre.x, p.y-s.centre.y, s.half+slack
-	return bit(x < -reach)*toWest | bit(x > reach)*toEast | bit(y < -reach)*toSouth | bit(y > reach)*toNorth
+// borders are the sides of a square, with the slack.
+type borders struct{ west, east, south, north float64 }
+
+func (s square) borders() borders {
+	reach := s.half + slack
+	return borders{s.centre.x - reach, s.centre.x + reach, s.centre.y - reach, s.centre.y + reach}
+}
+
+func (b borders) outcode(p point) uint8 {
+	return bit(p.x < b.west)*toWest | bit(p.x > b.east)*toEast | bit(p.y < b.south)*toSouth | bit(p.y > b.north)*toNorth
 }
 
 // isWest reports whether a run that starts or ends at p needs firstIsWest or lastIsWest.
@@ -214,9 +221,10 @@ func (b *builder) clipCircle(r draftRun, s square) uint8 {
 // clipRun pushes the stretches of r that touch s. It returns the parity by which they differ from r as a whole,
 // which is the same all over s and so is measured at its centre.
 func (b *builder) clipRun(r draftRun, s square) uint8 {
+	borders := s.borders()
 	if r.wholeOf > 0 { // high in the tree most rings lie on one side of a border, and their boxes tell
 		box := b.parts[r.wholeOf-1].roughBound()
-		low, high := s.outcode(vertex(box.Min)), s.outcode(vertex(box.Max))
+		low, high := borders.outcode(vertex(box.Min)), borders.outcode(vertex(box.Max))
 		if low&high != 0 {
 			return r.flags & oddBeyond
 		}
@@ -235,10 +243,10 @@ func (b *builder) clipRun(r draftRun, s square) uint8 {
 	}
 	from := 0
 	p := vertex(chain[0])
-	pCode := s.outcode(p)
+	pCode := borders.outcode(p)
 	for i := 1; i < len(chain); i++ {
 		q := vertex(chain[i])
-		qCode := s.outcode(q)
+		qCode := borders.outcode(q)
 		if pCode&qCode != 0 || pCode != 0 && qCode != 0 && s.missesLine(p, q) {
 			if pNorth, qNorth := s.isNorth(chain[i-1]), s.isNorth(chain[i]); pNorth != qNorth {
 				odd ^= crossesRay(pNorth, qNorth, orient(p, q, s.centre))
