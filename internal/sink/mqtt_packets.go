@@ -76,7 +76,7 @@ func (h hello) encode(out *bytes.Buffer) error {
 // appendPacket appends a PUBLISH with QoS 1. paho's encoders allocate a dozen times for each, which slows a backlog.
 func (m message) appendPacket(dst []byte, version config.MQTTVersion, id uint16) []byte {
 	const qos1, retained = 0b010, 0b001
-	first, properties := byte(mqtt5.PUBLISH<<4|qos1), ""
+	first, properties := mqtt5.PUBLISH<<4|qos1, ""
 	if m.retain {
 		first |= retained
 	}
