@@ -66,10 +66,10 @@ func (r *Replay) Play(f *gnss.Fix) {
 	if r.handler.Judged != nil {
 		r.handler.Judged(f)
 	}
+	r.events = r.crossings.step(f.Point(), r.index, r.events[:0])
 	if r.wantsFixes {
 		r.write(r.selector.offer(f))
 	}
-	r.events = r.crossings.step(f.Point(), r.index, r.events[:0])
 	for i := 0; i < len(r.events) && r.handler.Event != nil; i++ {
 		e := &r.events[i]
 		r.consumer.Address(e)
@@ -79,7 +79,7 @@ func (r *Replay) Play(f *gnss.Fix) {
 
 func (r *Replay) write(fixes []*gnss.Fix) {
 	for _, f := range fixes {
-		r.index.Exact(f.Lon, f.Lat, &r.verdict)
+		r.verdict.Zones = r.crossings.tracker.Holders(r.index, f.Lon, f.Lat)
 		r.record.Fix, r.record.Verdict = f, &r.verdict
 		r.handler.Fix(&r.record)
 	}

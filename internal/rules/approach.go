@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/gnssd/gnssd/internal/record"
@@ -62,9 +63,9 @@ func (a *approach) look(l *leg, index *spatial.Index, events []record.Event) []r
 		}
 		a.Near = append(a.Near, name)
 		// A receiver that starts near a zone, or has one drawn near it, has not come from further away.
-		if z := index.Zone(name); !l.first && (index == a.index || !index.Within(name, a.lookedAt.Lon, a.lookedAt.Lat, z.ApproachM)) {
-			_, z.Properties = index.Distance(name, l.to.Lon, l.to.Lat, z.ApproachM)
-			events = addApproach(events, l, z)
+		metres, _ := index.Approach(name)
+		if !l.first && (index == a.index || !index.Within(name, a.lookedAt.Lon, a.lookedAt.Lat, metres)) {
+			events = addApproach(events, l, name, index.PropertiesNear(name, l.to.Lon, l.to.Lat, metres))
 		}
 	}
 	if len(a.Near) > known {
@@ -77,21 +78,21 @@ func (a *approach) isClear(name string, l *leg, index *spatial.Index) bool {
 	if _, within := slices.BinarySearch(a.within, name); within {
 		return false
 	}
-	z := index.Zone(name)
-	if z == nil {
+	metres, exists := index.Approach(name)
+	if !exists {
 		return !index.Awaits(name)
 	}
-	beyond := max(clearAccuracies*float64(max(l.from.AccuracyM, l.to.AccuracyM)), clearApproachShare*z.ApproachM)
-	return z.ApproachM == 0 || !index.Within(name, l.to.Lon, l.to.Lat, z.ApproachM+beyond)
+	beyond := max(clearAccuracies*float64(max(l.from.AccuracyM, l.to.AccuracyM)), clearApproachShare*metres)
+	return metres == 0 || !index.Within(name, l.to.Lon, l.to.Lat, metres+beyond)
 }
 
-func addApproach(events []record.Event, l *leg, z *spatial.Zone) []record.Event {
+func addApproach(events []record.Event, l *leg, zone string, properties json.RawMessage) []record.Event {
 	e := l.to.Event(record.TypeApproach)
-	e.Zone, e.Properties = z.Name, z.Properties
+	e.Zone, e.Properties = zone, properties
 	if l.unseen() {
 		e.Cause = record.CauseGap
 	}
-	i := slices.IndexFunc(events, func(e record.Event) bool { return e.Type == record.TypeEnter && e.Zone == z.Name })
+	i := slices.IndexFunc(events, func(e record.Event) bool { return e.Type == record.TypeEnter && e.Zone == zone })
 	if i < 0 {
 		return append(events, e)
 	}

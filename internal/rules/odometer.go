@@ -26,6 +26,7 @@ type odometer struct {
 
 	runM      float64 // since the last rest or the mark, by the judged speed
 	reportedM float64 // the same, by the receiver's own speed
+	ruler     track.Ruler
 }
 
 func (o *odometer) moving() bool { return o.UnderWay || o.runM >= minRunM }
@@ -47,7 +48,7 @@ func (o *odometer) step(l *leg) (left bool) {
 	if o.UnderWay && !l.AtRest && !l.unseen() && o.runM < chordM/2 {
 		return false // not worth measuring yet
 	}
-	awayM := o.Mark.MetresTo(l.to.Place)
+	awayM := o.ruler.Metres(o.Mark, l.to.Place)
 	far := max(awayM, o.reportedM) >= chordM
 	switch {
 	case o.UnderWay && l.unseen():

@@ -1,9 +1,7 @@
 package spatial
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/paulmach/orb"
@@ -12,6 +10,7 @@ import (
 // approaches finds the pieces of boundary that a position may be within approach_m of.
 type approaches struct {
 	pieces []piece   // in the order of their zones
+	starts []uint32  // the place of each feature's first piece, and then their number
 	tree   *quadtree // of the pieces' widened boxes, in which a piece stands for a feature
 }
 
@@ -43,6 +42,15 @@ func newApproaches(ctx context.Context, ix *Index) approaches {
 			}
 		}
 	}
+	if len(a.pieces) > 0 {
+		a.starts = make([]uint32, len(ix.zones)+1)
+		for i := range a.pieces {
+			a.starts[a.pieces[i].feature+1]++
+		}
+		for i := range ix.zones {
+			a.starts[i+1] += a.starts[i]
+		}
+	}
 	a.tree = newQuadtree(ctx, boxes, nil, boxLeafEdges)
 	return a
 }
@@ -64,7 +72,7 @@ func (ix *Index) Approached(dst []string, lon, lat float64) []string {
 		if scale.y == 0 {
 			scale = scaleAt(lat)
 		}
-		if ix.distanceToPiece(piece, viewpoint{p, scale}, piece.metres) <= piece.metres {
+		if ix.reaches(piece, viewpoint{p, scale}, piece.metres) {
 			dst = append(dst, name)
 		}
 	})
@@ -81,35 +89,36 @@ func (ix *Index) Approached(dst []string, lon, lat float64) []string {
 
 // piecesOf returns the pieces of the features from first up to end.
 func (a *approaches) piecesOf(first, end uint32) []piece {
-	compare := func(p piece, feature uint32) int { return cmp.Compare(p.feature, feature) }
-	from, _ := slices.BinarySearchFunc(a.pieces, first, compare)
-	count, _ := slices.BinarySearchFunc(a.pieces[from:], end, compare)
-	return a.pieces[from : from+count]
+	if len(a.pieces) == 0 {
+		return nil
+	}
+	return a.pieces[a.starts[first]:a.starts[end]]
 }
 
-// nearestPiece is quadtree.nearest among some pieces, of which there is at least one.
-func (ix *Index) nearestPiece(pieces []piece, p point, limitM float64) (feature uint32, metres float64) {
-	feature, metres = pieces[0].feature, math.Inf(1)
-	from := viewpoint{p, scaleAt(p.y)}
-	for i := range pieces {
-		if d := ix.distanceToPiece(&pieces[i], from, min(limitM, metres)); d <= limitM && d < metres {
-			feature, metres = pieces[i].feature, d
+// reaches reports whether a piece is within some metres. Its box or its first vertex usually settles that.
+func (ix *Index) reaches(piece *piece, from viewpoint, metres float64) bool {
+	from.at.x = unwrap(from.at.x, piece.box.Center()[0])
+	low, high := from.offset(piece.box.Min), from.offset(piece.box.Max)
+	if piece.flags&isCircle == 0 {
+		if east, north := outside(low.x, high.x), outside(low.y, high.y); east*east+north*north > metres*metres {
+			return false
+		}
+		if v := from.offset(ix.shapes.vertices[piece.first]); v.x*v.x+v.y*v.y <= metres*metres {
+			return true
 		}
 	}
-	return feature, metres
+	return ix.exact.distance(piece.run, from) <= metres
 }
 
-// distanceToPiece may give +Inf for one that is further than limitM.
-func (ix *Index) distanceToPiece(piece *piece, from viewpoint, limitM float64) float64 {
-	metres := math.Inf(1)
-	for _, turn := range turns {
-		from := viewpoint{point{from.at.x + turn, from.at.y}, from.scale}
-		low, high := from.offset(piece.box.Min), from.offset(piece.box.Max)
-		if low.x <= limitM && low.y <= limitM && high.x >= -limitM && high.y >= -limitM {
-			metres = min(metres, ix.exact.distance(piece.run, from))
-		}
+// outside returns how far 0 is from the range between low and high.
+func outside(low, high float64) float64 {
+	switch {
+	case low > 0:
+		return low
+	case high < 0:
+		return -high
 	}
-	return metres
+	return 0
 }
 
 // widen returns a bound that holds everything within some metres of b.

@@ -16,7 +16,9 @@ func (t *quadtree) eachRun(b orb.Bound, visit func(run) bool) {
 	if !t.bound.Intersects(b) {
 		return
 	}
-	b = clampBound(b, t.bound)
+	if !t.bound.Contains(b.Min) || !t.bound.Contains(b.Max) {
+		b = clampBound(b, t.bound)
+	}
 	var u unitBox
 	u.west, u.south = t.units(vertex(b.Min))
 	u.east, u.north = t.units(vertex(b.Max))
@@ -77,6 +79,9 @@ func (t *quadtree) crossings(dst []float64, a, b point, spent *effort) []float64
 	if math.Abs(a.x) == 180 || math.Abs(b.x) >= 180 {
 		turn := math.Copysign(360, -(a.x + b.x))
 		dst = t.crossingsOnThisSide(dst, point{a.x + turn, a.y}, point{b.x + turn, b.y}, spent)
+	}
+	if len(dst) < 2 {
+		return dst
 	}
 	slices.Sort(dst)
 	return slices.Compact(dst)

@@ -1,9 +1,6 @@
 package spatial
 
-import (
-	"encoding/json"
-	"math"
-)
+import "encoding/json"
 
 // Feature is one of the features that make up a zone, without its shape.
 type Feature struct {
@@ -24,47 +21,74 @@ func (ix *Index) Holding(dst []Feature, lon, lat float64) []Feature {
 	return dst
 }
 
-// Within reports whether the position is in the named zone, or within some metres of it.
-func (ix *Index) Within(zone string, lon, lat, metres float64) bool {
-	distance, _ := ix.Distance(zone, lon, lat, metres)
-	return distance <= metres
+// Approach returns the named zone's ApproachM, and whether there is such a zone.
+func (ix *Index) Approach(name string) (metres float64, ok bool) {
+	zone, ok := ix.find(name)
+	if !ok {
+		return 0, false
+	}
+	return ix.zones[zone].ApproachM, true
 }
 
-// Distance returns the metres from the position to a zone, and the properties of the zone's nearest feature.
-// They are 0 inside it, and +Inf if it is further than limitM or there is no such zone.
-func (ix *Index) Distance(zone string, lon, lat, limitM float64) (metres float64, properties json.RawMessage) {
-	first, ok := ix.find(zone)
+// Within reports whether the position is in the named zone, or within some metres of it.
+func (ix *Index) Within(name string, lon, lat, metres float64) bool {
+	zone, ok := ix.find(name)
 	if !ok {
-		return math.Inf(1), nil
+		return false
 	}
-	feature, metres := ix.nearestFeature(first, point{lon, lat}, limitM)
-	return metres, ix.zones[feature].Properties
+	p, end := point{lon, lat}, ix.end(zone)
+	// The tree passes the edges of every neighbour too, which pays only for a zone with very many of its own.
+	const fewPieces = 256
+	pieces := ix.approaches.piecesOf(zone, end)
+	if len(pieces) == 0 || len(pieces) > fewPieces {
+		_, distance := ix.nearestFeature(zone, p, metres)
+		return distance <= metres
+	}
+	from := viewpoint{p, scaleAt(lat)}
+	for i := range pieces {
+		if ix.reaches(&pieces[i], from, metres) {
+			return true
+		}
+	}
+	return ix.holder(zone, end, p) < end
+}
+
+// PropertiesNear returns those of the named zone's feature that is nearest to the position, which is within limitM.
+func (ix *Index) PropertiesNear(name string, lon, lat, limitM float64) json.RawMessage {
+	zone, ok := ix.find(name)
+	if !ok {
+		return nil
+	}
+	return ix.propertiesNear(zone, point{lon, lat}, limitM)
 }
 
 // propertiesAt returns those of the zone's feature that holds p or, failing that, is beside it.
 func (ix *Index) propertiesAt(zone uint32, p point) json.RawMessage {
 	const besideM = 1000
+	return ix.propertiesNear(zone, p, besideM)
+}
+
+func (ix *Index) propertiesNear(zone uint32, p point, limitM float64) json.RawMessage {
 	if ix.end(zone) > zone+1 {
-		zone, _ = ix.nearestFeature(zone, p, besideM)
+		zone, _ = ix.nearestFeature(zone, p, limitM)
 	}
 	return ix.zones[zone].Properties
 }
 
 func (ix *Index) nearestFeature(zone uint32, p point, limitM float64) (feature uint32, metres float64) {
 	end := ix.end(zone)
-	holder := end
-	ix.exact.eachHolder(p, func(place uint32) {
-		if place >= zone {
-			holder = min(holder, place)
-		}
-	})
-	if holder < end {
+	if holder := ix.holder(zone, end, p); holder < end {
 		return holder, 0
 	}
-	// The tree passes the edges of every neighbour too, which pays only for a zone with very many of its own.
-	const fewPieces = 256
-	if pieces := ix.approaches.piecesOf(zone, end); len(pieces) > 0 && len(pieces) <= fewPieces {
-		return ix.nearestPiece(pieces, p, limitM)
-	}
 	return ix.exact.nearest(zone, end, p, limitM)
+}
+
+// holder returns the first feature from first up to end that holds p, or else end.
+func (ix *Index) holder(first, end uint32, p point) uint32 {
+	ix.exact.eachHolder(p, func(place uint32) {
+		if place >= first {
+			end = min(end, place)
+		}
+	})
+	return end
 }

@@ -58,13 +58,9 @@ func TestApproachAgreesWithTheOracle(t *testing.T) {
 			if math.Abs(p.y) > 89.9 || math.Abs(want-z.ApproachM) < 0.01 {
 				continue
 			}
-			got, _ := ix.Distance(z.Name, p.x, p.y, z.ApproachM)
-			if other, _ := plain.Distance(z.Name, p.x, p.y, z.ApproachM); math.Abs(other-got) > 0.01 {
-				t.Fatalf("seed %d, %v: %g m or %g m from %s", seed, p, got, other, z.Name)
-			}
-			listed := slices.Contains(ix.Approached(nil, p.x, p.y), z.Name)
-			if want > z.ApproachM && (listed || !math.IsInf(got, 1)) || want < z.ApproachM && (!listed || math.Abs(got-want) > 0.01) {
-				t.Fatalf("seed %d, %v: %g m from %s and listed %v, want %g m", seed, p, got, z.Name, listed, want)
+			near, listed := want < z.ApproachM, slices.Contains(ix.Approached(nil, p.x, p.y), z.Name)
+			if listed != near || ix.Within(z.Name, p.x, p.y, z.ApproachM) != near || plain.Within(z.Name, p.x, p.y, z.ApproachM) != near {
+				t.Fatalf("seed %d, %v: %g m from %s, whose approach is %g m, and listed %v", seed, p, want, z.Name, z.ApproachM, listed)
 			}
 		}
 	}

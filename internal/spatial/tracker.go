@@ -69,11 +69,19 @@ func (t *Tracker) Visits() iter.Seq2[string, time.Time] {
 // Visiting says whether any visit is open.
 func (t *Tracker) Visiting() bool { return len(t.visits.open) > 0 }
 
+// Holders returns the zones of an index that hold a position, until the next call or Step. It costs nothing for the
+// position of the latest Step.
+func (t *Tracker) Holders(ix *Index, lon, lat float64) []string {
+	return t.visits.holdersOf(ix, point{lon, lat})
+}
+
 // Step takes the next point of the believed track and appends the events that it confirms, with no ID or Consumer.
 func (t *Tracker) Step(p gnss.Point, dst []record.Event) []record.Event {
 	vs := &t.visits
 	vs.events, vs.ordered = vs.events[:0], 0
-	lastSeen := t.followClock(&p)
+	if t.started {
+		t.followClock(&p)
+	}
 	next := newMoment(track.MomentOf(&p))
 	// The margin is the wider of the two ends', or the first good fix would make an exit of a poor one's error.
 	marginM := track.MarginM(p.AccuracyM, p.StatedAccuracyM)
@@ -81,30 +89,30 @@ func (t *Tracker) Step(p gnss.Point, dst []record.Event) []record.Event {
 	switch {
 	case !t.started || t.gapCause != "" || p.Way == gnss.AfterGap || p.Way == gnss.Redated:
 		s.marginM = marginM
-		t.resume(s, lastSeen)
+		t.resume(s)
 	case p.Way == gnss.Jumped:
 		t.adoptIndex(t.last)
 		vs.pass(&s)
 	default:
 		t.adoptIndex(t.last)
-		t.travel(s)
+		t.travel(&s)
 	}
 	t.started, t.last, t.marginM = true, next, marginM
-	if len(vs.events) > 1 {
-		vs.order()
+	if len(vs.events) == 0 {
+		return dst
 	}
+	vs.order()
 	t.tellInside(vs.events)
 	return append(dst, vs.events...)
 }
 
-// followClock takes out the steps of the receiver's clock that are not time passing, and returns when the last point was.
-func (t *Tracker) followClock(next *gnss.Point) (lastSeen time.Time) {
+// followClock takes out the steps of the receiver's clock that are not time passing.
+func (t *Tracker) followClock(next *gnss.Point) {
 	last := t.last.onTrack()
-	if step, learnt := last.ClockStep(next), last.DateLearnt(next); t.started && (step != 0 || learnt != 0) {
+	if step, learnt := last.ClockStep(next), last.DateLearnt(next); step != 0 || learnt != 0 {
 		t.visits.followClock(step, learnt, t.last.unixMilli)
 		t.last.unixMilli += learnt
 	}
-	return utc(t.last.unixMilli)
 }
 
 // tellInside lists the open visits in each gap.
@@ -120,11 +128,11 @@ func (t *Tracker) tellInside(events []record.Event) {
 }
 
 // resume takes the first point ever, or the first after a gap.
-func (t *Tracker) resume(s stretch, lastSeen time.Time) {
+func (t *Tracker) resume(s stretch) {
 	gap := s.to.event(record.TypeGap, cmp.Or(t.gapCause, record.CauseNoFix))
 	gap.Lost = t.lost
 	if t.started {
-		gap.Since = lastSeen
+		gap.Since = utc(t.last.unixMilli)
 	} else {
 		s.cause = record.CauseStart
 	}
@@ -152,7 +160,7 @@ func (t *Tracker) adoptIndex(now moment) {
 //
 // Each piece costs as much as a fix, so a line through a tangle of edges is followed only as far as maxEffort goes.
 // The rest of it is a gap.
-func (t *Tracker) travel(s stretch) {
+func (t *Tracker) travel(s *stretch) {
 	vs, to := &t.visits, s.to
 	vs.spent = 0
 	s.from, s.cause = t.last, record.CauseCrossed
@@ -163,9 +171,9 @@ func (t *Tracker) travel(s stretch) {
 	begin := 0.0
 	for _, end := range t.crossings {
 		if end > begin && vs.spent <= maxEffort {
-			s.to, s.probe = t.last.towards(to, end), t.last.towards(to, (begin+end)/2).point
+			s.to, s.probe = t.last.towards(to, end), t.last.along(to.point, (begin+end)/2)
 			vs.spent += effort(vs.index.Cost(s.probe.x, s.probe.y))
-			vs.pass(&s)
+			vs.pass(s)
 			s.from, begin = s.to, end
 		}
 	}
@@ -176,5 +184,5 @@ func (t *Tracker) travel(s stretch) {
 		s.from, s.cause = to, record.CauseGap
 	}
 	s.to, s.probe = to, to.point
-	vs.pass(&s)
+	vs.pass(s)
 }

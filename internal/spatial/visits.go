@@ -56,8 +56,8 @@ func (v *visit) meet(properties json.RawMessage) {
 }
 
 // mayBeClear saves measuring a margin while the place where the boundary was crossed is within it.
-func (v *visit) mayBeClear(p point, marginM float64) bool {
-	return v.leftCause != record.CauseCrossed || track.Place{Lat: p.y, Lon: p.x}.MetresTo(track.Place{Lat: v.left.y, Lon: v.left.x}) > marginM
+func (v *visit) mayBeClear(p point, marginM float64, ruler *track.Ruler) bool {
+	return v.leftCause != record.CauseCrossed || ruler.Metres(v.left.place(), p.place()) > marginM
 }
 
 // comeBack notes that the receiver is inside.
@@ -85,16 +85,32 @@ type visits struct {
 	ordered  int            // how many of those have their final place
 	spent    effort         // on the current line
 
-	holders []string // scratch
+	ruler   track.Ruler
+	holders []string // of the latest probe
+	asked   question // that they answer
 	margins []margin // of the zones that the receiver has left but may not be clear of
+}
+
+// question asks an index which zones hold a point.
+type question struct {
+	index *Index
+	point
+}
+
+// holdersOf returns the zones of an index that hold a point. It remembers its latest answer.
+func (vs *visits) holdersOf(ix *Index, p point) []string {
+	if q := (question{ix, p}); q != vs.asked {
+		vs.asked, vs.holders = q, ix.holders(vs.holders[:0], p)
+	}
+	return vs.holders
 }
 
 // pass follows the track along one stretch.
 func (vs *visits) pass(s *stretch) {
-	vs.holders = vs.index.holders(vs.holders[:0], s.probe)
-	vs.spent += effort(len(vs.holders) + len(vs.open))
+	holders := vs.holdersOf(vs.index, s.probe)
+	vs.spent += effort(len(holders) + len(vs.open))
 	vs.margins = vs.margins[:0]
-	rest := vs.holders
+	rest := holders
 	for i := range vs.open {
 		v := &vs.open[i]
 		for len(rest) > 0 && rest[0] < v.name {
@@ -106,7 +122,7 @@ func (vs *visits) pass(s *stretch) {
 			rest = rest[1:]
 		} else if !v.awaited {
 			v.leave(s.from, s.cause)
-			if metres := vs.marginOf(v, s.marginM); v.mayBeClear(s.probe, metres) {
+			if metres := vs.marginOf(v, s.marginM); v.mayBeClear(s.probe, metres, &vs.ruler) {
 				vs.margins = append(vs.margins, margin{zone: v.zone, metres: metres})
 			}
 		}
@@ -115,7 +131,7 @@ func (vs *visits) pass(s *stretch) {
 		vs.index.measure(vs.margins, s.probe, &vs.spent)
 		vs.closeIf(func(v *visit) bool { return !v.awaited && v.leftCause != "" && vs.isClear(v) })
 	}
-	vs.enter(vs.holders, s)
+	vs.enter(holders, s)
 	for i := range vs.open {
 		vs.dwell(&vs.open[i], s)
 	}

@@ -57,15 +57,6 @@ func (ix *Index) Contents() (zones []Zone, awaited []string) {
 	return ix.features(0, uint32(len(ix.zones))), ix.awaited
 }
 
-// Zone returns a zone's first feature without its shapes, or nil if there is no such zone.
-func (ix *Index) Zone(name string) *Zone {
-	zone, ok := ix.find(name)
-	if !ok {
-		return nil
-	}
-	return new(ix.shapeless(zone))
-}
-
 func (ix *Index) shapeless(feature uint32) Zone {
 	e := ix.zones[feature]
 	return Zone{

@@ -15,10 +15,11 @@ type Believed struct {
 func (b *Believed) Add(p gnss.Point) []gnss.Point {
 	out := b.out[:0]
 	if p.Confirms && b.holdsOne {
-		out = b.extend(out, confirmed(b.held, &p))
+		b.held = confirmed(b.held, &p)
+		out = b.extend(out, &b.held)
 	}
 	if b.holdsOne = p.Doubted; !p.Doubted {
-		return b.extend(out, p)
+		return b.extend(out, &p)
 	}
 	b.held = p
 	if !p.AtRest || !b.hasLast {
@@ -27,7 +28,7 @@ func (b *Believed) Add(p gnss.Point) []gnss.Point {
 	stay := b.last
 	stay.UnixMilli, stay.DateAssumed, stay.SpeedMPS = p.UnixMilli, p.DateAssumed, p.SpeedMPS
 	stay.Judgement = gnss.Judgement{AtRest: true, StatedAccuracyM: stay.StatedAccuracyM}
-	return b.extend(out, stay)
+	return b.extend(out, &stay)
 }
 
 // confirmed returns a doubted point as it is once the next has borne it out.
@@ -46,10 +47,13 @@ func confirmed(held gnss.Point, next *gnss.Point) gnss.Point {
 // Forget says that fixes were lost, so that what the next ones say of those before them is of no use.
 func (b *Believed) Forget() { b.hasLast, b.holdsOne = false, false }
 
-func (b *Believed) extend(out []gnss.Point, p gnss.Point) []gnss.Point {
+func (b *Believed) extend(out []gnss.Point, p *gnss.Point) []gnss.Point {
+	before := b.last.UnixMilli
+	b.last, out = *p, append(out, *p)
 	if b.hasLast {
-		p.UnixMilli = withoutJitter(b.last.UnixMilli, p.UnixMilli)
+		b.last.UnixMilli = withoutJitter(before, p.UnixMilli)
+		out[len(out)-1].UnixMilli = b.last.UnixMilli
 	}
-	b.last, b.hasLast = p, true
-	return append(out, p)
+	b.hasLast = true
+	return out
 }

@@ -41,6 +41,32 @@ func (p Place) MetresTo(q Place) float64 {
 	return p.offset(q, vector{east, north}).length()
 }
 
+// Ruler measures short distances in one neighbourhood without a cosine for each. Its zero value is ready for use.
+type Ruler struct {
+	band  int32 // of latitude
+	scale vector
+}
+
+// bandsPerDegree makes a band 27 m wide, across which the scale changes by a few parts in a million.
+const bandsPerDegree = 4096
+
+func (r *Ruler) scaleAt(lat float64) vector {
+	if band := int32((lat+90)*bandsPerDegree) + 1; band != r.band {
+		r.moveTo(band)
+	}
+	return r.scale
+}
+
+func (r *Ruler) moveTo(band int32) {
+	r.band = band
+	r.scale.east, r.scale.north = MetresPerDegree((float64(band)-0.5)/bandsPerDegree - 90)
+}
+
+// Metres returns the distance from a place to the latest position.
+func (r *Ruler) Metres(from, latest Place) float64 {
+	return from.offset(latest, r.scaleAt(latest.Lat)).length()
+}
+
 // offset returns the way to q, given the metres in a degree.
 func (p Place) offset(q Place, scale vector) vector {
 	return vector{(Unwrap(q.Lon, p.Lon) - p.Lon) * scale.east, (q.Lat - p.Lat) * scale.north}

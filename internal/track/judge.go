@@ -16,6 +16,7 @@ const sparseMemory = 4
 // Judge judges the fixes of one run of one receiver, in order.
 type Judge struct {
 	maxGapMilli int64
+	ruler       Ruler
 
 	begun       bool
 	dateAssumed bool
@@ -42,7 +43,8 @@ func NewJudge(maxGap time.Duration) Judge { return Judge{maxGapMilli: maxGap.Mil
 
 // Assess fills in the Judgement of the next fix, and widens its AccuracyM to what the track has shown.
 func (j *Judge) Assess(f *gnss.Fix) {
-	next := newSample(f)
+	var next sample
+	next.read(f, &j.ruler)
 	j.alignClock(&next, f.DateAssumed)
 	j.motion.screen(&next)
 	j.reception.follow(&j.previous, &next)

@@ -104,7 +104,7 @@ func (j *Judge) verdictAtRest(next *sample) gnss.Judgement {
 		s = newStep(&j.last, next)
 	}
 	runMPS, runM := r.run(&s)
-	away := r.place.MetresTo(next.Place)
+	away := j.ruler.Metres(r.place, next.Place)
 	if away <= noise(r.accuracyM)+r.movedM {
 		return gnss.Judgement{}
 	}

@@ -32,12 +32,11 @@ type sample struct {
 	velocity            vector
 }
 
-func newSample(f *gnss.Fix) sample {
-	s := sample{
-		Place: Place{f.Lat, f.Lon}, unixMilli: f.Time.UnixMilli(), accuracyM: f.AccuracyM, altM: f.AltM, quality: f.Quality,
-		hasSpeed: f.SpeedMPS.Valid, speedMPS: f.SpeedMPS.Value,
-	}
-	s.scale.east, s.scale.north = MetresPerDegree(f.Lat)
+// read fills in an empty sample.
+func (s *sample) read(f *gnss.Fix, ruler *Ruler) {
+	s.Place, s.scale, s.unixMilli = Place{f.Lat, f.Lon}, ruler.scaleAt(f.Lat), f.Time.UnixMilli()
+	s.accuracyM, s.altM, s.quality = f.AccuracyM, f.AltM, f.Quality
+	s.hasSpeed, s.speedMPS = f.SpeedMPS.Valid, f.SpeedMPS.Value
 	if f.Quality == gnss.QualityGPS {
 		s.accuracyM = max(s.accuracyM, plainAccuracyM)
 	}
@@ -46,7 +45,6 @@ func newSample(f *gnss.Fix) sample {
 		sin, cos := math.Sincos(f.CourseDeg.Value * radian)
 		s.hasCourse, s.velocity = true, vector{sin, cos}.times(s.speedMPS)
 	}
-	return s
 }
 
 // reckoned says whether the receiver made the position up, for want of satellites.
