@@ -15,27 +15,27 @@ const (
 	clearApproachShare = 0.1
 )
 
-// Finding the zones that are near is costly, so it is done once a second or every few metres, however fast fixes come.
-const (
-	lookSeconds = 0.99
-	lookM       = 10
-)
+// Finding the zones that are near is costly, so it is done once a second and every lookM, however fast fixes come.
+const lookM = 10
+
+// lookIsDue goes by the receiver's clock and not by the last look, so that a restart or a reload shifts no approach.
+func lookIsDue(l *leg) bool {
+	perSecond := int64(min(l.GroundSpeedMPS/lookM, 1000)) + 1
+	return l.unseen() || l.from.UnixMilli*perSecond/1000 != l.to.UnixMilli*perSecond/1000
+}
 
 // approach gives an approach on coming near a zone, and no other until the receiver has gone clear.
 type approach struct {
 	Near []string `json:"near,omitempty"` // by name
 
-	index           *spatial.Index // of the last look; nil before the first of a run
-	lookedAt        track.Place
-	seconds, metres float64  // since then
-	within          []string // scratch
+	index    *spatial.Index // of the last look; nil before the first of a run
+	lookedAt track.Place
+	within   []string // scratch
 }
 
 // step is given the events of its leg so far, as an approach goes before its zone's enter.
 func (a *approach) step(l *leg, index *spatial.Index, events []record.Event) []record.Event {
-	a.seconds += l.seconds()
-	a.metres += l.seconds() * float64(l.GroundSpeedMPS)
-	if a.seconds < lookSeconds && a.metres < lookM && index == a.index && !l.unseen() && !slices.ContainsFunc(events, a.entersFromAfar) {
+	if !lookIsDue(l) && !slices.ContainsFunc(events, a.entersFromAfar) {
 		return events
 	}
 	if a.index == nil {
@@ -45,7 +45,7 @@ func (a *approach) step(l *leg, index *spatial.Index, events []record.Event) []r
 	if !slices.Equal(a.within, a.Near) {
 		events = a.look(l, index, events)
 	}
-	a.index, a.lookedAt, a.seconds, a.metres = index, l.to.Place, 0, 0
+	a.index, a.lookedAt = index, l.to.Place
 	return events
 }
 

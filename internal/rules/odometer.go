@@ -12,6 +12,8 @@ const (
 	minChordM       = 2
 	maxChordM       = 100
 	noiseShare      = 0.3 // of what a chord has over the reported way, as found on a city drive
+	// With no reported speed to make up for the corners that long chords cut, a widened accuracy counts only so far.
+	mostWidening = 1.5
 	// minRunM is how far the receiver must go without a rest to have left its place. A blip of speed is less.
 	minRunM = 5
 	// unseenM is how far from its place a receiver at rest must turn up to have been moved. Reflections do less.
@@ -44,7 +46,11 @@ func (o *odometer) step(l *leg) (left bool) {
 		o.runM, o.reportedM = 0, 0
 		return false
 	}
-	chordM := min(max(chordAccuracies*float64(l.to.AccuracyM), minChordM), maxChordM)
+	accuracyM := l.to.AccuracyM
+	if l.to.SpeedMPS < 0 {
+		accuracyM = min(accuracyM, mostWidening*l.StatedAccuracyM)
+	}
+	chordM := min(max(chordAccuracies*float64(accuracyM), minChordM), maxChordM)
 	if o.UnderWay && !l.AtRest && !l.unseen() && o.runM < chordM/2 {
 		return false // not worth measuring yet
 	}

@@ -3,7 +3,9 @@ package rules_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -241,4 +243,32 @@ func TestOdometerCountsCreepingShuttlingAndGaps(t *testing.T) {
 	d.Go(50, 10)
 	d.Step(0, 0, 0)
 	d.Near("over a gap", d.State().OdometerM, 2000, 5)
+}
+
+func TestNoisySpeedOnAHeldCourseIsNoCreep(t *testing.T) {
+	d := New(t)
+	d.Spoil = func(f *gnss.Fix) { f.SpeedMPS = gnss.Some(0.25) }
+	d.Begin("stop,move")
+	d.Go(3600, 0)
+	d.Expect("stop")
+	d.Near("the odometer", d.State().OdometerM, 0, 0)
+}
+
+func TestRestartOrReloadShiftsNoApproach(t *testing.T) {
+	var times []time.Time
+	for _, seconds := range []float64{5, 5.2, 5.44, 5.72} {
+		d := New(t)
+		d.Period = 0.04
+		depot := approached(d.Zone("depot", 200, 300), 101)
+		d.Begin("approach", depot)
+		d.Go(seconds, 4)
+		d.Restart()
+		d.Go(seconds, 4)
+		d.SetIndex(d.Index(depot))
+		d.Go(20, 4)
+		times = append(times, d.Expect("approach depot")[0].Time)
+	}
+	if len(slices.Compact(times)) > 1 {
+		t.Errorf("the approach came at %v", times)
+	}
 }

@@ -21,50 +21,59 @@ const (
 	// Dead reckoning is out by a few parts in a hundred of the way, and a gyroscope drifts even at a standstill.
 	reckoningShare = 0.05
 	reckoningMPS   = 0.1
+	// Without a reported speed only the part of an error that comes faster than a vehicle could swerve shows, about a third.
+	swerveTimes = 3
 )
 
 // disagreement measures how far the believed positions stray from the receiver's own speed and course.
 // Reflections leave HDOP as it is, but they show here.
 type disagreement struct {
-	sum       vector  // of the latest unexplained steps
-	peakM     float64 // the longest of those sums, fading
+	strays    tally   // steps that the speed does not explain
+	swerves   tally   // where there is no speed, changes of velocity that no vehicle makes
 	climbM    float64 // the sum of the latest changes in height that no slope explains
 	climbPeak float64 // the greatest of those, fading
 	reckonedM float64 // the error that dead reckoning has gathered
 }
 
-// follow takes a believed step. Where no speed is reported only a jump tells, by how far it is from the recent track.
-func (d *disagreement) follow(s *step, jumped bool, recent vector) {
-	d.sum = d.sum.times(fade(s.seconds, sumSeconds))
+// tally adds up the latest errors.
+type tally struct {
+	sum   vector
+	peakM float64 // the longest sum, fading
+}
+
+func (t *tally) add(miss vector, sumLeft, peakLeft float64) {
+	t.sum = t.sum.times(sumLeft).plus(miss)
+	t.peakM = max(t.peakM*peakLeft, t.sum.length())
+}
+
+// follow takes a believed step, and the motion before it. Where no speed is reported, it goes by the recent track.
+func (d *disagreement) follow(s *step, jumped bool, m *motion) {
+	var stray, swerve vector
 	switch {
 	case s.from.reckoned(): // the step that ends dead reckoning is a correction, and says nothing against the fixes after it
 	case s.hasSpeed():
-		d.sum = d.sum.plus(beyondTurning(s))
+		// A turn or a change of speed between the ends of a long step is no error.
+		stray = s.unexplained().beyond(accelerationMPS2 / 8 * (s.seconds*s.seconds - 1))
 	case jumped:
-		d.sum = d.sum.plus(s.metres.minus(recent.times(s.seconds)))
+		stray = s.metres.minus(m.recent.times(s.seconds))
+	case m.settled():
+		swerve = s.metres.minus(m.recent.times(s.seconds)).beyond(accelerationMPS2 * s.seconds * max(s.seconds, recentSeconds))
 	}
-	d.peakM = max(d.peakM*fade(s.seconds, peakSeconds), d.sum.length())
+	sumLeft, peakLeft := fade(s.seconds, sumSeconds), fade(s.seconds, peakSeconds)
+	d.strays.add(stray, sumLeft, peakLeft)
+	d.swerves.add(swerve, sumLeft, peakLeft)
 
 	d.climbM *= fade(s.seconds, climbSeconds)
 	if s.from.altM.Valid && s.to.altM.Valid {
 		d.climb(s)
 	}
-	d.climbPeak = max(d.climbPeak*fade(s.seconds, peakSeconds), math.Abs(d.climbM))
+	d.climbPeak = max(d.climbPeak*peakLeft, math.Abs(d.climbM))
 
 	if s.to.reckoned() {
 		d.reckonedM += reckoningShare*s.metres.length() + reckoningMPS*s.seconds
 	} else {
 		d.reckonedM = 0
 	}
-}
-
-// beyondTurning returns what is unexplained of a step, less what a turn or a change of speed between its ends could add.
-func beyondTurning(s *step) vector {
-	miss, turningM := s.unexplained(), accelerationMPS2/8*(s.seconds*s.seconds-1)
-	if turningM <= 0 {
-		return miss
-	}
-	return miss.times(1 - turningM/max(miss.length(), turningM))
 }
 
 func (d *disagreement) climb(s *step) {
@@ -80,7 +89,9 @@ func (d *disagreement) climb(s *step) {
 // resume lets time pass over a gap.
 func (d *disagreement) resume(s *step) {
 	left := fade(max(0, s.seconds), peakSeconds)
-	*d = disagreement{peakM: d.peakM * left, climbPeak: d.climbPeak * left}
+	*d = disagreement{
+		strays: tally{peakM: d.strays.peakM * left}, swerves: tally{peakM: d.swerves.peakM * left}, climbPeak: d.climbPeak * left,
+	}
 }
 
 // metres returns the RMS error that the disagreement suggests.
@@ -88,11 +99,12 @@ func (d *disagreement) metres(s *sample) float64 {
 	if s.quality == gnss.QualityRTKFixed {
 		return 0 // its positions are better than its speeds
 	}
-	return max(peakShare*d.peakM, min(climbShare*d.climbPeak, mostPeaks*d.peakM))
+	peakM := d.strays.peakM
+	return max(peakShare*max(peakM, swerveTimes*d.swerves.peakM), min(climbShare*d.climbPeak, mostPeaks*peakM))
 }
 
 // hasLostItsWay says whether the height has run off while the positions disagree with the speed. Such fixes are hundreds
 // of metres out, however well they follow each other.
 func (d *disagreement) hasLostItsWay() bool {
-	return d.peakM > lostPeakM && math.Abs(d.climbM) > lostClimbM
+	return d.strays.peakM > lostPeakM && math.Abs(d.climbM) > lostClimbM
 }

@@ -204,10 +204,10 @@ func (j *Judge) believe(next *sample, way gnss.Way) {
 	s := newStep(&j.last, next)
 	switch {
 	case way == gnss.Travelled:
+		j.disagreement.follow(&s, false, &j.motion)
 		j.motion.follow(&s)
-		j.disagreement.follow(&s, false, j.motion.recent)
 	case way == gnss.Jumped && !j.rest.resting:
-		j.disagreement.follow(&s, true, j.motion.recent)
+		j.disagreement.follow(&s, true, &j.motion)
 	default:
 		j.motion.resume(&s, j.believes && j.sparse > 0)
 		j.disagreement.resume(&s)

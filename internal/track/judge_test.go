@@ -347,3 +347,21 @@ func BenchmarkAssess(b *testing.B) {
 		judge.Assess(&f)
 	}
 }
+
+func TestPositionsThatSwerveWidenAccuracyWithoutASpeed(t *testing.T) {
+	EveryRate(t, func(d *Drive) {
+		d.Spoil = NoSpeed
+		d.Begin("event")
+		d.Go(60, 60)
+		d.Near("accuracy_m on a smooth track", d.Last.AccuracyM, 3.3, 0.01)
+	})
+	d := New(t)
+	d.Spoil = NoSpeed
+	d.Begin("event", d.Zone("yard", -50, 1))
+	d.Go(30, 0)
+	for range 5 {
+		d.GoOut(5, 0, 12, 0)
+		d.Go(5, 0)
+	}
+	d.Expect("enter yard start")
+}

@@ -130,6 +130,8 @@ func (t *timeline) stepLasts() bool {
 		return true // an outage, most likely
 	case s.epochs < lastingEpochs:
 		return false
+	case s.rival:
+		return s.span >= max(echoRun, t.patience()) // else it would take over whenever the timeline paused
 	case t.stepEchoes():
 		return s.span >= max(echoRun, t.patience()) || (t.overdue && !s.foreign)
 	default:
