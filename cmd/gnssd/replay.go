@@ -159,9 +159,7 @@ func (o *replayOutput) run(tracked config.Consumer) error {
 }
 
 func (o *replayOutput) judged(f *gnss.Fix) {
-	if step := f.Time.Sub(o.previous); step < -time.Second || step > o.geofence.MaxGap {
-		o.writer.Break(f.Time)
-	}
+	o.writer.Judged(f)
 	o.previous = f.Time
 	if o.report == nil {
 		return

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -48,7 +49,7 @@ func (t *csvTable) begin(dst []byte) []byte {
 	return append(dst[:len(dst)-1], RowEnd...)
 }
 
-func (t *csvTable) fix(dst []byte, f *record.Fix, _ bool) []byte {
+func (t *csvTable) fix(dst []byte, f *record.Fix) []byte {
 	t.line = record.Line{Fix: f}
 	return t.row(dst, f.Omit)
 }
@@ -57,6 +58,8 @@ func (t *csvTable) event(dst []byte, e *record.Event) []byte {
 	t.line = record.Line{Event: e}
 	return t.row(dst, 0)
 }
+
+func (t *csvTable) trackPoint(dst []byte, _ *gnss.Fix, _ bool) []byte { return dst }
 
 func (t *csvTable) end(io.Writer) error { return nil }
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"time"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -20,7 +20,8 @@ type Options struct {
 // A format appends a document piece by piece.
 type format interface {
 	begin(dst []byte) []byte
-	fix(dst []byte, f *record.Fix, newLine bool) []byte // newLine: the way from the fix before is not known
+	fix(dst []byte, f *record.Fix) []byte
+	trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte // newLine: the way from the point before is not known
 	event(dst []byte, e *record.Event) []byte
 	end(out io.Writer) error
 }
@@ -44,27 +45,29 @@ const bufferBytes = 128 << 10
 
 // Writer writes one document. Its first error is kept for Flush and Close.
 type Writer struct {
-	out     io.Writer
-	format  format
-	buffer  []byte
-	begun   bool
-	breakAt time.Time // zero unless the track breaks before a fix that is yet to come
-	err     error
+	out    io.Writer
+	format format
+	buffer []byte
+	begun  bool
+	track  track
+	err    error
 }
 
 // New returns a Writer in one of Formats. It writes nothing until the first record, or Close.
 func New(out io.Writer, name string, o Options) (*Writer, error) {
 	format, err := formats[name](o)
-	return &Writer{out: out, format: format}, err
+	w := &Writer{out: out, format: format}
+	w.track.point = func(f *gnss.Fix, newLine bool) { w.buffer = w.format.trackPoint(w.room(), f, newLine) }
+	return w, err
 }
+
+// Judged takes every fix of the replay, whether or not it is then given to Fix. The track depends on them all.
+func (w *Writer) Judged(f *gnss.Fix) { w.track.judged(f) }
 
 // Fix adds a fix.
 func (w *Writer) Fix(f *record.Fix) {
-	newLine := !w.breakAt.IsZero() && !f.Fix.Time.Before(w.breakAt)
-	if newLine {
-		w.breakAt = time.Time{}
-	}
-	w.buffer = w.format.fix(w.room(), f, newLine)
+	w.buffer = w.format.fix(w.room(), f)
+	w.track.written(f.Fix)
 }
 
 // Event adds an event.
@@ -72,9 +75,6 @@ func (w *Writer) Event(e *record.Event) { w.buffer = w.format.event(w.room(), e)
 
 // Bytes adds the receiver's bytes, in the Raw format.
 func (w *Writer) Bytes(p []byte) { w.buffer = append(w.room(), p...) }
-
-// Break says that no line leads to the fix of this time.
-func (w *Writer) Break(at time.Time) { w.breakAt = at }
 
 // room returns the buffer, ready for a record.
 func (w *Writer) room() []byte {
@@ -107,7 +107,8 @@ func (w *Writer) Close() error {
 
 type jsonLines struct{}
 
-func (jsonLines) begin(dst []byte) []byte                      { return dst }
-func (jsonLines) fix(dst []byte, f *record.Fix, _ bool) []byte { return f.AppendTo(dst) }
-func (jsonLines) event(dst []byte, e *record.Event) []byte     { return e.Append(dst) }
-func (jsonLines) end(io.Writer) error                          { return nil }
+func (jsonLines) begin(dst []byte) []byte                           { return dst }
+func (jsonLines) fix(dst []byte, f *record.Fix) []byte              { return f.AppendTo(dst) }
+func (jsonLines) trackPoint(dst []byte, _ *gnss.Fix, _ bool) []byte { return dst }
+func (jsonLines) event(dst []byte, e *record.Event) []byte          { return e.Append(dst) }
+func (jsonLines) end(io.Writer) error                               { return nil }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,10 +32,11 @@ func drive(t *testing.T, format string, o Options, fixes int) []byte {
 	for i := range fixes {
 		f := gnss.Fix{Time: start.Add(time.Duration(i) * time.Second), Lat: -33.5, Lon: -70 + float64(i)/1e4, SpeedMPS: gnss.Some(9.5)}
 		if i == 3 {
-			w.Break(f.Time)
+			f.Way = gnss.AfterGap
 			w.Event(&record.Event{Type: record.TypeEnter, Zone: awkward, Time: f.Time, Lat: f.Lat, Lon: f.Lon, Properties: []byte(`{"a":"b"}`)})
 			w.Event(&record.Event{Type: record.TypeGap, Time: f.Time})
 		}
+		w.Judged(&f)
 		w.Fix(&record.Fix{Fix: &f, Verdict: &record.Verdict{Zones: []string{awkward}}})
 	}
 	if err := w.Close(); err != nil {
@@ -99,6 +101,37 @@ func TestGDALReadsGPXAndGeoJSON(t *testing.T) {
 					t.Fatalf("%s: %v, or no %q in\n%s", format, err, want, said)
 				}
 			}
+		}
+	}
+}
+
+func TestTheTrackIsTheBelievedFixes(t *testing.T) {
+	doubted, afterGap := gnss.Judgement{Doubted: true}, gnss.Judgement{Confirms: true, ConfirmedWay: gnss.AfterGap}
+	judgements := []gnss.Judgement{doubted, afterGap, doubted, {}, doubted, {Confirms: true}, doubted, doubted, afterGap, {}, doubted}
+	for name, c := range map[string]struct {
+		written func(i int) []int // once fix i is judged
+		want    string
+	}{
+		"all":        {func(i int) []int { return []int{i} }, "|01345|789"},
+		"sampled":    {func(i int) []int { return []int{i}[:(i+1)%2] }, "|04|8"},
+		"simplified": {func(i int) []int { return map[int][]int{1: {0}, 8: {5, 7, 8}}[i] }, "|05|78"},
+	} {
+		var got strings.Builder
+		tr := track{point: func(f *gnss.Fix, newLine bool) {
+			if newLine {
+				got.WriteString("|")
+			}
+			fmt.Fprint(&got, f.Time.Unix())
+		}}
+		fix := func(i int) *gnss.Fix { return &gnss.Fix{Time: time.Unix(int64(i), 0), Judgement: judgements[i]} }
+		for i := range judgements {
+			tr.judged(fix(i))
+			for _, written := range c.written(i) {
+				tr.written(fix(written))
+			}
+		}
+		if got.String() != c.want {
+			t.Errorf("%s: got %s, want %s", name, &got, c.want)
 		}
 	}
 }

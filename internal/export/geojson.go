@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -26,8 +27,12 @@ func (g *geoJSON) begin(dst []byte) []byte {
 	return append(dst, `{"type":"FeatureCollection","features":[`+"\n"...)
 }
 
-func (g *geoJSON) fix(dst []byte, r *record.Fix, newLine bool) []byte {
-	f := r.Fix
+func (g *geoJSON) fix(dst []byte, r *record.Fix) []byte {
+	dst = appendCoordinates(append(g.feature(dst), `{"type":"Point","coordinates":`...), r.Fix.Lon, r.Fix.Lat)
+	return endFeature(r.AppendTo(append(dst, `},"properties":`...)))
+}
+
+func (g *geoJSON) trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {
 	// A line across the antimeridian would be drawn the long way round.
 	if newLine || math.Abs(f.Lon-g.lastLon) > 180 {
 		dst = g.endLine(dst)
@@ -37,9 +42,7 @@ func (g *geoJSON) fix(dst []byte, r *record.Fix, newLine bool) []byte {
 	}
 	g.last, g.lastLon, g.time = appendCoordinates(g.last[:0], f.Lon, f.Lat), f.Lon, f.Time
 	g.extendLine()
-
-	dst = append(append(g.feature(dst), `{"type":"Point","coordinates":`...), g.last...)
-	return endFeature(r.AppendTo(append(dst, `},"properties":`...)))
+	return dst
 }
 
 func (g *geoJSON) event(dst []byte, e *record.Event) []byte {

@@ -17,7 +17,7 @@ import (
 const gpxHead = xml.Header + `<gpx version="1.1" creator="gnssd" xmlns="http://www.topografix.com/GPX/1/1"` +
 	` xmlns:gnssd="urn:gnssd:gpx:1">` + "\n"
 
-// gpx writes events as waypoints, and fixes as one track.
+// gpx writes events as waypoints, and the believed fixes as one track.
 type gpx struct {
 	// The schema wants every waypoint before the track, so where both may come the track waits in a file.
 	waiting *os.File
@@ -44,11 +44,13 @@ func noRoom(err error) error {
 
 func (g *gpx) begin(dst []byte) []byte { return append(dst, gpxHead...) }
 
-func (g *gpx) fix(dst []byte, r *record.Fix, newLine bool) []byte {
+func (g *gpx) fix(dst []byte, _ *record.Fix) []byte { return dst }
+
+func (g *gpx) trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {
 	if g.waiting == nil {
-		return g.appendTrackPoint(dst, r.Fix, newLine)
+		return g.appendTrackPoint(dst, f, newLine)
 	}
-	if g.track = g.appendTrackPoint(g.track, r.Fix, newLine); len(g.track) >= bufferBytes {
+	if g.track = g.appendTrackPoint(g.track, f, newLine); len(g.track) >= bufferBytes {
 		_, err := g.waiting.Write(g.track)
 		g.track, g.err = g.track[:0], cmp.Or(g.err, err)
 	}

@@ -84,6 +84,7 @@ var sameDrive = map[string]string{
 	"GPX with offset": gpx("phone", trkpt("<time> 2027-03-14T11:15:01+01:00 </time>")+trkpt("<time>2027-03-14T10:15:02</time>")),
 	"records":         fixRecord(1, 1) + "\n" + fixRecord(2, 2),
 	"redelivered":     strings.Repeat(fixRecord(1, 1)+"\r\n"+fixRecord(2, 2)+"\r\n", 2),
+	"without seq":     strings.Repeat(strings.ReplaceAll(fixRecord(0, 1)+"\n"+fixRecord(0, 2)+"\n", `"seq":0,`, ""), 2),
 	"with the log":    `{"level":"info","msg":"started"}` + "\n" + fixRecord(1, 1) + "\n\n" + fixRecord(2, 2),
 	"after topics":    "gnssd/a/fix " + fixRecord(1, 1) + "\ngnssd/a/fix " + fixRecord(2, 2) + "\n",
 	"indented array":  strings.NewReplacer(",", ",\n    ", "{", "\n  {\n", `":`, `": `).Replace("[" + fixRecord(1, 1) + "," + fixRecord(2, 2) + "]"),

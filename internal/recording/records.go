@@ -91,10 +91,10 @@ func (p *Player) takeFixRecord(r *record.Fix) error {
 	return nil
 }
 
-// repeats reports whether f is a redelivery, or another consumer's copy.
+// repeats reports whether f is a redelivery, or another consumer's copy. A consumer's fields may leave seq out.
 func (s *records) repeats(f *gnss.Fix) bool {
 	behind := s.time.Sub(f.Time)
-	return behind == 0 || behind > 0 && behind < repeatsWithin && f.Seq < s.seq
+	return behind == 0 || behind > 0 && behind < repeatsWithin && (f.Seq < s.seq || f.Seq == 0)
 }
 
 // objectSplitter finds JSON objects wherever they stand: a line each, in a webhook's arrays, indented, or after an

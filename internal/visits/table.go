@@ -1,88 +1,64 @@
 package visits
 
 import (
-	"errors"
+	"bufio"
+	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/export"
 )
 
-// heldVisits is how many are sorted in memory. Past that the earlier half is written, so a visit that outlasts so
-// many others comes later than its place.
-const heldVisits = 1 << 16
-
 // Table writes visits as CSV, in the order in which they began.
 type Table struct {
-	out      io.Writer
+	out      *bufio.Writer
 	location *time.Location
-	held     []Visit
-	begun    bool // the header is written
+	sorter   sorter
 	gateways bool // it has that column
-	row      []byte
-	err      error
 }
 
 // NewTable returns a Table that shows times as they were in location.
 func NewTable(out io.Writer, location *time.Location) *Table {
-	return &Table{out: out, location: location}
+	return &Table{out: bufio.NewWriter(out), location: location}
 }
 
-// Add takes a visit.
+// Add takes a visit, in any order.
 func (t *Table) Add(v Visit) {
-	if t.held = append(t.held, v); len(t.held) == heldVisits {
-		t.write(heldVisits / 2)
-	}
+	t.gateways = t.gateways || v.Gateway != ""
+	t.sorter.add(v)
 }
 
-// Close writes the rest.
+// Close writes the table. A visit that was added twice, or as two halves, gets one row.
 func (t *Table) Close() error {
-	t.write(0)
-	return t.err
+	header := export.ByteOrderMark + "zone,entered,left,seconds,certain"
+	if t.gateways {
+		header += ",gateway"
+	}
+	_, _ = t.out.WriteString(header + export.RowEnd) // the writer keeps its error for Flush
+
+	var row Visit
+	var begun bool
+	err := t.sorter.drain(func(v Visit) {
+		if begun && row.isSame(v) {
+			row = row.better(v)
+			return
+		}
+		if begun {
+			t.write(&row)
+		}
+		row, begun = v, true
+	})
+	if err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a folder with room to sort the visits", err)
+	}
+	if begun {
+		t.write(&row)
+	}
+	return t.out.Flush()
 }
 
-// write writes all but the latest keep visits.
-func (t *Table) write(keep int) {
-	slices.SortFunc(t.held, Compare)
-	t.held = joinHalves(t.held)
-	named := slices.ContainsFunc(t.held, func(v Visit) bool { return v.Gateway != "" })
-	if !t.begun {
-		t.begun, t.gateways = true, named
-		t.row = append(t.row, export.ByteOrderMark+"zone,entered,left,seconds,certain"...)
-		if named {
-			t.row = append(t.row, ",gateway"...)
-		}
-		t.row = append(t.row, export.RowEnd...)
-	}
-	if named && !t.gateways && t.err == nil {
-		t.err = errors.New("only the later records name their gateway; give them and the earlier ones separately")
-	}
-	due := max(len(t.held)-keep, 0)
-	for i := range due {
-		t.row = t.appendRow(t.row, &t.held[i])
-	}
-	if t.err == nil {
-		_, t.err = t.out.Write(t.row)
-	}
-	t.held, t.row = slices.Delete(t.held, 0, due), t.row[:0]
-}
-
-// joinHalves makes one visit of an enter and its exit that came out of order. The visits are sorted.
-func joinHalves(sorted []Visit) []Visit {
-	joined := sorted[:0]
-	for _, v := range sorted {
-		last := len(joined) - 1
-		switch {
-		case last < 0 || Compare(joined[last], v) != 0 || joined[last].Left.IsZero() == v.Left.IsZero():
-			joined = append(joined, v)
-		case !v.Left.IsZero():
-			joined[last] = v
-		}
-	}
-	return joined
-}
+func (t *Table) write(v *Visit) { _, _ = t.out.Write(t.appendRow(t.out.AvailableBuffer(), v)) }
 
 func (t *Table) appendRow(dst []byte, v *Visit) []byte {
 	dst = append(export.AppendCell(dst, []byte(v.Zone)), ',')

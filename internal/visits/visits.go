@@ -43,6 +43,17 @@ func Compare(a, b Visit) int {
 	return cmp.Or(cmp.Compare(a.Gateway, b.Gateway), cmp.Compare(a.Zone, b.Zone))
 }
 
+// isSame reports whether two accounts are of one visit, as when inputs overlap or an event was resent.
+func (v Visit) isSame(other Visit) bool { return Compare(v, other) == 0 }
+
+// better returns the account of a visit that saw more of it.
+func (v Visit) better(other Visit) Visit {
+	if other.Certain && !v.Certain || other.Certain == v.Certain && other.Left.After(v.Left) {
+		return other
+	}
+	return v
+}
+
 // Pairer turns events, each given once, into visits. It holds only the visits that are open.
 //
 // An exit's since says which enter it belongs to. So an event that is missing or out of order makes its own visit

@@ -79,6 +79,13 @@ func TestPairing(t *testing.T) {
 			[]record.Event{exit(10, 20, crossed), enter(30, crossed), resent(enter(10, crossed)), exit(30, 40, crossed)},
 			"10,20,10,no 30,40,10,yes",
 		},
+		"overlapping inputs": {
+			[]record.Event{
+				enter(10, crossed), exit(10, 20, crossed), enter(30, crossed),
+				enter(10, crossed), exit(10, 20, crossed), enter(30, crossed), exit(30, 40, crossed),
+			},
+			"10,20,10,yes 30,40,10,yes",
+		},
 		"two gateways": {
 			[]record.Event{
 				of("a", enter(10, crossed)), of("b", enter(11, crossed)), of("b", gap(12, 14, record.CauseNoFix)),
@@ -108,8 +115,9 @@ func TestAVisitAcrossTheStartOfSummerTime(t *testing.T) {
 
 func TestRedeliveryChangesNothingHoweverLongTheTable(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	const visits = heldVisits + 100
-	var once, redelivered []record.Event
+	const visits = 2*runVisits + 100
+	var once []record.Event
+	redelivered := []record.Event{of("late", enter(-10, record.CauseCrossed))} // this visit outlasts all others
 	for i := range visits {
 		for _, e := range []record.Event{enter(10*i, record.CauseCrossed), exit(10*i, 10*i+5, record.CauseCrossed)} {
 			e.ID = fmt.Sprint("run", i/1000, "-", len(once))
@@ -119,8 +127,12 @@ func TestRedeliveryChangesNothingHoweverLongTheTable(t *testing.T) {
 			}
 		}
 	}
-	rows := tableOf(t, time.UTC, redelivered)[1:]
-	if len(rows) != visits || !slices.IsSorted(rows) || slices.ContainsFunc(rows, func(r string) bool { return !strings.HasSuffix(r, ",5,yes") }) {
+	rows := tableOf(t, time.UTC, redelivered)
+	if !strings.HasSuffix(rows[0], ",gateway") || !strings.HasSuffix(rows[1], ",,,no,late") {
+		t.Errorf("it begins with %q", rows[:2])
+	}
+	rows = rows[2:]
+	if len(rows) != visits || !slices.IsSorted(rows) || slices.ContainsFunc(rows, func(r string) bool { return !strings.HasSuffix(r, ",5,yes,") }) {
 		t.Errorf("%d rows, beginning with %q", len(rows), rows[:2])
 	}
 }
