@@ -15,6 +15,8 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/recording"
+	"github.com/gnssd/gnssd/internal/visits"
 )
 
 type replayFlags struct {
@@ -33,7 +35,7 @@ func replayCommand() *cobra.Command {
 			"state is read or written and no configured sink is touched, so the same input always gives the same bytes.",
 		Example: "  gnssd replay drive.nmea --zones site.geojson --emit event\n" +
 			"  gnssd replay monday.gpx tuesday.nmea.gz --zones site.geojson --format csv > week.csv\n" +
-			"  gnssd replay /var/lib/gnssd/recorder --from 2027-03-14 --to 2027-03-14 --html report.html",
+			"  gnssd replay /var/log/gnssd/recordings --from 2027-03-14 --to 2027-03-14 --html report.html",
 		Args: cobra.MinimumNArgs(1),
 	}
 	f := replayFlags{playbackFlags: addPlaybackFlags(cmd)}
@@ -51,8 +53,9 @@ type replayOutput struct {
 	*playback
 	consumer config.Consumer
 	writer   *export.Writer
-	raw      bool    // stdout gets the receiver's bytes
-	report   *report // nil without --html
+	raw      bool           // stdout gets the receiver's bytes
+	report   *report        // nil without --html
+	pairer   *visits.Pairer // for the report. It sees every event, as a visit may reach beyond the period.
 
 	previous                 time.Time // of the fix before
 	measuring                bool      // that fix was within the period
@@ -86,6 +89,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, paths []string) error {
 		if out.report, err = newReport(f.html, filepath.Base(p.name)); err != nil {
 			return err
 		}
+		out.pairer = visits.NewPairer(out.visit)
 	}
 	// These fields say how a record was delivered, and a replay delivers none.
 	omit := record.FieldsOf("age_ms", "maybe", "resent")
@@ -153,6 +157,7 @@ func (o *replayOutput) run(tracked config.Consumer) error {
 	err = o.writer.Close()
 	if o.report != nil {
 		o.measure(false)
+		o.pairer.Flush()
 		err = errors.Join(err, o.report.write(o.periodIndex, o.distanceM))
 	}
 	return err
@@ -195,7 +200,16 @@ func (o *replayOutput) fix(r *record.Fix) {
 	}
 }
 
+func (o *replayOutput) visit(v visits.Visit) {
+	if o.period.Overlaps(recording.Period{From: v.Began(), To: v.Left}) {
+		o.report.Visit(v)
+	}
+}
+
 func (o *replayOutput) event(e *record.Event, wanted bool) {
+	if o.report != nil {
+		o.pairer.Add(e)
+	}
 	if !o.period.Has(e.Time) {
 		return
 	}

@@ -73,7 +73,7 @@ type playbackOutput struct {
 // open checks the flags and finds the input.
 func (f *playbackFlags) open(cmd *cobra.Command, paths []string) (p *playback, err error) {
 	dieOnSignal()
-	p = &playback{cmd: cmd, name: displayName(paths[0]), bar: newProgress(cmd)}
+	p = &playback{cmd: cmd, name: (&recording.File{Path: paths[0]}).Name(), bar: newProgress(cmd)}
 	if len(paths) > 1 {
 		p.name += " and the rest"
 	}
@@ -159,7 +159,7 @@ func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 		p.bar.total += file.Bytes
 	}
 	for _, file := range p.files {
-		if err := p.playFile(file.Path); err != nil {
+		if err := p.playFile(&file); err != nil {
 			return err
 		}
 	}
@@ -168,17 +168,16 @@ func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	return nil
 }
 
-func (p *playback) playFile(path string) error {
-	input := p.cmd.InOrStdin()
-	if path != recording.Stdin {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input = file
+func (p *playback) playFile(file *recording.File) error {
+	if file.Path == recording.Stdin {
+		return p.player.Play(file, p.cmd.InOrStdin())
 	}
-	return p.player.Play(displayName(path), input)
+	content, err := os.Open(file.Path)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return p.player.Play(file, content)
 }
 
 func (p *playback) count(f *gnss.Fix) {
@@ -247,13 +246,6 @@ func (p *playback) explain() error {
 func (p *playback) note(format string, args ...any) {
 	p.bar.clear()
 	fmt.Fprintf(p.cmd.ErrOrStderr(), "gnssd: "+format+"\n", args...)
-}
-
-func displayName(path string) string {
-	if path == recording.Stdin {
-		return "standard input"
-	}
-	return path
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -72,6 +72,11 @@ func TestReplayOfAPeriod(t *testing.T) {
 	if len(records) != 7+1 || !slices.Equal(rig.Story(records), yardVisit[1:]) || got.stderr != "" {
 		t.Errorf("%+v", got)
 	}
+	report := t.TempDir() + "/report.html"
+	gnssd(t, nil, "replay", late, early, "--zones", layer, "--from", "2027-03-14 10:15:10", "--to", "2027-03-14 10:15:12", "--html", report)
+	if page, _ := os.ReadFile(report); !bytes.Contains(page, []byte(`"certain":true`)) {
+		t.Error("the report lacks the visit that spans its period")
+	}
 	if none := gnssd(t, nil, "replay", early, "--from", "2027-03-15"); none.stdout != "" || !strings.Contains(none.stderr, "2027-03-14T10:15:07Z") {
 		t.Errorf("outside the recording: %+v", none)
 	}

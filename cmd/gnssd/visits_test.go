@@ -24,6 +24,12 @@ func TestVisitsAreTheSameFromEveryKindOfInput(t *testing.T) {
 		t.Fatalf("%+v", want)
 	}
 	events := replayed("--emit", "event")
+	early := tempFile(t, "a.nmea", string(drive.Epochs(0, 18, time.Second)))
+	late := tempFile(t, "b.gpx", string(replayed("--format", "gpx", "--from", "2027-03-31T22:30:08")))
+	overlapping := gnssd(t, nil, "visits", late, early, "--zones", layer, "--timezone", "Europe/Berlin")
+	if overlapping.stdout != want.stdout || !strings.Contains(overlapping.stderr, "cover their time") {
+		t.Errorf("from files that overlap: %+v", overlapping)
+	}
 	for name, got := range map[string]outcome{
 		"events, twice":       visits(append(events, events...)),
 		"events and zones":    visits(events, "--zones", layer),

@@ -222,7 +222,7 @@ func pageShowsEveryPart(t *testing.T, b *browser) {
 	r.set(func(h *figures.Health) {
 		h.Zones.Layers[0].Skipped, h.Receiver.Detail = 3, "the baud is too low"
 		h.Corrections = &figures.Corrections{State: figures.CorrectionsOK, BytesPerS: 612, AgeS: new(0.8)}
-		h.Chrony, h.NMEA = &figures.Chrony{State: figures.ChronyDown, Detail: "no socket"}, &figures.GPSD{Clients: 2}
+		h.Chrony, h.NMEA = &figures.Chrony{State: figures.ChronyDown, Detail: "no socket"}, &figures.Clients{Clients: 2}
 		h.Recorder = &figures.Recorder{DiskBytes: 3 << 20, MaxBytes: 256 << 20, DroppedBytes: 2048}
 		changeMain(h, func(c *figures.Consumer) {
 			c.Mode, c.Shedding, c.Bottleneck, c.Offered, c.Shed = figures.Degraded, true, figures.BottleneckSink, 1234567890, 123456789

@@ -31,7 +31,6 @@ const (
 type Report struct {
 	totals reportTotals
 	tracer tracer
-	pairer *visits.Pairer
 
 	maxPoints     int
 	track, strays trackPoints
@@ -58,7 +57,6 @@ func NewReport(title string) *Report {
 		events:    []eventJSON{},
 	}
 	r.tracer = tracer{onPoint: r.addPoint, onStray: r.addStray}
-	r.pairer = visits.NewPairer(r.addVisit)
 	return r
 }
 
@@ -77,7 +75,6 @@ func (r *Report) Fix(f *gnss.Fix) {
 func (r *Report) Event(e *record.Event) {
 	r.totals.Events[e.Type]++
 	r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, float32(e.MaxSpeedMPS.Value))
-	r.pairer.Add(e)
 	if len(r.events) < reportEvents {
 		r.events = append(r.events, newEventJSON(e))
 	}
@@ -96,7 +93,8 @@ func (r *Report) addStray(p trackPoint) {
 	}
 }
 
-func (r *Report) addVisit(v visits.Visit) {
+// Visit takes every visit, in any order.
+func (r *Report) Visit(v visits.Visit) {
 	r.totals.Visits++
 	if len(r.visits) < reportEvents {
 		r.visits = append(r.visits, v)
@@ -106,7 +104,6 @@ func (r *Report) addVisit(v visits.Visit) {
 // WriteHTML ends the report, and writes it as one file that needs no other. The distance is the odometer's.
 func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) error {
 	r.tracer.flush()
-	r.pairer.Flush()
 	r.totals.DistanceM, r.totals.Strays = distanceM, r.tracer.strays
 
 	// An event is made once it is certain, which can be well after its time.

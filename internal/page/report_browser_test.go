@@ -6,12 +6,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/visits"
 )
 
 func (b *browser) openReport(r *Report, zones ...spatial.Zone) {
@@ -33,6 +35,7 @@ func reportStandsAlone(_ *testing.T, b *browser) {
 	}
 	r.Event(&record.Event{Type: record.TypeEnter, Zone: markup, Time: noon, Lon: 179.998})
 	r.Event(&record.Event{Type: record.TypeGap, Cause: record.CauseRestart, Time: noon})
+	r.Visit(visits.Visit{Zone: markup, Entered: noon})
 	b.openReport(r, box(markup, around(180, 0, 0.002, 0.002)))
 	b.awaitText("#about", markup)
 	b.awaitText("#figures", "1.1 km")
@@ -63,6 +66,8 @@ func reportShowsWhatHappened(t *testing.T, b *browser) {
 	for _, e := range append(events, enter, exit, gap, eventAt(record.TypeEnter, "site/end", 95, 450)) {
 		r.Event(e)
 	}
+	r.Visit(visits.Visit{Zone: enter.Zone, Entered: enter.Time, Left: exit.Time, Certain: true})
+	r.Visit(visits.Visit{Zone: "site/end", Entered: noon.Add(95e9)})
 	b.openReport(r)
 	scale := b.pixelsPerMetre()
 	road := 50 * scale // the map's middle lies between the road and the stray
@@ -100,6 +105,7 @@ func reportOfManyDays(t *testing.T, b *browser) {
 		r.Fix(judgedAt(second, float64(hour), float64(hour%2)*100, driving))
 		r.Event(eventAt(record.TypeEnter, "site/"+strconv.Itoa(hour), second, float64(hour)))
 		r.Event(eventAt(record.TypeStop, "", second-60, float64(hour))) // dated back
+		r.Visit(visits.Visit{Zone: "site/" + strconv.Itoa(hour), Entered: noon.Add(time.Duration(hour) * time.Hour)})
 	}
 	b.emulate(1280, 800, "dark")
 	b.openReport(r)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/visits"
 )
 
 func TestAThinnedTrackKeepsItsCornersStaysAndGaps(t *testing.T) {
@@ -57,6 +58,7 @@ func TestAReportOfNothingButTroubleIsBounded(t *testing.T) {
 		r.Fix(judgedAt(float64(60*i), 0, 0, gnss.Judgement{Way: gnss.AfterGap}))
 		r.Fix(judgedAt(float64(60*i+1), float64(i%2)*100, 500, doubted))
 		r.Event(&record.Event{Type: record.TypeExit, Zone: "site/yard"})
+		r.Visit(visits.Visit{Zone: "site/yard"})
 	}
 	if len(r.track) > r.maxPoints || len(r.strays) != reportStrays || len(r.events) != reportEvents || len(r.visits) != reportEvents {
 		t.Errorf("%d points, %d strays, %d events, %d visits", len(r.track), len(r.strays), len(r.events), len(r.visits))

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,7 +25,9 @@ type File struct {
 	Path  string
 	Bytes int64 // 0 for a pipe
 
+	kind   Kind
 	begins time.Time // zero if its beginning does not say
+	order  time.Time // begins, or else that of the file before
 }
 
 // List returns the files that paths name, with a folder's in its place, in the order of their first records.
@@ -47,18 +50,40 @@ func List(paths []string, note func(format string, args ...any)) ([]File, error)
 		case !recorder.IsZonesCopy(info.Name()):
 			file := File{Path: path, Bytes: info.Size()}
 			if len(paths) > 1 {
-				file.begins, _ = preview(path)
+				file.preview(files)
 			}
 			files = append(files, file)
 		}
 	}
-	for i := 1; i < len(files); i++ {
-		if files[i].begins.IsZero() {
-			files[i].begins = files[i-1].begins // so that it stays behind that one
+	var order time.Time
+	for i := range files {
+		order = cmp.Or(files[i].begins, order)
+		files[i].order = order
+	}
+	slices.SortStableFunc(files, func(a, b File) int { return a.order.Compare(b.order) })
+	return withoutCopies(files), nil
+}
+
+// withoutCopies keeps each segment once, where copies of a recorder's folder overlap. The longest was copied last.
+func withoutCopies(files []File) (kept []File) {
+	places := map[string]int{}
+	for _, file := range files {
+		name := filepath.Base(file.Path)
+		if i, met := places[name]; !met || !recorder.IsSegmentName(name) {
+			places[name], kept = len(kept), append(kept, file)
+		} else if file.Bytes > kept[i].Bytes {
+			kept[i] = file
 		}
 	}
-	slices.SortStableFunc(files, func(a, b File) int { return a.begins.Compare(b.begins) })
-	return files, nil
+	return kept
+}
+
+// Name is for messages.
+func (f *File) Name() string {
+	if f.Path == Stdin {
+		return "standard input"
+	}
+	return f.Path
 }
 
 func listFolder(dir string, note func(format string, args ...any)) (files []File, err error) {
@@ -66,6 +91,7 @@ func listFolder(dir string, note func(format string, args ...any)) (files []File
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return strings.Compare(padNumbers(a.Name()), padNumbers(b.Name())) })
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ".") || recorder.IsZonesCopy(entry.Name()) {
 			continue
@@ -74,8 +100,8 @@ func listFolder(dir string, note func(format string, args ...any)) (files []File
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() {
 			note("%s is passed over: it is not a file", path)
-		} else if begins, usable := preview(path); usable {
-			files = append(files, File{path, info.Size(), begins})
+		} else if file := (File{Path: path, Bytes: info.Size()}); file.preview(files) {
+			files = append(files, file)
 		} else if info.Size() > 0 {
 			note("%s is passed over: it does not begin like a recording", path)
 		}
@@ -83,7 +109,6 @@ func listFolder(dir string, note func(format string, args ...any)) (files []File
 	if len(files) == 0 {
 		return nil, fmt.Errorf("%s holds no recording", dir)
 	}
-	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(padNumbers(a.Path), padNumbers(b.Path)) })
 	return files, nil
 }
 
@@ -99,34 +124,40 @@ const previewBytes = 1 << 20
 
 var errPreviewed = errors.New("previewed")
 
-// preview returns the time of a file's first dated record, and whether it is a recording at all.
+// preview finds the time of the file's first dated record, and reports whether it is a recording at all.
 // A file that cannot be read counts as one, so that the reason is told when its turn comes.
-func preview(path string) (begins time.Time, usable bool) {
-	file, err := os.Open(path)
+func (f *File) preview(before []File) (usable bool) {
+	file, err := os.Open(f.Path)
 	if err != nil {
-		return begins, true
+		return true
 	}
 	defer file.Close()
-	note := func(t time.Time, assumed bool) {
-		if begins.IsZero() && !assumed {
-			begins = t
-		}
-	}
-	p := NewPlayer(time.Time{}, Handler{
-		Fix:   func(f *gnss.Fix) { note(f.Time, f.DateAssumed) },
-		Event: func(e *record.Event) { note(e.Time, e.DateAssumed) },
-		Note:  func(string, ...any) {},
-	})
-	in, kind, err := open(path, &progressReader{from: io.LimitReader(file, previewBytes), report: func(int) error {
-		if begins.IsZero() {
+	in, kind, err := open(f.Path, &progressReader{from: io.LimitReader(file, previewBytes), report: func(int) error {
+		if f.begins.IsZero() {
 			return nil
 		}
 		return errPreviewed
 	}})
-	if err != nil || kind == Segment { // a recorder numbers its files, as no clock can be trusted for that
-		return begins, true
+	// A recorder numbers its files, as no clock can be trusted for that. Only the first is placed by its time.
+	if f.kind = kind; err != nil || len(before) > 0 && f.continues(before[len(before)-1]) {
+		return true
 	}
-	_ = p.play(path, in, kind)
+	found := func(t time.Time, assumed bool) {
+		if f.begins.IsZero() && !assumed {
+			f.begins = t
+		}
+	}
+	p := NewPlayer(time.Time{}, Handler{
+		Fix:   func(fix *gnss.Fix) { found(fix.Time, fix.DateAssumed) },
+		Event: func(e *record.Event) { found(e.Time, e.DateAssumed) },
+		Note:  func(string, ...any) {},
+		Start: func(Setup, map[string][]byte) {}, Rezone: func(Setup) {}, Dropped: func(uint64) {},
+	})
+	_ = p.play(f.Path, in, kind)
 	counts := p.decoder.Report()
-	return begins, kind != Raw || counts.Sentences+counts.BinaryFrames > 0
+	return kind != Raw || counts.Sentences+counts.BinaryFrames > 0
+}
+
+func (f *File) continues(before File) bool {
+	return f.kind == Segment && before.kind == Segment && filepath.Dir(f.Path) == filepath.Dir(before.Path)
 }

@@ -14,6 +14,11 @@ func (p Period) Has(t time.Time) bool {
 	return (p.From.IsZero() || !t.Before(p.From)) && (p.To.IsZero() || !t.After(p.To))
 }
 
+// Overlaps reports whether any of another period is within p.
+func (p Period) Overlaps(other Period) bool {
+	return (p.From.IsZero() || other.To.IsZero() || !other.To.Before(p.From)) && (p.To.IsZero() || !other.From.After(p.To))
+}
+
 var timeLayouts = []string{
 	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
 	"2006-01-02T15:04Z07:00", "2006-01-02T15:04",

@@ -64,6 +64,7 @@ type Player struct {
 	fixes    uint64
 	segments segments
 	records  records
+	overlap  overlap
 }
 
 // NewPlayer returns a Player. A receiver's bytes that carry no date begin on date, which may be zero.
@@ -74,10 +75,15 @@ func NewPlayer(date time.Time, h Handler) *Player {
 }
 
 // Play reads one file to its end.
-func (p *Player) Play(name string, file io.Reader) error {
-	in, kind, err := open(name, &progressReader{from: file, report: p.handler.Progress})
+func (p *Player) Play(file *File, content io.Reader) error {
+	name := file.Name()
+	p.overlap.begin(file)
+	in, kind, err := open(name, &progressReader{from: content, report: p.handler.Progress})
 	if err == nil {
 		err = p.play(name, in, kind)
+	}
+	if p.overlap.skipped > 0 {
+		p.handler.Note("%s: fixes skipped, as the files before it cover their time: %d. If it is another vehicle's, give it by itself", name, p.overlap.skipped)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		p.handler.Note("%s is cut short; it was read as far as it goes", name)
@@ -129,6 +135,9 @@ func (p *Player) decoded(f *gnss.Fix) {
 }
 
 func (p *Player) emit(f *gnss.Fix) {
+	if p.overlap.skips(f) {
+		return
+	}
 	if p.fixes++; f.Seq == 0 {
 		f.Seq = p.fixes
 	}

@@ -36,7 +36,7 @@ func play(file io.Reader) (got played) {
 		Progress: func(int) error { return nil },
 		Start:    func(Setup, map[string][]byte) {}, Rezone: func(Setup) {}, Dropped: func(fixes uint64) { got.dropped += fixes },
 	})
-	got.err = p.Play("drive", file)
+	got.err = p.Play(&File{Path: "drive"}, file)
 	p.Flush()
 	return got
 }
@@ -177,6 +177,21 @@ func TestAFolderIsReadInOrderOfTime(t *testing.T) {
 	}
 	if got := fmt.Sprint(names, notes, err); got != "[log-9 log-10 out.jsonl.2.gz phone.gpx out.jsonl.1 out.jsonl] [site.geojson] <nil>" {
 		t.Error(got)
+	}
+}
+
+func TestCopiesOfARecordersFolderAreReadAsOne(t *testing.T) {
+	older, newer := t.TempDir(), t.TempDir()
+	name := func(dir string, n int) string { return fmt.Sprintf("%s/%08d-20270314T101500Z-%016d.rec", dir, n, 0) }
+	want := []string{name(older, 1), name(newer, 2), name(newer, 3)}
+	for path, text := range map[string]string{want[0]: "whole", name(older, 2): "part", want[1]: "whole", want[2]: "part"} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	files, err := List([]string{older, newer}, t.Errorf)
+	if err != nil || !slices.EqualFunc(files, want, func(f File, path string) bool { return f.Path == path }) {
+		t.Errorf("%v, %v", files, err)
 	}
 }
 

@@ -1,4 +1,4 @@
-// The report's table of visits, with the rows that `gnssd visits` gives.
+// The report's table of visits.
 
 function visitRow(visit, enters, map) {
   const enter = enters.get(`${visit.entered} ${visit.zone}`);
