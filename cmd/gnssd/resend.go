@@ -78,6 +78,8 @@ func resend(out io.Writer, cfg *config.Config, sink string, discard bool) error 
 	}
 	if !awaitRemoval(path) {
 		done = "will be " + done + " as soon as gnssd runs and can write to " + cfg.StateDir
+	} else if left, _ := outbox.KeptIn(cfg.StateDir); left[name] > 0 && !discard { // it was readable just now
+		done += fmt.Sprintf(" but for %d: it refuses them, or its emit or policy no longer takes their kind", left[name])
 	}
 	fmt.Fprintf(out, "sink %s: %d set aside, %s\n", name, kept[name], done)
 	return nil

@@ -111,9 +111,13 @@ func isRefusal(err error) bool {
 func (s *sender) writeOne(ctx context.Context, it item) error {
 	s.beginCall(false)
 	err := s.sink.Ready(ctx) // a broker may have hung up
-	if s.endCall(err); err == nil {
-		_, err = s.write(ctx, []record.Line{it.line})
+	if s.endCall(err); err != nil {
+		return err
 	}
+	if s.expired(it, s.outbox.options.Clock()) {
+		return errors.New("it refused a record, which has since passed max_age")
+	}
+	_, err = s.write(ctx, []record.Line{it.line})
 	return err
 }
 

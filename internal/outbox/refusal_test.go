@@ -274,3 +274,15 @@ func TestSetAsideRecordsFollowTheirSinkAndNotItsName(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEventThatGrowsTooOldDuringAProbeIsNotOfferedAgain(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		main, refusals := consumerOf("main", onlyEvents, "a"), 1
+		main.MaxAge = 3 * time.Second
+		r.sink("a").set(behaviour{cost: 2 * time.Second, refuses: func(string) bool { refusals--; return refusals >= 0 }})
+		r.start(main)
+		r.publish(1)
+		pass(time.Minute)
+		r.wantGot("a", record.TypeEnter, nil)
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/store"
 	"github.com/gnssd/gnssd/internal/store/storetest"
@@ -171,5 +172,26 @@ func TestWhatAnOlderGnssdStoresAfterTheUpgradeReplacesNothing(t *testing.T) {
 	s := open(t, dir)
 	if must(t, s.Close()); len(s.Report().Warnings) != 1 || fmt.Sprint(filesIn(t, dir)) != before {
 		t.Errorf("%q, or the folder has changed", s.Report().Warnings)
+	}
+}
+
+// The same release filled this spool to a max_bytes of 64 KiB.
+func TestAFullSpoolOpensWholeAndThenLosesOnlyItsOldest(t *testing.T) {
+	db, err := os.ReadFile("testdata/format1/full-spool.db")
+	must(t, err)
+	s := open(t, folderOf(t, map[string][]byte{"gnssd.db": db}))
+	defer s.Close()
+	c := s.Fixes.Cursors()[0]
+	c.Claim(c.Label(), 64<<10, func() {})
+	before := c.Stats().Backlog
+	s.Start()
+	must(t, s.Fixes.Sync(time.Minute))
+	if stats := c.Stats(); stats.Lost > 0 || before < 1000 {
+		t.Errorf("of %d: %+v", before, stats)
+	}
+	s.Fixes.Append(store.Stamp{}, nil, store.Addition{Data: make([]byte, 8<<10), To: []*store.Cursor{c}})
+	must(t, s.Fixes.Sync(time.Minute))
+	if stats := c.Stats(); stats.Lost == 0 || stats.Lost > before/4 {
+		t.Errorf("of %d: %+v", before, stats)
 	}
 }
