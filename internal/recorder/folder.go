@@ -28,7 +28,7 @@ const (
 	// blockBytes is what each file's size is rounded up to, so that many short runs keep to the bound too.
 	blockBytes = 4096
 	// compression is the last level before the time grows much faster than the saving.
-	compression = 4
+	compression = 6
 )
 
 // segmentName is its number, the host's time, and the fingerprint of the zones that all its batches share.
