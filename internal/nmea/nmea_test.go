@@ -97,8 +97,8 @@ func kinds(t *testing.T, lines []byte) string {
 
 func TestNothingIsMadeForAnNMEAReceiverWithoutAFix(t *testing.T) {
 	m := NewMaker(func(encode func([]byte) []byte) { t.Errorf("made %q", encode(nil)) })
-	for second := range time.Duration(3) {
-		m.Epoch(second * time.Second)
+	for second := range 3 {
+		m.Epoch(time.Duration(second) * time.Second)
 		m.Frame(gnss.Frame{Protocol: gnss.NMEA, Bytes: []byte("$GNGLL,")})
 	}
 }

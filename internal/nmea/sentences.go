@@ -40,7 +40,9 @@ func RMC(f *gnss.Fix) []byte {
 		figure("%.3f", knots), figure("%.2f", course), date, qualities[f.Quality].rmc))
 }
 
-func voidGGA(t time.Time) []byte { return gnss.Sentence("GPGGA," + timeOfDay(t) + ",,,,,0,00,,,M,,M,,") }
+func voidGGA(t time.Time) []byte {
+	return gnss.Sentence("GPGGA," + timeOfDay(t) + ",,,,,0,00,,,M,,M,,")
+}
 
 func voidRMC(t time.Time) []byte { return gnss.Sentence("GPRMC," + timeOfDay(t) + ",V,,,,,,,,,,N") }
 
