@@ -95,11 +95,11 @@ func (t *table) addRow(row []string, b *builder) error {
 		if text == "" || column == t.lat || column == t.lon || column == t.wkt {
 			continue
 		}
-		if err := checkUTF8(t.titles[column], text); err != nil {
-			return err
-		}
 		if slices.Contains(t.lengths, column) && f.fault == nil {
 			text, f.fault = t.withDecimalPoint(column, text, cell(t.lat)+cell(t.lon))
+		}
+		if err := checkUTF8(t.titles[column], text); err != nil {
+			return err
 		}
 		if column == t.radius && f.fault == nil && len(f.pins)+len(f.lines) > 0 {
 			f.radiusM, f.fault = parseMetres(t.titles[column], text, strconv.Quote(row[column]), minRadiusM, maxRadiusM)
@@ -168,10 +168,18 @@ func (t *table) titleSays(column int, compass string) bool {
 	return slices.Contains(t.words[column], compass) || slices.Contains(t.words[column], compass[:1])
 }
 
-var mayBeThousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3} ?m?$`)
+var (
+	mayBeThousands  = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3} ?m?$`)
+	spacedThousands = regexp.MustCompile(`^[1-9]\d{0,2}( \d{3})+([.,]\d+)? ?m?$`)
+	// What French or Swiss sheets put between thousands. The byte A0 is the no-break space of Windows code pages.
+	thousandsMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\xa0", " ", "'", " ", "’", " ")
+)
 
 // withDecimalPoint rewrites a length. One such as 1,500 is a fraction only if the row's coordinates use that mark too.
 func (t *table) withDecimalPoint(column int, text, coordinates string) (string, error) {
+	if spaced := thousandsMarks.Replace(text); spacedThousands.MatchString(spaced) {
+		text = strings.ReplaceAll(spaced, " ", "")
+	}
 	if mayBeThousands.MatchString(text) {
 		mark := text[strings.IndexAny(text, ".,"):][:1]
 		isFraction := strings.Contains(coordinates, mark) || coordinates == "" && mark == "."

@@ -8,21 +8,22 @@ import (
 func TestCSVAsPeopleSaveIt(t *testing.T) {
 	const plain = "name,lat,lon,radius_m\nSüd,1.5,-2.5,1500\n"
 	for name, text := range map[string]string{
-		"plain":           plain,
-		"Excel":           "\ufeffName;Längengrad;Breitengrad;Radius\r\n\r\nSüd;-2,5;1,5;1500,0\r\n;;;\r\n",
-		"Excel for Mac":   strings.ReplaceAll(plain, "\n", "\r"),
-		"Unicode text":    inUTF16(t, strings.ReplaceAll(plain, ",", "\t")),
-		"a separator row": "sep=;\n" + strings.ReplaceAll(plain, ",", ";"),
-		"a title":         "Sites by latitude, longitude\n\"of 3\" pipes,,\n,,\n" + plain,
-		"LibreOffice":     "nom,latitude,longitude,rayon\nSüd,\"1,5\",\"-2,5\",1500\n",
-		"units":           "Site name, Latitude (°), Longitude (°), Radius (m)\nSüd, 1.5° N, 2.5 W, 1500 m",
-		"empty columns":   ",name,lat,lon,radius_m,,\n,Süd,1.5,−2.5,1500,,\n",
-		"WKT by hand":     "name;wkt;radius_m\nSüd;\"srid=4326;multipoint zm( 9  9 1 2 ,\r\n-2.5 1.5 1e2 2 )\";1500\nb;POINT Z EMPTY\n",
-		"wrapped titles":  "5\" pipes\r\n\"Site\nname\";\"Latitude\n(N/S)\";\"Longitude\n(W)\";\"Radius\n(m)\"\r\nSüd;1,5;-2,5;1500\r\n",
-		"QGIS points":     "X,Y,name,radius\n-2.5,1.5,Süd,1500.000\n",
-		"QGIS polygons":   "WKT,name\n\"MULTIPOLYGON Z (((-2.51 1.49 0,-2.49 1.49 0,-2.49 1.513 0,-2.51 1.513 0)))\",Süd\n,none\n",
-		"a WKT line":      "name;geometry;radius_m\nSüd;LineString (-3 1.5, -2 1.5);1500\n",
-		"a collection":    "wkt_geom\tname\tradius_m\nGEOMETRYCOLLECTION(POLYGON EMPTY,MULTIPOINT((9 9),(-2.5 1.5)))\tSüd\t1500\n",
+		"plain":            plain,
+		"Excel":            "\ufeffName;Längengrad;Breitengrad;Radius\r\n\r\nSüd;-2,5;1,5;1500,0\r\n;;;\r\n",
+		"Excel for Mac":    strings.ReplaceAll(plain, "\n", "\r"),
+		"Unicode text":     inUTF16(t, strings.ReplaceAll(plain, ",", "\t")),
+		"a separator row":  "sep=;\n" + strings.ReplaceAll(plain, ",", ";"),
+		"a title":          "Sites by latitude, longitude\n\"of 3\" pipes,,\n,,\n" + plain,
+		"LibreOffice":      "nom,latitude,longitude,rayon\nSüd,\"1,5\",\"-2,5\",1500\n",
+		"units":            "Site name, Latitude (°), Longitude (°), Radius (m)\nSüd, 1.5° N, 2.5 W, 1500 m",
+		"empty columns":    ",name,lat,lon,radius_m,,\n,Süd,1.5,−2.5,1500,,\n",
+		"WKT by hand":      "name;wkt;radius_m\nSüd;\"srid=4326;multipoint zm( 9  9 1 2 ,\r\n-2.5 1.5 1e2 2 )\";1500\nb;POINT Z EMPTY\n",
+		"wrapped titles":   "5\" pipes\r\n\"Site\nname\";\"Latitude\n(N/S)\";\"Longitude\n(W)\";\"Radius\n(m)\"\r\nSüd;1,5;-2,5;1500\r\n",
+		"spaced thousands": "nom;lat;lon;rayon\nSüd;1,5;-2,5;1\u202f500,00 m\n",
+		"QGIS points":      "X,Y,name,radius\n-2.5,1.5,Süd,1500.000\n",
+		"QGIS polygons":    "WKT,name\n\"MULTIPOLYGON Z (((-2.51 1.49 0,-2.49 1.49 0,-2.49 1.513 0,-2.51 1.513 0)))\",Süd\n,none\n",
+		"a WKT line":       "name;geometry;radius_m\nSüd;LineString (-3 1.5, -2 1.5);1500\n",
+		"a collection":     "wkt_geom\tname\tradius_m\nGEOMETRYCOLLECTION(POLYGON EMPTY,MULTIPOINT((9 9),(-2.5 1.5)))\tSüd\t1500\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			ix := parse(t, "site.csv", text).Index
@@ -35,7 +36,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 // Excel's plain "CSV" is in the locale's code page. That matters only in text that events carry.
 func TestCSVInACodePage(t *testing.T) {
-	ix := parse(t, "site.csv", "Pl\xe4tze\r\nName;Lat (\xb0);Lon (\xb0);Radius;Gr\xf6\xdfe\r\nyard;1,5\xb0 N;2,5\xb0W;50;\r\n").Index
+	ix := parse(t, "site.csv", "Pl\xe4tze\r\nName;Lat (\xb0);Lon (\xb0);Radius;Gr\xf6\xdfe\r\nyard;1,5\xb0 N;2,5\xb0W;1\xa0500;\r\n").Index
 	if in := zonesAt(ix, -2.5, 1.5); in != "site/yard" {
 		t.Errorf("inside: %q", in)
 	}
