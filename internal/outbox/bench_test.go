@@ -76,11 +76,13 @@ func (r *rig) fill(n int, e record.Event) {
 }
 
 // drain starts the gateway and waits for its backlog of n to go. It returns the time to start, and how much memory grew.
-func (r *rig) drain(b *testing.B, n int) (opening time.Duration, grewMB float64) {
+func (r *rig) drain(b *testing.B, n int, format config.Format) (opening time.Duration, grewMB float64) {
 	debug.FreeOSMemory()
 	before, began := procFigure(b, "status", "VmRSS"), time.Now()
+	main := consumerOf("main", onlyEvents, "a")
+	main.Sinks[0].Format = format
 	b.StartTimer()
-	r.start(consumerOf("main", onlyEvents, "a"))
+	r.start(main)
 	for opening = time.Since(began); r.sinkReport(0).Backlog > 0; time.Sleep(10 * time.Millisecond) {
 		grewMB = max(grewMB, (procFigure(b, "status", "VmRSS")-before)/1024)
 	}
@@ -192,7 +194,7 @@ func drainToMosquitto(b *testing.B, version string) {
 		r.openSink = func(*config.Consumer, config.Sink) (sink.Sink, error) {
 			return sink.Open(cfg.Consumers[0].Sinks[0], sink.Environment{GatewayID: "bench", Consumer: "main"})
 		}
-		_, grewMB = r.drain(b, events)
+		_, grewMB = r.drain(b, events, cfg.Consumers[0].Sinks[0].Format)
 	}
 	b.ReportMetric(float64(b.N)*events/b.Elapsed().Seconds(), "events/s")
 	b.ReportMetric(grewMB, "MB-RSS-growth")
@@ -210,7 +212,7 @@ func BenchmarkHugeBacklog(b *testing.B) {
 		r.fill(events, e)
 		size := r.Store().Bytes
 		r.toNull()
-		opening, grewMB := r.drain(b, events)
+		opening, grewMB := r.drain(b, events, config.NDJSON)
 		b.ReportMetric(float64(size)/(1<<30), "GiB")
 		b.ReportMetric(opening.Seconds()*1000, "ms-to-open")
 		b.ReportMetric(grewMB, "MB-RSS-growth")
