@@ -16,7 +16,7 @@ const (
 )
 
 // Finding the zones that are near is costly, so it is done once a second and every lookM, however fast fixes come.
-const lookM = 10
+const lookM = 15
 
 // lookIsDue goes by the receiver's clock and not by the last look, so that a restart or a reload shifts no approach.
 func lookIsDue(l *leg) bool {
