@@ -26,12 +26,14 @@ const (
 	damageReach = 30 * time.Second
 )
 
-var ruleTypes = []record.Type{record.TypeApproach, record.TypeOverspeed, record.TypeStop, record.TypeMove}
+// ruleTypes leaves out approach, which only the recording can vouch for: going clear of a zone takes a distance that
+// follows the accuracy, and a replay widens that for minutes after a hole in which the daemon was restarted.
+var ruleTypes = []record.Type{record.TypeOverspeed, record.TypeStop, record.TypeMove}
 
 type span struct{ from, to time.Time }
 
-func (s *soak) replay(input io.Reader, name string) []rig.Record {
-	replay := exec.Command(rig.Binary, "replay", name, "--config", s.daemon.Path("gnssd.yaml"), "--consumer", "fleet")
+func (s *soak) replay(input io.Reader, args ...string) []rig.Record {
+	replay := exec.Command(rig.Binary, append([]string{"replay", "--emit", "event,approach,overspeed,stop,move"}, args...)...)
 	replay.Stdin = input
 	out, err := replay.Output()
 	rig.Check(s, err)
@@ -53,7 +55,7 @@ func (s *soak) replayWhatWasRead() []rig.Record {
 		}
 	}
 	s.Logf("%d fixes were read and spooled, of %d sent", count, last+1)
-	return s.replay(&input, "-")
+	return s.replay(&input, "-", "--config", s.daemon.Path("gnssd.yaml"))
 }
 
 func (s *soak) judgeEvents(sink string, got, want []rig.Record) {
@@ -117,8 +119,17 @@ func (s *soak) compare(sink string, got, want []rig.Record, unsure []span, slack
 	}
 	if same < max(len(ours), len(theirs)) {
 		s.Errorf("%s: after %d equal events come\n%q\nbut the replay has\n%q", sink, same, describe(ours[same:]), describe(theirs[same:]))
+		s.logAround(got, slices.Concat(ours[same:], theirs[same:])[0].Time)
 	}
 	return same
+}
+
+func (s *soak) logAround(records []rig.Record, at time.Time) {
+	for _, e := range records {
+		if *verbose && e.Type.IsEvent() && e.Time.Sub(at).Abs() < ruleSlack {
+			s.Log(e.ID, e.Type, e.Zone, e.State, e.Cause, e.Since.Format(time.StampMilli), e.Time.Format(time.StampMilli), e.Inside)
+		}
+	}
 }
 
 func describe(events []rig.Record) (first []string) {
@@ -140,7 +151,7 @@ func (s *soak) judgeAges(printed []rig.Record) {
 func (s *soak) judgeRecording(written []rig.Record) {
 	earlier := []span{{s.drive.Start, s.startedAt}}
 	same := s.compare("the recording", written, s.replay(nil, s.daemon.Path("recordings")), earlier, 0, 0,
-		append(record.CrossingTypes.List(), ruleTypes...)...)
+		record.TypesOf(record.AllTypes...).Events().List()...)
 	s.Logf("the recording gives the last process's %d events", same)
 }
 

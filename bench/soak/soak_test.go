@@ -28,7 +28,7 @@ var (
 	duration = flag.Duration("for", 30*time.Minute, "how long to soak")
 	seed     = flag.Uint64("seed", 1, "chooses the faults")
 	busy     = flag.Int("busy", 3, "busy loops that share gnssd's core")
-	verbose  = flag.Bool("faults", false, "log each fault")
+	verbose  = flag.Bool("faults", false, "log each fault, and the events around a difference")
 )
 
 const (

@@ -30,7 +30,7 @@ func (c *Consumer) keys() []key {
 		{"min_rate_hz", "auto", into(&c.MinRateHz, wordOr("auto", number(0.01, mostRateHz)))},
 		{"promise_within", "", into(&c.PromiseWithin, duration(0, day))},
 		{"tick_within", "", into(&c.TickWithin, duration(0, day))},
-		{"max_bytes", "256MiB", into(&c.MaxBytes, size(1<<10, mostBytes))},
+		{"max_bytes", "256MiB", into(&c.MaxBytes, size(1<<10))},
 		{"emit", "", into(&c.Named, emit)},
 		{"zones", "", into(&c.Zones, zonePatterns)},
 		{"max_age", "", into(&c.MaxAge, duration(time.Millisecond, 365*day))},

@@ -59,7 +59,7 @@ func (c *Config) keys() []key {
 		{"ladder.restore_after", "1m", into(&c.Ladder.RestoreAfter, duration(time.Millisecond, 365*day))},
 		{"ladder.geometry", "auto", into(&c.Ladder.Geometry, oneOf(GeometryAuto, GeometryEnvelope, GeometryExact))},
 		{"consumers", "", each(c.addConsumer)},
-		{"outbox.max_bytes", "64MiB", into(&c.Outbox.MaxBytes, size(1<<10, mostBytes))},
+		{"outbox.max_bytes", "64MiB", into(&c.Outbox.MaxBytes, size(1<<10))},
 		{"outbox.sync", "before", into(&c.Outbox.Sync, oneOf(SyncBefore, SyncAfter))},
 		{"http.listen", "127.0.0.1:2948", into(&c.HTTP.Listen, wordOr("off", listenAddress))},
 		{"http.token", "", into(&c.HTTP.Token, oneLineSecret)},
@@ -69,7 +69,7 @@ func (c *Config) keys() []key {
 		{"ntrip.url", "", into(&c.NTRIP.URL, secretURL("ntrip", "ntrips"))},
 		{"ntrip.send_position", "false", into(&c.NTRIP.SendPosition, yesOrNo)},
 		{"recorder.dir", "", into(&c.Recorder.Dir, absolutePath)},
-		{"recorder.max_bytes", "256MiB", into(&c.Recorder.MaxBytes, size(64<<10, mostBytes))},
+		{"recorder.max_bytes", "256MiB", into(&c.Recorder.MaxBytes, size(64<<10))},
 		{"state_dir", "", into(&c.StateDir, absolutePath)},
 		{"log_level", "info", into(&c.LogLevel, oneOf("debug", "info", "warn", "error"))},
 	}

@@ -158,7 +158,7 @@ var sizeUnits = map[string]float64{
 	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
 }
 
-func size(least, most int64) parser[int64] {
+func size(least int64) parser[int64] {
 	return parseText(func(v value, text string) (int64, error) {
 		digits := strings.TrimRightFunc(text, unicode.IsLetter)
 		n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
@@ -166,8 +166,8 @@ func size(least, most int64) parser[int64] {
 		if err != nil || !known || math.IsNaN(n) {
 			return 0, v.invalid("is not a size such as 500kB, 64MB, 64MiB or 2GiB")
 		}
-		if n *= unit; n < float64(least) || n > float64(most) {
-			return 0, v.invalid("is not from %s to %s", formatSize(least), formatSize(most))
+		if n *= unit; n < float64(least) || n > mostBytes {
+			return 0, v.invalid("is not from %s to %s", formatSize(least), formatSize(mostBytes))
 		}
 		return int64(math.Round(n)), nil
 	})

@@ -24,7 +24,7 @@ func sinkKinds() []sinkKind {
 		{File, "path", func(s *Sink) []key {
 			return []key{
 				{"path", "", into(&s.Path, absolutePath)},
-				{"max_bytes", "64MiB", into(&s.MaxBytes, size(1<<10, mostBytes))},
+				{"max_bytes", "64MiB", into(&s.MaxBytes, size(1<<10))},
 				{"keep", "4", into(&s.Keep, integer(0, 1000))},
 			}
 		}},
