@@ -79,7 +79,13 @@ func (d *disk) fill() {
 	}
 }
 
-func (d *disk) free() { rig.Check(d.tb, os.Remove(filepath.Join(d.mount, "filler"))) }
+// free syncs, or a power cut would bring the filler back.
+func (d *disk) free() {
+	rig.Check(d.tb, os.Remove(filepath.Join(d.mount, "filler")))
+	folder := d.open()
+	defer folder.Close()
+	rig.Check(d.tb, folder.Sync())
+}
 
 // damage flips a byte near the end of what one of the stored files holds, where the backlog is.
 func (s *soak) damage() {

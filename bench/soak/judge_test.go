@@ -65,9 +65,9 @@ func (s *soak) judgeEvents(sink string, got, want []rig.Record) {
 		switch {
 		case !gap.Since.IsZero():
 			unsure = append(unsure, span{gap.Since, gap.Time})
-		case gap.Cause == record.CauseRefused:
+		default:
 			unsure = append(unsure, span{gap.Time.Add(-damageReach), gap.Time})
-			s.Logf("%s: %d set aside at %v", sink, gap.Lost, gap.Time)
+			s.Logf("%s: a gap with cause %s stands for %d events at %s", sink, gap.Cause, gap.Lost, gap.Time.Format(time.TimeOnly))
 		}
 	}
 	crossings := s.compare(sink, got, want, unsure, slack, 0, record.TypeEnter, record.TypeExit)

@@ -6,6 +6,3 @@ type Clients struct {
 	Refused uint64 `json:"refused"` // connections past the limit
 	Skipped uint64 `json:"skipped"` // reports that a stalled client did not get
 }
-
-// GPSD is the earlier name of Clients.
-type GPSD = Clients
