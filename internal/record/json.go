@@ -19,23 +19,24 @@ var triples = func() (table [1000][3]byte) {
 }()
 
 // AppendDecimal appends value rounded to at most places (0 to 9) decimals, without trailing zeros.
-// The value times 10^places must fit in 63 bits.
+// The value must fit in 63 bits.
 func AppendDecimal(dst []byte, value float64, places int) []byte {
-	unit := uint64(int64(powersOfTen[places]))
-	scaled := uint64(int64(math.Abs(value)*powersOfTen[places] + 0.5))
-	if value < 0 && scaled > 0 {
+	size, unit := math.Abs(value), powersOfTen[places]
+	whole := int64(size)
+	billionths := uint32(int32((size-float64(whole))*unit+0.5)) * uint32(int32(powersOfTen[9-places]))
+	if billionths == 1e9 {
+		whole, billionths = whole+1, 0
+	}
+	if value < 0 && (whole > 0 || billionths > 0) {
 		dst = append(dst, '-')
 	}
-	dst = appendWhole(dst, scaled/unit)
-	billionths := uint32(scaled%unit) * uint32(powersOfTen[9-places])
+	dst = appendWhole(dst, uint64(whole))
 	if billionths == 0 {
 		return dst
 	}
-	dst = append(dst, '.')
-	for ; billionths > 0; billionths = billionths % 1e6 * 1000 {
-		digits := &triples[billionths/1e6]
-		dst = append(dst, digits[0], digits[1], digits[2])
-	}
+	a, b, c := &triples[billionths/1e6], &triples[billionths/1e3%1000], &triples[billionths%1000]
+	dst = append(dst, '.', a[0], a[1], a[2], b[0], b[1], b[2], c[0], c[1], c[2])
+	dst = dst[:len(dst)-(9-places)]
 	for dst[len(dst)-1] == '0' {
 		dst = dst[:len(dst)-1]
 	}

@@ -36,7 +36,8 @@ func NewDecoder(epochs *epoch.Assembler, sky *epoch.Sky) *Decoder {
 
 // Decode takes a sentence whose checksum has been verified, and the times at which its first and last bytes were read.
 func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
-	switch kind := KindOf(line); {
+	kind := KindOf(line)
+	switch {
 	case kind == Other:
 		if bytes.Contains(line, []byte(",txbuf alloc")) { // u-blox's
 			d.Overflows++
@@ -53,7 +54,7 @@ func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 	case kind == VTG && !d.epochs.WantsMotion():
 		return
 	}
-	parsed, err := d.parser.Parse(line)
+	parsed, err := d.parser.Parse(kind, line)
 	if err != nil {
 		if errors.Is(err, errSigned) {
 			d.Signed++

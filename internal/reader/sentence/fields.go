@@ -1,8 +1,6 @@
 package sentence
 
 import (
-	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,28 +31,43 @@ func (f fields) number(i int, least, most float64) gnss.Optional {
 // decimal reads NMEA's only form of number: a sign, digits and a point. strconv.ParseFloat would also take NaN,
 // exponents and hexadecimal, and be a quarter of the cost of a sentence.
 func decimal(text string) (float64, bool) {
-	const exact = 1e14 // a float64 holds one more digit exactly; later decimals are dropped
-	i, scale := 0, 1.0
-	for ; i < len(text) && (text[i] == ' ' || text[i] == '+' || text[i] == '-' && scale > 0); i++ {
-		if text[i] == '-' {
-			scale = -1
+	i, sign := 0, 1.0
+	for ; i < len(text) && text[i] < '.'; i++ {
+		if text[i] == '-' && sign > 0 {
+			sign = -1
+		} else if text[i] != ' ' && text[i] != '+' {
+			return 0, false
 		}
 	}
 	var digits int64
 	first := i
-	for ; i < len(text) && text[i]-'0' <= 9 && digits < exact; i++ {
+	for ; i < len(text) && text[i]-'0' <= 9; i++ {
 		digits = digits*10 + int64(text[i]-'0')
 	}
-	if i < len(text) && text[i] == '.' {
-		first++
-		for i++; i < len(text) && text[i]-'0' <= 9; i++ {
-			if digits < exact {
-				digits, scale = digits*10+int64(text[i]-'0'), scale*10
-			}
-		}
+	whole := i - first
+	if i == len(text) || text[i] != '.' || whole > exactDigits {
+		return sign * float64(digits), i == len(text) && whole > 0 && whole <= exactDigits
 	}
-	return float64(digits) / scale, i == len(text) && i > first
+	decimals := text[i+1:]
+	if room := exactDigits - whole; len(decimals) > room {
+		if strings.Trim(decimals[room:], "0123456789") != "" {
+			return 0, false
+		}
+		decimals = decimals[:room]
+	}
+	for _, digit := range []byte(decimals) {
+		if digit-'0' > 9 {
+			return 0, false
+		}
+		digits = digits*10 + int64(digit-'0')
+	}
+	return sign * float64(digits) / powersOfTen[len(decimals)], whole+len(decimals) > 0
 }
+
+// exactDigits is how many a float64 holds; later decimals are dropped.
+const exactDigits = 15
+
+var powersOfTen = [exactDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
 // whole is 0 when the field holds anything but a figure up to most.
 func (f fields) whole(i, most int) int { return int(f.number(i, 0, float64(most)).Value) }
@@ -79,7 +92,7 @@ func (f fields) course(i int) gnss.Optional {
 // angle reads degrees and minutes from field i, and the hemisphere from the next.
 func (f fields) angle(i int, most float64, plus, minus string) (float64, bool) {
 	packed := f.number(i, 0, most*100)
-	degrees := math.Floor(packed.Value / 100)
+	degrees := float64(int32(packed.Value) / 100)
 	minutes := packed.Value - degrees*100
 	// Exactly 60 minutes comes from receivers that round 59.99999 up.
 	angle, ok := degrees+minutes/60, packed.Valid && minutes <= 60
@@ -91,10 +104,16 @@ func (f fields) angle(i int, most float64, plus, minus string) (float64, bool) {
 
 // timeOfDay reads hhmmss and up to three decimals. nmea.ParseTime would cost as much as the rest of the sentence.
 func (f fields) timeOfDay(i int) time.Duration {
-	clock, decimals, _ := strings.Cut(f.text(i), ".")
-	packed, err := strconv.ParseUint(clock, 10, 32)
-	if err != nil || len(clock) != 6 {
+	text := f.text(i)
+	if len(text) < 6 || len(text) > 6 && text[6] != '.' {
 		return epoch.NoTime
+	}
+	packed, decimals := uint64(0), text[min(7, len(text)):]
+	for _, digit := range []byte(text[:6]) {
+		if digit-'0' > 9 {
+			return epoch.NoTime
+		}
+		packed = packed*10 + uint64(digit-'0')
 	}
 	hour, minute, second := packed/10000, packed/100%100, packed%100
 	if hour > 23 || minute > 59 || (second > 59 && packed != 235960) {

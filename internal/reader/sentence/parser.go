@@ -6,7 +6,6 @@
 package sentence
 
 import (
-	"strings"
 	"unsafe"
 
 	nmea "github.com/adrianmo/go-nmea"
@@ -76,7 +75,7 @@ func tag(text string) (t epoch.Tag) {
 
 // Parser parses one sentence at a time, into values that it reuses.
 type Parser struct {
-	nmea      nmea.SentenceParser
+	nmea      [Other]nmea.SentenceParser // one for each kind, as a map of so few types is searched without hashing
 	dates     dates
 	position  Position
 	motion    Motion
@@ -89,34 +88,36 @@ type Parser struct {
 // NewParser returns a Parser for sentences whose checksum has been verified.
 func NewParser() *Parser {
 	p := &Parser{}
-	p.nmea.CheckCRC = func(nmea.BaseSentence, string) error { return nil }
-	p.nmea.CustomParsers = map[string]nmea.ParserFunc{
-		nmea.TypeRMC:       func(s nmea.BaseSentence) (nmea.Sentence, error) { return p.position.parseRMC(s, &p.dates) },
-		nmea.TypeGGA:       p.position.parseGGA,
-		nmea.TypeGNS:       p.position.parseGNS,
-		nmea.TypeGLL:       p.position.parseGLL,
-		nmea.TypeVTG:       p.motion.parse,
-		nmea.TypeZDA:       p.date.parse,
-		typeGST:            p.deviation.parse,
-		nmea.TypeGSA:       p.inUse.parse,
-		nmea.TypeGSV:       p.inView.parse,
-		"Q" + nmea.TypeGSA: p.inUse.parse,
-		"Q" + nmea.TypeGSV: p.inView.parse,
+	rmc := func(s nmea.BaseSentence) (nmea.Sentence, error) { return p.position.parseRMC(&s, &p.dates) }
+	for kind, parsers := range [Other]map[string]nmea.ParserFunc{
+		RMC: {nmea.TypeRMC: rmc},
+		GGA: {nmea.TypeGGA: p.position.parseGGA},
+		GNS: {nmea.TypeGNS: p.position.parseGNS},
+		GLL: {nmea.TypeGLL: p.position.parseGLL},
+		VTG: {nmea.TypeVTG: p.motion.parse},
+		ZDA: {nmea.TypeZDA: p.date.parse},
+		GST: {typeGST: p.deviation.parse},
+		GSA: {nmea.TypeGSA: p.inUse.parse, "Q" + nmea.TypeGSA: p.inUse.parse},
+		GSV: {nmea.TypeGSV: p.inView.parse, "Q" + nmea.TypeGSV: p.inView.parse},
+	} {
+		p.nmea[kind] = nmea.SentenceParser{CustomParsers: parsers, CheckCRC: func(nmea.BaseSentence, string) error { return nil }}
 	}
 	return p
 }
 
-// Parse takes a sentence of any kind but Other, and returns a *Position, *Motion, *Date, *Deviation, *InUse or
+// Parse takes a sentence and its kind, which is not Other, and returns a *Position, *Motion, *Date, *Deviation, *InUse or
 // *InView that lasts until the next call. The strings of its BaseSentence point into line and must not be kept:
 // copying the line would be a tenth of the cost of decoding.
-func (p *Parser) Parse(line []byte) (nmea.Sentence, error) {
+func (p *Parser) Parse(kind Kind, line []byte) (nmea.Sentence, error) {
 	text := unsafe.String(unsafe.SliceData(line), len(line))
 	// Splitting is a fifth of a replay. The checksum is verified, and a position's missing fields read as empty.
-	if KindOf(line) <= GLL {
+	if kind <= GLL {
 		if star := len(text) - 3; text[star] == '*' {
 			text = text[:star]
 		}
-		text = strings.TrimRight(text, ",")
+		for text[len(text)-1] == ',' {
+			text = text[:len(text)-1]
+		}
 	}
-	return p.nmea.Parse(text)
+	return p.nmea[kind].Parse(text)
 }

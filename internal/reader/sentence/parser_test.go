@@ -127,7 +127,7 @@ func TestParse(t *testing.T) {
 	p := NewParser()
 	for _, s := range samples {
 		line := gnss.Sentence(s.body)
-		if got := describe(p.Parse(line)); got != s.want || KindOf(line) == Other {
+		if got := describe(p.Parse(KindOf(line), line)); got != s.want || KindOf(line) == Other {
 			t.Errorf("%s\n got %s\nwant %s", s.body, got, s.want)
 		}
 	}
@@ -169,7 +169,7 @@ func FuzzFiguresAreInRange(f *testing.F) {
 		if KindOf([]byte(line)) == Other {
 			return
 		}
-		parsed, err := p.Parse([]byte(line))
+		parsed, err := p.Parse(KindOf([]byte(line)), []byte(line))
 		if text := describe(parsed, err); strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
 			t.Fatal(text)
 		}

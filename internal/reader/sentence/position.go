@@ -35,8 +35,8 @@ func (p *Position) begin(s *nmea.BaseSentence, kind Kind, rank epoch.Rank, timeF
 	return f
 }
 
-func (p *Position) parseRMC(s nmea.BaseSentence, dates *dates) (nmea.Sentence, error) {
-	f, part := p.begin(&s, RMC, epoch.Plain, 0), &p.Part
+func (p *Position) parseRMC(s *nmea.BaseSentence, dates *dates) (nmea.Sentence, error) {
+	f, part := p.begin(s, RMC, epoch.Plain, 0), &p.Part
 	part.Status, part.Quality = readStatus(f.text(1), f.text(11))
 	err := p.locate(0, 2)
 	if part.Status == epoch.Valid {
@@ -136,8 +136,10 @@ var validModes = [...]struct {
 // readModes takes the best of a sentence's mode letters: GNS has one for each constellation.
 func readModes(letters string) (epoch.Status, gnss.Quality) {
 	for _, mode := range validModes {
-		if strings.IndexByte(letters, mode.letter) >= 0 {
-			return epoch.Valid, mode.quality
+		for _, letter := range []byte(letters) {
+			if letter == mode.letter {
+				return epoch.Valid, mode.quality
+			}
 		}
 	}
 	if strings.ContainsAny(letters, "MS") {
