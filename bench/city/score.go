@@ -80,7 +80,9 @@ func layerOf(circles []circle) []byte {
 // spell is a span of Unix seconds.
 type spell struct{ from, to float64 }
 
-func (s spell) overlaps(o spell) bool { return s.from-slackSeconds <= o.to && o.from-slackSeconds <= s.to }
+func (s spell) overlaps(o spell) bool {
+	return s.from-slackSeconds <= o.to && o.from-slackSeconds <= s.to
+}
 
 // extend adds a moment to the last spell, if that ended at the moment before, or else begins another.
 func extend(spells []spell, before, now float64) []spell {

@@ -53,9 +53,9 @@ func (t *trial) playNow(p *rig.Process, messages func(at time.Time) [][]byte) {
 
 // binaryEpoch is NAV-PVT, NAV-DOP and NAV-EOE: the least that gpsd leaves a receiver sending.
 func binaryEpoch(at time.Time) [][]byte {
-	const leapSeconds, week = 18 * time.Second, 7 * 24 * time.Hour
+	const gpsAhead, week = 18 * time.Second, 7 * 24 * time.Hour
 	little := binary.LittleEndian
-	ofWeek := (at.Sub(time.Date(1980, 1, 6, 0, 0, 0, 0, time.UTC)) + leapSeconds) % week
+	ofWeek := (at.Sub(time.Date(1980, 1, 6, 0, 0, 0, 0, time.UTC)) + gpsAhead) % week
 	stamp := slices.Clip(little.AppendUint32(nil, uint32(ofWeek.Milliseconds())))
 	pvt := append(little.AppendUint16(stamp, uint16(at.Year())),
 		byte(at.Month()), byte(at.Day()), byte(at.Hour()), byte(at.Minute()), byte(at.Second()), 7)

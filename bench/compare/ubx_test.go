@@ -20,9 +20,10 @@ func BenchmarkUBXReplay(b *testing.B) {
 		sky  bool
 	}{{"NAV-PVT", false}, {"NAV-PVT, SAT, DOP and EOE", true}} {
 		var stream []byte
-		for n := range time.Duration(epochs) {
-			lon, lat, speed, course := track(n * period)
-			stream = sim.AppendBinaryEpoch(stream, start.Add(n*period), lon, lat, speed, course, c.sky)
+		for n := range epochs {
+			elapsed := time.Duration(n) * period
+			lon, lat, speed, course := track(elapsed)
+			stream = sim.AppendBinaryEpoch(stream, start.Add(elapsed), lon, lat, speed, course, c.sky)
 		}
 		cost := func(command ...string) time.Duration {
 			return medianOf(3, func() time.Duration {

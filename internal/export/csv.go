@@ -5,7 +5,6 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -58,8 +57,6 @@ func (t *csvTable) event(dst []byte, e *record.Event) []byte {
 	t.line = record.Line{Event: e}
 	return t.row(dst, 0)
 }
-
-func (t *csvTable) trackPoint(dst []byte, _ *gnss.Fix, _ bool) []byte { return dst }
 
 func (t *csvTable) end(io.Writer) error { return nil }
 

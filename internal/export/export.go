@@ -21,9 +21,13 @@ type Options struct {
 type format interface {
 	begin(dst []byte) []byte
 	fix(dst []byte, f *record.Fix) []byte
-	trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte // newLine: the way from the point before is not known
 	event(dst []byte, e *record.Event) []byte
 	end(out io.Writer) error
+}
+
+// A lineFormat also draws the track.
+type lineFormat interface {
+	trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte // newLine: the way from the point before is not known
 }
 
 // Raw is the format that is given the receiver's bytes in place of records.
@@ -49,7 +53,7 @@ type Writer struct {
 	format format
 	buffer []byte
 	begun  bool
-	track  track
+	track  *track // nil unless the format draws it
 	err    error
 }
 
@@ -57,17 +61,25 @@ type Writer struct {
 func New(out io.Writer, name string, o Options) (*Writer, error) {
 	format, err := formats[name](o)
 	w := &Writer{out: out, format: format}
-	w.track.point = func(f *gnss.Fix, newLine bool) { w.buffer = w.format.trackPoint(w.room(), f, newLine) }
+	if lines, ok := format.(lineFormat); ok {
+		w.track = &track{point: func(f *gnss.Fix, newLine bool) { w.buffer = lines.trackPoint(w.room(), f, newLine) }}
+	}
 	return w, err
 }
 
 // Judged takes every fix of the replay, whether or not it is then given to Fix. The track depends on them all.
-func (w *Writer) Judged(f *gnss.Fix) { w.track.judged(f) }
+func (w *Writer) Judged(f *gnss.Fix) {
+	if w.track != nil {
+		w.track.judged(f)
+	}
+}
 
 // Fix adds a fix.
 func (w *Writer) Fix(f *record.Fix) {
 	w.buffer = w.format.fix(w.room(), f)
-	w.track.written(f.Fix)
+	if w.track != nil {
+		w.track.written(f.Fix)
+	}
 }
 
 // Event adds an event.
@@ -107,8 +119,7 @@ func (w *Writer) Close() error {
 
 type jsonLines struct{}
 
-func (jsonLines) begin(dst []byte) []byte                           { return dst }
-func (jsonLines) fix(dst []byte, f *record.Fix) []byte              { return f.AppendTo(dst) }
-func (jsonLines) trackPoint(dst []byte, _ *gnss.Fix, _ bool) []byte { return dst }
-func (jsonLines) event(dst []byte, e *record.Event) []byte          { return e.Append(dst) }
-func (jsonLines) end(io.Writer) error                               { return nil }
+func (jsonLines) begin(dst []byte) []byte                  { return dst }
+func (jsonLines) fix(dst []byte, f *record.Fix) []byte     { return f.AppendTo(dst) }
+func (jsonLines) event(dst []byte, e *record.Event) []byte { return e.Append(dst) }
+func (jsonLines) end(io.Writer) error                      { return nil }

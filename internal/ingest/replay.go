@@ -19,6 +19,8 @@ type ReplayHandler struct {
 	Fix    func(*record.Fix) // those that the consumer writes
 	// Event gets every event, addressed to the consumer, and whether that writes it.
 	Event func(e *record.Event, wanted bool)
+
+	NoOdometer bool // State will not be asked for it
 }
 
 // Replay is the pipeline under the block policy: the same judge, selector, index, tracker and rules, run on the
@@ -55,6 +57,7 @@ func (r *Replay) begin(index *spatial.Index, g config.Geofence) {
 	r.index, r.judge, r.selector = index, track.NewJudge(g.MaxGap), newSelector(&r.consumer)
 	r.crossings = newCrossings(index, g, before.runID, r.consumer.Types.List()...)
 	r.crossings.issued = before.issued
+	r.crossings.skipRules = r.handler.NoOdometer && r.consumer.Types.Events()&^record.CrossingTypes == 0
 }
 
 // Play judges the next fix, in place, and hands on what it gives rise to.

@@ -35,12 +35,17 @@ func (o *overlap) skips(f *gnss.Fix) bool {
 	case within(o.earlier, f.Time):
 		o.skipped++
 		return true
-	case last >= 0 && f.Time.After(o.covered[last].To) && f.Time.Sub(o.covered[last].To) < longestCoveredStep:
+	case last >= 0 && carriesOn(o.covered[last].To, f.Time):
 		o.covered[last].To = f.Time
 	case last < 0 || !o.covered[last].Has(f.Time):
 		o.covered = append(o.covered[max(len(o.covered)-maxCovered, 0):], Period{f.Time, f.Time})
 	}
 	return false
+}
+
+func carriesOn(from, to time.Time) bool {
+	step := to.UnixMilli() - from.UnixMilli()
+	return step > 0 && step < longestCoveredStep.Milliseconds()
 }
 
 func within(periods []Period, t time.Time) bool {

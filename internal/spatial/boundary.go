@@ -69,25 +69,26 @@ const (
 
 // crossings appends to an empty dst how far along the line from a to b, from 0 to 1 and in order, it meets an edge.
 // Between two of those the same zones hold every point. The line takes the shorter way round the world.
-// Some are missing if spent has passed maxEffort.
-func (t *quadtree) crossings(dst []float64, a, b point, spent *effort) []float64 {
+// Some are missing if spent has passed maxEffort. Unless near is true, no edge comes close, and the same zones hold a and b.
+func (t *quadtree) crossings(dst []float64, a, b point, spent *effort) (_ []float64, near bool) {
 	if a == b {
-		return dst
+		return dst, false
 	}
 	b.x = unwrap(b.x, a.x)
-	dst = t.crossingsOnThisSide(dst, a, b, spent)
+	dst, near = t.crossingsOnThisSide(dst, a, b, spent)
 	if math.Abs(a.x) == 180 || math.Abs(b.x) >= 180 {
 		turn := math.Copysign(360, -(a.x + b.x))
-		dst = t.crossingsOnThisSide(dst, point{a.x + turn, a.y}, point{b.x + turn, b.y}, spent)
+		dst, _ = t.crossingsOnThisSide(dst, point{a.x + turn, a.y}, point{b.x + turn, b.y}, spent)
+		near = true
 	}
 	if len(dst) < 2 {
-		return dst
+		return dst, near || *spent > maxEffort
 	}
 	slices.Sort(dst)
-	return slices.Compact(dst)
+	return slices.Compact(dst), true
 }
 
-func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort) []float64 {
+func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort) (_ []float64, near bool) {
 	span := orb.Bound{Min: orb.Point{min(a.x, b.x), min(a.y, b.y)}, Max: orb.Point{max(a.x, b.x), max(a.y, b.y)}}
 	t.eachRun(span, func(r run) bool {
 		if r.edges == 0 {
@@ -96,6 +97,7 @@ func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort)
 		}
 		if r.flags&isCircle != 0 {
 			before := len(dst)
+			near = true
 			dst = t.circles[r.first].crossings(dst, a, b)
 			*spent += 1 + effort(len(dst)-before)*crossingEffort
 			return *spent <= maxEffort
@@ -107,6 +109,7 @@ func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort)
 				p.y < span.Min[1] && q.y < span.Min[1] || p.y > span.Max[1] && q.y > span.Max[1] {
 				continue
 			}
+			near = true
 			// An edge that lies along the line is passed over: its neighbours meet the line at its ends.
 			fromA, fromB := orient(p, q, a), orient(p, q, b)
 			if fromA != fromB && !sameSide(fromA, fromB) && !sameSide(orient(a, b, p), orient(a, b, q)) {
@@ -117,7 +120,7 @@ func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort)
 		*spent += effort(len(chain))
 		return *spent <= maxEffort
 	})
-	return dst
+	return dst, near
 }
 
 func sameSide(a, b float64) bool { return a > 0 && b > 0 || a < 0 && b < 0 }

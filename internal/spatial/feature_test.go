@@ -105,7 +105,8 @@ func TestCirclesAgreeWithALookAtEach(t *testing.T) {
 				t.Fatalf("seed %d, %v: got %v and maybe %v, want %v", seed, p, got, envelope.Maybe, holders(p))
 			}
 			begin := 0.0
-			for _, end := range append(ix.exact.crossings(nil, p, at(1), new(effort)), 1) {
+			crossings, _ := ix.exact.crossings(nil, p, at(1), new(effort))
+			for _, end := range append(crossings, 1) {
 				middle := holders(at((begin + end) / 2))
 				if step := (end - begin) / 100; step > 1e-5 &&
 					(!slices.Equal(holders(at(begin+step)), middle) || !slices.Equal(holders(at(end-step)), middle)) {

@@ -124,7 +124,7 @@ func (ix *Index) Cost(lon, lat float64) int {
 
 func (ix *Index) holders(dst []string, p point) []string { return ix.exact.holders(dst, p) }
 
-func (ix *Index) crossings(dst []float64, a, b point, spent *effort) []float64 {
+func (ix *Index) crossings(dst []float64, a, b point, spent *effort) (_ []float64, near bool) {
 	return ix.exact.crossings(dst, a, b, spent)
 }
 

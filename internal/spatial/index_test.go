@@ -104,7 +104,11 @@ func TestZonesChangeOnlyAtCrossings(t *testing.T) {
 			}
 			at := func(fraction float64) []string { return tree.holders(nil, ends[0].towards(ends[1], fraction).point) }
 			begin := 0.0
-			for _, end := range append(tree.crossings(nil, ends[0].point, ends[1].point, new(effort)), 1) {
+			crossings, near := tree.crossings(nil, ends[0].point, ends[1].point, new(effort))
+			if !near && !slices.Equal(tree.holders(nil, ends[0].point), tree.holders(nil, ends[1].point)) {
+				t.Fatalf("no edge is near the line from %v to %v, yet other zones hold its ends", ends[0].point, ends[1].point)
+			}
+			for _, end := range append(crossings, 1) {
 				if length := end - begin; length > 1e-3 && !slices.Equal(at(begin+length/100), at(end-length/100)) {
 					t.Fatalf("seed %d, %v: a crossing between %g and %g was missed", seed, ends, begin, end)
 				}

@@ -164,7 +164,11 @@ func (t *Tracker) travel(s *stretch) {
 	vs, to := &t.visits, s.to
 	vs.spent = 0
 	s.from, s.cause = t.last, record.CauseCrossed
-	t.crossings = vs.index.crossings(t.crossings[:0], t.last.point, to.point, &vs.spent)
+	var near bool
+	t.crossings, near = vs.index.crossings(t.crossings[:0], t.last.point, to.point, &vs.spent)
+	if !near && vs.asked == (question{vs.index, t.last.point}) {
+		vs.asked.point = to.point // the answer still holds
+	}
 	if len(t.crossings) > 0 {
 		t.crossings = append(t.crossings, 1) // the fix itself may be on an edge, unlike the piece before it
 	}
