@@ -75,7 +75,7 @@ func tag(text string) (t epoch.Tag) {
 
 // Parser parses one sentence at a time, into values that it reuses.
 type Parser struct {
-	nmea      [Other]nmea.SentenceParser // one for each kind, as a map of so few types is searched without hashing
+	nmea      nmea.SentenceParser
 	dates     dates
 	position  Position
 	motion    Motion
@@ -88,19 +88,19 @@ type Parser struct {
 // NewParser returns a Parser for sentences whose checksum has been verified.
 func NewParser() *Parser {
 	p := &Parser{}
-	rmc := func(s nmea.BaseSentence) (nmea.Sentence, error) { return p.position.parseRMC(&s, &p.dates) }
-	for kind, parsers := range [Other]map[string]nmea.ParserFunc{
-		RMC: {nmea.TypeRMC: rmc},
-		GGA: {nmea.TypeGGA: p.position.parseGGA},
-		GNS: {nmea.TypeGNS: p.position.parseGNS},
-		GLL: {nmea.TypeGLL: p.position.parseGLL},
-		VTG: {nmea.TypeVTG: p.motion.parse},
-		ZDA: {nmea.TypeZDA: p.date.parse},
-		GST: {typeGST: p.deviation.parse},
-		GSA: {nmea.TypeGSA: p.inUse.parse, "Q" + nmea.TypeGSA: p.inUse.parse},
-		GSV: {nmea.TypeGSV: p.inView.parse, "Q" + nmea.TypeGSV: p.inView.parse},
-	} {
-		p.nmea[kind] = nmea.SentenceParser{CustomParsers: parsers, CheckCRC: func(nmea.BaseSentence, string) error { return nil }}
+	p.nmea.CheckCRC = func(nmea.BaseSentence, string) error { return nil }
+	p.nmea.CustomParsers = map[string]nmea.ParserFunc{
+		nmea.TypeRMC:       func(s nmea.BaseSentence) (nmea.Sentence, error) { return p.position.parseRMC(&s, &p.dates) },
+		nmea.TypeGGA:       p.position.parseGGA,
+		nmea.TypeGNS:       p.position.parseGNS,
+		nmea.TypeGLL:       p.position.parseGLL,
+		nmea.TypeVTG:       p.motion.parse,
+		nmea.TypeZDA:       p.date.parse,
+		typeGST:            p.deviation.parse,
+		nmea.TypeGSA:       p.inUse.parse,
+		nmea.TypeGSV:       p.inView.parse,
+		"Q" + nmea.TypeGSA: p.inUse.parse,
+		"Q" + nmea.TypeGSV: p.inView.parse,
 	}
 	return p
 }
@@ -119,5 +119,5 @@ func (p *Parser) Parse(kind Kind, line []byte) (nmea.Sentence, error) {
 			text = text[:len(text)-1]
 		}
 	}
-	return p.nmea[kind].Parse(text)
+	return p.nmea.Parse(text)
 }
