@@ -20,6 +20,17 @@ func (f fields) text(i int) string {
 	return f[i]
 }
 
+// span returns the fields from first up to end as they stand in their sentence, whose address has five letters.
+func (f fields) span(sentence string, first, end int) string {
+	from, to := len("$GPGGA"), len("$GPGGA")
+	for i, field := range f[:min(end, len(f))] {
+		if to += 1 + len(field); i < first {
+			from = to
+		}
+	}
+	return sentence[from:to]
+}
+
 // number is absent when the field is empty, or holds anything but a figure from least to most.
 func (f fields) number(i int, least, most float64) gnss.Optional {
 	if value, ok := decimal(f.text(i)); ok && value >= least && value <= most {

@@ -26,11 +26,28 @@ type Position struct {
 	nmea.BaseSentence
 	Part    epoch.Part
 	untimed bool // void only for want of a time
+	place   place
+}
+
+// place reads coordinates, and remembers the answer, as each sentence of an epoch gives the same.
+type place struct {
+	text         []byte
+	lat, lon     float64
+	latOK, lonOK bool
+}
+
+// read takes the four fields from i on, and their text.
+func (p *place) read(f fields, i int, text string) {
+	if string(p.text) != text {
+		p.text = append(p.text[:0], text...)
+		p.lat, p.latOK = f.angle(i, 90, nmea.North, nmea.South)
+		p.lon, p.lonOK = f.angle(i+2, 180, nmea.East, nmea.West)
+	}
 }
 
 func (p *Position) begin(s *nmea.BaseSentence, kind Kind, rank epoch.Rank, timeField int) fields {
 	f := fields(s.Fields)
-	p.Fields, p.untimed, p.Part = s.Fields, false, epoch.Part{}
+	p.Raw, p.Fields, p.untimed, p.Part = s.Raw, s.Fields, false, epoch.Part{}
 	p.Part.Talker, p.Part.Kind, p.Part.Rank, p.Part.TimeOfDay = tag(s.Talker), uint8(kind), rank, f.timeOfDay(timeField)
 	return f
 }
@@ -93,8 +110,8 @@ func (p *Position) locate(timeField, latField int) error {
 	if part.Status != epoch.Valid {
 		return nil
 	}
-	lat, latOK := f.angle(latField, 90, nmea.North, nmea.South)
-	lon, lonOK := f.angle(latField+2, 180, nmea.East, nmea.West)
+	p.place.read(f, latField, f.span(p.Raw, latField, latField+4))
+	lat, lon, latOK, lonOK := p.place.lat, p.place.lon, p.place.latOK, p.place.lonOK
 	timed, placed := part.TimeOfDay != epoch.NoTime, latOK && lonOK && (lat != 0 || lon != 0)
 	if timed && placed {
 		part.Lat, part.Lon, part.Contents = lat, lon, epoch.HasPosition
