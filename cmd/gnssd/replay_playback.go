@@ -128,8 +128,8 @@ func (p *playback) loadZones(types record.Types) error {
 // play reads all the input. The replay makes the records that consumer takes.
 func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	defer p.bar.clear()
-	// Parsing leaves garbage. Collecting half as often saves a tenth of the time.
-	debug.SetGCPercent(200)
+	// Parsing leaves garbage. Collecting a third as often saves a tenth of the time.
+	debug.SetGCPercent(300)
 	p.replay = ingest.StartReplay(p.index, p.geofence, consumer, out.ReplayHandler)
 	p.player = recording.NewPlayer(p.date, recording.Handler{
 		Fix: func(f *gnss.Fix) {

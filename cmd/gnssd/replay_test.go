@@ -106,7 +106,9 @@ func TestNoOutputOverwritesAnInput(t *testing.T) {
 // BenchmarkReplay is also the work that `make profile` records for the compiler.
 func BenchmarkReplay(b *testing.B) {
 	layer := rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)
-	nmea := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500)).Epochs(0, 100_000, 100*time.Millisecond)
+	nmea := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500)).Epochs(0, 50_000, 100*time.Millisecond)
+	amongZones := rig.NewDrive(14, rig.At(-30, 10), rig.At(1890, 10), rig.At(1890, 70), rig.At(-30, 70))
+	nmea = append(nmea, amongZones.Epochs(51_000, 101_000, 100*time.Millisecond)...)
 	for b.Loop() {
 		root := rootCommand()
 		root.SetArgs([]string{"replay", "-", "--zones", layer})
