@@ -86,8 +86,9 @@ func scrape(t *testing.T) []string {
 	t.Helper()
 	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() figures.Health {
 		return figures.Health{
-			Receiver:  figures.Receiver{Overruns: new(uint64)},
-			GPSD:      &figures.Clients{},
+			Receiver: figures.Receiver{Overruns: new(uint64)},
+			GPSD:     &figures.Clients{},
+			Recorder: &figures.Recorder{}, Corrections: &figures.Corrections{AgeS: new(float64)},
 			Consumers: map[string]figures.Consumer{"main": {Spool: &figures.Spool{}, Sinks: []figures.Sink{{Name: "mqtt"}}}},
 		}
 	}})

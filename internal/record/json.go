@@ -19,11 +19,11 @@ var triples = func() (table [1000][3]byte) {
 }()
 
 // AppendDecimal appends value rounded to at most places (0 to 9) decimals, without trailing zeros.
-// The value must fit in 63 bits.
+// The value times 10^places must fit in 53 bits.
 func AppendDecimal(dst []byte, value float64, places int) []byte {
 	size, unit := math.Abs(value), powersOfTen[places]
 	whole := int64(size)
-	billionths := uint32(int32((size-float64(whole))*unit+0.5)) * uint32(int32(powersOfTen[9-places]))
+	billionths := uint32(int64(size*unit+0.5)-whole*int64(unit)) * uint32(int32(powersOfTen[9-places]))
 	if billionths == 1e9 {
 		whole, billionths = whole+1, 0
 	}
