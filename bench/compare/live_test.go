@@ -13,7 +13,6 @@ import (
 	"time"
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
-	"golang.org/x/sys/unix"
 
 	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
@@ -67,7 +66,7 @@ func (t *trial) play(processes ...*rig.Process) figures {
 		due := began.Add(time.Duration(n) * period)
 		for sentence := range bytes.Lines(drive.Epochs(n, n+1, period)) {
 			due = due.Add(time.Duration(len(sentence)) * time.Second / bytesASecond)
-			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(time.Until(due)))), nil) // finer than Go's timers
+			sleepUntil(due)
 			if n >= warmUp && bytes.HasPrefix(sentence[3:], []byte("GGA")) {
 				t.mu.Lock()
 				t.sentAt = time.Now()
@@ -78,8 +77,13 @@ func (t *trial) play(processes ...*rig.Process) figures {
 		t.line.Discard()
 	}
 	for _, p := range processes {
+		if p.Ended() {
+			t.Fatal(p.Args, " ended: ", p.ProcessState)
+		}
 		f.cpu += p.CPU()
 		f.rssMB += p.PeakMB()
+	}
+	for _, p := range processes {
 		p.Kill()
 	}
 	t.mu.Lock()

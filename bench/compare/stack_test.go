@@ -26,8 +26,11 @@ import (
 	"github.com/gnssd/gnssd/internal/sim"
 )
 
+// sleepUntil is finer than Go's timers. A signal ends a sleep early, so it may take several.
 func sleepUntil(due time.Time) {
-	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(time.Until(due)))), nil) // finer than Go's timers
+	for left := time.Until(due); left > 0; left = time.Until(due) {
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(left))), nil)
+	}
 }
 
 // playNow plays epochs that bear the host's own time, each message when its last byte would have arrived at
@@ -120,11 +123,7 @@ func BenchmarkTimeSamples(b *testing.B) {
 
 	t, address := newTrial(b), rig.FreeAddress(b)
 	gpsd := t.gpsd(address)
-	var client net.Conn
-	rig.Until(b, "the gpsd port", func() bool {
-		client, _ = net.Dial("tcp", address)
-		return client != nil
-	})
+	client := dial(b, address)
 	_, err := client.Write([]byte(`?WATCH={"enable":true,"pps":true};` + "\n"))
 	rig.Check(b, err)
 	reports := bufio.NewScanner(client)

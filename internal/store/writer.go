@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -240,6 +241,7 @@ func (l *Log) write(last, sync bool) (*entry, error) {
 		l.mu.Lock()
 		l.release(e)
 		l.mu.Unlock()
+		runtime.Gosched() // or, on one processor, the senders would wait until the sync is found to block
 	}
 	if err == nil && (sync || opening != nil) {
 		err = l.file.Sync()
