@@ -37,6 +37,7 @@ func TestTheWholeStoryIsTold(t *testing.T) {
 	}
 	for _, want := range []string{
 		"http://127.0.0.1:", "enter     harbour/gate", "exit      harbour/gate", "degraded: the sink", "overloaded", "slowed to", "full:", "back at 10 Hz",
+		"stop      after", "move      after", "approach  harbour/gate",
 	} {
 		if !strings.Contains(told, want) {
 			t.Errorf("no %q in:\n%s", want, told)

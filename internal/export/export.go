@@ -120,6 +120,6 @@ func (w *Writer) Close() error {
 type jsonLines struct{}
 
 func (jsonLines) begin(dst []byte) []byte                  { return dst }
-func (jsonLines) fix(dst []byte, f *record.Fix) []byte     { return f.AppendTo(dst) }
+func (jsonLines) fix(dst []byte, f *record.Fix) []byte     { return f.Append(dst) }
 func (jsonLines) event(dst []byte, e *record.Event) []byte { return e.Append(dst) }
 func (jsonLines) end(io.Writer) error                      { return nil }

@@ -29,7 +29,7 @@ func (g *geoJSON) begin(dst []byte) []byte {
 
 func (g *geoJSON) fix(dst []byte, r *record.Fix) []byte {
 	dst = appendCoordinates(append(g.feature(dst), `{"type":"Point","coordinates":`...), r.Fix.Lon, r.Fix.Lat)
-	return endFeature(r.AppendTo(append(dst, `},"properties":`...)))
+	return endFeature(r.Append(append(dst, `},"properties":`...)))
 }
 
 func (g *geoJSON) trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {

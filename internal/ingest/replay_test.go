@@ -25,7 +25,7 @@ func TestReplayGivesWhatItsConsumerWouldGet(t *testing.T) {
 	consumer.Types = record.TypesOf(record.TypeFix, record.TypeEnter)
 	play := func() (out []byte, events int) {
 		replay := StartReplay(lapZones(t), config.Default().Geofence, consumer, ReplayHandler{
-			Fix: func(f *record.Fix) { out = f.AppendTo(out) },
+			Fix: func(f *record.Fix) { out = f.Append(out) },
 			Event: func(e *record.Event, wanted bool) {
 				if events++; wanted {
 					out = e.Append(out)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/paulmach/orb"
@@ -103,5 +104,24 @@ func TestWhichFixesArePicked(t *testing.T) {
 		if got := seqsPicked(c.consumer, fixesAlong(c.seconds, c.at)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
+	}
+}
+
+func TestTheEndOfTheLineIsWrittenWithinItsBudget(t *testing.T) {
+	for name, end := range map[string]func(*rig){
+		"when fixes cease": func(*rig) { time.Sleep(2 * time.Second) },
+		"at a stop":        func(r *rig) { r.stop() },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			cfg := config.Default()
+			cfg.Consumers[0].SimplifyM = 50
+			r := newRig(t, cfg, lapZones(t)).start()
+			r.drive(time.Second)
+			end(r)
+			got, k := r.sinks["main"].records(), r.ledgers()[0]
+			if len(got) != 2 || got[1].Seq != r.seq || k.Full != 2 || k.Decimated != r.seq-2 || k.Pending != 0 {
+				t.Errorf("%s: wrote %+v; %+v", name, got, k.Ledger)
+			}
+		})
 	}
 }

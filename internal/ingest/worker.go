@@ -187,7 +187,7 @@ func (c *Consumer) take(b *batch, limit int) []record.Line {
 		r := &b.records[i]
 		*r = c.settings.FixRecord()
 		r.Fix, r.Verdict, r.Now = &b.jobs[i].fix, &b.verdicts[i], b.stampedAt
-		b.text = r.AppendTo(b.text)
+		b.text = r.Append(b.text)
 		b.lines = append(b.lines, record.Line{Type: record.TypeFix, JSON: b.text[start:], Fix: r})
 	}
 	return b.lines

@@ -221,7 +221,7 @@ func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
 		spooled.Now = time.Now()
 		fix.Read = spooled.Now.Add(-waited)
 	}
-	return record.Line{Type: record.TypeFix, JSON: spooled.AppendTo(make([]byte, 0, 320)), Fix: &spooled}
+	return record.Line{Type: record.TypeFix, JSON: spooled.Append(make([]byte, 0, 320)), Fix: &spooled}
 }
 
 // sendsJSONAsItIs is true of a sink that reads none of a record's fields. Parsing them would be a quarter of its work.

@@ -215,7 +215,7 @@ func enter(id int) record.Event {
 
 func fixLine(f *gnss.Fix) record.Line {
 	r := &record.Fix{Consumer: "main", Fix: f, Verdict: &record.Verdict{}}
-	return record.Line{Type: record.TypeFix, JSON: r.AppendTo(nil), Fix: r}
+	return record.Line{Type: record.TypeFix, JSON: r.Append(nil), Fix: r}
 }
 
 // clockOf is the clock of a machine in its numbered boot, with the wall clock set off by step.

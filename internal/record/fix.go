@@ -25,8 +25,8 @@ type Fix struct {
 	Omit     FieldSet // what the consumer's `fields` leaves out; never type
 }
 
-// AppendTo appends the record and a newline to dst. A caller that keeps r between fixes allocates nothing.
-func (r *Fix) AppendTo(dst []byte) []byte { return appendRecord(dst, fixMembers, r, r.Omit) }
+// Append appends the record and a newline to dst. A caller that keeps r between fixes allocates nothing.
+func (r *Fix) Append(dst []byte) []byte { return appendRecord(dst, fixMembers, r, r.Omit) }
 
 func appendQuality(dst []byte, r *Fix) []byte {
 	return append(append(append(dst, '"'), r.Fix.Quality.String()...), '"')

@@ -22,7 +22,7 @@ var ownRecords = []string{
 func encode(l Line) string {
 	switch {
 	case l.Fix != nil:
-		return string(l.Fix.AppendTo(nil))
+		return string(l.Fix.Append(nil))
 	case l.Event != nil:
 		return string(l.Event.Append(nil))
 	default:

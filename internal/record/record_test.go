@@ -25,7 +25,7 @@ func TestRecords(t *testing.T) {
 		want string
 	}{
 		{
-			(&Fix{Consumer: "main", Fix: bare, Verdict: &Verdict{}}).AppendTo(nil),
+			(&Fix{Consumer: "main", Fix: bare, Verdict: &Verdict{}}).Append(nil),
 			`{"type":"fix","consumer":"main","seq":1,"time":"2027-01-01T12:00:14.020Z","date_assumed":true,"lat":-0.5,"lon":180,` +
 				`"quality":"gps","accuracy_m":3.3,"precision":"exact","zones":[]}`,
 		},
@@ -33,7 +33,7 @@ func TestRecords(t *testing.T) {
 			(&Fix{
 				Consumer: "main", Fix: whole, Now: noon.Add(210 * time.Microsecond),
 				Verdict: &Verdict{Zones: []string{"a/1", "a/2"}, Maybe: []string{"a/3"}, Envelope: true},
-			}).AppendTo(nil),
+			}).Append(nil),
 			`{"type":"fix","consumer":"main","seq":17,"time":"2027-01-01T12:00:14.020Z","lat":52.5163,"lon":13.377700001,` +
 				`"alt_m":-0.4,"speed_mps":0,"course_deg":87,"quality":"rtk_fixed","satellites":11,"hdop":0.9,"accuracy_m":0.03,` +
 				`"precision":"envelope","maybe":["a/3"],"zones":["a/1","a/2"],"age_ms":0.21}`,
@@ -91,6 +91,6 @@ func BenchmarkFix(b *testing.B) {
 	}}
 	var line []byte
 	for b.Loop() {
-		line = r.AppendTo(line[:0])
+		line = r.Append(line[:0])
 	}
 }

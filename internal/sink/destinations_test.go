@@ -365,7 +365,7 @@ func fixLine(seq uint64) record.Line {
 }
 
 func lineOf(r *record.Fix) record.Line {
-	return record.Line{Type: record.TypeFix, JSON: r.AppendTo(nil), Fix: r}
+	return record.Line{Type: record.TypeFix, JSON: r.Append(nil), Fix: r}
 }
 
 func eventLines(n int) []record.Line {
