@@ -3,6 +3,7 @@ package sentence
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	nmea "github.com/adrianmo/go-nmea"
@@ -153,10 +154,8 @@ var validModes = [...]struct {
 // readModes takes the best of a sentence's mode letters: GNS has one for each constellation.
 func readModes(letters string) (epoch.Status, gnss.Quality) {
 	for _, mode := range validModes {
-		for _, letter := range []byte(letters) {
-			if letter == mode.letter {
-				return epoch.Valid, mode.quality
-			}
+		if slices.Contains([]byte(letters), mode.letter) {
+			return epoch.Valid, mode.quality
 		}
 	}
 	if strings.ContainsAny(letters, "MS") {
