@@ -41,7 +41,7 @@ func TestARecordersFolderGivesTheDaemonsEvents(t *testing.T) {
 	var stream []byte
 	begin := func() {
 		d.Start()
-		rig.Until(t, "the port to be opened", line.Opened)
+		rig.Until(t, "the port to be opened and flushed", func() bool { return d.Health().Receiver.Baud > 0 })
 		sent = 0
 	}
 	send := func(from, to int) {

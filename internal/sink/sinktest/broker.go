@@ -99,10 +99,12 @@ func (b *Broker) Start() {
 		b.t.Fatalf("this test needs %s (apt-get install %[1]s): %v", b.program, err)
 	}
 	b.process = process
-	Until(b.t, b.program+" to listen", func() bool {
-		conn, err := net.Dial("tcp", b.Addr)
-		return err == nil && conn.Close() == nil
-	})
+	for _, address := range []string{b.Addr, b.open} {
+		Until(b.t, b.program+" to listen", func() bool {
+			conn, err := net.Dial("tcp", address)
+			return err == nil && conn.Close() == nil
+		})
+	}
 }
 
 // Stop ends the broker cleanly, if it runs.
