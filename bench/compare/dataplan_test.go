@@ -196,7 +196,7 @@ type hookServer struct {
 	resumes bool
 }
 
-// bill posts what has gathered each time that the first of it has lingered.
+// bill posts what has gathered each time that the last point sent is as old as linger.
 func (h hookServer) bill(b *testing.B, settings config.Sink, points []point) (payload, wire int64) {
 	cert, key := tlsFiles(b)
 	pair, err := tls.LoadX509KeyPair(cert, key)
@@ -215,8 +215,8 @@ func (h hookServer) bill(b *testing.B, settings config.Sink, points []point) (pa
 	s := openSink(b, settings)
 	defer s.Close()
 
-	for previous := 0; len(points) > 0; {
-		due := points[0].second + int(settings.Linger.Seconds())
+	for previous, lastSent := 0, 0; len(points) > 0; {
+		due := max(points[0].second, lastSent+int(settings.Linger.Seconds()))
 		gathered := slices.IndexFunc(points, func(p point) bool { return p.second > due })
 		if gathered < 0 {
 			gathered = len(points)
@@ -226,7 +226,7 @@ func (h hookServer) bill(b *testing.B, settings config.Sink, points []point) (pa
 			time.Sleep(5 * time.Millisecond) // for the sink to hear of it
 		}
 		sendPoints(b, s, points[:gathered])
-		points, previous = points[gathered:], due
+		points, previous, lastSent = points[gathered:], due, points[gathered-1].second
 	}
 	return bodies.Load(), link.WireBytes()
 }

@@ -58,10 +58,16 @@ func (s *sender) untilFixesAreDue() time.Duration {
 	if s.settings.Linger == 0 || fixes.Head < s.flushTo || fixes.Released-fixes.Head >= uint64(s.settings.Batch) {
 		return 0
 	}
-	if _, oldest, _ := s.fixes.Peek(1); len(oldest) > 0 { // an attempt to deliver will report any error
-		if waited, certain := age(oldest[0].Stamp, s.outbox.options.Clock()); certain {
-			return s.settings.Linger - waited
-		}
+	_, oldest, _ := s.fixes.Peek(1) // an attempt to deliver will report any error
+	if len(oldest) == 0 {
+		return 0
+	}
+	since := oldest[0].Stamp
+	if s.consumer.SimplifyM > 0 && s.lastFix != nil { // a simplified point stands for the whole way from the one before
+		since = *s.lastFix
+	}
+	if waited, certain := age(since, s.outbox.options.Clock()); certain {
+		return s.settings.Linger - waited
 	}
 	return 0
 }
@@ -252,6 +258,8 @@ func (s *sender) settle(taken []item) {
 		done[it.from] = it.seq + 1
 		if it.from == fromGaps {
 			s.gaps.remove(it.line.Event.Cause)
+		} else if it.from == fromFixes {
+			s.lastFix = new(it.stamp)
 		}
 	}
 	if done[fromEvents] > 0 {

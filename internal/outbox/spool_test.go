@@ -172,6 +172,25 @@ func TestFixesLingerUntilTheirTimeAnEventAFullBatchOrAStop(t *testing.T) {
 	})
 }
 
+func TestASimplifiedTrackIsNoLaterThanLinger(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		main := spooling(consumerOf("main", noStatuses, "a"))
+		main.SimplifyM, main.Sinks[0].Linger = 5, time.Minute
+		r.start(main)
+		pass(0)
+		r.offer(1)
+		pass(61 * time.Second)
+		r.offer(1) // the end of a long straight
+		pass(20 * time.Second)
+		r.wantGot("a", record.TypeFix, series(1, 2))
+		r.offer(2) // bends
+		pass(30 * time.Second)
+		r.wantGot("a", record.TypeFix, series(1, 2))
+		pass(11 * time.Second)
+		r.wantGot("a", record.TypeFix, series(1, 4))
+	})
+}
+
 func TestEventsAndFixesAreMergedByTimeForASinkThatAsks(t *testing.T) {
 	for _, outage := range []error{nil, errRefused} {
 		bubble(t, func(_ *testing.T, r *rig) {
