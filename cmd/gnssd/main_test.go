@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/rig"
@@ -92,6 +93,24 @@ func TestCheckSpellsOutEachConsumer(t *testing.T) {
 	for _, want := range []string{"one fix every 50 minutes", "events: enter; none that has waited over 90 seconds", "within 5 metres"} {
 		if got.code != 0 || !strings.Contains(got.stdout, want) {
 			t.Errorf("no %q in %+v", want, got)
+		}
+	}
+}
+
+func TestCheckRefusesWhatRunWould(t *testing.T) {
+	fifo := filepath.Join(t.TempDir(), "nmea")
+	rig.Check(t, syscall.Mkfifo(fifo, 0o600))
+	const ntrip = "ntrip: {url: 'ntrip://127.0.0.1:1/M'}\n"
+	for yaml, says := range map[string]string{
+		ntrip + "receiver: {device: " + fifo + "}":                                              "corrections cannot be written",
+		ntrip + "receiver: {device: 'gpsd://127.0.0.1:1'}":                                      "corrections cannot be written",
+		"receiver: {device: " + fifo + "}\nchrony: {socket: /" + strings.Repeat("x", 120) + "}": "choose a shorter one",
+	} {
+		config := tempFile(t, "gnssd.yaml", "state_dir: state\nhttp: {listen: off}\n"+yaml)
+		for _, command := range []string{"check", "run"} {
+			if got := gnssd(t, nil, command, "--config", config); got.code != 1 || !strings.Contains(got.stderr, says) {
+				t.Errorf("%s with %q: %+v", command, yaml, got)
+			}
 		}
 	}
 }

@@ -51,8 +51,8 @@ type Feed struct {
 
 // New returns a feed for the socket at path, which need not exist yet. onStatus must not wait.
 func New(path string, onStatus func(record.Status)) (*Feed, error) {
-	if most := len(unix.RawSockaddrUnix{}.Path) - 1; len(path) > most {
-		return nil, fmt.Errorf("chrony.socket: a socket's path has at most %d bytes; choose a shorter one", most)
+	if err := CheckPath(path); err != nil {
+		return nil, err
 	}
 	// It is never connected, since chronyd makes its socket anew at each start.
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
@@ -62,6 +62,14 @@ func New(path string, onStatus func(record.Status)) (*Feed, error) {
 	f := &Feed{fd: fd, address: unix.SockaddrUnix{Name: path}, onStatus: onStatus}
 	f.figures.State = figures.ChronyWaiting
 	return f, nil
+}
+
+// CheckPath refuses a path that no socket can have.
+func CheckPath(path string) error {
+	if most := len(unix.RawSockaddrUnix{}.Path) - 1; len(path) > most {
+		return fmt.Errorf("chrony.socket: a socket's path has at most %d bytes; choose a shorter one", most)
+	}
+	return nil
 }
 
 // Close must come after the last Fix.

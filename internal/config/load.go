@@ -108,9 +108,6 @@ func (c *Config) fill(layers *viper.Viper, environment origin) error {
 	if c.NTRIP.URL != "" && c.Receiver.Protocol == "none" {
 		return given["ntrip.url"].errorf("corrections are written to the receiver, which receiver.protocol: none forbids; remove one of the two")
 	}
-	if scheme, _, _ := strings.Cut(c.Receiver.Device, "://"); c.NTRIP.URL != "" && (scheme == "udp" || scheme == "gpsd") {
-		return given["ntrip.url"].errorf("corrections cannot be written to a %s:// device; read the receiver's own port, or remove this", scheme)
-	}
 	if len(c.Consumers) == 0 {
 		return c.addConsumer(environment.section("consumers[0]"))
 	}

@@ -3,6 +3,7 @@ package daemon
 import (
 	"fmt"
 
+	"github.com/gnssd/gnssd/internal/chrony"
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/ntrip"
 	"github.com/gnssd/gnssd/internal/reader"
@@ -10,13 +11,20 @@ import (
 	"github.com/gnssd/gnssd/internal/sink"
 )
 
-// Check finds what New would hold against the settings of the receiver, the corrections and the sinks.
+// Check finds what New would hold against the settings of the receiver, chrony, the corrections and the sinks.
 // It creates and connects to nothing.
 func Check(cfg *config.Config) error {
 	if c := cfg.Receiver; c.Device != "" {
-		if _, err := reader.New(reader.Options{Device: c.Device, Baud: c.Baud}, reader.Handler{}); err != nil {
+		r, err := reader.New(reader.Options{Device: c.Device, Baud: c.Baud}, reader.Handler{})
+		if err != nil {
 			return err
 		}
+		if err := checkCorrectable(cfg, r); err != nil {
+			return err
+		}
+	}
+	if err := chrony.CheckPath(cfg.Chrony.Socket); err != nil {
+		return err
 	}
 	if err := receiver.CheckRate(cfg.Receiver.Protocol, cfg.Receiver.RateHz); err != nil {
 		return err
@@ -35,6 +43,13 @@ func Check(cfg *config.Config) error {
 				return fmt.Errorf("consumer %s, sink %s: %w", consumer.Name, c.Name, err)
 			}
 		}
+	}
+	return nil
+}
+
+func checkCorrectable(cfg *config.Config, r *reader.Reader) error {
+	if cfg.NTRIP.URL != "" && !r.Writable() {
+		return fmt.Errorf("ntrip.url: corrections cannot be written to %s; read the receiver's own port, or remove this", cfg.Receiver.Device)
 	}
 	return nil
 }

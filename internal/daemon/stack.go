@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"time"
 
@@ -107,9 +106,8 @@ func (d *Daemon) openNTRIP() error {
 	if c.URL == "" {
 		return nil
 	}
-	if !d.reader.Writable() {
-		return fmt.Errorf("ntrip.url: corrections cannot be written to %s; read the receiver's own port, or remove this",
-			d.Config.Receiver.Device)
+	if err := checkCorrectable(d.Config, d.reader); err != nil {
+		return err
 	}
 	client, err := ntrip.New(ntrip.Options{
 		URL: c.URL.Reveal(), SendPosition: c.SendPosition, Version: d.Version, Inject: d.reader.Inject, OnStatus: d.onStatus,
