@@ -256,9 +256,10 @@ func (s *sender) settle(taken []item) {
 	var done [fromFixes + 1]uint64
 	for _, it := range taken {
 		done[it.from] = it.seq + 1
-		if it.from == fromGaps {
+		switch it.from {
+		case fromGaps:
 			s.gaps.remove(it.line.Event.Cause)
-		} else if it.from == fromFixes {
+		case fromFixes:
 			s.lastFix = new(it.stamp)
 		}
 	}

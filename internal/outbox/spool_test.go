@@ -173,7 +173,7 @@ func TestFixesLingerUntilTheirTimeAnEventAFullBatchOrAStop(t *testing.T) {
 }
 
 func TestASimplifiedTrackIsNoLaterThanLinger(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
+	bubble(t, func(_ *testing.T, r *rig) {
 		main := spooling(consumerOf("main", noStatuses, "a"))
 		main.SimplifyM, main.Sinks[0].Linger = 5, time.Minute
 		r.start(main)
