@@ -51,6 +51,7 @@ func (d *disagreement) follow(s *step, jumped bool, m *motion) {
 	var stray, swerve vector
 	switch {
 	case s.from.reckoned(): // the step that ends dead reckoning is a correction, and says nothing against the fixes after it
+	case s.to.afterHole && !jumped: // the road may have turned any way unseen
 	case s.hasSpeed():
 		// A turn or a change of speed between the ends of a long step is no error.
 		stray = s.unexplained().beyond(accelerationMPS2 / 8 * (s.seconds*s.seconds - 1))

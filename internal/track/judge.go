@@ -10,8 +10,12 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-// sparseMemory is how many intervals it takes to find that a log has turned sparse, or dense.
-const sparseMemory = 4
+const (
+	// sparseMemory is how many intervals it takes to find that a log has turned sparse, or dense.
+	sparseMemory = 4
+	// holeIntervals is how many times longer than the last an interval may be before fixes count as missing.
+	holeIntervals = 2
+)
 
 // Judge judges the fixes of one run of one receiver, in order.
 type Judge struct {
@@ -111,6 +115,7 @@ func (j *Judge) follows(unixMilli int64, next *sample) bool {
 
 func (j *Judge) noteInterval(next *sample) {
 	elapsed, before := next.unixMilli-j.previous.unixMilli, j.previous.unixMilli-j.earlier.unixMilli
+	next.afterHole = elapsed > holeIntervals*before
 	daily := j.sparse > 0 || before > 0 && j.onlyDateStepped(before)
 	switch {
 	case !j.begun || elapsed < 0 || j.onlyDateStepped(elapsed) && !daily:

@@ -207,6 +207,17 @@ func TestAccuracyWidensWithDisagreementAndRecovers(t *testing.T) {
 	})
 }
 
+func TestTurningUnseenKeepsTheMarginTight(t *testing.T) {
+	EveryRate(t, func(d *Drive) {
+		d.Begin("event", d.Zone("yard", 320, 340))
+		d.Go(30, 10)
+		d.Seconds, d.X = d.Seconds+8, d.X+5 // round the loop of a car park's ramp
+		d.Go(8, 10)
+		d.Expect("enter yard crossed", "exit yard crossed")
+		d.Near("accuracy_m", d.Last.AccuracyM, 3.3, 0)
+	})
+}
+
 func TestAccuracyWidensWhileDeadReckoningLasts(t *testing.T) {
 	for _, speed := range []float64{0, 20} {
 		d := New(t)

@@ -26,6 +26,7 @@ type sample struct {
 	accuracyM float64 // as the receiver states it
 	altM      gnss.Optional
 	quality   gnss.Quality
+	afterHole bool // fixes are missing before it
 
 	hasSpeed, hasCourse bool
 	speedMPS            float64
