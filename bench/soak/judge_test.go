@@ -22,12 +22,14 @@ const (
 	ruleSlack = 10 * time.Second
 	// ruleTolerance allows for the speeds that noise has hidden from the daemon, and not from the replay.
 	ruleTolerance = 500 * time.Millisecond
+	// longestPause is how long a SIGSTOP may last.
+	longestPause = 3 * time.Second
 	// damageReach is how far back the bytes that a damaged file loses may go.
 	damageReach = 30 * time.Second
 )
 
 // ruleTypes leaves out approach, which only the recording can vouch for: going clear of a zone takes a distance that
-// follows the accuracy, and a replay widens that for minutes after a hole in which the daemon was restarted.
+// follows the accuracy, and noise widens that for the daemon alone.
 var ruleTypes = []record.Type{record.TypeOverspeed, record.TypeStop, record.TypeMove}
 
 type span struct{ from, to time.Time }
@@ -60,9 +62,11 @@ func (s *soak) replayWhatWasRead() []rig.Record {
 
 func (s *soak) judgeEvents(sink string, got, want []rig.Record) {
 	s.judgeAlternation(sink, got)
-	unsure := slices.Clone(s.damaged)
+	unsure := append(slices.Clone(s.damaged), span{s.endedAt, s.endedAt}) // the last exit may yet wait for its margin
 	for _, gap := range rig.Only(got, record.TypeGap) {
 		switch {
+		case gap.Cause == record.CauseRestart && !gap.Since.IsZero(): // a pause just before it kept the spool from syncing
+			unsure = append(unsure, span{gap.Since.Add(-longestPause), gap.Time})
 		case !gap.Since.IsZero():
 			unsure = append(unsure, span{gap.Since, gap.Time})
 		default:
@@ -79,7 +83,7 @@ func (s *soak) judgeEvents(sink string, got, want []rig.Record) {
 		s.Errorf("%s: no event could be compared", sink)
 	}
 	s.Logf("%s: %d of %d enters and exits equal the replay's to the millisecond, and %d of %d events of rules agree; "+
-		"the rest lie near one of %d gaps and damaged files", sink, crossings, len(rig.Story(got)), rules, len(rig.Only(got, ruleTypes...)), len(unsure))
+		"the rest lie near one of %d gaps and damaged files", sink, crossings, len(rig.Story(got)), rules, len(rig.Only(got, ruleTypes...)), len(unsure)-1)
 }
 
 // judgeAlternation holds a sink to enter, exit, enter for each zone. Only a gap that stands for lost events excuses it.

@@ -87,6 +87,7 @@ type soak struct {
 	damaged                []span
 	startedAt              time.Time // of the last process
 	samples                []sample  // of that one
+	endedAt                time.Time // of the drive, by its own clock
 }
 
 func TestSoak(t *testing.T) {
@@ -116,13 +117,14 @@ func TestSoak(t *testing.T) {
 	defer sender.Wait()
 	defer stopSending()
 	for began := time.Now(); time.Since(began) < *duration; {
+		s.watch(s.upTo(4 * time.Second))
 		// Kills keep to the first half, so that one process lives long enough for a leak to show.
 		s.fault(time.Since(began) < *duration/2)
-		s.watch(s.upTo(4 * time.Second))
 	}
 	s.judgeRecovery()
 	stopSending()
 	sender.Wait()
+	s.endedAt = s.drive.Start.Add(time.Duration(len(s.sentBinary)) * period)
 	s.watch(time.Second)
 	rig.Until(t, "every backlog to drain", s.drained)
 	s.daemon.Stop()
