@@ -191,9 +191,9 @@ func (s *soak) sample() sample {
 	return sample{s.daemon.Figure("status", "VmRSS") / 1024, goroutines, float64(s.daemon.Descriptors())}
 }
 
-// judgeGrowth compares the first and the last third of the life of the last process.
+// judgeGrowth compares the second and the last quarter of the life of the last process. In the first, its buffers fill.
 func (s *soak) judgeGrowth() {
-	third := len(s.samples) / 3
+	quarter := len(s.samples) / 4
 	for i, name := range sampleNames {
 		median := func(samples []sample) float64 {
 			var values []float64
@@ -202,7 +202,7 @@ func (s *soak) judgeGrowth() {
 			}
 			return slices.Sorted(slices.Values(values))[len(values)/2]
 		}
-		early, late := median(s.samples[:third]), median(s.samples[len(s.samples)-third:])
+		early, late := median(s.samples[quarter:2*quarter]), median(s.samples[3*quarter:])
 		s.Logf("%s: %.1f early, %.1f late", name, early, late)
 		if late > early+mayGrowBy[i] {
 			s.Errorf("%s grew", name)
