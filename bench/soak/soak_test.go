@@ -35,7 +35,8 @@ const (
 	period = 5 * time.Millisecond
 	config = `
 zones: [site.geojson]
-geofence: {stop_after: 3s}
+# The track turns its corners in no time. Where noise hides the speed, that would widen an automatic margin.
+geofence: {stop_after: 3s, margin_m: 5}
 ntrip: {url: %q}
 chrony: {socket: chrony.sock}
 recorder: {dir: recordings}
