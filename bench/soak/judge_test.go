@@ -20,7 +20,7 @@ const (
 	slack = 2 * time.Second
 	// ruleSlack is the same for the rules, which take some seconds to decide.
 	ruleSlack = 10 * time.Second
-	// ruleTolerance allows for the speeds that noise has hidden from the daemon, and not from the replay.
+	// ruleTolerance allows for the GGAs that noise has hidden from the daemon, and not from the replay.
 	ruleTolerance = 500 * time.Millisecond
 	// longestPause is how long a SIGSTOP may last.
 	longestPause = 3 * time.Second
@@ -52,7 +52,11 @@ func (s *soak) replayWhatWasRead() []rig.Record {
 			s.Fatalf("a fix that was never sent: %+v", f)
 		}
 		if n := int(elapsed / period); n > last { // not a redelivery
-			input.Write(s.epoch(n))
+			epoch := s.epoch(n)
+			if f.SpeedMPS == nil && !s.sentBinary[n] { // its RMC, which comes first, was lost
+				_, epoch, _ = bytes.Cut(epoch, []byte("\n"))
+			}
+			input.Write(epoch)
 			last, count = n, count+1
 		}
 	}
@@ -178,7 +182,8 @@ type sample [3]float64
 
 var (
 	sampleNames = [...]string{"RSS in MB", "goroutines", "descriptors"}
-	mayGrowBy   = sample{3, 2, 2}
+	// The recorder's queue may first fill late in a run. That is 2 MB, which the collector's headroom doubles.
+	mayGrowBy = sample{6, 2, 2}
 )
 
 func (s *soak) sample() sample {

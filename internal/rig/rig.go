@@ -80,7 +80,8 @@ type Record struct {
 	Inside             []string
 	Lat, Lon           float64
 	Zones              []string
-	AgeMS              float64 `json:"age_ms"`
+	AgeMS              float64  `json:"age_ms"`
+	SpeedMPS           *float64 `json:"speed_mps"`
 }
 
 // Parse reads the whole lines of text.
