@@ -165,7 +165,7 @@ linters:
             - github.com/gnssd/gnssd/internal/track
         product:
           list-mode: lax
-          files: ["**/cmd/**", "**/internal/**", "!$test"]
+          files: ["**/cmd/**", "**/internal/**", "!$test", "!**/sinktest/**"]
           deny:
             - {pkg: github.com/gnssd/gnssd/internal/rig, desc: is for tests}
             - {pkg: github.com/gnssd/gnssd/internal/track/tracktest, desc: is for tests}

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/rig"
 )
 
 // Patience is how long a test waits for something that should happen at once.
@@ -42,9 +44,7 @@ type Broker struct {
 // which by default admits anybody.
 func StartBroker(t testing.TB, settings ...string) *Broker {
 	t.Helper()
-	b := &Broker{t: t, dir: t.TempDir(), program: "mosquitto"}
-	first, second := listen(t), listen(t)
-	b.Addr, b.open = first.Addr().String(), second.Addr().String()
+	b := &Broker{Addr: rig.FreeAddress(t), t: t, dir: t.TempDir(), program: "mosquitto", open: rig.FreeAddress(t)}
 	conf := []string{
 		"per_listener_settings true",
 		"user root", // or, started by root, it could not read the test's files; ignored otherwise
@@ -52,9 +52,9 @@ func StartBroker(t testing.TB, settings ...string) *Broker {
 		"persistence_location " + b.dir + "/",
 		"max_queued_messages 1000000", // with 0, for no limit, 2.0.11 hangs up after each refusal
 	}
-	for _, l := range []net.Listener{second, first} {
-		conf = append(conf, fmt.Sprintf("listener %d 127.0.0.1", l.Addr().(*net.TCPAddr).Port), "allow_anonymous true")
-		_ = l.Close()
+	for _, address := range []string{b.open, b.Addr} {
+		host, port, _ := strings.Cut(address, ":")
+		conf = append(conf, "listener "+port+" "+host, "allow_anonymous true")
 	}
 	return b.startWith(append(conf, settings...))
 }
@@ -62,9 +62,8 @@ func StartBroker(t testing.TB, settings ...string) *Broker {
 // StartNATS starts a nats-server, which speaks MQTT 3.1.1 and no later version.
 func StartNATS(t testing.TB) *Broker {
 	t.Helper()
-	b, l := &Broker{t: t, dir: t.TempDir(), program: "nats-server"}, listen(t)
-	b.Addr, b.open = l.Addr().String(), l.Addr().String()
-	_ = l.Close()
+	address := rig.FreeAddress(t)
+	b := &Broker{Addr: address, t: t, dir: t.TempDir(), program: "nats-server", open: address}
 	return b.startWith([]string{
 		"server_name: test",
 		`listen: "127.0.0.1:-1"`,
@@ -115,13 +114,4 @@ func (b *Broker) Stop() {
 	_ = b.process.Process.Signal(syscall.SIGTERM)
 	_ = b.process.Wait()
 	b.process = nil
-}
-
-func listen(t testing.TB) net.Listener {
-	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return l
 }

@@ -32,7 +32,10 @@ func (l *Link) WireBytes() int64 { return l.wire.Load() }
 // StartLink relays from Addr to target.
 func StartLink(t testing.TB, target string) *Link {
 	t.Helper()
-	listener := listen(t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
 	l := &Link{Addr: listener.Addr().String()}
 	var relays sync.WaitGroup
 	t.Cleanup(relays.Wait)
