@@ -89,7 +89,7 @@ linters:
             - github.com/gnssd/gnssd/internal/record
         sink:
           list-mode: lax
-          files: ["**/internal/sink/**", "!$test"]
+          files: ["**/internal/sink/**", "!$test", "!**/sinktest/**"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config

@@ -39,7 +39,7 @@ func (s *soak) allFaults() []fault {
 		{name: "full disk", cause: during(s.disk.fill, s.disk.free, 10*time.Second), needsDisk: true},
 		{name: "SIGSTOP", cause: func() {
 			s.daemon.Signal(syscall.SIGSTOP)
-			time.Sleep(s.upTo(longestPause))
+			time.Sleep(s.upTo(3 * time.Second))
 			s.daemon.Signal(syscall.SIGCONT)
 		}},
 		{name: "kill -9", restarts: true, cause: func() { s.restart(func() {}) }},

@@ -22,8 +22,6 @@ const (
 	ruleSlack = 10 * time.Second
 	// ruleTolerance allows for the GGAs that noise has hidden from the daemon, and not from the replay.
 	ruleTolerance = 500 * time.Millisecond
-	// longestPause is how long a SIGSTOP may last.
-	longestPause = 3 * time.Second
 	// damageReach is how far back the bytes that a damaged file loses may go.
 	damageReach = 30 * time.Second
 )
@@ -45,7 +43,7 @@ func (s *soak) replay(input io.Reader, args ...string) []rig.Record {
 // replayWhatWasRead gives the events of an untroubled run over the fixes that the spool recorded.
 func (s *soak) replayWhatWasRead() []rig.Record {
 	var input bytes.Buffer
-	last, count := -1, 0
+	last := -1
 	for _, f := range rig.Read(s, s.daemon.Path("archive.jsonl")) {
 		elapsed := f.Time.Sub(s.drive.Start)
 		if lon, lat, _, _ := s.drive.Track(elapsed); math.Hypot(lon-f.Lon, lat-f.Lat) > 2e-7 {
@@ -57,10 +55,10 @@ func (s *soak) replayWhatWasRead() []rig.Record {
 				_, epoch, _ = bytes.Cut(epoch, []byte("\n"))
 			}
 			input.Write(epoch)
-			last, count = n, count+1
+			last, s.spooled = n, append(s.spooled, f.Time)
 		}
 	}
-	s.Logf("%d fixes were read and spooled, of %d sent", count, last+1)
+	s.Logf("%d fixes were read and spooled, of %d sent", len(s.spooled), last+1)
 	return s.replay(&input, "-", "--config", s.daemon.Path("gnssd.yaml"))
 }
 
@@ -69,8 +67,9 @@ func (s *soak) judgeEvents(sink string, got, want []rig.Record) {
 	unsure := append(slices.Clone(s.damaged), span{s.endedAt, s.endedAt}) // the last exit may yet wait for its margin
 	for _, gap := range rig.Only(got, record.TypeGap) {
 		switch {
-		case gap.Cause == record.CauseRestart && !gap.Since.IsZero(): // a pause just before it kept the spool from syncing
-			unsure = append(unsure, span{gap.Since.Add(-longestPause), gap.Time})
+		case gap.Cause == record.CauseRestart && !gap.Since.IsZero(): // the last fixes before it may not have been spooled
+			next, _ := slices.BinarySearchFunc(s.spooled, gap.Since, time.Time.Compare)
+			unsure = append(unsure, span{s.spooled[max(0, next-1)], gap.Time})
 		case !gap.Since.IsZero():
 			unsure = append(unsure, span{gap.Since, gap.Time})
 		default:

@@ -86,9 +86,10 @@ type soak struct {
 	looks                  int
 	faults                 map[string]int
 	damaged                []span
-	startedAt              time.Time // of the last process
-	samples                []sample  // of that one
-	endedAt                time.Time // of the drive, by its own clock
+	spooled                []time.Time // of each fix that the spool delivered
+	startedAt              time.Time   // of the last process
+	samples                []sample    // of that one
+	endedAt                time.Time   // of the drive, by its own clock
 }
 
 func TestSoak(t *testing.T) {
