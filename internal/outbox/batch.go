@@ -63,8 +63,8 @@ func (s *sender) untilFixesAreDue() time.Duration {
 		return 0
 	}
 	since := oldest[0].Stamp
-	if s.consumer.SimplifyM > 0 && s.lastFix != nil { // a simplified point stands for the whole way from the one before
-		since = *s.lastFix
+	if s.consumer.SimplifyM > 0 && s.lastFix != (store.Stamp{}) { // a simplified point stands for the whole way from the one before
+		since = s.lastFix
 	}
 	if waited, certain := age(since, s.outbox.options.Clock()); certain {
 		return s.settings.Linger - waited
@@ -260,7 +260,7 @@ func (s *sender) settle(taken []item) {
 		case fromGaps:
 			s.gaps.remove(it.line.Event.Cause)
 		case fromFixes:
-			s.lastFix = new(it.stamp)
+			s.lastFix = it.stamp
 		}
 	}
 	if done[fromEvents] > 0 {

@@ -34,7 +34,7 @@ type sender struct {
 	parser    record.Parser
 	gaps      gaps
 	lastTaken *item
-	lastFix   *store.Stamp // of the last spooled fix that the sink took
+	lastFix   store.Stamp // of the last spooled fix that the sink took; zero if none
 	suspect   suspect
 	urgentRun int    // batches since spooled fixes had a turn
 	flushTo   uint64 // spooled fixes below this number linger no longer
