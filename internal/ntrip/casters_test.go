@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
+
+	testrig "github.com/gnssd/gnssd/internal/rig"
 )
 
 // until calls step every few milliseconds, until the client's state and detail hold want.
@@ -61,20 +62,16 @@ func TestAgainstStr2str(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			free, err := net.Listen("tcp", "127.0.0.1:0")
-			if err != nil {
-				t.Fatal(err)
-			}
-			free.Close()
-			caster := exec.CommandContext(t.Context(), "str2str", "-out",
-				fmt.Sprintf("ntripc://rover:pw@:%d/BASE", free.Addr().(*net.TCPAddr).Port))
+			address := testrig.FreeAddress(t)
+			_, port, _ := strings.Cut(address, ":")
+			caster := exec.CommandContext(t.Context(), "str2str", "-out", "ntripc://rover:pw@:"+port+"/BASE")
 			base, _ := caster.StdinPipe() // it fails only after Start
 			if err := caster.Start(); err != nil {
 				t.Fatalf("%v; install rtklib", err)
 			}
 			t.Cleanup(func() { _ = caster.Wait() }) // the test's context has ended it
 
-			r := newRig(t, Options{URL: fmt.Sprintf(form, free.Addr())})
+			r := newRig(t, Options{URL: fmt.Sprintf(form, address)})
 			r.start()
 			r.until(want, func() { _, _ = base.Write(rtcm(7, 300)) })
 			for _, m := range r.messages() {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/rig"
 )
 
 func must[T any](value T, err error) T {
@@ -251,14 +251,14 @@ func TestThroughAndBesideGPSD(t *testing.T) {
 	link := filepath.Join(t.TempDir(), "gnss0")
 	receiver := plug(t, link)
 	port := must(os.Readlink(link))
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	_ = free.Close()
+	address := rig.FreeAddress(t)
+	_, tcpPort, _ := strings.Cut(address, ":")
 	// Debian keeps it in sbin, which is not on every user's path.
 	program, err := exec.LookPath("gpsd")
 	if err != nil {
 		program = "/usr/sbin/gpsd"
 	}
-	gpsd := exec.CommandContext(t.Context(), program, "-N", "-n", "-b", "-S", strconv.Itoa(free.Addr().(*net.TCPAddr).Port), port)
+	gpsd := exec.CommandContext(t.Context(), program, "-N", "-n", "-b", "-S", tcpPort, port)
 	if err := gpsd.Start(); err != nil {
 		t.Fatalf("this test needs gpsd: %v", err)
 	}
@@ -268,7 +268,7 @@ func TestThroughAndBesideGPSD(t *testing.T) {
 	}
 	keepSending(t, func(n int) { _, _ = receiver.Write(epochs(n, n+1)) })
 
-	r := start(t, Options{Device: "gpsd://" + free.Addr().String() + port})
+	r := start(t, Options{Device: "gpsd://" + address + port})
 	if s := r.awaitFixes(5); s.State != figures.ReceiverOK || r.Writable() {
 		t.Errorf("%+v", s)
 	}

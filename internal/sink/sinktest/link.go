@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/gnssd/gnssd/internal/rig"
 )
 
 // Link relays TCP. While it is cut, it swallows what is sent and tells neither end, as a mobile network does.
@@ -33,9 +35,7 @@ func (l *Link) WireBytes() int64 { return l.wire.Load() }
 func StartLink(t testing.TB, target string) *Link {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	l := &Link{Addr: listener.Addr().String()}
 	var relays sync.WaitGroup
 	t.Cleanup(relays.Wait)
