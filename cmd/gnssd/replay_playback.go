@@ -132,9 +132,9 @@ func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	debug.SetGCPercent(300)
 	p.replay = ingest.StartReplay(p.index, p.geofence, consumer, out.ReplayHandler)
 	p.player = recording.NewPlayer(p.date, recording.Handler{
-		Fix: func(f *gnss.Fix) {
-			p.count(f)
-			p.replay.Play(f)
+		Fixes: func(fixes []gnss.Fix) {
+			p.count(fixes)
+			p.replay.Play(fixes)
 		},
 		Event: func(e *record.Event) {
 			if p.storedEvents++; out.storedEvent != nil {
@@ -180,13 +180,15 @@ func (p *playback) playFile(file *recording.File) error {
 	return p.player.Play(file, content)
 }
 
-func (p *playback) count(f *gnss.Fix) {
-	if p.last = f.Time; p.first.IsZero() {
-		p.first = f.Time
+func (p *playback) count(fixes []gnss.Fix) {
+	if p.last = fixes[len(fixes)-1].Time; p.first.IsZero() {
+		p.first = fixes[0].Time
 	}
-	if p.period.Has(f.Time) {
-		p.fixesInPeriod++
-		p.periodIndex = p.index
+	for i := range fixes {
+		if p.period.Has(fixes[i].Time) {
+			p.fixesInPeriod++
+			p.periodIndex = p.index
+		}
 	}
 }
 

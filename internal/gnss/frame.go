@@ -32,10 +32,10 @@ type Frame struct {
 // NMEASum is the checksum of what stands between a sentence's '$' and '*'.
 func NMEASum(body []byte) byte {
 	var sum uint64
-	for ; len(body) >= 8; body = body[8:] {
-		sum ^= binary.LittleEndian.Uint64(body)
+	for i := 0; i <= len(body)-8; i += 8 {
+		sum ^= binary.LittleEndian.Uint64(body[i : i+8])
 	}
-	for _, b := range body {
+	for _, b := range body[len(body)&^7:] {
 		sum ^= uint64(b)
 	}
 	sum ^= sum >> 32

@@ -60,12 +60,20 @@ func (r *Replay) begin(index *spatial.Index, g config.Geofence) {
 	r.crossings.skipRules = r.handler.NoOdometer && r.consumer.Types.Events()&^record.CrossingTypes == 0
 }
 
-// Play judges the next fix, in place, and hands on what it gives rise to.
-func (r *Replay) Play(f *gnss.Fix) {
+// Play judges the next fixes, in place, and hands on what each gives rise to. Many at once cost less than one by one.
+func (r *Replay) Play(fixes []gnss.Fix) {
+	for i := range fixes {
+		r.judge.Assess(&fixes[i])
+	}
+	for i := range fixes {
+		r.follow(&fixes[i])
+	}
+}
+
+func (r *Replay) follow(f *gnss.Fix) {
 	if r.crossings.runID == "" {
 		r.crossings.runID = recordingID(f)
 	}
-	r.judge.Assess(f)
 	if r.handler.Judged != nil {
 		r.handler.Judged(f)
 	}

@@ -33,7 +33,7 @@ func TestReplayGivesWhatItsConsumerWouldGet(t *testing.T) {
 			},
 		})
 		for n := range 210 {
-			replay.Play(lapFix(time.Duration(n) * 100 * time.Millisecond))
+			replay.Play([]gnss.Fix{*lapFix(time.Duration(n) * 100 * time.Millisecond)})
 		}
 		return out, events
 	}
@@ -89,11 +89,11 @@ func TestReplayRestartsFromTheDaemonsStateOnlyIfThatAgrees(t *testing.T) {
 			Event: func(e *record.Event, _ bool) { got = append(got, e.Type) },
 		})
 		for n := range played {
-			replay.Play(lapFix(time.Duration(n) * time.Second))
+			replay.Play([]gnss.Fix{*lapFix(time.Duration(n) * time.Second)})
 		}
 		replay.Restart(index, geofence, inNorth)
-		replay.Play(lapFix(10 * time.Second))
-		replay.Play(lapFix(11 * time.Second))
+		replay.Play([]gnss.Fix{*lapFix(10 * time.Second)})
+		replay.Play([]gnss.Fix{*lapFix(11 * time.Second)})
 		if !slices.Equal(got, want) {
 			t.Errorf("after %d fixes: got %v, want %v", played, got, want)
 		}
@@ -121,10 +121,10 @@ func BenchmarkRules(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			replay := StartReplay(lapZones(b), config.Default().Geofence, config.Consumer{Types: types}, ReplayHandler{})
 			b.ReportAllocs()
-			var f gnss.Fix
+			fixes := make([]gnss.Fix, 1)
 			for elapsed := time.Duration(0); b.Loop(); elapsed += 100 * time.Millisecond {
-				f = *lapFix(elapsed)
-				replay.Play(&f)
+				fixes[0] = *lapFix(elapsed)
+				replay.Play(fixes)
 			}
 		})
 	}

@@ -148,7 +148,11 @@ func (f *File) preview(before []File) (usable bool) {
 		}
 	}
 	p := NewPlayer(time.Time{}, Handler{
-		Fix:   func(fix *gnss.Fix) { found(fix.Time, fix.DateAssumed) },
+		Fixes: func(fixes []gnss.Fix) {
+			for i := range fixes {
+				found(fixes[i].Time, fixes[i].DateAssumed)
+			}
+		},
 		Event: func(e *record.Event) { found(e.Time, e.DateAssumed) },
 		Note:  func(string, ...any) {},
 		Start: func(Setup, map[string][]byte) {}, Rezone: func(Setup) {}, Dropped: func(uint64) {},

@@ -22,9 +22,9 @@ import (
 	"github.com/gnssd/gnssd/internal/recorder"
 )
 
-// Handler receives what is read, and must keep no pointer.
+// Handler receives what is read, and must keep no pointer or slice.
 type Handler struct {
-	Fix   func(*gnss.Fix)
+	Fixes func([]gnss.Fix)    // one or more, which it may change
 	Event func(*record.Event) // one that a file of records holds
 	Note  func(format string, args ...any)
 	// Progress is called before each read, with the size of the one before. An error ends the reading.
@@ -58,7 +58,7 @@ type Player struct {
 	// IgnoreFixRecords passes over the fixes among gnssd's own records, for a caller that wants their events.
 	IgnoreFixRecords bool
 
-	handler  Handler
+	batch    batch
 	decoder  *reader.Decoder
 	previous Kind
 	fixes    uint64
@@ -69,8 +69,8 @@ type Player struct {
 
 // NewPlayer returns a Player. A receiver's bytes that carry no date begin on date, which may be zero.
 func NewPlayer(date time.Time, h Handler) *Player {
-	p := &Player{handler: h}
-	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, Bytes: h.Bytes})
+	p := &Player{batch: batch{to: h}}
+	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, Bytes: p.batch.bytes})
 	return p
 }
 
@@ -78,15 +78,15 @@ func NewPlayer(date time.Time, h Handler) *Player {
 func (p *Player) Play(file *File, content io.Reader) error {
 	name := file.Name()
 	p.overlap.begin(file)
-	in, kind, err := open(name, &progressReader{from: content, report: p.handler.Progress})
+	in, kind, err := open(name, &progressReader{from: content, report: p.batch.progress})
 	if err == nil {
 		err = p.play(name, in, kind)
 	}
 	if p.overlap.skipped > 0 {
-		p.handler.Note("%s: fixes skipped, as the files before it cover their time: %d. If it is another vehicle's, give it by itself", name, p.overlap.skipped)
+		p.batch.handler().Note("%s: fixes skipped, as the files before it cover their time: %d. If it is another vehicle's, give it by itself", name, p.overlap.skipped)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		p.handler.Note("%s is cut short; it was read as far as it goes", name)
+		p.batch.handler().Note("%s is cut short; it was read as far as it goes", name)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -94,6 +94,7 @@ func (p *Player) Play(file *File, content io.Reader) error {
 }
 
 func (p *Player) play(name string, in *bufio.Reader, kind Kind) error {
+	defer p.batch.flush()
 	if kind != p.previous {
 		p.Flush()
 		p.previous = kind
@@ -114,6 +115,7 @@ func (p *Player) play(name string, in *bufio.Reader, kind Kind) error {
 // Flush hands on the fixes that were waiting for more input.
 func (p *Player) Flush() {
 	p.decoder.Flush()
+	p.batch.flush()
 	p.segments = segments{}
 }
 
@@ -141,7 +143,7 @@ func (p *Player) emit(f *gnss.Fix) {
 	if p.fixes++; f.Seq == 0 {
 		f.Seq = p.fixes
 	}
-	p.handler.Fix(f)
+	p.batch.add(f)
 }
 
 var (

@@ -186,8 +186,8 @@ func (a *Assembler) turn(p *Part) {
 	if a.open.usable() {
 		a.open.habit.learn(a.open.contents)
 	}
-	a.open, a.kinds = draft{timeOfDay: p.TimeOfDay, habit: &a.habits[p.Kind].off}, 0
-	a.open.fix.Arrived = p.Arrived
+	a.open = draft{}
+	a.kinds, a.open.timeOfDay, a.open.habit, a.open.fix.Arrived = 0, p.TimeOfDay, &a.habits[p.Kind].off, p.Arrived
 	if p.TimeOfDay%time.Second == 0 {
 		a.open.habit = &a.habits[p.Kind].on
 	}

@@ -1,34 +1,27 @@
 package epoch
 
 import (
-	"math/bits"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-// habit remembers, for each of the Contents before HasPosition, which of the latest epochs had it: one bit an epoch.
-type habit [5]uint8
+// habit is what the latest epochs had, the newest first.
+type habit [4]Contents
 
 // newHabit expects what RMC and GGA bring.
-var newHabit = habit{0xFF, 0xFF, 0xFF}
+var newHabit = habit{rmcAndGGA, rmcAndGGA, rmcAndGGA, rmcAndGGA}
+
+const rmcAndGGA = HasDate | HasMotion | HasHeight
 
 // usual returns what three of the last four epochs had. So a lost message does not end the wait for its like, and one
 // that is sent only now and then does not start one.
-func (h *habit) usual() (c Contents) {
-	for i, had := range h {
-		if bits.OnesCount8(had&0b1111) >= 3 {
-			c |= 1 << i
-		}
-	}
-	return c
+func (h *habit) usual() Contents {
+	a, b, c, d := h[0], h[1], h[2], h[3]
+	return a&b&(c|d) | c&d&(a|b)
 }
 
-func (h *habit) learn(had Contents) {
-	for i := range h {
-		h[i] = h[i]<<1 | uint8(had>>i&1)
-	}
-}
+func (h *habit) learn(had Contents) { *h = habit{had, h[0], h[1], h[2]} }
 
 // draft is the epoch being gathered.
 type draft struct {

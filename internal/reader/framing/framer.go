@@ -120,16 +120,16 @@ var isText = func() (table [256]bool) {
 func textRun(p []byte) int {
 	// Nearly all of a sentence is between ',' and '~', which one addition each way tests for eight bytes at once.
 	const each, tops = 0x0101010101010101, 0x8080808080808080
-	rest := p
-	for ; len(rest) >= 8; rest = rest[8:] {
-		if word := binary.LittleEndian.Uint64(rest); (word|(word+each)|^(word+(0x80-',')*each))&tops != 0 {
+	n := 0
+	for ; n <= len(p)-8; n += 8 {
+		if word := binary.LittleEndian.Uint64(p[n : n+8]); (word|(word+each)|^(word+(0x80-',')*each))&tops != 0 {
 			break
 		}
 	}
-	for len(rest) > 0 && isText[rest[0]] {
-		rest = rest[1:]
+	for n < len(p) && isText[p[n]] {
+		n++
 	}
-	return len(p) - len(rest)
+	return n
 }
 
 func isLineEnd(b byte) bool { return b == '\r' || b == '\n' }

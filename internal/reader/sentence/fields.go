@@ -20,15 +20,16 @@ func (f fields) text(i int) string {
 	return f[i]
 }
 
-// span returns the fields from first up to end as they stand in their sentence, whose address has five letters.
-func (f fields) span(sentence string, first, end int) string {
-	from, to := len("$GPGGA"), len("$GPGGA")
-	for i, field := range f[:min(end, len(f))] {
-		if to += 1 + len(field); i < first {
-			from = to
-		}
+// coordinates returns the four fields from i on as they stand in their sentence, whose address has five letters.
+func (f fields) coordinates(sentence string, i int) string {
+	from := len("$GPGGA,")
+	if len(f) < i+4 {
+		return sentence
 	}
-	return sentence[from:to]
+	for _, field := range f[:i] {
+		from += len(field) + 1
+	}
+	return sentence[from:][:len(f[i])+len(f[i+1])+len(f[i+2])+len(f[i+3])+len(",,,")]
 }
 
 // number is absent when the field is empty, or holds anything but a figure from least to most.
@@ -42,37 +43,38 @@ func (f fields) number(i int, least, most float64) gnss.Optional {
 // decimal reads NMEA's only form of number: a sign, digits and a point. strconv.ParseFloat would also take NaN,
 // exponents and hexadecimal, and be a quarter of the cost of a sentence.
 func decimal(text string) (float64, bool) {
-	i, sign := 0, 1.0
-	for ; i < len(text) && text[i] < '.'; i++ {
-		if text[i] == '-' && sign > 0 {
-			sign = -1
-		} else if text[i] != ' ' && text[i] != '+' {
-			return 0, false
+	sign := 1.0
+	if text != "" && text[0] < '.' {
+		text = strings.TrimLeft(text, " +")
+		if unsigned, negative := strings.CutPrefix(text, "-"); negative {
+			text, sign = strings.TrimLeft(unsigned, " +"), -1
 		}
 	}
-	var digits int64
-	first := i
-	for ; i < len(text) && text[i]-'0' <= 9; i++ {
-		digits = digits*10 + int64(text[i]-'0')
-	}
-	whole := i - first
-	if i == len(text) || text[i] != '.' || whole > exactDigits {
-		return sign * float64(digits), i == len(text) && whole > 0 && whole <= exactDigits
-	}
-	decimals := text[i+1:]
-	if room := exactDigits - whole; len(decimals) > room {
-		if strings.Trim(decimals[room:], "0123456789") != "" {
+	if len(text) > exactDigits {
+		kept, dropped := text[:exactDigits+1], text[exactDigits+1:]
+		if !strings.Contains(kept, ".") || strings.Trim(dropped, "0123456789") != "" {
 			return 0, false
 		}
-		decimals = decimals[:room]
+		text = kept
 	}
-	for _, digit := range []byte(decimals) {
-		if digit-'0' > 9 {
-			return 0, false
+	digits, whole := addDigits(0, text)
+	if whole == len(text) {
+		return sign * float64(digits), whole > 0
+	}
+	digits, places := addDigits(digits, text[whole+1:])
+	return sign * float64(digits) / powersOfTen[places], text[whole] == '.' && whole+1+places == len(text) && len(text) > 1
+}
+
+// addDigits writes the digits that text begins with after those of a number, and counts them.
+func addDigits(number int64, text string) (_ int64, count int) {
+	for i := range len(text) {
+		digit := int64(text[i]) - '0'
+		if uint64(digit) > 9 {
+			return number, i
 		}
-		digits = digits*10 + int64(digit-'0')
+		number = number*10 + digit
 	}
-	return sign * float64(digits) / powersOfTen[len(decimals)], whole+len(decimals) > 0
+	return number, len(text)
 }
 
 // exactDigits is how many a float64 holds; later decimals are dropped.
@@ -119,19 +121,12 @@ func (f fields) timeOfDay(i int) time.Duration {
 	if len(text) < 6 || len(text) > 6 && text[6] != '.' {
 		return epoch.NoTime
 	}
-	packed, decimals := uint64(0), text[min(7, len(text)):]
-	for _, digit := range []byte(text[:6]) {
-		if digit-'0' > 9 {
-			return epoch.NoTime
-		}
-		packed = packed*10 + uint64(digit-'0')
-	}
-	hour, minute, second := packed/10000, packed/100%100, packed%100
-	if hour > 23 || minute > 59 || (second > 59 && packed != 235960) {
+	hour, minute, second := twoDigits(text[0], text[1]), twoDigits(text[2], text[3]), twoDigits(text[4], text[5])
+	if hour > 23 || minute > 59 || (second > 59 && text[:6] != "235960") {
 		return epoch.NoTime
 	}
 	millis, weight := (hour*3600+minute*60+second)*1000, uint64(100)
-	for _, digit := range []byte(decimals) {
+	for _, digit := range []byte(text[min(7, len(text)):]) {
 		if digit < '0' || digit > '9' {
 			return epoch.NoTime
 		}
@@ -139,6 +134,14 @@ func (f fields) timeOfDay(i int) time.Duration {
 		weight /= 10
 	}
 	return time.Duration(millis) * time.Millisecond
+}
+
+// twoDigits is over 99 for anything else.
+func twoDigits(tens, ones byte) uint64 {
+	if ones-'0' > 9 {
+		return 100
+	}
+	return uint64(tens-'0')*10 + uint64(ones-'0')
 }
 
 // dates reads ddmmyy, and remembers the answer, which stays the same all day.

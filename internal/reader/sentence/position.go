@@ -3,7 +3,6 @@ package sentence
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	nmea "github.com/adrianmo/go-nmea"
@@ -48,7 +47,8 @@ func (p *place) read(f fields, i int, text string) {
 
 func (p *Position) begin(s *nmea.BaseSentence, kind Kind, rank epoch.Rank, timeField int) fields {
 	f := fields(s.Fields)
-	p.Raw, p.Fields, p.untimed, p.Part = s.Raw, s.Fields, false, epoch.Part{}
+	p.Part = epoch.Part{}
+	p.Raw, p.Fields, p.untimed = s.Raw, s.Fields, false
 	p.Part.Talker, p.Part.Kind, p.Part.Rank, p.Part.TimeOfDay = tag(s.Talker), uint8(kind), rank, f.timeOfDay(timeField)
 	return f
 }
@@ -111,7 +111,7 @@ func (p *Position) locate(timeField, latField int) error {
 	if part.Status != epoch.Valid {
 		return nil
 	}
-	p.place.read(f, latField, f.span(p.Raw, latField, latField+4))
+	p.place.read(f, latField, f.coordinates(p.Raw, latField))
 	lat, lon, latOK, lonOK := p.place.lat, p.place.lon, p.place.latOK, p.place.lonOK
 	timed, placed := part.TimeOfDay != epoch.NoTime, latOK && lonOK && (lat != 0 || lon != 0)
 	if timed && placed {
@@ -142,24 +142,29 @@ func readStatus(letter, mode string) (epoch.Status, gnss.Quality) {
 	return status, quality
 }
 
-// validModes lists the mode letters that make a fix, best first.
-var validModes = [...]struct {
-	letter  byte
+// modeLetters says what each mode letter means. Any other is void.
+var modeLetters = [256]struct {
+	rank    uint8
+	status  epoch.Status
 	quality gnss.Quality
 }{
-	{'R', gnss.QualityRTKFixed}, {'F', gnss.QualityRTKFloat}, {'D', gnss.QualityDGPS},
-	{'P', gnss.QualityPPS}, {'A', gnss.QualityGPS}, {'E', gnss.QualityEstimated},
+	'R': {7, epoch.Valid, gnss.QualityRTKFixed},
+	'F': {6, epoch.Valid, gnss.QualityRTKFloat},
+	'D': {5, epoch.Valid, gnss.QualityDGPS},
+	'P': {4, epoch.Valid, gnss.QualityPPS},
+	'A': {3, epoch.Valid, gnss.QualityGPS},
+	'E': {2, epoch.Valid, gnss.QualityEstimated},
+	'M': {1, epoch.Invented, gnss.QualityGPS},
+	'S': {1, epoch.Invented, gnss.QualityGPS},
 }
 
 // readModes takes the best of a sentence's mode letters: GNS has one for each constellation.
 func readModes(letters string) (epoch.Status, gnss.Quality) {
-	for _, mode := range validModes {
-		if slices.Contains([]byte(letters), mode.letter) {
-			return epoch.Valid, mode.quality
+	best := modeLetters['N']
+	for i := range len(letters) {
+		if mode := modeLetters[letters[i]]; mode.rank > best.rank {
+			best = mode
 		}
 	}
-	if strings.ContainsAny(letters, "MS") {
-		return epoch.Invented, gnss.QualityGPS
-	}
-	return epoch.Void, gnss.QualityGPS
+	return best.status, best.quality
 }

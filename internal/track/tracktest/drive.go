@@ -112,7 +112,9 @@ func (d *Drive) Step(speedMPS, east, north float64) {
 	if d.Spoil != nil {
 		d.Spoil(&d.Last)
 	}
-	d.Play(&d.Last)
+	fixes := []gnss.Fix{d.Last}
+	d.Play(fixes)
+	d.Last = fixes[0] // as judged
 	d.Seconds, d.X = d.Seconds+d.Period, d.X+speedMPS*d.Period
 }
 
