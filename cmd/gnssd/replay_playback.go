@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"runtime/debug"
+	"runtime"
 	"time"
 	_ "time/tzdata" // many gateways have no zoneinfo
 
@@ -73,6 +73,7 @@ type playbackOutput struct {
 // open checks the flags and finds the input.
 func (f *playbackFlags) open(cmd *cobra.Command, paths []string) (p *playback, err error) {
 	dieOnSignal()
+	tuneCollector()
 	p = &playback{cmd: cmd, name: (&recording.File{Path: paths[0]}).Name(), bar: newProgress(cmd)}
 	if len(paths) > 1 {
 		p.name += " and the rest"
@@ -128,13 +129,12 @@ func (p *playback) loadZones(types record.Types) error {
 // play reads all the input. The replay makes the records that consumer takes.
 func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	defer p.bar.clear()
-	// Parsing leaves garbage. Collecting a third as often saves a tenth of the time.
-	debug.SetGCPercent(300)
 	p.replay = ingest.StartReplay(p.index, p.geofence, consumer, out.ReplayHandler)
 	p.player = recording.NewPlayer(p.date, recording.Handler{
 		Fixes: func(fixes []gnss.Fix) {
 			p.count(fixes)
 			p.replay.Play(fixes)
+			runtime.Gosched() // see tuneCollector
 		},
 		Event: func(e *record.Event) {
 			if p.storedEvents++; out.storedEvent != nil {

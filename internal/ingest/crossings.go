@@ -85,10 +85,10 @@ func (c *crossings) step(p gnss.Point, index *spatial.Index, dst []record.Event)
 		c.index = index
 		c.tracker.SetIndex(index)
 	}
-	points := c.believed.Add(p)
+	points := c.believed.Add(&p)
 	for i := range points {
 		before := len(dst)
-		dst = c.tracker.Step(points[i], dst)
+		dst = c.tracker.Step(&points[i], dst)
 		if !c.skipRules {
 			dst = append(dst[:before], c.rules.Step(&points[i], index, dst[before:])...)
 		}

@@ -134,12 +134,12 @@ func TestURLThatIsOutOfReachEndsNoVisit(t *testing.T) {
 	t.Parallel()
 	here := gnss.Point{Lon: 1, Lat: 1}
 	tracker := spatial.NewTracker(parse(t, "fleet.json", squares("a")).Index, spatial.Settings{})
-	if events := tracker.Step(here, nil); len(events) != 1 {
+	if events := tracker.Step(&here, nil); len(events) != 1 {
 		t.Fatalf("got %v, want an enter", events)
 	}
 	_, err := NewWatcher(t.Context(), newFleet(t, "").options(t), tracker.SetIndex, func(record.Status) {})
 	must(t, err)
-	if events := tracker.Step(here, nil); len(events) > 0 {
+	if events := tracker.Step(&here, nil); len(events) > 0 {
 		t.Errorf("got %v", events)
 	}
 }

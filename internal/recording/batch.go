@@ -4,7 +4,7 @@ import "github.com/gnssd/gnssd/internal/gnss"
 
 // batchFixes is the most that are handed on together. The decoder, the judge and the tracker each fit a processor's
 // instruction cache, but not all at once: going through them all for each fix costs an eighth of a replay.
-const batchFixes = 64
+const batchFixes = 256
 
 // batch gathers fixes for a Handler. It hands them on before anything else that the Handler is told, so order is kept.
 type batch struct {

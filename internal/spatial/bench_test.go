@@ -63,7 +63,7 @@ func BenchmarkHardStep(b *testing.B) {
 			var events []record.Event
 			for i := int64(0); b.Loop(); i++ {
 				p := gnss.Point{UnixMilli: i * 1000, Lon: 10.4998 + 0.0004*float64(i%2), Lat: 50.500003, SpeedMPS: 30, AccuracyM: 3.3}
-				events = tracker.Step(p, events[:0])
+				events = tracker.Step(&p, events[:0])
 			}
 		})
 	}
@@ -85,7 +85,7 @@ func BenchmarkStep(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				p := lap[i%len(lap)]
 				p.UnixMilli = int64(i) * 100
-				events = tracker.Step(p, events[:0])
+				events = tracker.Step(&p, events[:0])
 			}
 		})
 	}

@@ -100,14 +100,14 @@ func (d *drive) point(seconds, x, y, speed float64) gnss.Point {
 		UnixMilli: start.UnixMilli() + int64(math.Round(seconds*1000)),
 		Lon:       unwrap(at.x, 0), Lat: at.y, SpeedMPS: float32(speed), CourseDeg: 90, AccuracyM: d.accuracyM,
 	}
-	if elapsed := p.UnixMilli - d.last.unixMilli; elapsed < 0 || elapsed > maxGapMilli {
+	if elapsed := p.UnixMilli - d.last.UnixMilli; elapsed < 0 || elapsed > maxGapMilli {
 		p.Way = gnss.AfterGap
 	}
 	return p
 }
 
 func (d *drive) fix(seconds, x, y, speed float64) {
-	d.events = d.Step(d.point(seconds, x, y, speed), d.events)
+	d.events = d.Step(new(d.point(seconds, x, y, speed)), d.events)
 }
 
 // steady gives fixes from one time to another, starting at x and going east at a speed that they report.

@@ -97,16 +97,16 @@ func TestZonesChangeOnlyAtCrossings(t *testing.T) {
 		s.lattice = false // a line that runs along an edge is, by rounding, now on it and now off
 		tree := indexOf(t, s.zones()...).exact
 		for range 20 {
-			ends := [2]moment{}
+			var ends [2]point
 			for i := range ends {
 				v := s.vertex()
-				ends[i].point = point{unwrap(v[0], 0), v[1] * (1 - 1e-7*s.Float64())}
+				ends[i] = point{unwrap(v[0], 0), v[1] * (1 - 1e-7*s.Float64())}
 			}
-			at := func(fraction float64) []string { return tree.holders(nil, ends[0].towards(ends[1], fraction).point) }
+			at := func(fraction float64) []string { return tree.holders(nil, ends[0].along(ends[1], fraction)) }
 			begin := 0.0
-			crossings, near := tree.crossings(nil, ends[0].point, ends[1].point, new(effort))
-			if !near && !slices.Equal(tree.holders(nil, ends[0].point), tree.holders(nil, ends[1].point)) {
-				t.Fatalf("no edge is near the line from %v to %v, yet other zones hold its ends", ends[0].point, ends[1].point)
+			crossings, near := tree.crossings(nil, ends[0], ends[1], new(effort))
+			if !near && !slices.Equal(tree.holders(nil, ends[0]), tree.holders(nil, ends[1])) {
+				t.Fatalf("no edge is near the line from %v to %v, yet other zones hold its ends", ends[0], ends[1])
 			}
 			for _, end := range append(crossings, 1) {
 				if length := end - begin; length > 1e-3 && !slices.Equal(at(begin+length/100), at(end-length/100)) {

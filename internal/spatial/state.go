@@ -49,7 +49,7 @@ func (t *Tracker) Save(changes map[string][]byte) {
 		return
 	}
 	// Marshal fails only on numbers that are not finite, which no fix has.
-	changes[trackKey], _ = json.Marshal(savedTrack{Version: stateVersion, Last: t.last.onTrack()})
+	changes[trackKey], _ = json.Marshal(savedTrack{Version: stateVersion, Last: &t.last.Moment})
 	for _, name := range t.visits.closed {
 		changes[visitPrefix+name] = nil
 	}
@@ -58,7 +58,7 @@ func (t *Tracker) Save(changes map[string][]byte) {
 		if v := &t.visits.open[i]; v.changed {
 			changes[visitPrefix+v.name], _ = json.Marshal(savedVisit{
 				Properties: string(v.properties), Entered: v.entered, DwellFrom: v.dwellFrom, Dwelt: v.dwelt,
-				LeftCause: v.leftCause, Left: *v.left.onTrack(),
+				LeftCause: v.leftCause, Left: v.left.Moment,
 			})
 			v.stored, v.changed = true, false
 		}
@@ -79,11 +79,11 @@ func (t *Tracker) Restore(state map[string][]byte) error {
 	for _, v := range s.Visits {
 		t.visits.open = append(t.visits.open, visit{
 			name: v.Zone, properties: json.RawMessage(v.Properties),
-			entered: v.Entered, dwellFrom: v.DwellFrom, dwelt: v.Dwelt, leftCause: v.LeftCause, left: newMoment(v.Left),
+			entered: v.Entered, dwellFrom: v.DwellFrom, dwelt: v.Dwelt, leftCause: v.LeftCause, left: moment{v.Left},
 			stored: true, changed: s.Version != stateVersion,
 		})
 	}
-	t.started, t.last, t.gapCause = true, newMoment(*s.Last), record.CauseRestart
+	t.started, t.last, t.gapCause = true, moment{*s.Last}, record.CauseRestart
 	t.marginM = track.MarginM(s.Last.AccuracyM, s.Last.AccuracyM)
 	if t.nextIndex == nil {
 		t.nextIndex = t.visits.index // the zones may have changed while gnssd was stopped

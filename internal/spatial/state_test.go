@@ -267,7 +267,7 @@ func wander(t *testing.T, s scatter) {
 		}
 		open.read(t, d.events)
 		d.events = nil
-		for _, name := range d.visits.index.holders(nil, d.last.point) {
+		for _, name := range d.visits.index.holders(nil, d.last.point()) {
 			if open[name] == "" {
 				t.Fatalf("in %s without an enter", name)
 			}

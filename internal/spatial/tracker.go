@@ -76,28 +76,29 @@ func (t *Tracker) Holders(ix *Index, lon, lat float64) []string {
 }
 
 // Step takes the next point of the believed track and appends the events that it confirms, with no ID or Consumer.
-func (t *Tracker) Step(p gnss.Point, dst []record.Event) []record.Event {
+func (t *Tracker) Step(p *gnss.Point, dst []record.Event) []record.Event {
 	vs := &t.visits
 	vs.events, vs.ordered = vs.events[:0], 0
 	if t.started {
-		t.followClock(&p)
+		t.followClock(p)
 	}
-	next := newMoment(track.MomentOf(&p))
 	// The margin is the wider of the two ends', or the first good fix would make an exit of a poor one's error.
 	marginM := track.MarginM(p.AccuracyM, p.StatedAccuracyM)
-	s := stretch{from: next, to: next, probe: next.point, marginM: max(marginM, t.marginM), cause: record.CauseGap}
+	s := stretch{probe: point{p.Lon, p.Lat}, marginM: max(marginM, t.marginM)}
+	s.to.Read(p)
 	switch {
 	case !t.started || t.gapCause != "" || p.Way == gnss.AfterGap || p.Way == gnss.Redated:
-		s.marginM = marginM
+		s.from, s.marginM, s.cause = s.to, marginM, record.CauseGap
 		t.resume(s)
 	case p.Way == gnss.Jumped:
-		t.adoptIndex(t.last)
+		s.from, s.cause = s.to, record.CauseGap
+		t.adoptIndex(&t.last)
 		vs.pass(&s)
 	default:
-		t.adoptIndex(t.last)
+		t.adoptIndex(&t.last)
 		t.travel(&s)
 	}
-	t.started, t.last, t.marginM = true, next, marginM
+	t.started, t.last, t.marginM = true, s.to, marginM
 	if len(vs.events) == 0 {
 		return dst
 	}
@@ -108,10 +109,9 @@ func (t *Tracker) Step(p gnss.Point, dst []record.Event) []record.Event {
 
 // followClock takes out the steps of the receiver's clock that are not time passing.
 func (t *Tracker) followClock(next *gnss.Point) {
-	last := t.last.onTrack()
-	if step, learnt := last.ClockStep(next), last.DateLearnt(next); step != 0 || learnt != 0 {
-		t.visits.followClock(step, learnt, t.last.unixMilli)
-		t.last.unixMilli += learnt
+	if step, learnt := t.last.ClockStep(next), t.last.DateLearnt(next); step != 0 || learnt != 0 {
+		t.visits.followClock(step, learnt, t.last.UnixMilli)
+		t.last.UnixMilli += learnt
 	}
 }
 
@@ -132,50 +132,60 @@ func (t *Tracker) resume(s stretch) {
 	gap := s.to.event(record.TypeGap, cmp.Or(t.gapCause, record.CauseNoFix))
 	gap.Lost = t.lost
 	if t.started {
-		gap.Since = utc(t.last.unixMilli)
+		gap.Since = utc(t.last.UnixMilli)
 	} else {
 		s.cause = record.CauseStart
 	}
 	if t.started || t.gapCause != "" {
 		t.visits.emitGap(gap)
 	}
-	t.adoptIndex(s.to)
+	t.adoptIndex(&s.to)
 	t.visits.pass(&s)
 	t.gapCause, t.lost = "", 0
 }
 
 // adoptIndex puts a waiting index in force, with the receiver at now.
-func (t *Tracker) adoptIndex(now moment) {
+func (t *Tracker) adoptIndex(now *moment) {
 	if t.nextIndex == nil {
 		return
 	}
 	t.visits.index, t.nextIndex = t.nextIndex, nil
 	if t.started {
-		t.visits.rezone(t.last, now, t.marginM)
+		t.visits.rezone(t.last, *now, t.marginM)
 	}
 }
 
-// travel moves to the end of s along a straight line, cut wherever it meets an edge. Asking which zones hold the middle
-// of each piece, rather than counting crossings, makes nothing of the edges where a zone's own polygons meet or overlap.
-//
-// Each piece costs as much as a fix, so a line through a tangle of edges is followed only as far as maxEffort goes.
-// The rest of it is a gap.
+// travel moves to the end of s along a straight line.
 func (t *Tracker) travel(s *stretch) {
-	vs, to := &t.visits, s.to
+	vs, from := &t.visits, t.last.point()
 	vs.spent = 0
 	s.from, s.cause = t.last, record.CauseCrossed
 	var near bool
-	t.crossings, near = vs.index.crossings(t.crossings[:0], t.last.point, to.point, &vs.spent)
-	if !near && vs.asked == (question{vs.index, t.last.point}) {
-		vs.asked.point = to.point // the answer still holds
+	t.crossings, near = vs.index.crossings(t.crossings[:0], from, s.probe, &vs.spent)
+	if !near && vs.asked == (question{vs.index, from}) {
+		vs.asked.point = s.probe // the answer still holds
 	}
+	if near {
+		t.cross(s)
+	}
+	vs.pass(s)
+}
+
+// cross cuts s wherever it meets an edge, passes the pieces, and leaves of s only its end. Asking which zones hold the
+// middle of each piece, rather than counting crossings, makes nothing of the edges where a zone's own polygons meet or
+// overlap.
+//
+// Each piece costs as much as a fix, so a line through a tangle of edges is followed only as far as maxEffort goes.
+// The rest of it is a gap.
+func (t *Tracker) cross(s *stretch) {
+	vs, to := &t.visits, s.to
 	if len(t.crossings) > 0 {
 		t.crossings = append(t.crossings, 1) // the fix itself may be on an edge, unlike the piece before it
 	}
 	begin := 0.0
 	for _, end := range t.crossings {
 		if end > begin && vs.spent <= maxEffort {
-			s.to, s.probe = t.last.towards(to, end), t.last.along(to.point, (begin+end)/2)
+			s.to, s.probe = t.last.towards(to, end), t.last.point().along(to.point(), (begin+end)/2)
 			vs.spent += effort(vs.index.Cost(s.probe.x, s.probe.y))
 			vs.pass(s)
 			s.from, begin = s.to, end
@@ -183,10 +193,9 @@ func (t *Tracker) travel(s *stretch) {
 	}
 	if vs.spent > maxEffort && begin < 1 {
 		gap := to.event(record.TypeGap, record.CauseOverload)
-		gap.Since = utc(s.from.unixMilli)
+		gap.Since = utc(s.from.UnixMilli)
 		vs.emitGap(gap)
 		s.from, s.cause = to, record.CauseGap
 	}
-	s.to, s.probe = to, to.point
-	vs.pass(s)
+	s.to, s.probe = to, to.point()
 }

@@ -13,7 +13,7 @@ func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 			d := newDrive(t, point{30, 0})
 			d.settings.Dwell = time.Minute
 			d.begin(d.zone("yard", -50, 50))
-			d.events = d.Step(gnss.Point{UnixMilli: start.UnixMilli() % (24 * time.Hour).Milliseconds(), Lon: 30, AccuracyM: 3.3, DateAssumed: true}, nil)
+			d.events = d.Step(&gnss.Point{UnixMilli: start.UnixMilli() % (24 * time.Hour).Milliseconds(), Lon: 30, AccuracyM: 3.3, DateAssumed: true}, nil)
 			d.expect("enter yard start")
 			var gaps []string
 			if restart {
@@ -22,7 +22,7 @@ func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 			}
 			learnt := d.point(1, 0, 0, 0)
 			learnt.Way = gnss.Travelled
-			d.events = d.Step(learnt, d.events)
+			d.events = d.Step(&learnt, d.events)
 			d.steady(2, 59, 1, 0, 0)
 			d.expect(gaps...)
 			d.fix(60, 0, 0, 0)

@@ -8,26 +8,19 @@ import (
 	"github.com/gnssd/gnssd/internal/track"
 )
 
-// moment is a track.Moment with its place as the index takes it.
-type moment struct {
-	unixMilli int64
-	point
-	track.Evidence
-}
+// moment is a time and a place on the track.
+type moment struct{ track.Moment }
 
-func newMoment(m track.Moment) moment { return moment{m.UnixMilli, point{m.Lon, m.Lat}, m.Evidence} }
+// point returns the place as the index takes it.
+func (m *moment) point() point { return point{m.Lon, m.Lat} }
 
 func (p point) place() track.Place { return track.Place{Lat: p.y, Lon: p.x} }
 
-func (m moment) onTrack() *track.Moment {
-	return &track.Moment{UnixMilli: m.unixMilli, Place: m.place(), Evidence: m.Evidence}
-}
-
 // towards returns the moment a fraction of the way from m to next, with the evidence of next.
-func (m moment) towards(next moment, fraction float64) moment {
+func (m *moment) towards(next moment, fraction float64) moment {
 	if fraction < 1 {
-		next.unixMilli = m.unixMilli + int64(math.Round(fraction*float64(next.unixMilli-m.unixMilli)))
-		next.point = m.along(next.point, fraction)
+		next.UnixMilli = m.UnixMilli + int64(math.Round(fraction*float64(next.UnixMilli-m.UnixMilli)))
+		next.Place = m.point().along(next.point(), fraction).place()
 	}
 	return next
 }
@@ -37,8 +30,8 @@ func (p point) along(q point, fraction float64) point {
 	return point{unwrap(p.x+fraction*(unwrap(q.x, p.x)-p.x), 0), p.y + fraction*(q.y-p.y)}
 }
 
-func (m moment) event(kind record.Type, cause record.Cause) record.Event {
-	e := m.onTrack().Event(kind)
+func (m *moment) event(kind record.Type, cause record.Cause) record.Event {
+	e := m.Event(kind)
 	e.Cause = cause
 	return e
 }

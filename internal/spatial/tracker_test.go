@@ -246,7 +246,7 @@ func TestJumpDrawsNoLineAndIsNoGap(t *testing.T) {
 	d.fix(0, 0, 0, 0)
 	jump := d.point(1, 500, 0, 0)
 	jump.Way = gnss.Jumped
-	d.events = d.Step(jump, d.events)
+	d.events = d.Step(&jump, d.events)
 	d.expect("enter yard start", "exit yard gap", "enter other gap")
 }
 

@@ -57,7 +57,7 @@ func (v *visit) meet(properties json.RawMessage) {
 
 // mayBeClear saves measuring a margin while the place where the boundary was crossed is within it.
 func (v *visit) mayBeClear(p point, marginM float64, ruler *track.Ruler) bool {
-	return v.leftCause != record.CauseCrossed || ruler.Metres(v.left.place(), p.place()) > marginM
+	return v.leftCause != record.CauseCrossed || ruler.Metres(v.left.Place, p.place()) > marginM
 }
 
 // comeBack notes that the receiver is inside.
@@ -151,7 +151,7 @@ func (vs *visits) enter(names []string, s *stretch) {
 		zone, _ := vs.index.find(name)
 		v := visit{
 			name: name, properties: vs.index.propertiesAt(zone, s.probe), zone: zone,
-			entered: s.from.unixMilli, dwellFrom: s.from.unixMilli, changed: true,
+			entered: s.from.UnixMilli, dwellFrom: s.from.UnixMilli, changed: true,
 		}
 		vs.open = append(vs.open, v)
 		vs.emit(v.event(record.TypeEnter, s.from, s.cause))
@@ -201,12 +201,12 @@ func (vs *visits) dwell(v *visit, s *stretch) {
 	}
 	wait := cmp.Or(vs.index.zones[v.zone].Dwell, vs.settings.Dwell)
 	due := v.dwellFrom + wait.Milliseconds()
-	if wait <= 0 || due > s.to.unixMilli {
+	if wait <= 0 || due > s.to.UnixMilli {
 		return
 	}
 	at := s.from
-	if due > at.unixMilli {
-		at = at.towards(s.to, float64(due-at.unixMilli)/float64(s.to.unixMilli-at.unixMilli))
+	if due > at.UnixMilli {
+		at = at.towards(s.to, float64(due-at.UnixMilli)/float64(s.to.UnixMilli-at.UnixMilli))
 	}
 	v.dwelt, v.changed = true, true
 	vs.emit(v.event(record.TypeDwell, at, ""))
@@ -222,7 +222,7 @@ func (vs *visits) followClock(step, dateLearnt, lastMilli int64) {
 			v.entered += dateLearnt
 		}
 		if v.leftCause != "" {
-			v.left.unixMilli += step
+			v.left.UnixMilli += step
 			v.left.DateAssumed = v.left.DateAssumed && dateLearnt == 0
 		}
 	}
@@ -232,8 +232,8 @@ func (vs *visits) followClock(step, dateLearnt, lastMilli int64) {
 // with them there, the zones have changed. Such a change is reported if it still holds now, which after a gap is
 // somewhere else.
 func (vs *visits) rezone(last, now moment, marginM float64) {
-	heldLast := vs.index.holders(nil, last.point)
-	heldNow := vs.index.holders(nil, now.point)
+	heldLast := vs.index.holders(nil, last.point())
+	heldNow := vs.index.holders(nil, now.point())
 	vs.margins = vs.margins[:0]
 	for i := range vs.open {
 		v := &vs.open[i]
@@ -242,7 +242,7 @@ func (vs *visits) rezone(last, now moment, marginM float64) {
 			vs.margins = append(vs.margins, margin{zone: zone, metres: vs.marginOf(v, marginM)})
 		}
 	}
-	vs.index.measure(vs.margins, last.point, &vs.spent)
+	vs.index.measure(vs.margins, last.point(), &vs.spent)
 	vs.closeIf(func(v *visit) bool {
 		_, exists := vs.index.find(v.name)
 		switch {
@@ -259,11 +259,11 @@ func (vs *visits) rezone(last, now moment, marginM float64) {
 			v.leftCause, v.left = record.CauseZones, now
 			return true
 		}
-		v.meet(vs.index.propertiesAt(v.zone, last.point))
+		v.meet(vs.index.propertiesAt(v.zone, last.point()))
 		return false
 	})
 	added := slices.DeleteFunc(heldNow, func(name string) bool { return !has(heldLast, name) })
-	vs.enter(added, &stretch{from: now, to: now, probe: now.point, cause: record.CauseZones})
+	vs.enter(added, &stretch{from: now, to: now, probe: now.point(), cause: record.CauseZones})
 }
 
 func has(sorted []string, name string) bool {

@@ -12,16 +12,16 @@ type Believed struct {
 // Add takes the next judged fix and returns the points that it adds to the track: none, itself, or the fix that it
 // confirms and then itself. A doubted fix at rest adds the last point again, at its own time. Time never steps back
 // but over a gap. The points are valid until the next call.
-func (b *Believed) Add(p gnss.Point) []gnss.Point {
+func (b *Believed) Add(p *gnss.Point) []gnss.Point {
 	out := b.out[:0]
 	if p.Confirms && b.holdsOne {
-		b.held = confirmed(b.held, &p)
+		b.held = confirmed(b.held, p)
 		out = b.extend(out, &b.held)
 	}
 	if b.holdsOne = p.Doubted; !p.Doubted {
-		return b.extend(out, &p)
+		return b.extend(out, p)
 	}
-	b.held = p
+	b.held = *p
 	if !p.AtRest || !b.hasLast {
 		return nil
 	}
@@ -48,12 +48,12 @@ func confirmed(held gnss.Point, next *gnss.Point) gnss.Point {
 func (b *Believed) Forget() { b.hasLast, b.holdsOne = false, false }
 
 func (b *Believed) extend(out []gnss.Point, p *gnss.Point) []gnss.Point {
-	before := b.last.UnixMilli
-	b.last, out = *p, append(out, *p)
+	unixMilli := p.UnixMilli
 	if b.hasLast {
-		b.last.UnixMilli = withoutJitter(before, p.UnixMilli)
-		out[len(out)-1].UnixMilli = b.last.UnixMilli
+		unixMilli = withoutJitter(b.last.UnixMilli, unixMilli)
 	}
-	b.hasLast = true
+	b.last = *p
+	out = append(out, *p)
+	out[len(out)-1].UnixMilli, b.last.UnixMilli, b.hasLast = unixMilli, unixMilli, true
 	return out
 }

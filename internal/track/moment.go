@@ -23,12 +23,18 @@ type Moment struct {
 }
 
 // MomentOf returns the moment of a believed point.
-func MomentOf(p *gnss.Point) Moment {
-	e := Evidence{p.SpeedMPS, p.CourseDeg, p.AccuracyM, p.DateAssumed}
+func MomentOf(p *gnss.Point) (m Moment) {
+	m.Read(p)
+	return m
+}
+
+// Read makes m the moment of a believed point.
+func (m *Moment) Read(p *gnss.Point) {
+	m.UnixMilli, m.Place = p.UnixMilli, Place{p.Lat, p.Lon}
+	m.Evidence = Evidence{p.SpeedMPS, p.CourseDeg, p.AccuracyM, p.DateAssumed}
 	if p.SpeedMPS == 0 && p.GroundSpeedMPS >= restMPS && !p.AtRest {
-		e.SpeedMPS, e.CourseDeg = p.GroundSpeedMPS, -1 // the receiver's are stuck
+		m.SpeedMPS, m.CourseDeg = p.GroundSpeedMPS, -1 // the receiver's are stuck
 	}
-	return Moment{p.UnixMilli, Place{p.Lat, p.Lon}, e}
 }
 
 // Time returns the moment's time in UTC.

@@ -48,7 +48,8 @@ type Framer struct {
 	star    int    // its '*'
 	bare    int    // lines in a row without a checksum
 	guesses []guess
-	due     int // the least end of a guess
+	due     int          // the least end of a guess
+	found   []gnss.Frame // in one chunk. Handing them on together keeps the scan in the instruction cache.
 }
 
 // New returns a Framer that calls emit for each good frame. The frame's bytes last until emit returns.
@@ -63,6 +64,10 @@ func (f *Framer) Feed(p []byte) {
 		f.held = append(f.held, p[:n]...)
 		p = p[n:]
 		f.scan()
+		for _, frame := range f.found {
+			f.emit(frame)
+		}
+		f.found = f.found[:0]
 		f.trim()
 	}
 }
@@ -213,7 +218,7 @@ func (f *Framer) abandon(count *uint64) {
 	f.start, f.star = none, none
 }
 
-// claim hands on a good frame. Whatever else was under way overlaps it, and so was not a frame.
+// claim takes a good frame. Whatever else was under way overlaps it, and so was not a frame.
 func (f *Framer) claim(protocol gnss.Protocol, start, end int) {
 	for _, g := range f.guesses {
 		if g.start < start && g.ubx {
@@ -224,7 +229,7 @@ func (f *Framer) claim(protocol gnss.Protocol, start, end int) {
 	f.settled = end
 	f.start, f.star = none, none
 	f.guesses, f.due = f.guesses[:0], none
-	f.emit(gnss.Frame{Protocol: protocol, Bytes: f.held[start:end:end]})
+	f.found = append(f.found, gnss.Frame{Protocol: protocol, Bytes: f.held[start:end:end]})
 }
 
 // skip counts the unclaimed bytes before end as noise.

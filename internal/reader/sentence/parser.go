@@ -6,6 +6,7 @@
 package sentence
 
 import (
+	"strings"
 	"unsafe"
 
 	nmea "github.com/adrianmo/go-nmea"
@@ -91,7 +92,7 @@ func NewParser() *Parser {
 	p.nmea.CheckCRC = func(nmea.BaseSentence, string) error { return nil }
 	p.nmea.CustomParsers = map[string]nmea.ParserFunc{
 		nmea.TypeRMC:       func(s nmea.BaseSentence) (nmea.Sentence, error) { return p.position.parseRMC(&s, &p.dates) },
-		nmea.TypeGGA:       p.position.parseGGA,
+		nmea.TypeGGA:       func(s nmea.BaseSentence) (nmea.Sentence, error) { return p.position.parseGGA(&s) },
 		nmea.TypeGNS:       p.position.parseGNS,
 		nmea.TypeGLL:       p.position.parseGLL,
 		nmea.TypeVTG:       p.motion.parse,
@@ -118,6 +119,9 @@ func (p *Parser) Parse(kind Kind, line []byte) (nmea.Sentence, error) {
 		for text[len(text)-1] == ',' {
 			text = text[:len(text)-1]
 		}
+	}
+	if kind == GGA {
+		text = strings.TrimSuffix(text, ",M") // heights have no other unit
 	}
 	return p.nmea.Parse(text)
 }

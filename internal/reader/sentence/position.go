@@ -73,8 +73,8 @@ func (p *Position) parseGLL(s nmea.BaseSentence) (nmea.Sentence, error) {
 	return p, p.locate(4, 0)
 }
 
-func (p *Position) parseGGA(s nmea.BaseSentence) (nmea.Sentence, error) {
-	f := p.begin(&s, GGA, epoch.Full, 0)
+func (p *Position) parseGGA(s *nmea.BaseSentence) (nmea.Sentence, error) {
+	f := p.begin(s, GGA, epoch.Full, 0)
 	// The mode letter for each quality digit. 9 is SBAS on NovAtel and Trimble receivers.
 	const modes = "NADPRFEMSD"
 	digit := f.whole(5, len(modes)-1)
