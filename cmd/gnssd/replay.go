@@ -156,30 +156,29 @@ func (o *replayOutput) run(tracked config.Consumer) error {
 	}
 	err = o.writer.Close()
 	if o.report != nil {
-		o.measure(false)
+		o.measure(false, o.replay.State().OdometerM)
 		o.pairer.Flush()
 		err = errors.Join(err, o.report.write(o.periodIndex, o.distanceM))
 	}
 	return err
 }
 
-func (o *replayOutput) judged(f *gnss.Fix) {
+func (o *replayOutput) judged(f *gnss.Fix, odometerM float64) {
 	o.writer.Judged(f)
 	o.previous = f.Time
 	if o.report == nil {
 		return
 	}
-	if o.measure(o.period.Has(f.Time)); o.measuring {
+	if o.measure(o.period.Has(f.Time), odometerM); o.measuring {
 		o.report.Fix(f)
 	}
 }
 
 // measure counts what the odometer gains while it is on.
-func (o *replayOutput) measure(on bool) {
+func (o *replayOutput) measure(on bool, odometerM float64) {
 	if on == o.measuring {
 		return
 	}
-	odometerM := o.replay.State().OdometerM
 	if o.measuring {
 		o.distanceM += odometerM - o.measuredFromM
 	}

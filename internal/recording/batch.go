@@ -2,8 +2,8 @@ package recording
 
 import "github.com/gnssd/gnssd/internal/gnss"
 
-// batchFixes is the most that are handed on together. The decoder, the judge and the tracker each fit a processor's
-// instruction cache, but not all at once: going through them all for each fix costs an eighth of a replay.
+// batchFixes is the most that are handed on together. The decoder and what follows it do not fit a processor's
+// instruction cache together, so changing over for each fix would cost a tenth of a replay.
 const batchFixes = 256
 
 // batch gathers fixes for a Handler. It hands them on before anything else that the Handler is told, so order is kept.

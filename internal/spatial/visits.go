@@ -110,7 +110,7 @@ func (vs *visits) pass(s *stretch) {
 	holders := vs.holdersOf(vs.index, s.probe)
 	vs.spent += effort(len(holders) + len(vs.open))
 	vs.margins = vs.margins[:0]
-	rest := holders
+	rest, visited := holders, 0
 	for i := range vs.open {
 		v := &vs.open[i]
 		for len(rest) > 0 && rest[0] < v.name {
@@ -119,7 +119,7 @@ func (vs *visits) pass(s *stretch) {
 		if len(rest) > 0 && rest[0] == v.name {
 			v.comeBack()
 			v.meet(vs.index.propertiesAt(v.zone, s.probe))
-			rest = rest[1:]
+			rest, visited = rest[1:], visited+1
 		} else if !v.awaited {
 			v.leave(s.from, s.cause)
 			if metres := vs.marginOf(v, s.marginM); v.mayBeClear(s.probe, metres, &vs.ruler) {
@@ -131,7 +131,9 @@ func (vs *visits) pass(s *stretch) {
 		vs.index.measure(vs.margins, s.probe, &vs.spent)
 		vs.closeIf(func(v *visit) bool { return !v.awaited && v.leftCause != "" && vs.isClear(v) })
 	}
-	vs.enter(holders, s)
+	if visited < len(holders) {
+		vs.enter(holders, s)
+	}
 	for i := range vs.open {
 		vs.dwell(&vs.open[i], s)
 	}

@@ -111,17 +111,21 @@ func NewParser() *Parser {
 // copying the line would be a tenth of the cost of decoding.
 func (p *Parser) Parse(kind Kind, line []byte) (nmea.Sentence, error) {
 	text := unsafe.String(unsafe.SliceData(line), len(line))
-	// Splitting is a fifth of a replay. The checksum is verified, and a position's missing fields read as empty.
 	if kind <= GLL {
-		if star := len(text) - 3; text[star] == '*' {
-			text = text[:star]
-		}
-		for text[len(text)-1] == ',' {
-			text = text[:len(text)-1]
-		}
-	}
-	if kind == GGA {
-		text = strings.TrimSuffix(text, ",M") // heights have no other unit
+		text = shorten(text, kind)
 	}
 	return p.nmea.Parse(text)
+}
+
+// usualEnding is a last field that reads the same as none: RMC's plain mode, and the only unit of GGA's heights.
+var usualEnding = [GLL + 1]string{RMC: ",A", GGA: ",M"}
+
+// shorten cuts what says nothing from the end of a position sentence. go-nmea's cost is by the field, and is a quarter
+// of a replay. The checksum has been verified, and missing fields read as empty.
+func shorten(text string, kind Kind) string {
+	if star := len(text) - 3; text[star] == '*' {
+		text = text[:star]
+	}
+	text = strings.TrimSuffix(strings.TrimRight(text, ","), usualEnding[kind])
+	return strings.TrimRight(text, ",")
 }
