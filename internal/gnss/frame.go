@@ -30,17 +30,11 @@ type Frame struct {
 }
 
 // NMEASum is the checksum of what stands between a sentence's '$' and '*'.
-func NMEASum(body []byte) byte {
-	var sum uint64
-	for i := 0; i <= len(body)-8; i += 8 {
-		sum ^= binary.LittleEndian.Uint64(body[i : i+8])
+func NMEASum(body []byte) (sum byte) {
+	for _, b := range body {
+		sum ^= b
 	}
-	for _, b := range body[len(body)&^7:] {
-		sum ^= uint64(b)
-	}
-	sum ^= sum >> 32
-	sum ^= sum >> 16
-	return byte(sum ^ sum>>8)
+	return sum
 }
 
 // Sentence wraps body in '$', its checksum and a line end.

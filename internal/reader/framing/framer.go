@@ -46,6 +46,7 @@ type Framer struct {
 	settled int    // bytes before it are in a good frame or counted as noise
 	start   int    // the '$' or '!' of the sentence under way
 	star    int    // its '*'
+	sum     byte   // of its text so far
 	bare    int    // lines in a row without a checksum
 	guesses []guess
 	due     int          // the least end of a guess
@@ -85,7 +86,8 @@ func (f *Framer) scan() {
 		if f.start == none {
 			f.next += idleRun(f.held[f.next:limit])
 		} else if f.star == none {
-			f.next += textRun(f.held[f.next:min(limit, f.start+maxSentence)])
+			n, sum := textRun(f.held[f.next:min(limit, f.start+maxSentence)])
+			f.next, f.sum = f.next+n, f.sum^sum
 		}
 		if f.next < limit {
 			f.next++
@@ -121,20 +123,24 @@ var isText = func() (table [256]bool) {
 	return table
 }()
 
-// textRun counts the leading bytes that are text.
-func textRun(p []byte) int {
+// textRun counts the leading bytes that are text, and gives their checksum.
+func textRun(p []byte) (n int, sum byte) {
 	// Nearly all of a sentence is between ',' and '~', which one addition each way tests for eight bytes at once.
 	const each, tops = 0x0101010101010101, 0x8080808080808080
-	n := 0
+	var sums uint64
 	for ; n <= len(p)-8; n += 8 {
-		if word := binary.LittleEndian.Uint64(p[n : n+8]); (word|(word+each)|^(word+(0x80-',')*each))&tops != 0 {
+		word := binary.LittleEndian.Uint64(p[n : n+8])
+		if (word|(word+each)|^(word+(0x80-',')*each))&tops != 0 {
 			break
 		}
+		sums ^= word
 	}
-	for n < len(p) && isText[p[n]] {
-		n++
+	for ; n < len(p) && isText[p[n]]; n++ {
+		sums ^= uint64(p[n])
 	}
-	return n
+	sums ^= sums >> 32
+	sums ^= sums >> 16
+	return n, byte(sums ^ sums>>8)
 }
 
 func isLineEnd(b byte) bool { return b == '\r' || b == '\n' }
@@ -160,7 +166,7 @@ func (f *Framer) step(at int) {
 		f.abandon(&f.BadSentences)
 	}
 	if b == '$' || b == '!' {
-		f.start = at
+		f.start, f.sum = at, 0
 	} else if isStart[b] {
 		f.guessBinary(at)
 	}
@@ -173,7 +179,7 @@ func (f *Framer) endSummed(end int) {
 	}
 	f.bare = 0
 	var sum [1]byte
-	if _, err := hex.Decode(sum[:], f.held[f.star+1:end]); err != nil || sum[0] != gnss.NMEASum(f.held[f.start+1:f.star]) {
+	if _, err := hex.Decode(sum[:], f.held[f.star+1:end]); err != nil || sum[0] != f.sum {
 		f.WrongSums++
 		f.abandon(&f.BadSentences)
 		return

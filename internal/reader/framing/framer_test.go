@@ -155,8 +155,8 @@ func TestTextRunStopsAtEveryByteThatIsNotText(t *testing.T) {
 			if line[at] = byte(b); isText[b] {
 				want = len(line)
 			}
-			if got := textRun(line); got != want {
-				t.Fatalf("with %#x at %d the run is %d", b, at, got)
+			if got, sum := textRun(line); got != want || sum != gnss.NMEASum(line[:want]) {
+				t.Fatalf("with %#x at %d the run is %d, and its checksum %#x", b, at, got, sum)
 			}
 		}
 	}

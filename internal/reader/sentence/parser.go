@@ -126,6 +126,12 @@ func shorten(text string, kind Kind) string {
 	if star := len(text) - 3; text[star] == '*' {
 		text = text[:star]
 	}
-	text = strings.TrimSuffix(strings.TrimRight(text, ","), usualEnding[kind])
-	return strings.TrimRight(text, ",")
+	return trimCommas(strings.TrimSuffix(trimCommas(text), usualEnding[kind]))
+}
+
+func trimCommas(text string) string {
+	for text[len(text)-1] == ',' {
+		text = text[:len(text)-1]
+	}
+	return text
 }
