@@ -1,15 +1,25 @@
 package main
 
-import "runtime"
+import (
+	"os"
+	"runtime"
+)
 
-// ballast is never touched, so it takes no memory. It lets that much more garbage gather between collections, where a
-// higher GOGC would also multiply a large layer.
-var ballast []byte
-
-// tuneCollector suits the garbage collector to a playback, whose parsing leaves much garbage and runs on one goroutine.
-// Collecting on a second processor costs more than it saves, as the heap then moves between their caches. With one,
-// the playback must yield now and then, or each collection stays open, and slows it, until it is preempted.
-func tuneCollector() {
-	ballast = make([]byte, 8<<20)
-	runtime.GOMAXPROCS(1)
+// collector suits Go's garbage collector to a playback, which runs on one goroutine and whose parsing leaves much garbage.
+type collector struct {
+	// ballast is never touched, so it takes no memory itself. It lets that much more garbage gather between collections,
+	// where a higher GOGC would also multiply a large layer.
+	ballast []byte
 }
+
+// tuneCollector also keeps the process to one processor. Collecting on a second costs more than it saves, as the heap
+// then moves between their caches.
+func tuneCollector() collector {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
+	return collector{ballast: make([]byte, 8<<20)}
+}
+
+// yield lets a collection finish. One that is left open slows the playback until that is preempted.
+func (collector) yield() { runtime.Gosched() }

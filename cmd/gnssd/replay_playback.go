@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 	_ "time/tzdata" // many gateways have no zoneinfo
 
@@ -37,15 +36,16 @@ func addPlaybackFlags(cmd *cobra.Command) *playbackFlags {
 
 // playback runs recordings through a replay.
 type playback struct {
-	cmd      *cobra.Command
-	config   *config.Config
-	date     time.Time
-	location *time.Location
-	period   recording.Period
-	name     string // of the input, for messages
-	files    []recording.File
-	sources  []string // every other file that is read
-	bar      *progress
+	cmd       *cobra.Command
+	config    *config.Config
+	date      time.Time
+	location  *time.Location
+	period    recording.Period
+	name      string // of the input, for messages
+	files     []recording.File
+	sources   []string // every other file that is read
+	bar       *progress
+	collector collector
 
 	recorded recordedSetups
 	index    *spatial.Index // in force
@@ -73,8 +73,7 @@ type playbackOutput struct {
 // open checks the flags and finds the input.
 func (f *playbackFlags) open(cmd *cobra.Command, paths []string) (p *playback, err error) {
 	dieOnSignal()
-	tuneCollector()
-	p = &playback{cmd: cmd, name: (&recording.File{Path: paths[0]}).Name(), bar: newProgress(cmd)}
+	p = &playback{cmd: cmd, name: (&recording.File{Path: paths[0]}).Name(), bar: newProgress(cmd), collector: tuneCollector()}
 	if len(paths) > 1 {
 		p.name += " and the rest"
 	}
@@ -134,7 +133,7 @@ func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 		Fixes: func(fixes []gnss.Fix) {
 			p.count(fixes)
 			p.replay.Play(fixes)
-			runtime.Gosched() // see tuneCollector
+			p.collector.yield()
 		},
 		Event: func(e *record.Event) {
 			if p.storedEvents++; out.storedEvent != nil {

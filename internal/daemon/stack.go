@@ -33,6 +33,7 @@ func (d *Daemon) openGPSD() error {
 		return err
 	}
 	d.onFix.listen(server.Fix) // after the pipeline, whose judge may widen the accuracy
+	d.onEpoch.listen(server.Epoch)
 	d.onSky.listen(server.Sky)
 	d.onLink.listen(server.Link)
 	d.wantsSky = append(d.wantsSky, server.WantsSky)

@@ -133,6 +133,26 @@ func TestLossIsReportedAndNoFixRepeated(t *testing.T) {
 	})
 }
 
+func TestAnEpochWithoutAFixIsALoss(t *testing.T) {
+	s := startServer(t)
+	s.Link(figures.ReceiverOK)
+	v := watcher(t, s, watchJSON)
+	for second, hasFix := range []bool{true, true, false, false, true} {
+		if s.Epoch(time.Duration(second) * time.Second); hasFix {
+			s.Fix(fixAt(second))
+		}
+		v.ask("?POLL;")
+		switch {
+		case hasFix:
+			v.expect(`"mode":3`, `"mode":3`)
+		case second == 2: // its fix may yet come
+			v.expect(`"mode":3`)
+		default:
+			v.expect(`"mode":1}`, `"mode":1}`)
+		}
+	}
+}
+
 func TestWantsSky(t *testing.T) {
 	s := startServer(t)
 	v := watcher(t, s, `?WATCH={"nmea":true}`)

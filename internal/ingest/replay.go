@@ -39,8 +39,8 @@ type Replay struct {
 	record  record.Fix
 	verdict record.Verdict
 	tracked []tracked
-	events  []record.Event // of those
-	zones   []string
+	events  []record.Event // the storage of tracked's events
+	zones   []string       // and of its zones
 }
 
 // tracked is what the tracker made of a fix that has yet to be handed on.

@@ -54,11 +54,11 @@ func (p *Player) playGPX(name string, in io.Reader) error {
 	case err != nil:
 		return err
 	case g.points == 0:
-		p.batch.handler().Note("%s has no track; a route or waypoints cannot be replayed", name)
+		p.gathered.flushed().Note("%s has no track; a route or waypoints cannot be replayed", name)
 	case g.untimed == g.points:
 		return errors.New("its track has no times; export the recorded track or activity, not a route or course")
 	case g.untimed > 0:
-		p.batch.handler().Note("%s: points with no time skipped: %d of %d", name, g.untimed, g.points)
+		p.gathered.flushed().Note("%s: points with no time skipped: %d of %d", name, g.untimed, g.points)
 	}
 	return nil
 }

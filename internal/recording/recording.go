@@ -58,7 +58,7 @@ type Player struct {
 	// IgnoreFixRecords passes over the fixes among gnssd's own records, for a caller that wants their events.
 	IgnoreFixRecords bool
 
-	batch    batch
+	gathered gathered
 	decoder  *reader.Decoder
 	previous Kind
 	fixes    uint64
@@ -69,8 +69,8 @@ type Player struct {
 
 // NewPlayer returns a Player. A receiver's bytes that carry no date begin on date, which may be zero.
 func NewPlayer(date time.Time, h Handler) *Player {
-	p := &Player{batch: batch{to: h}}
-	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, Bytes: p.batch.bytes})
+	p := &Player{gathered: gathered{to: h}}
+	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, Bytes: p.gathered.bytes})
 	return p
 }
 
@@ -78,15 +78,15 @@ func NewPlayer(date time.Time, h Handler) *Player {
 func (p *Player) Play(file *File, content io.Reader) error {
 	name := file.Name()
 	p.overlap.begin(file)
-	in, kind, err := open(name, &progressReader{from: content, report: p.batch.progress})
+	in, kind, err := open(name, &progressReader{from: content, report: p.gathered.progress})
 	if err == nil {
 		err = p.play(name, in, kind)
 	}
 	if p.overlap.skipped > 0 {
-		p.batch.handler().Note("%s: fixes skipped, as the files before it cover their time: %d. If it is another vehicle's, give it by itself", name, p.overlap.skipped)
+		p.gathered.flushed().Note("%s: fixes skipped, as the files before it cover their time: %d. If it is another vehicle's, give it by itself", name, p.overlap.skipped)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		p.batch.handler().Note("%s is cut short; it was read as far as it goes", name)
+		p.gathered.flushed().Note("%s is cut short; it was read as far as it goes", name)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -94,7 +94,7 @@ func (p *Player) Play(file *File, content io.Reader) error {
 }
 
 func (p *Player) play(name string, in *bufio.Reader, kind Kind) error {
-	defer p.batch.flush()
+	defer p.gathered.flush()
 	if kind != p.previous {
 		p.Flush()
 		p.previous = kind
@@ -115,7 +115,7 @@ func (p *Player) play(name string, in *bufio.Reader, kind Kind) error {
 // Flush hands on the fixes that were waiting for more input.
 func (p *Player) Flush() {
 	p.decoder.Flush()
-	p.batch.flush()
+	p.gathered.flush()
 	p.segments = segments{}
 }
 
@@ -143,7 +143,7 @@ func (p *Player) emit(f *gnss.Fix) {
 	if p.fixes++; f.Seq == 0 {
 		f.Seq = p.fixes
 	}
-	p.batch.add(f)
+	p.gathered.add(f)
 }
 
 var (

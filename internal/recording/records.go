@@ -49,7 +49,7 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 		case err != nil:
 			damaged, firstDamage = damaged+1, cmp.Or(firstDamage, fmt.Errorf("line %d: %w", objects.lines+1, err))
 		case line.Event != nil:
-			p.batch.handler().Event(line.Event)
+			p.gathered.flushed().Event(line.Event)
 		case line.Fix != nil:
 			if p.records.fixes++; p.IgnoreFixRecords {
 				continue
@@ -62,7 +62,7 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 	if damaged > max(all/2, 2) {
 		return fmt.Errorf("%d of %d records cannot be read, the first near %w", damaged, all, firstDamage)
 	} else if damaged > 0 {
-		p.batch.handler().Note("%s: damaged records skipped: %d, the first near %v", name, damaged, firstDamage)
+		p.gathered.flushed().Note("%s: damaged records skipped: %d, the first near %v", name, damaged, firstDamage)
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is over %d MB, which no record is", objects.lines+1, maxRecordBytes>>20)

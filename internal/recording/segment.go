@@ -45,7 +45,7 @@ func (p *Player) playSegment(name string, in *bufio.Reader) error {
 		p.decodeBatch(&batch)
 	}
 	if scanner.Damaged > 0 {
-		p.batch.handler().Note("%s: damaged or unfinished parts skipped: %d", name, scanner.Damaged)
+		p.gathered.flushed().Note("%s: damaged or unfinished parts skipped: %d", name, scanner.Damaged)
 	}
 	return nil
 }
@@ -56,7 +56,7 @@ func (p *Player) beginBatch(c recorder.Context, dir string) {
 	if c.Run != s.context.Run || c.Number <= s.context.Number {
 		p.decoder.Restart(time.Time{})
 		p.decoder.SetClock(func() time.Time { return s.context.HostTime })
-		p.batch.handler().Start(setup, c.State)
+		p.gathered.flushed().Start(setup, c.State)
 		s.rezone = nil
 	} else {
 		if c.Number != s.context.Number+1 {
@@ -73,7 +73,7 @@ func (p *Player) beginBatch(c recorder.Context, dir string) {
 func (p *Player) skipTo(c recorder.Context) {
 	p.decoder.Cue(reader.CueCut)
 	if c.FixesBefore > p.segments.fixes {
-		p.batch.handler().Dropped(c.FixesBefore - p.segments.fixes)
+		p.gathered.flushed().Dropped(c.FixesBefore - p.segments.fixes)
 	}
 }
 
@@ -99,7 +99,7 @@ func (p *Player) admitRecorded() bool {
 		return false
 	}
 	if s.rezone != nil && s.fixes >= s.context.FixesBefore+uint64(s.context.ZonesAfter) {
-		p.batch.handler().Rezone(*s.rezone)
+		p.gathered.flushed().Rezone(*s.rezone)
 		s.rezone = nil
 	}
 	s.fixes++

@@ -73,7 +73,8 @@ func (r *Rules) Moving() bool { return r.odometer.moving() }
 
 // Step takes the point that the tracker has just taken, and adds to the events that the tracker gave for it.
 func (r *Rules) Step(p *gnss.Point, index *spatial.Index, events []record.Event) []record.Event {
-	l := leg{from: r.last, to: track.MomentOf(p), Judgement: p.Judgement, first: !r.started}
+	l := leg{from: r.last, Judgement: p.Judgement, first: !r.started}
+	l.to.Read(p)
 	if l.first {
 		l.from = l.to
 	}

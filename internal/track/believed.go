@@ -33,7 +33,8 @@ func (b *Believed) Add(p *gnss.Point) []gnss.Point {
 
 // confirmed returns a doubted point as it is once the next has borne it out.
 func confirmed(held gnss.Point, next *gnss.Point) gnss.Point {
-	at := MomentOf(&held)
+	var at Moment
+	at.Read(&held)
 	held.UnixMilli += at.DateLearnt(next)
 	held.DateAssumed = held.DateAssumed && next.DateAssumed
 	held.Doubted, held.Way, held.AtRest, held.GroundSpeedMPS = false, next.ConfirmedWay, next.AtRest, next.GroundSpeedMPS
@@ -52,8 +53,9 @@ func (b *Believed) extend(out []gnss.Point, p *gnss.Point) []gnss.Point {
 	if b.hasLast {
 		unixMilli = withoutJitter(b.last.UnixMilli, unixMilli)
 	}
-	b.last = *p
+	b.last, b.hasLast = *p, true
+	b.last.UnixMilli = unixMilli
 	out = append(out, *p)
-	out[len(out)-1].UnixMilli, b.last.UnixMilli, b.hasLast = unixMilli, unixMilli, true
+	out[len(out)-1].UnixMilli = unixMilli
 	return out
 }

@@ -22,12 +22,6 @@ type Moment struct {
 	Evidence
 }
 
-// MomentOf returns the moment of a believed point.
-func MomentOf(p *gnss.Point) (m Moment) {
-	m.Read(p)
-	return m
-}
-
 // Read makes m the moment of a believed point.
 func (m *Moment) Read(p *gnss.Point) {
 	m.UnixMilli, m.Place = p.UnixMilli, Place{p.Lat, p.Lon}

@@ -186,8 +186,9 @@ func (a *Assembler) turn(p *Part) {
 	if a.open.usable() {
 		a.open.habit.learn(a.open.contents)
 	}
-	a.open = draft{}
-	a.kinds, a.open.timeOfDay, a.open.habit, a.open.fix.Arrived = 0, p.TimeOfDay, &a.habits[p.Kind].off, p.Arrived
+	a.open = draft{} // a literal with fields would be built aside and copied
+	a.open.timeOfDay, a.open.habit, a.open.fix.Arrived = p.TimeOfDay, &a.habits[p.Kind].off, p.Arrived
+	a.kinds = 0
 	if p.TimeOfDay%time.Second == 0 {
 		a.open.habit = &a.habits[p.Kind].on
 	}

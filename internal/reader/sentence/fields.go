@@ -21,11 +21,12 @@ func (f fields) text(i int) string {
 }
 
 // coordinates returns the four fields from i on as they stand in their sentence, whose address has five letters.
+// If some are missing, it returns the whole sentence.
 func (f fields) coordinates(sentence string, i int) string {
-	from := len("$GPGGA,")
 	if len(f) < i+4 {
 		return sentence
 	}
+	from := len("$GPGGA,")
 	for _, field := range f[:i] {
 		from += len(field) + 1
 	}
@@ -62,7 +63,10 @@ func decimal(text string) (float64, bool) {
 		return sign * float64(digits), whole > 0
 	}
 	digits, places := addDigits(digits, text[whole+1:])
-	return sign * float64(digits) / powersOfTen[places], text[whole] == '.' && whole+1+places == len(text) && len(text) > 1
+	if text[whole] != '.' || whole+1+places < len(text) {
+		return 0, false
+	}
+	return sign * float64(digits) / powersOfTen[places], whole+places > 0
 }
 
 // addDigits writes the digits that text begins with after those of a number, and counts them.
@@ -136,7 +140,7 @@ func (f fields) timeOfDay(i int) time.Duration {
 	return time.Duration(millis) * time.Millisecond
 }
 
-// twoDigits is over 99 for anything else.
+// twoDigits reads a number from 00 to 99. It returns more than 99 unless both bytes are digits.
 func twoDigits(tens, ones byte) uint64 {
 	if ones-'0' > 9 {
 		return 100

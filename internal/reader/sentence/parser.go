@@ -117,8 +117,9 @@ func (p *Parser) Parse(kind Kind, line []byte) (nmea.Sentence, error) {
 	return p.nmea.Parse(text)
 }
 
-// usualEnding is a last field that reads the same as none: RMC's plain mode, and the only unit of GGA's heights.
-var usualEnding = [GLL + 1]string{RMC: ",A", GGA: ",M"}
+// usualEnding is what reads the same as no fields: RMC's plain mode after no variation, and the only unit of GGA's
+// heights. A lone ",A" could also be RMC's status.
+var usualEnding = [GLL + 1]string{RMC: ",,,A", GGA: ",M"}
 
 // shorten cuts what says nothing from the end of a position sentence. go-nmea's cost is by the field, and is a quarter
 // of a replay. The checksum has been verified, and missing fields read as empty.

@@ -142,7 +142,7 @@ func readStatus(letter, mode string) (epoch.Status, gnss.Quality) {
 	return status, quality
 }
 
-// modeLetters says what each mode letter means. Any other is void.
+// modeLetters says what each mode letter means. Any other has the zero entry, which is void.
 var modeLetters = [256]struct {
 	rank    uint8
 	status  epoch.Status
