@@ -148,12 +148,12 @@ func TestResend(t *testing.T) {
 	for _, c := range []struct {
 		running, discard bool
 		maxAge           time.Duration
-		want             string
+		event, fix       string
 	}{
-		{running: true, want: " 2:resent fix2:resent"},
-		{running: false, want: " 2:resent fix2:resent"},
+		{running: true, event: " 2:resent", fix: " fix2:resent"},
+		{running: false, event: " 2:resent", fix: " fix2:resent"},
 		{running: true, discard: true},
-		{running: true, maxAge: time.Second, want: " gap:expired:1 fix2:resent"},
+		{running: true, maxAge: time.Second, event: " gap:expired:1", fix: " fix2:resent"},
 	} {
 		bubble(t, func(t *testing.T, r *rig) {
 			main := spooling(consumerOf("main", noStatuses, "a", "b"))
@@ -179,7 +179,10 @@ func TestResend(t *testing.T) {
 				r.start(main)
 			}
 			pass(time.Minute)
-			r.wantStory("a", before+c.want)
+			// Events and fixes go back into logs of their own, and either may be synced first.
+			if got := r.story("a"); got != before+c.event+c.fix && got != before+c.fix+c.event {
+				t.Errorf("got %q, not %q and then %q and %q", got, before, c.event, c.fix)
+			}
 			if l, _ := r.ledger(); l.Pending != 0 || len(r.Store().Warnings) != 1 || r.sinkReport(1).SetAsideKept != 1 {
 				t.Errorf("%+v: %q", l, r.Store().Warnings)
 			}
