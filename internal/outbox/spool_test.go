@@ -200,11 +200,13 @@ func TestEventsAndFixesAreMergedByTimeForASinkThatAsks(t *testing.T) {
 			r.start(main)
 			pass(0)
 			r.offer(4)
+			var events []record.Event
 			for id, afterFix := range []int{2, 2, 3} {
 				e := enter(id)
 				e.Time = fixOf(afterFix).Time
-				r.Publish(nil, []record.Event{e})
+				events = append(events, e)
 			}
+			r.Publish(nil, events) // together, or the first could take fixes along before the others exist
 			pass(time.Minute)
 			r.sink("a").set(behaviour{})
 			pass(time.Minute)
