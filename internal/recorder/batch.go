@@ -11,7 +11,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/reader"
 )
 
@@ -40,12 +39,12 @@ type Batch struct {
 // Context is all that decided the daemon's events, apart from the receiver's bytes. Each batch has the whole of it,
 // so that any part of a recording can be replayed.
 type Context struct {
-	Run         string          `json:"run"` // differs after each start
-	Number      uint64          `json:"n"`   // counts the run's batches from 0, so a hole shows what is lost
-	HostTime    time.Time       `json:"host"`
-	FixesBefore uint64          `json:"seq"` // in the run
-	Geofence    config.Geofence `json:"geofence"`
-	Zones       string          `json:"zones"` // their fingerprint
+	Run         string    `json:"run"` // differs after each start
+	Number      uint64    `json:"n"`   // counts the run's batches from 0, so a hole shows what is lost
+	HostTime    time.Time `json:"host"`
+	FixesBefore uint64    `json:"seq"` // in the run
+	Geofence    Geofence  `json:"geofence"`
+	Zones       string    `json:"zones"` // their fingerprint
 	// ZonesAfter is how many of the batch's fixes still met the zones of the batch before.
 	ZonesAfter int `json:"zones_after,omitempty"`
 	// State is what the tracker was restored from. Only a run's first batch has it.

@@ -72,7 +72,7 @@ type Recorder struct {
 
 // New returns a Recorder. It does not touch the disk, and a disk that fails never stops the daemon.
 func New(o Options) *Recorder {
-	first := Context{Run: rand.Text()[:10], Geofence: o.Geofence, State: o.State}
+	first := Context{Run: rand.Text()[:10], Geofence: storeGeofence(o.Geofence), State: o.State}
 	return &Recorder{
 		folder:     newFolder(o.Dir, o.MaxBytes),
 		batchBytes: int(min(batchBytes, o.MaxBytes/8)),

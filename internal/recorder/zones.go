@@ -56,7 +56,7 @@ func encodeZones(w io.Writer, zones []spatial.Zone, awaited []string) error {
 	encoder.SetEscapeHTML(false) // properties must come back byte for byte
 	err := encoder.Encode(append([]string{}, awaited...))
 	for i := 0; i < len(zones) && err == nil; i++ {
-		err = encoder.Encode(&zones[i])
+		err = encoder.Encode(storeZone(zones[i]))
 	}
 	return err
 }
@@ -125,9 +125,9 @@ func decodeZones(r io.Reader) (*spatial.Index, error) {
 	var awaited []string
 	var zones []spatial.Zone
 	for err = decoder.Decode(&awaited); err == nil; {
-		var zone spatial.Zone
-		if err = decoder.Decode(&zone); err == nil {
-			zones = append(zones, zone)
+		var stored storedZone
+		if err = decoder.Decode(&stored); err == nil {
+			zones = append(zones, stored.zone())
 		}
 	}
 	if !errors.Is(err, io.EOF) {

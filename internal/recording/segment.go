@@ -52,7 +52,7 @@ func (p *Player) playSegment(name string, in *bufio.Reader) error {
 
 func (p *Player) beginBatch(c recorder.Context, dir string) {
 	s := &p.segments
-	setup := Setup{From: c.HostTime, Geofence: c.Geofence, Zones: c.Zones, dir: dir}
+	setup := Setup{From: c.HostTime, Geofence: c.Geofence.Settings(), Zones: c.Zones, dir: dir}
 	if c.Run != s.context.Run || c.Number <= s.context.Number {
 		p.decoder.Restart(time.Time{})
 		p.decoder.SetClock(func() time.Time { return s.context.HostTime })

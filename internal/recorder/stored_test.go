@@ -1,0 +1,77 @@
+package recorder
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/reader"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// These are the first format, with every key set. A field that is added to the settings or to a zone fails the
+// tests until it is stored as well.
+const (
+	goldenContext = `{"run":"PACA4C3KLY","n":3,"host":"2027-01-02T14:00:09Z","seq":36,` +
+		`"geofence":{"MarginM":6,"Dwell":20000000000,"MaxGap":5000000000,"MinRateHz":0.5,"SpeedLimitMPS":13.5,"StopAfter":12000000000},` +
+		`"zones":"1d4febd2db072404","zones_after":2,"state":{"stop":"e30="},"cues":[16,33,50,67]}`
+	goldenZones = `["depots"]` + "\n" +
+		`{"Name":"site/yard","Properties":{"owner":"<&>"},"MarginM":4,"Dwell":10000000000,"SpeedLimitMPS":8.5,"ApproachM":60,` +
+		`"Polygons":[[[[8,47],[9,47],[9,48],[8,47]]]],"Circles":[{"Centre":[8.5,47.25],"RadiusM":45}]}` + "\n"
+)
+
+func wantAllSet(t *testing.T, value any) {
+	t.Helper()
+	for field, v := range reflect.ValueOf(value).Fields() {
+		if v.IsZero() {
+			t.Errorf("%T.%s is not shown to be stored", value, field.Name)
+		}
+	}
+}
+
+func TestTheStoredContextIsGolden(t *testing.T) {
+	settings := config.Geofence{
+		MarginM: new(6.0), Dwell: 20 * time.Second, MaxGap: 5 * time.Second, MinRateHz: 0.5, SpeedLimitMPS: 13.5, StopAfter: 12 * time.Second,
+	}
+	wantAllSet(t, settings)
+	written, err := json.Marshal(Context{
+		Run: "PACA4C3KLY", Number: 3, HostTime: time.Date(2027, 1, 2, 14, 0, 9, 0, time.UTC), FixesBefore: 36,
+		Geofence: storeGeofence(settings), Zones: "1d4febd2db072404", ZonesAfter: 2, State: map[string][]byte{"stop": []byte("{}")},
+		Cues: []Cue{newCue(1, reader.CuePause), newCue(2, reader.CueRelease), newCue(3, reader.CueCut), newCue(4, reader.CueOverdue)},
+	})
+	check(t, err)
+	if string(written) != goldenContext {
+		t.Errorf("stored %s\nwant   %s", written, goldenContext)
+	}
+	var read Context
+	check(t, json.Unmarshal([]byte(goldenContext), &read))
+	if got := read.Geofence.Settings(); !reflect.DeepEqual(got, settings) {
+		t.Errorf("read %+v\nwant %+v", got, settings)
+	}
+}
+
+func TestTheStoredZoneIsGolden(t *testing.T) {
+	zone := spatial.Zone{
+		Name: "site/yard", Properties: json.RawMessage(`{"owner":"<&>"}`),
+		MarginM: new(4.0), Dwell: 10 * time.Second, SpeedLimitMPS: 8.5, ApproachM: 60,
+		Polygons: []orb.Polygon{{{{8, 47}, {9, 47}, {9, 48}, {8, 47}}}},
+		Circles:  []spatial.Circle{{Centre: orb.Point{8.5, 47.25}, RadiusM: 45}},
+	}
+	wantAllSet(t, zone)
+	var written bytes.Buffer
+	check(t, encodeZones(&written, []spatial.Zone{zone}, []string{"depots"}))
+	if written.String() != goldenZones {
+		t.Errorf("stored %swant   %s", &written, goldenZones)
+	}
+	var read storedZone
+	_, line, _ := bytes.Cut([]byte(goldenZones), []byte("\n"))
+	check(t, json.Unmarshal(line, &read))
+	if got := read.zone(); !reflect.DeepEqual(got, zone) {
+		t.Errorf("read %+v\nwant %+v", got, zone)
+	}
+}
