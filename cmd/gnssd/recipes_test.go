@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
@@ -22,9 +24,24 @@ const noteEvent = "sh, -c, 'echo $GNSSD_TYPE $GNSSD_ZONE >>$RAN'"
 
 // runRecipe runs a recipe with its outside world replaced, and returns a function that drives until something holds.
 func runRecipe(t *testing.T, recipe string, replacements ...string) (d *rig.Daemon, driveUntil func(string, func() bool)) {
-	t.Parallel()
 	text, err := os.ReadFile("../../configs/recipes/" + recipe + ".yaml")
 	rig.Check(t, err)
+	return runConfiguration(t, text, replacements...)
+}
+
+// runBackEnd is runRecipe for the configuration under a heading of docs/backends.md.
+func runBackEnd(t *testing.T, heading string, replacements ...string) (d *rig.Daemon, driveUntil func(string, func() bool)) {
+	page, err := os.ReadFile("../../docs/backends.md")
+	rig.Check(t, err)
+	found := regexp.MustCompile("(?s)## " + heading + "\n```yaml\n(.*?)```").FindSubmatch(page)
+	if found == nil {
+		t.Fatal("no configuration under ", heading)
+	}
+	return runConfiguration(t, found[1], replacements...)
+}
+
+func runConfiguration(t *testing.T, text []byte, replacements ...string) (d *rig.Daemon, driveUntil func(string, func() bool)) {
+	t.Parallel()
 	line := rig.NewLine(t)
 	d = rig.NewDaemon(t, line.Path, strings.NewReplacer(append(replacements, "/var/log/gnssd/", "")...).Replace(string(text)))
 	rig.Check(t, os.Mkdir(d.Path("zones"), 0o700))
@@ -70,6 +87,9 @@ func TestBoatRecipe(t *testing.T) {
 func TestFleetRecipe(t *testing.T) {
 	received := filepath.Join(t.TempDir(), "received")
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Content-Type") != "application/json" {
+			return // Node-RED would not unpack it
+		}
 		if body, err := gzip.NewReader(r.Body); err == nil && r.Header.Get("X-Gnssd-Gateway") == "truck7" {
 			text, _ := io.ReadAll(body)
 			before, _ := os.ReadFile(received)
@@ -80,6 +100,44 @@ func TestFleetRecipe(t *testing.T) {
 	_, driveUntil := runRecipe(t, "fleet", "https://fleet.example.com", server.URL)
 	driveUntil("an event", fileHas(received, `"type":"exit"`))
 	driveUntil("a short fix", fileHas(received, `{"type":"fix","time":`))
+}
+
+func consumerOf(t *testing.T, d *rig.Daemon) config.Consumer {
+	c, err := config.Load(d.Path("gnssd.yaml"), config.Overrides{})
+	rig.Check(t, err)
+	return c.Consumers[0]
+}
+
+// firstFix drives until a subscriber has a message that holds the given key.
+func firstFix(subscriber *sinktest.Subscriber, driveUntil func(string, func() bool), key string) []byte {
+	hasKey := func(m sinktest.Message) bool { return strings.Contains(m.Payload, `"`+key+`":`) }
+	driveUntil("a fix", func() bool { return slices.ContainsFunc(subscriber.Messages(), hasKey) })
+	messages := subscriber.Messages()
+	return []byte(messages[slices.IndexFunc(messages, hasKey)].Payload)
+}
+
+func TestThingsBoardRecipeKeepsToTheCloudsLimits(t *testing.T) {
+	broker := sinktest.StartBroker(t)
+	subscriber := broker.Subscribe("v1/devices/me/telemetry")
+	d, driveUntil := runBackEnd(t, "ThingsBoard", "mqtts://thingsboard.example.com", broker.URL())
+	var fix struct{ Values map[string]json.RawMessage }
+	rig.Check(t, json.Unmarshal(firstFix(subscriber, driveUntil, "course_deg"), &fix))
+	// The hour's limit is the tightest of the three.
+	keysAnHour := float64(len(fix.Values)) * consumerOf(t, d).Sinks[0].MaxRate * 3600
+	if keysAnHour == 0 || keysAnHour > 14_000 {
+		t.Errorf("a backlog would go at %.0f keys an hour (0 is no limit), with %s", keysAnHour, fix.Values)
+	}
+}
+
+func TestAzureRecipeFitsAFreeHubAndCanBeRouted(t *testing.T) {
+	broker := sinktest.StartBroker(t)
+	subscriber := broker.Subscribe("devices/truck7/messages/events/$.ct=application%2Fjson&$.ce=utf-8")
+	d, driveUntil := runBackEnd(t, "Azure IoT Hub", "mqtts://HUB.azure-devices.net", broker.URL(), "{file: /run/gnssd-token/sas}", "token")
+	fix := firstFix(subscriber, driveUntil, "lat")
+	sample := consumerOf(t, d).Sample
+	if len(fix) > 512 || 8000*sample < 24*time.Hour {
+		t.Errorf("a fix of %d bytes goes each %v", len(fix), sample)
+	}
 }
 
 func TestRTKRecipe(t *testing.T) {

@@ -12,4 +12,5 @@ consumers:
     heartbeat: 2h
     fields: [time, lat, lon, speed_mps, course_deg]   # the gateway is in a header
     sinks:
-      - {type: webhook, url: "https://fleet.example.com/in", gzip: true, linger: 5m}
+      # Each request is a JSON array. Node-RED unpacks gzip for that format, and not for ndjson.
+      - {type: webhook, url: "https://fleet.example.com/in", format: json, gzip: true, linger: 5m}
