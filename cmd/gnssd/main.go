@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,6 +18,8 @@ import (
 var version = "dev"
 
 func main() {
+	// Only libraries use Go's own logger. net/http quotes to it what a server sent, which may echo a token or a position.
+	log.SetOutput(io.Discard)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	// After the first signal a second one has its usual effect, and cuts the stop short.
 	context.AfterFunc(ctx, stop)

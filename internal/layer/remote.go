@@ -142,7 +142,7 @@ func (f *fetch) get(address string, held *download) (*download, *url.URL, error)
 	text, err := io.ReadAll(io.LimitReader(response.Body, f.room+1))
 	switch f.room -= int64(len(text)); {
 	case err != nil:
-		return nil, nil, fmt.Errorf("the download broke off: %w", err)
+		return nil, nil, fmt.Errorf("the download broke off: %w", withoutURL(err))
 	case f.room < 0:
 		return nil, nil, tooLarge
 	}
@@ -193,7 +193,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	return nil
 }
 
-// withoutURL takes out of an error what net/http quotes in it: the URL, and a redirect that it cannot parse.
+// withoutURL takes out of an error what net/http quotes in it: the URL, and an answer that it cannot parse.
 func withoutURL(err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
@@ -203,6 +203,8 @@ func withoutURL(err error) error {
 		return errors.New("the server did not answer in time; check the network")
 	case strings.Contains(err.Error(), "Location header"):
 		return errors.New("the server redirects to a malformed URL")
+	case strings.Contains(err.Error(), "transport connection broken"), strings.Contains(err.Error(), "malformed"):
+		return errors.New("the server's answer is cut short or is not HTTP")
 	}
 	return err
 }

@@ -202,6 +202,10 @@ func TestURLRefusalsKeepTheSecret(t *testing.T) {
 		case "/malformed.json":
 			w.Header().Set("Location", "%zz"+secret)
 			w.WriteHeader(http.StatusFound)
+		case "/echo.json":
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			fmt.Fprintln(conn, r.URL)
+			_ = conn.Close()
 		case "/large.json":
 			w.Header().Set("Content-Length", strconv.Itoa(maxDownloadBytes+1))
 		case "/short.json":
@@ -216,6 +220,7 @@ func TestURLRefusalsKeepTheSecret(t *testing.T) {
 		base + "/plain.json":                 "redirects to plain http",
 		base + "/loop.json":                  "without end",
 		base + "/malformed.json":             "malformed",
+		base + "/echo.json":                  "is not HTTP",
 		base + "/large.json":                 "64 MiB",
 		base + "/short.json":                 "broke off",
 		base + "/" + secret + "/metres.json": "ogr2ogr",
