@@ -15,6 +15,7 @@ const (
 	assumedRateHz   = 10  // sizes the queues when receiver.rate_hz is unset
 	headroomPercent = 115 // of what arrives within one budget
 	lowestFloorHz   = 0.2
+	mostSinks       = 256 // of all consumers together, which bounds their memory
 )
 
 // keys lists a consumer's settings, but for its sinks.
@@ -74,9 +75,20 @@ func (c *Config) addConsumer(v value) error {
 		}
 	}
 	if added := &c.Consumers[len(c.Consumers)-1]; len(added.Sinks) == 0 {
-		added.Sinks = []Sink{{Type: Stdout, Name: string(Stdout)}}
+		added.Sinks = []Sink{{Type: Stdout, Name: string(Stdout), DefaultName: true}}
+	}
+	if count := c.countSinks(); count > mostSinks {
+		return v.errorf("brings the sinks of all consumers to %d, and the most is %d; remove some, "+
+			"or let a broker pass the records on", count, mostSinks)
 	}
 	return c.Consumers[len(c.Consumers)-1].checkSinks(given)
+}
+
+func (c *Config) countSinks() (count int) {
+	for _, consumer := range c.Consumers {
+		count += len(consumer.Sinks)
+	}
+	return count
 }
 
 // derive fills in what follows from the budget. By Little's law, a queue that is to be crossed within

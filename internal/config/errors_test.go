@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -46,6 +47,7 @@ var mistakes = [][2]string{
 	{"consumers: {name: a}", `consumers: needs a list`},
 	{"consumers:\n  -\n", `consumers[0]: is empty`},
 	{"consumers: [" + strings.Repeat("{},", 65) + "]", `has 65 entries; the most is 64`},
+	{consumersWithSinks(64, 64, 64, 64, 0), `consumers[4]: brings the sinks of all consumers to 257, and the most is 256`},
 	{"receiver: {baud: [9600]}", `receiver.baud: needs a single value`},
 	{"receiver:\n  device:\n", `gnssd.yaml:2: receiver.device: has no value`},
 	{`receiver: {device: ""}`, `receiver.device: is empty`},
@@ -173,4 +175,20 @@ func FuzzLoad(f *testing.F) {
 			}
 		}
 	})
+}
+
+// consumersWithSinks has a consumer for each count. One that lists no sinks has stdout.
+func consumersWithSinks(counts ...int) string {
+	yaml := "consumers:\n"
+	for i, count := range counts {
+		yaml += fmt.Sprintf("  - name: c%d\n", i)
+		if count > 0 {
+			yaml += "    sinks: [" + strings.Repeat("{type: stdout},", count) + "]\n"
+		}
+	}
+	return yaml
+}
+
+func TestTheMostSinksAreAllowed(t *testing.T) {
+	equal(t, mustLoad(t, consumersWithSinks(64, 64, 64, 63, 0)).countSinks(), 256)
 }

@@ -51,7 +51,7 @@ func TestDefault(t *testing.T) {
 		Consumers: []Consumer{{
 			Name: "main", LatencyBudget: 2 * time.Second, Policy: DropOldest, Workers: 2, Burst: 1, MinRateHz: 0.5,
 			Capacity: 23, CapacityWhy: "10 Hz (assumed) x 2s x 1.15 = 23", MaxBytes: 256 << 20,
-			Types: record.DefaultTypes, Heartbeat: 5 * time.Minute, Sinks: []Sink{{Type: Stdout, Name: "stdout"}},
+			Types: record.DefaultTypes, Heartbeat: 5 * time.Minute, Sinks: []Sink{{Type: Stdout, Name: "stdout", DefaultName: true}},
 		}},
 		Outbox:   Outbox{64 << 20, SyncBefore},
 		Recorder: Recorder{MaxBytes: 256 << 20},
@@ -140,19 +140,19 @@ consumers:
 			Gateway: "truck7", MinRateSet: true, Types: emitted, Named: emitted, Zones: []string{"site/g*"}, MaxAge: 30 * time.Second,
 			Heartbeat: 5 * time.Minute, Omit: ^record.FieldsOf("type", "lat", "zones", "maybe", "resent"),
 			Sinks: []Sink{
-				{Type: File, Name: "file", Path: dir + "/a.jsonl", MaxBytes: 64 << 20, Keep: 4},
-				{Type: File, Name: "file-2", Path: "/b.jsonl", MaxBytes: 4096},
+				{Type: File, Name: "file", DefaultName: true, Path: dir + "/a.jsonl", MaxBytes: 64 << 20, Keep: 4},
+				{Type: File, Name: "file-2", DefaultName: true, Path: "/b.jsonl", MaxBytes: 4096},
 				{
-					Type: Exec, Name: "exec", Attempts: 3, Timeout: 10 * time.Second,
+					Type: Exec, Name: "exec", DefaultName: true, Attempts: 3, Timeout: 10 * time.Second,
 					Command: []string{dir + "/bin/gate", "./open", "007", "true", "", "null"},
 				},
 				{Type: Exec, Name: "log", Command: []string{"logger"}, Attempts: 1, Timeout: time.Second},
 				{
-					Type: Webhook, Format: NDJSON, Name: "webhook", URL: "https://example.com/In", Timeout: 10 * time.Second, Batch: 100,
+					Type: Webhook, Format: NDJSON, Name: "webhook", DefaultName: true, URL: "https://example.com/In", Timeout: 10 * time.Second, Batch: 100,
 					HMACKey: "k", CAFile: dir + "/ca.pem", Headers: []Header{{"X-A.b", "1e3"}},
 				},
 				{
-					Type: MQTT, Format: JSON, Presence: PresenceRetained, KeepAlive: time.Minute, Name: "mqtt", URL: "mqtts://broker", Timeout: 5 * time.Second, Topic: "Fleet/1",
+					Type: MQTT, Format: JSON, Presence: PresenceRetained, KeepAlive: time.Minute, Name: "mqtt", DefaultName: true, URL: "mqtts://broker", Timeout: 5 * time.Second, Topic: "Fleet/1",
 					ClientID: "c", Username: "u", Password: " p ", CertFile: dir + "/c", KeyFile: dir + "/k",
 				},
 			},

@@ -135,6 +135,7 @@ func (c *Config) addSink(v value) error {
 	}
 	if s.Name == "" {
 		s.Name = string(s.Type)
+		s.DefaultName = true
 		for n := 2; taken(s.Name); n++ {
 			s.Name = fmt.Sprintf("%s-%d", s.Type, n)
 		}

@@ -55,6 +55,8 @@ type Sink struct {
 	Type SinkType
 	Name string // unique within its consumer; by default the type, then "file-2" and so on
 
+	DefaultName bool // the user typed no name, so it changes with the sink's place in the list
+
 	Path     string // file
 	MaxBytes int64  // file: rotate past this size
 	Keep     int    // file: rotated files to keep
