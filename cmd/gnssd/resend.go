@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -54,8 +55,13 @@ func resend(out io.Writer, cfg *config.Config, sink string, discard bool) error 
 	if err != nil {
 		return err
 	}
+	// The records keep their sinks' former names until gnssd has started with this configuration.
+	renamed := outbox.RenamedIn(cfg.StateDir, cfg.Consumers)
 	named := func(name outbox.SinkName) bool { return sink == "" || sink == name.Sink || sink == name.String() }
 	chosen := slices.DeleteFunc(kept.Sinks(), func(name outbox.SinkName) bool { return !named(name) })
+	if len(chosen) == 0 {
+		chosen = slices.DeleteFunc(kept.Sinks(), func(name outbox.SinkName) bool { return !named(renamed[name]) })
+	}
 	switch {
 	case len(chosen) > 1:
 		return fmt.Errorf("several sinks have records set aside; choose one of %s", sinkChoices(kept, chosen))
@@ -68,9 +74,9 @@ func resend(out io.Writer, cfg *config.Config, sink string, discard bool) error 
 	name, done := chosen[0], "queued again"
 	if discard {
 		done = "discarded"
-	} else if !hasSink(cfg, name) {
+	} else if !hasSink(cfg, cmp.Or(renamed[name], name)) {
 		return fmt.Errorf("the configuration no longer has sink %s of consumer %s; "+
-			"if it was renamed, restart gnssd first, and otherwise give a sink those names again or use --discard", name.Sink, name.Consumer)
+			"give a sink those names again, or use --discard", name.Sink, name.Consumer)
 	}
 	path, err := outbox.Request{SinkName: name, Discard: discard}.Leave(cfg.StateDir)
 	if err != nil {

@@ -50,6 +50,7 @@ type Outbox struct {
 	senders   []*sender
 	setAside  *setAside
 	renamed   map[SinkName]SinkName // since the last run
+	found     []string              // the files in the folder at Open, whose requests name sinks as the last run did
 }
 
 type consumer struct {
@@ -69,6 +70,7 @@ func Open(state *store.Store, options Options) (*Outbox, error) {
 	if options.Outbox.Sync == config.SyncAfter {
 		state.SyncAfter()
 	}
+	o.found, _ = state.Disk.List() // the store has just listed it
 	var takeEvents, takeFixes []*sender
 	for _, settings := range options.Consumers {
 		c := &consumer{Consumer: settings}
@@ -114,9 +116,7 @@ func (o *Outbox) Close() {
 // Run starts the store and delivers until ctx ends. It then drains for at most 1.5 s, and takes at most a second more
 // to close the sinks.
 func (o *Outbox) Run(ctx context.Context) {
-	if err := o.setAside.rename(o.renamed); err != nil {
-		o.store.Warn(fmt.Sprintf("the records in %s keep the former names of their sinks: %v", store.SetAsideFile, err))
-	}
+	o.followRenames()
 	o.store.Start()
 	drain, endDrain := context.WithCancel(context.WithoutCancel(ctx))
 	defer endDrain()

@@ -81,6 +81,24 @@ func Open(dir string) (*Store, error) {
 	return s, nil
 }
 
+// Labels returns the labels of the cursors in each log of a folder, which a running gnssd may hold.
+func Labels(dir string) (logs [][]string, err error) {
+	folder := &Folder{Path: dir}
+	defer folder.unlock()
+	s, err := OpenDisk(folder, dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range s.logs() {
+		var labels []string
+		for _, c := range l.Cursors() {
+			labels = append(labels, c.Label())
+		}
+		logs = append(logs, labels)
+	}
+	return logs, nil
+}
+
 // OpenDisk loads the state on any disk. The name is for messages.
 func OpenDisk(disk Disk, name string) (*Store, error) {
 	s := &Store{Disk: disk, name: name, unlock: func() {}, changed: make(chan struct{}, 1), stop: make(chan struct{})}
