@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,6 +44,25 @@ func TestAnotherParserReadsThePositionBack(t *testing.T) {
 		parsed, err := oracle.Parse(strings.TrimSpace(string(GGA(&f))))
 		if gga, _ := parsed.(oracle.GGA); err != nil || math.Hypot(gga.Latitude-f.Lat, gga.Longitude-f.Lon) > 2e-9 {
 			t.Fatalf("%v, %v came back as %v: %v", f.Lat, f.Lon, parsed, err)
+		}
+	}
+}
+
+func TestACastersGGAHasEveryFigureIn82Bytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	figures := []gnss.Optional{{}, gnss.Some(0), gnss.Some(3), gnss.Some(99.99), gnss.Some(1e9), gnss.Some(-1e9)}
+	pick := func() gnss.Optional { return figures[random.IntN(len(figures))] }
+	for range 5000 {
+		f := gnss.Fix{
+			Time: start, Lat: random.Float64()*180 - 90, Lon: random.Float64()*360 - 180,
+			Satellites: pick(), HDOP: pick(), AltM: pick(), GeoidM: pick(),
+		}
+		line := string(CasterGGA(&f))
+		parsed, err := oracle.Parse(strings.TrimSpace(line))
+		gga, _ := parsed.(oracle.GGA)
+		if err != nil || len(line) > 82 || slices.Contains(strings.Split(line, ",")[:13], "") || gga.NumSatellites < 5 ||
+			gga.HDOP <= 0 || math.Hypot(gga.Latitude-f.Lat, gga.Longitude-f.Lon) > 2e-7 {
+			t.Fatalf("%q, %v, for %+v", line, err, f)
 		}
 	}
 }

@@ -37,7 +37,15 @@ const (
 	errNoNTRIP refusal = "the answer is not a caster's; check the host, the port and the scheme in ntrip.url"
 )
 
-var errNoAnswer = errors.New("the caster hung up without an answer; if that port is for TLS, use ntrips://")
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[refusal](err)
+	return refused
+}
+
+var (
+	errUnreachable = errors.New("cannot connect to the caster")
+	errNoAnswer    = errors.New("the caster hung up without an answer; if that port is for TLS, use ntrips://")
+)
 
 // A caster is one mount on one server.
 type caster struct {
@@ -76,7 +84,10 @@ func (c *caster) dial(ctx context.Context) (conn net.Conn, err error) {
 	} else {
 		conn, err = (&tls.Dialer{NetDialer: dialer, Config: c.tls}).DialContext(ctx, "tcp", c.address)
 	}
-	if err != nil {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return nil, fmt.Errorf("%w: %w", errUnreachable, op.Err)
+	}
+	if err != nil { // of TLS, so the caster has seen the call
 		return nil, fmt.Errorf("cannot connect to the caster: %w%s", plain(err), cure(err))
 	}
 	return conn, nil

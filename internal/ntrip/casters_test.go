@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -69,7 +70,11 @@ func TestAgainstStr2str(t *testing.T) {
 			if err := caster.Start(); err != nil {
 				t.Fatalf("%v; install rtklib", err)
 			}
-			t.Cleanup(func() { _ = caster.Wait() }) // the test's context has ended it
+			t.Cleanup(func() { _ = caster.Wait() })             // the test's context has ended it
+			testrig.Until(t, "str2str to listen", func() bool { // or the second call would be 10 s later
+				conn, err := net.Dial("tcp", address)
+				return err == nil && conn.Close() == nil
+			})
 
 			r := newRig(t, Options{URL: fmt.Sprintf(form, address)})
 			r.start()

@@ -18,12 +18,6 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-const (
-	// Casters ban a client that keeps trying what they have refused.
-	firstRetry, lastRetry               = time.Second, 30 * time.Second
-	firstRefusedRetry, lastRefusedRetry = 10 * time.Second, 5 * time.Minute
-)
-
 // Options configures a Client.
 type Options struct {
 	URL          string
@@ -45,6 +39,8 @@ type Client struct {
 	heardAt  time.Time // the latest message, or the start of the connection
 	unframed int       // bytes that have come since then
 	meter    meter
+
+	corrected bool // the latest call has given a message
 }
 
 // New checks the URL. It does not connect.
@@ -78,41 +74,55 @@ func (c *Client) Run(ctx context.Context) {
 	defer forwarding.Wait()
 	defer close(c.queue)
 
-	var wait time.Duration
+	next := redial{version: 2}
 	for {
 		began := time.Now()
-		// Most casters of version 1 answer a request of version 2 in their own way. Some hang up on it.
-		err := c.connect(ctx, 2)
-		if errors.Is(err, errNoAnswer) {
-			err = c.connect(ctx, 1)
-		}
+		err := c.connect(ctx, next.version)
 		if ctx.Err() != nil {
 			return
 		}
 		c.locked(func() {
-			if c.heardAt.Sub(began) > answerWithin+lastRetry { // corrections flowed for long, so this is a new outage
-				wait = 0
-			}
-			wait = c.fail(err, wait)
+			c.fail(err)
+			next = next.after(call{err: err, corrected: c.corrected, heardFor: c.heardAt.Sub(began)})
+			c.corrected = false
 		})
-		select {
-		case <-ctx.Done():
+		wait := next.wait + rand.N(next.wait/4) // so that a fleet does not call at once
+		if !c.pause(ctx, wait, !isRefusal(err) && c.lacksPosition()) {
 			return
-		case <-time.After(wait + rand.N(wait/4)): // so that a fleet does not call at once
 		}
 	}
 }
 
-// fail notes why a connection ended, and returns the wait that follows the previous one.
-func (c *Client) fail(err error, wait time.Duration) time.Duration {
-	if _, refused := errors.AsType[refusal](err); refused {
-		c.enter(figures.CorrectionsRefused, err.Error())
-		return min(max(2*wait, firstRefusedRetry), lastRefusedRetry)
+// pause reports whether to call again. A network's mount gives nothing without a position, so if that was lacking,
+// a fix cuts the wait short.
+func (c *Client) pause(ctx context.Context, wait time.Duration, untilFix bool) bool {
+	for ; wait > 0; wait -= politeWait {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(min(wait, politeWait)):
+		}
+		if untilFix && !c.lacksPosition() {
+			break
+		}
 	}
-	if !errors.Is(err, errSilent) {
+	return true
+}
+
+func (c *Client) lacksPosition() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.options.SendPosition && !isCurrent(&c.fix, time.Now())
+}
+
+// fail notes why a connection ended. The caller holds the lock.
+func (c *Client) fail(err error) {
+	switch {
+	case isRefusal(err):
+		c.enter(figures.CorrectionsRefused, err.Error())
+	case !errors.Is(err, errSilent):
 		c.enter(figures.CorrectionsDown, err.Error())
 	}
-	return min(max(2*wait, firstRetry), lastRetry)
 }
 
 // connect runs one connection, and returns why it ended.

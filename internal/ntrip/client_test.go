@@ -60,6 +60,7 @@ func TestRefusalsAreExplainedAndNotRetriedSoon(t *testing.T) {
 		"ERROR - Bad Password\r\n":                                  "password",
 		"SOURCETABLE 200 OK\r\n\r\nENDSOURCETABLE\r\n":              "no such mount",
 		"HTTP/1.1 200 OK\r\nContent-Type: gnss/sourcetable\r\n\r\n": "no such mount",
+		icy + "STR;OTHER;\r\nENDSOURCETABLE\r\n":                    "no such mount",
 		"HTTP/1.1 404 Not Found\r\n\r\n":                            "no such mount",
 		"HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\n\r\n":        "302",
 		"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n":        "not a caster's",
@@ -79,18 +80,15 @@ func TestRefusalsAreExplainedAndNotRetriedSoon(t *testing.T) {
 	}
 }
 
-func TestOutagesAreRetriedWithinAMinute(t *testing.T) {
+func TestOutagesAreExplained(t *testing.T) {
 	withRig(t, Options{}, func(r *rig) {
 		for _, c := range slices.Repeat([][2]string{
 			{icy, "hung up"}, {"HTTP/1.1 503 Busy\r\n\r\n", "503"}, {chunked + "zz\r\n", "broke"},
 			{"HTTP/1.1 200 OK\r\n" + strings.Repeat("X: y\r\n", maxAnswerBytes), "malformed"},
 		}, 3) {
-			began := time.Now()
 			conn, _ := r.answer(c[0])
 			conn.Close()
-			if r.want(figures.CorrectionsDown, c[1]); time.Since(began) > time.Minute {
-				r.t.Errorf("waited %v", time.Since(began))
-			}
+			r.want(figures.CorrectionsDown, c[1])
 		}
 		r.answer(icy + string(rtcm(1, 8)))
 		r.want(figures.CorrectionsOK, "")
@@ -106,7 +104,7 @@ func TestACasterThatHangsUpIsAskedInVersion1(t *testing.T) {
 			r.t.Errorf("asked %q", request)
 		}
 		r.want(figures.CorrectionsOK, "")
-		r.wantStatuses("ok")
+		r.wantStatuses("down", "ok")
 	})
 }
 

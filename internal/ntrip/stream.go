@@ -44,6 +44,8 @@ func (c *Client) receive(stream io.Reader) error {
 		c.locked(func() { c.unframed += n })
 		framer.Feed(buffer[:n])
 		switch {
+		case bytes.Contains(buffer[:n], []byte("ENDSOURCETABLE")): // some casters send their table as if it were the mount
+			return errMount
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			return errors.New("the caster hung up")
 		case err != nil:
@@ -59,6 +61,7 @@ func (c *Client) take(f gnss.Frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.heardAt, c.unframed = time.Now(), 0
+	c.corrected = true
 	select {
 	case c.queue <- message{bytes.Clone(f.Bytes), c.heardAt}:
 	default:
@@ -102,7 +105,7 @@ func (c *Client) watch(ctx context.Context, caster io.Writer) error {
 		}
 		if now.Sub(sentAt) >= positionEvery && isCurrent(&fix, now) {
 			// A few bytes a second fill no socket before the link is found dead.
-			if _, err := caster.Write(nmea.GGA(&fix)); err != nil {
+			if _, err := caster.Write(nmea.CasterGGA(&fix)); err != nil {
 				return fmt.Errorf("the link to the caster broke: %w", plain(err))
 			}
 			sentAt = now
