@@ -9,6 +9,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/daemon"
+	"github.com/gnssd/gnssd/internal/store"
 )
 
 func checkCommand() *cobra.Command {
@@ -48,6 +49,9 @@ func checkCommand() *cobra.Command {
 		}
 		fmt.Fprint(out, &layers)
 		printChecked(out, cfg)
+		if flags.path != "" || cfg.Receiver.Device != "" { // a layer alone needs no state
+			printMedium(cmd.ErrOrStderr(), cfg.StateDir)
+		}
 		fmt.Fprintln(out, "ok")
 		return nil
 	}
@@ -74,6 +78,15 @@ func printChecked(w io.Writer, cfg *config.Config) {
 	}
 	if len(cfg.UnreadSecrets) > 0 {
 		fmt.Fprintf(w, "out of reach here, so webhooks and brokers were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
+	}
+}
+
+func printMedium(w io.Writer, stateDir string) {
+	switch medium := store.MediumOf(stateDir); medium {
+	case store.Memory:
+		fmt.Fprintln(w, "warning:", medium.Caution(stateDir))
+	case store.Overlay:
+		fmt.Fprintln(w, "note:", medium.Caution(stateDir))
 	}
 }
 

@@ -25,6 +25,8 @@ type Options struct {
 	Stdout   *os.File
 	Log      *Log
 	OpenSink SinkOpener
+
+	ThrowawayState bool // the state folder is not meant to outlast this run
 }
 
 // Daemon is a gnssd that is ready to run. Each part is opened in a file of its own, and joins the hooks there.

@@ -15,8 +15,18 @@ type flowPart struct {
 }
 
 func (d *Daemon) openStore() (err error) {
-	d.store, err = store.Open(d.Config.StateDir)
-	return err
+	dir := d.Config.StateDir
+	d.store, err = store.Open(dir)
+	if err != nil || d.ThrowawayState {
+		return err
+	}
+	switch medium := store.MediumOf(dir); medium {
+	case store.Memory:
+		d.store.Warn(medium.Caution(dir))
+	case store.Overlay: // many last, as on OpenWrt, so health stays ok
+		d.Log.Info(medium.Caution(dir))
+	}
+	return nil
 }
 
 func (d *Daemon) receiverMemory() receiver.Memory { return d.store.Setting("receiver") }

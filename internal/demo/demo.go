@@ -112,7 +112,7 @@ func (o Options) show(ctx context.Context, cfg *config.Config) error {
 	}
 	defer log.Close()
 	d, err := daemon.New(ctx, daemon.Options{
-		Config: cfg, Version: o.Version, Stdout: o.Stdout, Log: log,
+		Config: cfg, Version: o.Version, Stdout: o.Stdout, Log: log, ThrowawayState: true,
 		OpenSink: func(c config.Sink, env sink.Environment) (_ sink.Sink, err error) {
 			if o.JSON {
 				screen.Sink, err = sink.Open(c, env)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/store"
 )
 
 // Patience is how long a test waits for something that should happen at once.
@@ -26,6 +27,9 @@ var Binary string
 // Main builds gnssd with the given flags, runs the tests and removes the build.
 // It is for packages two folders below the project's root.
 func Main(m *testing.M, buildFlags ...string) int {
+	if store.MediumOf(os.TempDir()) == store.Memory { // health would warn of every state folder
+		_ = os.Setenv("TMPDIR", "/var/tmp") // it fails only for a bad name
+	}
 	dir, err := os.MkdirTemp("", "gnssd-rig-")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
