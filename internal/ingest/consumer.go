@@ -14,8 +14,9 @@ import (
 
 // job is a fix with the zones that were in force when it was read.
 type job struct {
-	fix   gnss.Fix
-	index *spatial.Index
+	fix    gnss.Fix
+	index  *spatial.Index
+	number uint64 // among the fixes queued; the fix's Seq also counts those that were never picked
 }
 
 // Consumer is one selector, queue, ladder, worker pool and ledger. Consumers share nothing but the reader.
@@ -35,7 +36,7 @@ type Consumer struct {
 	selector selector
 	held     heldFix
 	queue    ring[job]
-	newest   uint64       // seq of the last fix queued
+	newest   uint64       // the number of the last job queued
 	inFlight ring[*batch] // in the order claimed, which is the order written
 	claimMax int
 	ledger   figures.Ledger // Pending is derived when asked for
@@ -107,9 +108,8 @@ func (c *Consumer) enqueue(f *gnss.Fix, index *spatial.Index) {
 		}
 		c.queue.drop()
 	}
-	slot := c.queue.push()
-	slot.fix, slot.index = *f, index
-	c.newest = f.Seq
+	c.newest++
+	*c.queue.push() = job{fix: *f, index: index, number: c.newest}
 	if c.queue.size <= c.idle {
 		c.work.Signal()
 	}

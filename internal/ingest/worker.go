@@ -170,12 +170,12 @@ func (c *Consumer) take(b *batch, limit int) []record.Line {
 	// Checking a newer fix takes as long as checking this one did, so a shorter wait is not worth starting over.
 	stale := c.conflating() && b.stampedAt.Sub(b.checkedAt) > overtakenAfter+b.checkedAt.Sub(b.claimedAt)
 	for ; b.next < len(b.jobs); b.next++ {
-		if f := &b.jobs[b.next].fix; c.expired(f, b.stampedAt) {
+		if j := &b.jobs[b.next]; c.expired(&j.fix, b.stampedAt) {
 			c.countExpired()
-		} else if stale && c.newest-f.Seq >= uint64(c.takesAtOnce()) {
+		} else if stale && c.newest-j.number >= uint64(c.takesAtOnce()) {
 			c.countConflated()
 		} else {
-			b.oldest = f.Read
+			b.oldest = j.fix.Read
 			break
 		}
 	}
