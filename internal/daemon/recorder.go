@@ -19,7 +19,7 @@ func (d *Daemon) openRecorder(context.Context) error {
 		Dir: c.Dir, MaxBytes: c.MaxBytes, Geofence: d.Config.Geofence, Index: d.flow.Index(),
 		State: d.flow.RestoredState(), Stopping: d.stopping.Load, OnStatus: d.onStatus,
 	})
-	d.onFix.listen(func(f *gnss.Fix) { r.Fix(f, d.flow.Index()) })
+	d.onFix.listen(func(f *gnss.Fix) { r.Fix(f, d.flow.OfferedIndex()) })
 	d.onBytes.listen(r.Bytes)
 	d.onCue.listen(r.Cue)
 	d.onEvent.listen(func(*record.Event) { r.Event() })

@@ -58,6 +58,7 @@ type Options struct {
 // Pipeline is the trail and all consumers.
 type Pipeline struct {
 	index     atomic.Pointer[spatial.Index]
+	offered   *spatial.Index // that the last fix met
 	judge     track.Judge
 	trail     *trail
 	consumers []*Consumer
@@ -106,12 +107,15 @@ func (p *Pipeline) Run(ctx context.Context) {
 func (p *Pipeline) Offer(f *gnss.Fix) {
 	p.judge.Assess(f)
 	// Each fix takes its index along, so a reload falls between the same two fixes for everyone.
-	index := p.index.Load()
+	p.offered = p.index.Load()
 	for _, c := range p.consumers {
-		c.offer(f, index)
+		c.offer(f, p.offered)
 	}
-	p.trail.add(f, index)
+	p.trail.add(f, p.offered)
 }
+
+// OfferedIndex returns the zones that the last fix met, whatever has been loaded since. Only Offer's goroutine calls it.
+func (p *Pipeline) OfferedIndex() *spatial.Index { return p.offered }
 
 // Index returns the zones in force.
 func (p *Pipeline) Index() *spatial.Index { return p.index.Load() }
