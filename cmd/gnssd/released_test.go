@@ -75,9 +75,9 @@ func moveLayerCopy(t *testing.T, d *rig.Daemon) {
 
 func TestAReleasedStateFolderOpensWhole(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ folder, sink string }{
-		{"stopped", "office"},
-		{"killed", "renamed"}, // only the stored digest of its URL then says whose the backlog is
+	for _, c := range []struct{ folder, webhook, command string }{
+		{"stopped", "office", "exec"},
+		{"killed", "depot", "boom"}, // after a rename, only the stored digests say whose the records are
 	} {
 		t.Run(c.folder, func(t *testing.T) {
 			t.Parallel()
@@ -86,7 +86,8 @@ func TestAReleasedStateFolderOpensWhole(t *testing.T) {
 			proxy := httptest.NewServer(server)
 			t.Cleanup(proxy.Close)
 			line := rig.NewLine(t)
-			d := rig.NewDaemon(t, line.Path, strings.Replace(readReleased(t, "state.yaml"), "name: office", "name: "+c.sink, 1))
+			names := strings.NewReplacer("name: office", "name: "+c.webhook, "type: exec", "type: exec, name: "+c.command)
+			d := rig.NewDaemon(t, line.Path, names.Replace(readReleased(t, "state.yaml")))
 			d.Env = append(d.Env, "HTTP_PROXY="+proxy.URL, "HTTPS_PROXY="+proxy.URL, "NO_PROXY=", "no_proxy=", "BARRIER="+d.Path("barrier.jsonl"))
 			rig.Check(t, os.CopyFS(d.Path("state"), os.DirFS(released+c.folder+"/state")))
 			moveLayerCopy(t, d)
@@ -102,6 +103,11 @@ func TestAReleasedStateFolderOpensWhole(t *testing.T) {
 				t.Fatalf("the backlog came as\n%swant\n%s", events, backlog)
 			}
 			wantRecords(t, "the spool", decodeRecords(t, fixes), decodeRecords(t, spool), slack{"age_ms": anything})
+
+			setAside, err := os.ReadFile(d.Path("state/set-aside.jsonl"))
+			rig.Check(t, err)
+			kept := strings.ReplaceAll(read("state/set-aside.jsonl"), `"sink":"exec"`, `"sink":"`+c.command+`"`)
+			wantRecords(t, "what is set aside", decodeRecords(t, string(setAside)), decodeRecords(t, kept), nil)
 
 			if resent := gnssd(t, nil, "resend", "--config", d.Path("gnssd.yaml")); resent.code != 0 {
 				t.Fatalf("%+v", resent)
@@ -126,8 +132,9 @@ func TestAReleasedStateFolderOpensWhole(t *testing.T) {
 			wantEvents(t, "the onward drive", strings.TrimPrefix(events, backlog), onward)
 			wantEvents(t, "the barrier", barrier(), resent)
 			for line := range strings.Lines(resent) {
-				if strings.Contains(line, `"resent":true`) && !strings.Contains(barrier(), line) {
-					t.Errorf("this was not resent as it was stored: %s", line)
+				wasStored := strings.Contains(line, `"resent":true`) || strings.Contains(line, `"cause":"refused"`)
+				if wasStored && !strings.Contains(barrier(), line) {
+					t.Errorf("this did not come as it was stored: %s", line)
 				}
 			}
 			if id := strings.TrimSpace(read("state/gateway-id")); server.gateway != id {

@@ -13,7 +13,7 @@ type Optional struct {
 // Some returns a figure that the receiver did send.
 func Some(value float64) Optional { return Optional{Value: value, Valid: true} }
 
-// Quality says how a position was obtained.
+// Quality says how a position was obtained. Spools store these numbers.
 type Quality uint8
 
 // The qualities that count as a fix. Manual and simulated positions do not.

@@ -279,3 +279,10 @@ func wander(t *testing.T, s scatter) {
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+func TestVersion1KeepsAnAssumedDate(t *testing.T) {
+	s, err := parseVersion1([]byte(`{"version":1,"last":{"unix_ms":2000},"accuracy_m":3.25,"date_assumed":true}`))
+	if err != nil || !s.Last.DateAssumed || s.Last.AccuracyM != 3.25 {
+		t.Errorf("%+v, %v", s.Last, err)
+	}
+}
