@@ -3,6 +3,7 @@ package health
 import (
 	"net/http"
 	"runtime"
+	"runtime/metrics"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -37,6 +38,7 @@ func (snapshot collector) Collect(out chan<- prometheus.Metric) {
 	m.with("version", h.Version).gauge("build_info", "Always 1; the label has the version.", 1)
 	m.gauge("uptime_seconds", "Time since gnssd started.", h.UptimeS)
 	m.gauge("goroutines", "Goroutines that exist.", float64(runtime.NumGoroutine()))
+	m.gauge("heap_live_bytes", "Heap that the last collection found in use.", liveHeapBytes())
 	m.counter("logs_dropped", "Log lines dropped because stderr did not keep up.", h.LogsDropped)
 	oneOf(m, "status", "status", "1 for the verdict of /healthz.", h.Status, figures.OK, figures.Warn, figures.Fail)
 	m.receiver(h.Receiver)
@@ -59,6 +61,13 @@ func (snapshot collector) Collect(out chan<- prometheus.Metric) {
 			m.with("sink", s.Name).sink(s)
 		}
 	}
+}
+
+// liveHeapBytes shows a leak that the resident size hides, as that follows the collector's headroom.
+func liveHeapBytes() float64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	return float64(samples[0].Value.Uint64())
 }
 
 func (m meter) receiver(r figures.Receiver) {
