@@ -4,6 +4,8 @@ LAYERS ?=
 CITY   ?=
 SOAK   ?= 30m
 SEED   ?= 1
+# BINARY is a gnssd to soak in place of a new build, as an absolute path.
+BINARY ?=
 
 PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nmea2 python3-paho-mqtt mosquitto libgeos-dev rtklib chrony
 
@@ -17,7 +19,7 @@ bench: peers
 	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/outbox
 
 soak:
-	go test ./soak -v -count 1 -timeout 0 -for $(SOAK) -seed $(SEED)
+	go test ./soak -v -count 1 -timeout 0 -for $(SOAK) -seed $(SEED) -binary '$(BINARY)'
 
 peers:
 	@dpkg -s $(PEERS) >/dev/null 2>&1 || { echo "The peers come from Debian: apt-get install --no-install-recommends $(PEERS)" >&2; exit 1; }

@@ -2,77 +2,234 @@ package soak
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/rig"
 )
 
+// slack is how far gnssd or the soak may lag behind the clock on a busy machine.
+const slack = 2 * time.Second
+
 type fault struct {
 	name      string
-	cause     func()
+	cause     func(*soak)
 	restarts  bool
 	needsDisk bool
+	cost
 }
 
-func (s *soak) allFaults() []fault {
-	during := func(begin, end func(), longest time.Duration) func() {
-		return func() { begin(); s.watch(s.upTo(longest)); end() }
-	}
-	flagged := func(flag *atomic.Bool) func() {
-		return during(func() { flag.Store(true) }, func() { flag.Store(false) }, 10*time.Second)
-	}
-	breakZones := func() { rig.Check(s, os.WriteFile(s.daemon.Path("site.geojson"), []byte(`{"type":"Feat`), 0o600)) }
-	return []fault{
-		{name: "unplug", cause: during(s.line.Unplug, s.line.Plug, 18*time.Second)},
-		{name: "noise", cause: flagged(&s.noisy)},
-		{name: "UBX only", cause: flagged(&s.binary)},
-		{name: "stalled sink", cause: flagged(&s.stalled)},
-		{name: "refusing server", cause: flagged(&s.server.refusing)},
-		{name: "reload", cause: s.writeZones},
-		{name: "broken layer", cause: during(breakZones, s.writeZones, 3*time.Second)},
-		{name: "broker restart", cause: during(s.broker.Stop, s.broker.Start, 15*time.Second)},
-		{name: "caster restart", cause: during(s.caster.Stop, s.caster.Start, 5*time.Second)},
-		{name: "chronyd restart", cause: during(func() { s.chronyd.Terminate() }, s.startChronyd, 5*time.Second)},
-		{name: "full disk", cause: during(s.disk.fill, s.disk.free, 10*time.Second), needsDisk: true},
-		{name: "SIGSTOP", cause: func() {
-			s.daemon.Signal(syscall.SIGSTOP)
-			time.Sleep(s.upTo(3 * time.Second))
-			s.daemon.Signal(syscall.SIGCONT)
-		}},
-		{name: "kill -9", restarts: true, cause: func() { s.restart(func() {}) }},
-		{name: "broken layer at start", restarts: true, cause: during(func() { s.restart(breakZones) }, s.writeZones, 3*time.Second)},
-		{name: "power cut", restarts: true, needsDisk: true, cause: func() {
-			s.daemon.Signal(syscall.SIGSTOP)
-			s.disk.cutPower()
-			s.restart(s.disk.restorePower)
-		}},
-		{name: "damaged file", restarts: true, cause: func() {
-			began := time.Now()
-			during(func() { s.server.refusing.Store(true) }, func() { s.restart(s.damage) }, 5*time.Second)()
-			s.server.refusing.Store(false)
-			s.damaged = append(s.damaged, span{began.Add(-damageReach), time.Now()})
-		}},
+// cost is all that a fault excuses. A fault with none must leave no trace at any sink.
+type cost struct {
+	blinds   bool          // gnssd may never read what was fed while it lasted
+	unsynced time.Duration // the spool may lose the fixes of so long before it
+	forgets  time.Duration // what was delivered so long before it may come again
+	delays   bool          // events may wait while it lasts
+	damages  bool          // one entry of a log may be lost
+}
+
+// writeBack is how long Linux may leave a write unsynced.
+const writeBack = 35 * time.Second
+
+var (
+	stopCost  = cost{blinds: true, delays: true}
+	crashCost = cost{blinds: true, delays: true, unsynced: time.Second, forgets: time.Second}
+)
+
+var faults = []fault{
+	{name: "unplug", cause: (*soak).unplug, cost: cost{blinds: true}},
+	{name: "noise", cause: func(s *soak) { s.raise(&s.receiver.noisy) }},
+	{name: "UBX only", cause: func(s *soak) { s.raise(&s.receiver.binary) }},
+	{name: "stalled stdout", cause: func(s *soak) { s.raise(&s.stalled) }},
+	{name: "reload", cause: (*soak).writeZones},
+	{name: "broken layer", cause: func(s *soak) { s.during(s.breakZones, s.writeZones, 3*time.Second) }},
+	{name: "broker restart", cause: func(s *soak) { s.during(s.broker.Stop, s.broker.Start, 10*time.Second) }},
+	{name: "caster restart", cause: func(s *soak) { s.during(s.caster.Stop, s.caster.Start, 3*time.Second) }},
+	{name: "chronyd restart", cause: func(s *soak) { s.during(func() { s.chronyd.Terminate() }, s.startChronyd, 3*time.Second) }},
+	{name: "full disk", cause: (*soak).fillDisk, needsDisk: true},
+	{name: "SIGSTOP", cause: (*soak).freeze, cost: cost{delays: true}},
+
+	{name: "flaky link", cause: onLinks(20*time.Second, 0.25, hangUp, answerLost)},
+	{name: "lost answers", cause: onLinks(12*time.Second, 1, answerLost)},
+	{name: "silent link", cause: onLinks(3*time.Second, 1, silence)},
+	{name: "dead link", cause: onLinks(15*time.Second, 1, hangUp)},
+	{name: "refusing server", cause: onLinks(15*time.Second, 1, refused)},
+	{name: "failing server", cause: onLinks(15*time.Second, 1, serverError)},
+	{name: "long outage", cause: (*soak).overflow},
+	{name: "refused event", cause: (*soak).poison},
+
+	{name: "SIGTERM", cause: (*soak).restart, restarts: true, cost: stopCost},
+	{name: "kill -9", cause: (*soak).kill, restarts: true, cost: crashCost},
+	{name: "broken layer at start", cause: (*soak).startOnBrokenLayer, restarts: true, cost: crashCost},
+	{
+		name: "power cut", cause: (*soak).cutPower, restarts: true, needsDisk: true,
+		cost: cost{blinds: true, delays: true, unsynced: time.Second, forgets: writeBack},
+	},
+	{
+		name: "damaged file", cause: (*soak).startOnDamage, restarts: true,
+		cost: cost{blinds: true, delays: true, damages: true, forgets: writeBack},
+	},
+}
+
+type span struct{ from, to time.Time }
+
+func (a span) overlaps(b span) bool { return !a.to.Before(b.from) && !b.to.Before(a.from) }
+
+func (a span) widened(before, after time.Duration) span {
+	return span{a.from.Add(-before), a.to.Add(after)}
+}
+
+func instant(t time.Time) span { return span{t, t} }
+
+// injection is a fault as it happened.
+type injection struct {
+	fault
+	span
+}
+
+// causeFaults deals the faults like cards, so that each comes once before any comes again.
+func (s *soak) causeFaults() {
+	wanted, err := regexp.Compile(*only)
+	rig.Check(s, err)
+	end := time.Now().Add(*duration)
+	for time.Now().Before(end) {
+		s.watch(lookEvery)
+		for _, i := range s.random.Perm(len(faults)) {
+			f := faults[i]
+			left := time.Until(end)
+			// Restarts keep to the first half, so that one process lives long enough for a leak to show.
+			if left < 0 || f.restarts && left < *duration/2 || f.needsDisk && s.disk == nil || !wanted.MatchString(f.name) {
+				continue
+			}
+			s.watch(time.Second + s.upTo(3*time.Second))
+			if f.restarts {
+				s.awaitDisk()
+			}
+			s.inject(f)
+		}
 	}
 }
 
-func (s *soak) fault(mayRestart bool) {
-	faults := slices.DeleteFunc(s.allFaults(), func(f fault) bool {
-		return f.restarts && !mayRestart || f.needsDisk && s.disk == nil
-	})
-	chosen := faults[s.random.IntN(len(faults))]
-	s.faults[chosen.name]++
+func (s *soak) inject(f fault) {
+	began := time.Now()
+	f.cause(s)
+	s.injected = append(s.injected, injection{f, span{began, time.Now()}})
 	if *verbose {
-		s.Log(time.Now().UTC().Format(time.TimeOnly), chosen.name)
+		s.Log(clock(began), "to", clock(time.Now()), f.name)
 	}
-	chosen.cause()
 }
 
-func (s *soak) restart(meanwhile func()) {
+func (s *soak) logFaults() {
+	counts := map[string]int{}
+	for _, in := range s.injected[1 : len(s.injected)-1] {
+		counts[in.name]++
+	}
+	s.Logf("%v at %d fixes a second, with %d faults: %v", *duration, time.Second/period, len(s.injected)-2, counts)
+}
+
+func (s *soak) anyFault(is func(injection) bool) bool { return slices.ContainsFunc(s.injected, is) }
+
+func (s *soak) during(begin, end func(), longest time.Duration) {
+	begin()
+	s.watch(s.upTo(longest))
+	end()
+}
+
+func (s *soak) raise(flag *atomic.Bool) {
+	s.during(func() { flag.Store(true) }, func() { flag.Store(false) }, 8*time.Second)
+}
+
+func (s *soak) unplug() {
+	s.during(s.receiver.line.Unplug, s.receiver.line.Plug, 18*time.Second)
+	s.receiver.awaitReader()
+}
+
+func (s *soak) freeze() {
+	s.daemon.Signal(syscall.SIGSTOP)
+	time.Sleep(s.upTo(3 * time.Second))
+	s.daemon.Signal(syscall.SIGCONT)
+}
+
+func (s *soak) breakZones() {
+	rig.Check(s, os.WriteFile(s.daemon.Path("site.geojson"), []byte(`{"type":"Feat`), 0o600))
+}
+
+func (s *soak) restart() {
+	s.daemon.Stop()
+	s.start()
+}
+
+func (s *soak) kill() {
 	s.daemon.Kill()
-	meanwhile()
-	s.daemon.Start()
-	s.samples, s.startedAt = nil, time.Now()
+	s.start()
+}
+
+// startOnDamage stops gnssd cleanly, so that the witness has every event that the damage may take from the others.
+func (s *soak) startOnDamage() {
+	s.daemon.Stop()
+	s.damage()
+	s.start()
+}
+
+func (s *soak) startOnBrokenLayer() {
+	s.daemon.Kill()
+	s.breakZones()
+	s.start()
+	s.writeZones()
+}
+
+func (s *soak) fillDisk() {
+	s.during(s.disk.fill, s.disk.free, 10*time.Second)
+	s.await("the store to work again", rig.Patience, func(h figures.Health) bool { return h.Store.Error == "" })
+}
+
+func (s *soak) cutPower() {
+	s.daemon.Signal(syscall.SIGSTOP)
+	s.disk.cutPower()
+	s.daemon.Kill()
+	s.disk.restorePower()
+	s.start()
+}
+
+// awaitDisk keeps a crash from a moment at which events have gone ahead of a slow disk. That would be two faults, of
+// which the soak knew only one.
+func (s *soak) awaitDisk() {
+	const stalledAfter = 5 * time.Second // by then gnssd has either synced or reported an error
+	s.await("the disk to keep up", 5*time.Minute, func(h figures.Health) bool {
+		return h.Store.Error == "" && time.Since(s.unjournaledAt) > stalledAfter
+	})
+}
+
+// someLinks picks a share of the sinks that are reached over a network.
+func (s *soak) someLinks(share float64) []*sink {
+	return slices.DeleteFunc(slices.Clone(s.sinks), func(k *sink) bool { return !k.networked() || s.random.Float64() >= share })
+}
+
+// onLinks troubles half of the links. That goes on while other faults come.
+func onLinks(longest time.Duration, share float64, outcomes ...outcome) func(*soak) {
+	return func(s *soak) {
+		for _, k := range s.someLinks(0.5) {
+			k.upset(trouble{instant(time.Now()).widened(0, s.upTo(longest)), share, outcomes})
+		}
+	}
+}
+
+// overflow keeps a few servers away for longer than their outboxes last.
+func (s *soak) overflow() {
+	for _, k := range s.someLinks(0.25) {
+		k.upset(trouble{instant(time.Now()).widened(0, 80*time.Second), 1, []outcome{unavailable}})
+	}
+}
+
+// poison spares the sink with a max_age, where the events behind the refused one would expire.
+func (s *soak) poison() {
+	for _, k := range s.someLinks(0.5) {
+		if k.consumer.maxAge == 0 {
+			k.poison()
+		}
+	}
 }

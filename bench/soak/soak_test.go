@@ -1,18 +1,15 @@
-// Package soak runs the real gnssd on one starved core, through faults that come at random.
+// Package soak runs the real gnssd on one starved core, through faults that come at random. It keeps its own account of
+// what it fed, what it broke and what each sink got, and judges by that: nothing that gnssd says excuses a loss.
 package soak
 
 import (
-	"context"
 	"flag"
 	"fmt"
-	"io"
-	"math"
 	"math/rand/v2"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
-	"sync"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,207 +17,222 @@ import (
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sim"
 	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
 var (
-	duration = flag.Duration("for", 30*time.Minute, "how long to soak")
+	duration = flag.Duration("for", 30*time.Minute, "how long to cause faults")
 	seed     = flag.Uint64("seed", 1, "chooses the faults")
 	busy     = flag.Int("busy", 3, "busy loops that share gnssd's core")
-	verbose  = flag.Bool("faults", false, "log each fault, and the events around a difference")
+	prebuilt = flag.String("binary", "", "the absolute path of a gnssd to run, in place of building one")
+	only     = flag.String("only", "", "cause only the faults whose names match this regular expression")
+	verbose  = flag.Bool("faults", false, "log each fault, and gnssd's own log after a failure")
 )
 
 const (
-	period = 5 * time.Millisecond
-	config = `
+	outboxBytes = 32 << 10 // about a minute's events, so that a long outage overflows it
+	settings    = `
 zones: [site.geojson]
-# The track turns its corners in no time. Where noise hides the speed, that would widen an automatic margin.
-geofence: {stop_after: 3s, margin_m: 5}
+geofence: {stop_after: 3s}
+outbox: {max_bytes: %d}
 ntrip: {url: %q}
 chrony: {socket: chrony.sock}
 recorder: {dir: recordings}
 consumers:
-  - name: fleet
-    emit: [event, approach, overspeed, stop, move]
-    sinks: [{type: mqtt, url: %q, topic: soak}, {type: webhook, url: %q}, {type: file, path: events.jsonl}]
-  - {name: screen, latency_budget: 250ms, capacity: 58, sinks: [{type: stdout}]}
-  - {name: archive, policy: spool, emit: [fix], sinks: [{type: file, path: archive.jsonl, max_bytes: 4GiB}]}
 `
 )
 
-// The track laps these in 16 s. Reloads change only zones far from it, so that one replay serves as the reference.
-var onTrack = []string{
-	rig.With(rig.Box("gate", 50, -10, 54, 10), `"approach_m":20`), rig.Box("yard", 90, 20, 150, 60),
-	rig.With(rig.Box("apron", 10, 40, 130, 110), `"speed_limit":"60 km/h"`), rig.Box("ramp", -20, 30, 20, 34),
-}
-
-// withStops brakes to a halt once a minute, stands for a while, and speeds up again.
-func withStops(track sim.Track) sim.Track {
-	const cycle, driving, changing = 60.0, 44.0, 4.0 // seconds
-	return func(elapsed time.Duration) (lon, lat, speedMPS, courseDeg float64) {
-		cycles, t := math.Floor(elapsed.Seconds()/cycle), math.Mod(elapsed.Seconds(), cycle)
-		braking, starting := min(max(t-driving, 0), changing), max(t-cycle+changing, 0)
-		driven := cycles*(driving+changing) + min(t, driving) + braking + (starting*starting-braking*braking)/(2*changing)
-		lon, lat, speedMPS, courseDeg = track(time.Duration(driven * float64(time.Second)))
-		return lon, lat, speedMPS * (1 + (starting-braking)/changing), courseDeg
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if *prebuilt == "" {
+		os.Exit(rig.Main(m))
 	}
+	rig.Binary = *prebuilt
+	os.Exit(m.Run())
 }
-
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 type soak struct {
 	*testing.T
-	random  *rand.Rand
-	drive   rig.Drive
-	line    *rig.Line
-	daemon  *rig.Daemon
-	broker  *sinktest.Broker
-	caster  *rig.Caster
-	chronyd *rig.Process
-	server  server
-	disk    *disk
+	random   *rand.Rand
+	receiver *receiver
+	daemon   *rig.Daemon
+	broker   *sinktest.Broker
+	caster   *rig.Caster
+	chronyd  *rig.Process
+	disk     *disk
+	sinks    []*sink     // the first is the witness
+	stalled  atomic.Bool // nothing reads gnssd's stdout
 
-	noisy, stalled, binary atomic.Bool
-	sentBinary             []bool // of each epoch
-	looks                  int
-	faults                 map[string]int
-	damaged                []span
-	spooled                []time.Time // of each fix that the spool delivered
-	startedAt              time.Time   // of the last process
-	samples                []sample    // of that one
-	endedAt                time.Time   // of the drive, by its own clock
+	injected  []injection
+	looks     int
+	startedAt time.Time // of the last process
+	samples   []sample  // of that one
+
+	unjournaled   uint64
+	unjournaledAt time.Time // when an event was last seen to go ahead of the disk
 }
 
 func TestSoak(t *testing.T) {
-	s := &soak{
-		T: t, random: rand.New(rand.NewPCG(*seed, 8)), line: rig.NewLine(t), broker: sinktest.StartBroker(t), faults: map[string]int{},
-		drive: rig.NewDrive(25, rig.At(0, 0), rig.At(110, 0), rig.At(110, 90), rig.At(0, 90)),
-	}
-	s.drive.Track, s.caster = withStops(s.drive.Track), rig.StartCaster(t, time.Second)
-	subscriber := s.broker.Subscribe(
-		"soak/enter", "soak/exit", "soak/gap", "soak/approach", "soak/overspeed", "soak/stop", "soak/move")
-	webhook := httptest.NewServer(&s.server)
-	defer webhook.Close()
-	s.daemon = rig.NewDaemon(t, s.line.Path, fmt.Sprintf(config, s.caster.URL(), s.broker.URL(), webhook.URL))
-	s.disk = newDisk(t, s.daemon.Path("state"))
-	s.startChronyd()
-	s.daemon.Prefix = []string{"taskset", "--cpu-list", "0"}
-	for range *busy {
-		rig.Spawn(t, exec.Command("taskset", "--cpu-list", "0", "sh", "-c", "while :; do :; done"))
-	}
-	s.writeZones()
-	screenEnded := s.readStdout()
-	s.daemon.Start()
-
-	sending, stopSending := context.WithCancel(t.Context())
-	var sender sync.WaitGroup
-	sender.Go(func() { s.send(sending) })
-	defer sender.Wait()
+	s := &soak{T: t, random: rand.New(rand.NewPCG(*seed, 8))}
+	finishReading := s.setUp()
+	stopSending := s.receiver.start()
 	defer stopSending()
-	for began := time.Now(); time.Since(began) < *duration; {
-		s.watch(s.upTo(4 * time.Second))
-		// Kills keep to the first half, so that one process lives long enough for a leak to show.
-		s.fault(time.Since(began) < *duration/2)
-	}
-	s.judgeRecovery()
-	stopSending()
-	sender.Wait()
-	s.endedAt = s.drive.Start.Add(time.Duration(len(s.sentBinary)) * period)
-	s.watch(time.Second)
-	rig.Until(t, "every backlog to drain", s.drained)
-	s.daemon.Stop()
-	screenEnded()
+	s.inject(fault{name: "first start", cause: (*soak).start, cost: cost{blinds: true}})
+	s.causeFaults()
+	s.awaitRecovery()
+	s.inject(fault{name: "last stop", cost: cost{blinds: true}, cause: func(s *soak) {
+		stopSending()
+		s.watch(slack)
+		s.await("every backlog to drain", time.Minute, drained)
+		s.daemon.Stop()
+	}})
+	finishReading()
 
-	t.Logf("%v at %d fixes a second; faults: %v", *duration, time.Second/period, s.faults)
+	s.logFaults()
 	t.Logf("the ledgers balanced at all %d looks", s.looks)
-	var published []byte
-	for _, m := range subscriber.Messages() {
-		published = append(append(published, m.Payload...), '\n')
+	story := s.story()
+	s.judgeStory(story)
+	for _, k := range s.sinks {
+		s.judgeRepeats(k)
+		if k.consumer.spool {
+			s.judgeSpool(k)
+		} else {
+			s.judgeDelivery(k, story)
+		}
 	}
-	webhook.Close()
-	want, written := s.replayWhatWasRead(), rig.Read(t, s.daemon.Path("events.jsonl"))
-	printed := rig.Read(t, s.daemon.Path("screen.jsonl"))
-	s.judgeEvents("MQTT", rig.Parse(t, published), want)
-	s.judgeEvents("webhook", rig.Parse(t, s.server.taken), want)
-	s.judgeEvents("file", written, want)
-	s.judgeEvents("stdout", printed, rig.Only(want, record.CrossingTypes.List()...))
-	s.judgeAges(printed)
-	s.judgeRecording(written)
 	s.judgeGrowth()
+}
+
+// setUp starts all but gnssd. The function returned waits until all that gnssd wrote has been read.
+func (s *soak) setUp() func() {
+	s.receiver = newReceiver(s.T)
+	s.broker = sinktest.StartBroker(s)
+	s.caster = rig.StartCaster(s, time.Second)
+	s.daemon = rig.NewDaemon(s, s.receiver.line.Path, "")
+	s.daemon.Prefix = []string{"taskset", "--cpu-list", "0"}
+	s.Cleanup(func() {
+		if s.Failed() && *verbose {
+			s.Log(s.daemon.Log())
+		}
+	})
+	s.disk = newDisk(s, s.daemon.Path("state"))
+	s.startChronyd()
+	s.writeZones()
+	for range *busy {
+		rig.Spawn(s, exec.Command("taskset", "--cpu-list", "0", "sh", "-c", "while :; do :; done"))
+	}
+
+	streams := newStreams(s)
+	yaml := fmt.Sprintf(settings, outboxBytes, s.caster.URL())
+	for _, c := range consumers {
+		yaml += fmt.Sprintf("  - {name: %s, emit: [%v], %s, sinks: [", c.name, c.emit, c.settings)
+		var entries []string
+		for _, row := range c.sinks {
+			k := newSink(s, c, row)
+			s.sinks = append(s.sinks, k)
+			entries = append(entries, fmt.Sprintf("{name: %s, %s}", k.name, k.open(s, streams)))
+		}
+		yaml += strings.Join(entries, ", ") + "]}\n"
+	}
+	s.daemon.Configure(yaml)
+	return streams.finish
+}
+
+// start returns once gnssd has the device open.
+func (s *soak) start() {
+	s.samples = nil
+	s.startedAt = time.Now()
+	s.daemon.Start()
+	s.receiver.awaitReader()
 }
 
 func (s *soak) upTo(d time.Duration) time.Duration { return time.Duration(s.random.Int64N(int64(d))) }
 
-// send keeps to the clock whatever becomes of the bytes.
-func (s *soak) send(ctx context.Context) {
-	noise, began := rand.NewChaCha8([32]byte{byte(*seed)}), time.Now()
-	for n := 0; ctx.Err() == nil; n++ {
-		time.Sleep(time.Until(began.Add(time.Duration(n) * period)))
-		s.sentBinary = append(s.sentBinary, s.binary.Load())
-		epoch := s.epoch(n)
-		if s.noisy.Load() {
-			junk := make([]byte, noise.Uint64()%200)
-			_, _ = noise.Read(junk)
-			epoch[noise.Uint64()%uint64(len(epoch))] ^= 1 << (noise.Uint64() % 8)
-			epoch = append(epoch, junk...)
-		}
-		if s.line.Opened() {
-			s.line.Send(epoch)
-			s.line.Discard()
-		}
-	}
-}
-
-func (s *soak) epoch(n int) []byte {
-	drive := s.drive
-	drive.Binary = s.sentBinary[n]
-	return drive.Epochs(n, n+1, period)
-}
-
-// readStdout copies the daemon's stdout to a file, except while stalled. The function returned waits for the end.
-func (s *soak) readStdout() func() {
-	pipe, stdout, err := os.Pipe()
-	rig.Check(s, err)
-	file, err := os.Create(s.daemon.Path("screen.jsonl"))
-	rig.Check(s, err)
-	s.daemon.Stdout = stdout
-	var copying sync.WaitGroup
-	copying.Go(func() {
-		defer file.Close()
-		defer pipe.Close()
-		for err := error(nil); err == nil; _, err = io.CopyN(file, pipe, 512) {
-			for s.stalled.Load() {
-				time.Sleep(10 * time.Millisecond)
-			}
-		}
-	})
-	return func() {
-		stdout.Close()
-		copying.Wait()
-	}
-}
-
 func (s *soak) writeZones() {
-	rig.WriteLayer(s, s.daemon.Path("site.geojson"), append(rig.Blobs(900+s.random.IntN(100), 40, 5000), onTrack...)...)
+	// The zones far from the track change each time, so that gnssd has something to reload.
+	far := rig.Blobs(900, 40, 5000+100*s.random.Float64())
+	rig.WriteLayer(s, s.daemon.Path("site.geojson"), append(far, featuresOnTrack()...)...)
 }
 
 func (s *soak) startChronyd() { s.chronyd = rig.Chronyd(s, s.daemon.Path("chrony.sock")) }
 
+// look fails unless the ledgers balance.
+func (s *soak) look() figures.Health {
+	s.looks++
+	if s.looks%5 == 0 {
+		s.samples = append(s.samples, s.sample())
+	}
+	h := s.daemon.Health()
+	if h.Store.Unjournaled > s.unjournaled {
+		s.unjournaledAt = time.Now()
+	}
+	s.unjournaled = h.Store.Unjournaled
+	return h
+}
+
+const lookEvery = 200 * time.Millisecond
+
 func (s *soak) watch(d time.Duration) {
-	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
-		s.daemon.Health()
-		if s.looks++; s.looks%10 == 0 {
-			s.samples = append(s.samples, s.sample())
+	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(lookEvery) {
+		s.look()
+	}
+}
+
+// await watches until a condition holds. If it never does, the soak fails but goes on, since the judges may say why.
+func (s *soak) await(what string, limit time.Duration, holds func(figures.Health) bool) {
+	for deadline := time.Now().Add(limit); ; time.Sleep(lookEvery) {
+		h := s.look()
+		if holds(h) {
+			return
+		}
+		if time.Now().After(deadline) {
+			s.Errorf("waited %v for %s: %q", limit, what, h.Reasons)
+			return
 		}
 	}
 }
 
-func (s *soak) drained() bool {
-	for _, c := range s.daemon.Health().Consumers {
-		if c.Pending > 0 || slices.ContainsFunc(c.Sinks, func(s figures.Sink) bool { return s.Backlog > 0 }) {
-			return false
+// awaitRecovery waits for every part to work again after the last fault.
+func (s *soak) awaitRecovery() {
+	for _, k := range s.sinks {
+		k.mend()
+	}
+	s.await("recovery", 2*time.Minute, func(h figures.Health) bool {
+		stack := h.Corrections.State == figures.CorrectionsOK && h.Chrony.State == figures.ChronyOK
+		return stack && h.Store.Error == "" && h.Zones.Error == "" && !anySink(h, func(k figures.Sink) bool { return k.Backlog > 0 })
+	})
+	// A gap for a refused event may wait for the next event.
+	before := s.look().Tracker.Enters
+	s.await("two more visits", time.Minute, func(h figures.Health) bool { return h.Tracker.Enters >= before+2 })
+}
+
+func drained(h figures.Health) bool {
+	return !anySink(h, func(k figures.Sink) bool { return k.Backlog+k.SpoolBacklog > 0 })
+}
+
+func anySink(h figures.Health, is func(figures.Sink) bool) bool {
+	for _, c := range h.Consumers {
+		if slices.ContainsFunc(c.Sinks, is) {
+			return true
 		}
 	}
-	return true
+	return false
+}
+
+// complain fails the soak, and shows the first few of the findings.
+func (s *soak) complain(subject string, findings []string) {
+	s.Helper()
+	if len(findings) > 0 {
+		s.Errorf("%s: %d wrong:\n%s", subject, len(findings), strings.Join(findings[:min(len(findings), 5)], "\n"))
+	}
+}
+
+func clock(t time.Time) string { return t.UTC().Format("15:04:05.000") }
+
+func describe(e rig.Record) string {
+	words := fmt.Sprintln(e.ID, e.Type, e.Zone, e.State, e.Cause, clock(e.Time))
+	if e.Type == record.TypeGap {
+		words += fmt.Sprint("lost ", e.Lost)
+	}
+	return "(" + strings.Join(strings.Fields(words), " ") + ")"
 }

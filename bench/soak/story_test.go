@@ -1,0 +1,167 @@
+package soak
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/rig"
+)
+
+// evidence is the stretch of track that decides an event of some type. If gnssd was fed all of it, the event is owed.
+type evidence struct {
+	before, after time.Duration
+	furtherM      float64 // driven after the event, before after begins
+	tolerance     time.Duration
+}
+
+// held is how long gnssd may take to believe a fix of this track.
+const held = time.Second
+
+// replayable has the types that a replay must agree on. Any other is only held to reach every sink.
+var replayable = map[record.Type]evidence{
+	record.TypeEnter:     {before: held, after: held},
+	record.TypeExit:      {before: held, after: held, furtherM: 45}, // the automatic margin is 40 m at most
+	record.TypeDwell:     {before: 2*time.Second + held, after: held},
+	record.TypeApproach:  {before: held, after: held, tolerance: time.Second},
+	record.TypeOverspeed: {before: 10 * time.Second, after: 3*time.Second + held, furtherM: 45, tolerance: 100 * time.Millisecond},
+	record.TypeStop:      {before: 10 * time.Second, after: 3*time.Second + held, tolerance: 100 * time.Millisecond},
+	record.TypeMove:      {before: 10 * time.Second, after: held, furtherM: 100, tolerance: 100 * time.Millisecond},
+}
+
+// story is the events that gnssd made, in order, each as it first came to the witness.
+func (s *soak) story() []arrival {
+	return slices.DeleteFunc(firstArrivals(s.sinks[0]), isDeliveryGap)
+}
+
+func recordsOf(arrivals []arrival) (records []rig.Record) {
+	for _, a := range arrivals {
+		records = append(records, a.event.Record)
+	}
+	return records
+}
+
+// judgeStory holds the events to the true track, to a replay of the bytes that were fed, and to the recording.
+func (s *soak) judgeStory(story []arrival) {
+	got := recordsOf(story)
+	s.judgeNumbers(got)
+	blind := s.blindSpans()
+	s.judgeTrackGaps(got, blind)
+	seen := func(e rig.Record) bool {
+		needs, known := replayable[e.Type]
+		decidedBy := span{e.Time, s.receiver.after(e.Time, needs.furtherM)}.widened(needs.before, needs.after)
+		return known && !slices.ContainsFunc(blind, decidedBy.overlaps)
+	}
+	const betweenFixes = 4 * period // noise takes some, and UBX rounds the place
+	s.compare("the true track", rig.Only(got, visits.List()...), s.receiver.crossings(), seen, func(record.Type) time.Duration {
+		return betweenFixes
+	})
+	fed := s.replay(bytes.NewReader(s.receiver.fed), "-", "--config", s.daemon.Path("gnssd.yaml"))
+	s.compare("a replay of what was fed", got, fed, seen, func(t record.Type) time.Duration { return replayable[t].tolerance })
+
+	// A crash may cost the recording its end, so only the last process is held to it.
+	recorded := func(e rig.Record) bool {
+		_, known := replayable[e.Type]
+		return known && e.Time.After(s.startedAt)
+	}
+	recording := s.replay(nil, s.daemon.Path("recordings"))
+	s.compare("the recording", got, recording, recorded, func(record.Type) time.Duration { return 0 })
+}
+
+func (s *soak) replay(input io.Reader, args ...string) []rig.Record {
+	emit := strings.ReplaceAll(events.String(), " ", "")
+	replay := exec.Command(rig.Binary, append([]string{"replay", "--emit", emit}, args...)...)
+	replay.Stdin = input
+	out, err := replay.Output()
+	rig.Check(s, err)
+	return rig.Parse(s, out)
+}
+
+// blindSpans are the times of which gnssd may have read nothing, by the soak's own account.
+func (s *soak) blindSpans() []span {
+	blind := s.receiver.holes()
+	for _, in := range s.injected {
+		if in.blinds {
+			blind = append(blind, in.widened(slack, time.Second))
+		}
+	}
+	return blind
+}
+
+// judgeNumbers finds an event that reached no sink, by the count at the end of each process's ids. The first
+// may be any, since a start spends some on the open visits, for sinks that are new.
+func (s *soak) judgeNumbers(story []rig.Record) {
+	var findings []string
+	last := map[string]int{}
+	for _, e := range story {
+		process, count, _ := strings.Cut(e.ID, "-")
+		n, err := strconv.Atoi(count)
+		before, begun := last[process]
+		if err != nil || begun && n != before+1 {
+			findings = append(findings, fmt.Sprintf("%s follows number %d", describe(e), before))
+		}
+		last[process] = n
+	}
+	s.complain("the witness's ids", findings)
+}
+
+// judgeTrackGaps wants a fault behind each gap in the track, and a gap behind each restart.
+func (s *soak) judgeTrackGaps(story []rig.Record, blind []span) {
+	var findings []string
+	gaps := rig.Only(story, record.TypeGap)
+	for _, gap := range gaps {
+		if !slices.ContainsFunc(blind, instant(gap.Time).widened(held, 0).overlaps) {
+			findings = append(findings, "no fault explains "+describe(gap))
+		}
+	}
+	for _, in := range s.injected {
+		covers := func(gap rig.Record) bool {
+			return gap.Cause == record.CauseRestart && span{gap.Since, gap.Time}.overlaps(in.widened(slack, 0))
+		}
+		if in.restarts && !in.damages && !slices.ContainsFunc(gaps, covers) {
+			findings = append(findings, fmt.Sprintf("no gap tells of the %s at %s", in.name, clock(in.from)))
+		}
+	}
+	s.complain("gaps in the track", findings)
+}
+
+// compare fails unless each owed event, of either side, has a twin of its own on the other.
+func (s *soak) compare(reference string, got, want []rig.Record, owed func(rig.Record) bool, tolerance func(record.Type) time.Duration) {
+	var findings []string
+	same := 0
+	unmatched := slices.Clone(want)
+	for _, e := range got {
+		twin := slices.IndexFunc(unmatched, func(w rig.Record) bool {
+			return w.Type == e.Type && w.Zone == e.Zone && w.State == e.State && w.Cause == e.Cause &&
+				w.Time.Sub(e.Time).Abs() <= tolerance(e.Type)
+		})
+		if twin >= 0 {
+			unmatched = slices.Delete(unmatched, twin, twin+1)
+			same++
+		} else if owed(e) {
+			findings = append(findings, "only gnssd has "+describe(e))
+		}
+	}
+	owedCount := 0
+	for _, w := range want {
+		if owed(w) {
+			owedCount++
+		}
+	}
+	for _, w := range unmatched {
+		if owed(w) {
+			findings = append(findings, "gnssd lacks "+describe(w))
+		}
+	}
+	if owedCount == 0 {
+		findings = append(findings, "the faults left nothing to compare; soak for longer")
+	}
+	s.complain(reference, findings)
+	s.Logf("%s has %d events, of which %d are owed whatever the faults; gnssd has %d", reference, len(want), owedCount, same)
+}
