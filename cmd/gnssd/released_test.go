@@ -232,10 +232,10 @@ func wantRecords(t *testing.T, what string, got, want []fields, s slack) {
 }
 
 func isNear(got, want any, within float64) bool {
-	switch {
-	case within == 0:
+	switch within {
+	case 0:
 		return reflect.DeepEqual(got, want)
-	case within == anything:
+	case anything:
 		return true
 	}
 	return math.Abs(asNumber(got)-asNumber(want)) <= within
