@@ -130,7 +130,7 @@ func TestRetriesBackOffAndResumeWithinTenSeconds(t *testing.T) {
 
 func TestRetryAfterIsHonoured(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
-		r.sink("a").set(behaviour{writeErr: &sink.BusyError{Reason: "429", RetryAfter: time.Minute}})
+		r.sink("a").set(behaviour{writeErr: &sink.WriteError{Reason: "429", RetryAfter: time.Minute}})
 		r.start(consumerOf("main", everything, "a"))
 		r.publish(1)
 		pass(0)

@@ -104,8 +104,8 @@ func (s *sender) goBack(ctx context.Context, skipped []item, later item, rejecti
 }
 
 func isRefusal(err error) bool {
-	_, refused := errors.AsType[*sink.RefusedError](err)
-	return refused || isRejection(err)
+	failure, known := errors.AsType[*sink.WriteError](err)
+	return known && failure.Blame != sink.NoBlame || isRejection(err)
 }
 
 func (s *sender) writeOne(ctx context.Context, it item) error {

@@ -107,7 +107,7 @@ func (f *fakeSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 			return i, &sink.RejectedError{Reason: "400 Bad Request"}
 		}
 		if b.refuses != nil && b.refuses(string(line.JSON)) {
-			return i, &sink.RefusedError{Reason: "422 Unprocessable Entity"}
+			return i, &sink.WriteError{Reason: "422 Unprocessable Entity", Blame: sink.Blames, Among: 1}
 		}
 		if !strings.HasPrefix(string(line.JSON), `{"type":"`+string(line.Type)+`"`) || line.Event == nil && line.Fix == nil && line.Status == nil {
 			return i, fmt.Errorf("%s is no %s", line.JSON, line.Type)

@@ -160,8 +160,13 @@ func (s *sender) deliver(ctx context.Context) {
 		return
 	}
 	taken, err := s.write(ctx, linesOf(batch))
+	for failure := new(sink.WriteError); errors.As(err, &failure) && failure.Blame != sink.NoBlame && failure.Among > 1; {
+		s.settle(batch[:taken])
+		batch = batch[taken : taken+failure.Among/2]
+		taken, err = s.write(ctx, linesOf(batch))
+	}
 	s.settle(batch[:taken])
-	if _, refused := errors.AsType[*sink.RefusedError](err); refused {
+	if isRefusal(err) && !isRejection(err) {
 		err = s.examine(ctx, batch[taken], err)
 	} else if isRejection(err) {
 		s.giveUp(batch[taken], err)
@@ -208,7 +213,7 @@ func (s *sender) fail(ctx context.Context, began time.Time, err error, inWrite b
 		return
 	}
 	var retryAfter time.Duration
-	if busy, ok := errors.AsType[*sink.BusyError](err); ok {
+	if busy, ok := errors.AsType[*sink.WriteError](err); ok {
 		retryAfter = busy.RetryAfter
 	}
 	s.suspect.tookOther = false

@@ -383,10 +383,16 @@ func isRejection(err error) bool {
 	return is
 }
 
-func isRefusal(err error) bool {
-	_, is := errors.AsType[*RefusedError](err)
-	return is
+// failureOf is zero for an error that says nothing of the records.
+func failureOf(err error) WriteError {
+	if failure, is := errors.AsType[*WriteError](err); is {
+		return *failure
+	}
+	return WriteError{}
 }
+
+// isRefusal reports whether an error points at one record.
+func isRefusal(err error) bool { return failureOf(err).Blame != NoBlame && failureOf(err).Among == 1 }
 
 func read(path string) string {
 	content, _ := os.ReadFile(path) // a missing file reads as empty

@@ -105,9 +105,14 @@ func (p *position) takeFix(r *record.Fix) {
 	}
 }
 
-// takeEvent never turns the time back, since a crossing is dated between two fixes and the later may have gone already.
+// longestLag is how far an event can be dated before a record that has gone ahead of it. Fixes may be doubted for
+// 15 minutes before they give their events.
+const longestLag = 20 * time.Minute
+
+// takeEvent does not turn the time back, since a crossing is dated between two fixes and the later may have gone
+// already. A time that is further ahead than that can explain was a wrong date, and is dropped.
 func (p *position) takeEvent(e *record.Event) {
-	if e.Time.After(p.time) {
+	if e.Time.After(p.time) || p.time.Sub(e.Time) > longestLag {
 		p.time = e.Time
 	}
 	if e.HasPosition() {

@@ -112,6 +112,15 @@ func TestEventWithNoPositionIsPlacedAtTheLast(t *testing.T) {
 	}
 }
 
+func TestWrongDateStampsNoLaterAlarm(t *testing.T) {
+	for _, ahead := range []time.Duration{time.Hour, 24 * time.Hour, 1024 * 7 * 24 * time.Hour} {
+		wrong := (&record.Event{Type: record.TypeEnter, ID: "e0", Zone: "a/b", Time: noon.Add(ahead), Lat: 1, Lon: 2}).Line()
+		if got := encoded(config.Traccar, wrong, crossing(record.TypeExit, "a/b")); !strings.Contains(got, "timestamp=1798804799000") {
+			t.Errorf("after a date %v ahead: %s", ahead, got)
+		}
+	}
+}
+
 func TestEndOfAnOverspeedIsNoAlarm(t *testing.T) {
 	for state, alarm := range map[string]bool{record.StateOver: true, record.StateOK: false} {
 		got := encoded(config.Traccar, (&record.Event{Type: record.TypeOverspeed, State: state, Time: noon, Lat: 1}).Line())

@@ -41,7 +41,6 @@ type mqttSink struct {
 	session   *session // nil until connected
 	connected time.Time
 	accepted  map[string]bool // topics that the broker has taken a message on, in this session and since its last refusal
-	singly    int             // messages to send one by one, to find the one that the broker hangs up on
 
 	messages []message
 	payloads []byte
@@ -118,18 +117,13 @@ func (m *mqttSink) announce(ctx context.Context, online bool) error {
 	_, err := m.session.publish(ctx, []message{presence})
 	if _, denied := errors.AsType[refusal](err); denied {
 		return nil
-	} else if hungUpOnMessage(err) {
+	} else if hangUpBlame(err) != NoBlame {
 		return fmt.Errorf("the broker hung up on the message to %s; allow it there, or set presence: off", presence.topic)
 	}
 	return err
 }
 
-func (m *mqttSink) Batch() int {
-	if m.singly > 0 {
-		return 1
-	}
-	return min(mqttBatch, m.pace.burst())
-}
+func (m *mqttSink) Batch() int { return min(mqttBatch, m.pace.burst()) }
 
 // Lost yields a value when the connection drops. Calling Ready then restores the presence though no record waits.
 // It is always the same channel, and any goroutine may receive from it.
@@ -181,7 +175,6 @@ func (m *mqttSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 	}
 	m.pace.spend(len(messages), time.Now())
 	taken, err := m.session.publish(ctx, messages)
-	m.singly = max(0, m.singly-taken)
 	if err == nil {
 		m.accepted[messages[taken-1].topic] = true
 		return taken, nil
@@ -208,32 +201,33 @@ func (m *mqttSink) nextBatch(lines []record.Line) []message {
 	return m.messages
 }
 
-// judge says whether a failure may be the fault of the first of the messages that were not taken.
+// judge says what a failure shows about the messages that were not taken.
 func (m *mqttSink) judge(ctx context.Context, err error, rest []message) error {
 	clear(m.accepted)
 	if refused, ok := errors.AsType[refusal](err); ok {
-		said := fmt.Sprintf("%s refused the message to %s: %v", m.address(), rest[0].topic, refused.reason)
-		if !refused.mayBlameMessage() {
-			return errors.New(said)
+		return &WriteError{
+			Reason: fmt.Sprintf("%s refused the message to %s: %v", m.address(), rest[0].topic, refused.reason),
+			Blame:  refused.blame(), Among: 1, AlsoTaken: refused.alsoTaken,
 		}
-		m.singly = 0
-		return &RefusedError{Reason: said}
 	}
-
-	if ctx.Err() != nil || !hungUpOnMessage(err) {
-		return m.failed(ctx, err)
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	if len(rest) == 1 {
-		return &RefusedError{Reason: m.failed(ctx, err).Error()}
+	return &WriteError{
+		Reason: m.failed(ctx, err).Error(),
+		Blame:  hangUpBlame(err), Among: min(len(rest), m.session.limits.inFlight), Unanswered: true,
 	}
-	m.singly = min(len(rest), m.session.limits.inFlight)
-	return m.failed(ctx, err)
 }
 
-// hungUpOnMessage reports whether the broker closed the connection, and gave no reason that clears what it was sent.
-func hungUpOnMessage(err error) bool {
-	code, stated := errors.AsType[reason](err)
-	return isHangUp(err) || stated && code.mayBlameMessage()
+// hangUpBlame says how far the end of a session points at the messages that were in flight.
+func hangUpBlame(err error) Blame {
+	if code, stated := errors.AsType[reason](err); stated {
+		return code.blame()
+	}
+	if isHangUp(err) {
+		return MayBlame
+	}
+	return NoBlame
 }
 
 func (m *mqttSink) failed(ctx context.Context, err error) error {

@@ -203,15 +203,17 @@ var from311 = []reason{
 
 func (r reason) failed() bool { return r >= mqtt5.PubackUnspecifiedError }
 
-// mayBlameMessage reports whether the reason can be about what was published, and not about the broker's own state.
-func (r reason) mayBlameMessage() bool {
+// blame says how far the reason is about what was published, and not about the broker's own state.
+func (r reason) blame() Blame {
 	switch r {
+	case mqtt5.DisconnectNotAuthorized, mqtt5.DisconnectTopicNameInvalid, mqtt5.DisconnectPacketTooLarge,
+		mqtt5.DisconnectPayloadFormatInvalid:
+		return Blames
 	case mqtt5.DisconnectUnspecifiedError, mqtt5.DisconnectMalformedPacket, mqtt5.DisconnectProtocolError,
-		mqtt5.DisconnectImplementationSpecificError, mqtt5.DisconnectNotAuthorized, mqtt5.DisconnectTopicNameInvalid,
-		mqtt5.DisconnectPacketTooLarge, mqtt5.DisconnectPayloadFormatInvalid:
-		return true
+		mqtt5.DisconnectImplementationSpecificError: // ThingsBoard gives the last of these for its rate limit.
+		return MayBlame
 	}
-	return false
+	return NoBlame
 }
 
 // Error gives the code's name. It repeats none of the broker's own words, which may hold a secret.

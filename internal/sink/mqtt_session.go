@@ -131,11 +131,20 @@ func (s *session) publish(ctx context.Context, messages []message) (int, error) 
 	case s.answers[taken] == unanswered:
 		return taken, s.err
 	}
-	return taken, refusal{s.answers[taken]}
+	refused := refusal{reason: s.answers[taken]}
+	for i := taken + 1; i < len(s.answers); i++ {
+		if !s.answers[i].failed() {
+			refused.alsoTaken = append(refused.alsoTaken, i)
+		}
+	}
+	return taken, refused
 }
 
 // refusal is a broker's answer to a message that it did not accept.
-type refusal struct{ reason }
+type refusal struct {
+	reason
+	alsoTaken []int // later messages of the batch, which were already in flight and were accepted
+}
 
 func (s *session) newBatch(n int) {
 	s.mu.Lock()

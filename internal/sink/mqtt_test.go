@@ -193,8 +193,12 @@ func TestRecordOverTheBrokersLimitIsSingledOut(t *testing.T) {
 			events, s, lines := broker.Subscribe("gw/enter"), open(t, settings), eventLines(9)
 			lines[4] = eventLine(4, strings.Repeat("z", 9000))
 			good := slices.Delete(slices.Clone(lines), 4, 5)
+			limit := len(lines)
 			for tries := 0; len(lines) > 0; tries++ {
-				taken, err := attempt(t.Context(), s, lines...)
+				taken, err := attempt(t.Context(), s, lines[:min(limit, len(lines))]...)
+				if err != nil {
+					limit = 1
+				}
 				if lines = lines[taken:]; blamed(err) && len(lines) == 5 {
 					lines = lines[1:]
 				} else if isRefusal(err) || isRejection(err) || tries > 20 {

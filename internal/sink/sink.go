@@ -36,20 +36,33 @@ type RejectedError struct{ Reason string }
 
 func (e *RejectedError) Error() string { return e.Reason }
 
-// RefusedError says that the destination refused the first record that Write did not take, or hung up on it when it
-// was sent alone. The record may be at fault, or the destination may be refusing everything. Only offering it
-// something else can tell.
-type RefusedError struct{ Reason string }
+// Blame is how far an answer points at the records that were sent.
+type Blame int
 
-func (e *RefusedError) Error() string { return e.Reason }
+// The degrees of blame.
+const (
+	NoBlame   Blame = iota // The trouble is with the link or the whole server.
+	MayBlame               // A record may have broken the server, which hung up or answered 500.
+	Blames                 // The answer says that a record is wrong.
+	Conflicts              // The answer says that a record is wrong, or that the server has it already.
+)
 
-// BusyError is an outage in which the destination asked not to be tried again for a while.
-type BusyError struct {
-	Reason     string
+// WriteError says what is known of a Write that failed. Even a destination that blames a record may be giving the
+// same answer to all of them, so only other attempts can tell whether the record is at fault.
+type WriteError struct {
+	Reason string
+	Blame  Blame
+	// Among is how many records the failure may be about, counted from the first that was not taken.
+	Among int
+	// Unanswered says that those records were sent and no answer came, so the destination may have them.
+	Unanswered bool
+	// AlsoTaken lists the lines that a broker took behind one that it refused, by their index in the Write.
+	AlsoTaken []int
+	// RetryAfter is how long the destination asked to be left alone.
 	RetryAfter time.Duration
 }
 
-func (e *BusyError) Error() string { return e.Reason }
+func (e *WriteError) Error() string { return e.Reason }
 
 // Link is what a sink knows of its network connections.
 type Link struct {

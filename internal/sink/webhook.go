@@ -46,8 +46,6 @@ type webhook struct {
 	transport  *http.Transport
 	compressor *gzip.Writer  // nil without gzip
 	trustIdle  time.Duration // after longer, silence on a kept connection is no outage
-
-	limit int // records in the next request: halved when they may have been too many, doubled when taken
 }
 
 func openWebhook(c config.Sink, env Environment) (Sink, error) {
@@ -73,7 +71,6 @@ func openWebhook(c config.Sink, env Environment) (Sink, error) {
 	if c.Gzip {
 		w.compressor = gzip.NewWriter(nil)
 	}
-	w.limit = w.Batch()
 	return w, nil
 }
 
@@ -87,34 +84,43 @@ func (w *webhook) Batch() int {
 // Ready has nothing to ask: only a request shows whether the server takes one.
 func (w *webhook) Ready(ctx context.Context) error { return ctx.Err() }
 
-// Write narrows a refused batch from its end, so that what comes before the record at fault is delivered first.
+// Write makes one request, and a second only if the first met a connection that was no longer there.
 func (w *webhook) Write(ctx context.Context, lines []record.Line) (int, error) {
 	w.rereadSecrets()
-	for {
-		lines = leading(lines[:min(len(lines), w.limit)], maxRequestBytes)
-		before := w.encoder.latest
-		mayHaveArrived, err := w.post(ctx, w.body(lines))
-		if !mayHaveArrived {
-			w.encoder.latest = before // or a backlog would be stamped with the time of a later record that was tried
-		}
-		_, refused := errors.AsType[*RefusedError](err)
-		switch {
-		case err == nil:
-			w.limit = min(2*w.limit, w.Batch())
-			return len(lines), nil
-		case ctx.Err() != nil:
-			return 0, ctx.Err()
-		case errors.Is(err, errForgotten):
-			w.transport.CloseIdleConnections()
-		case os.IsTimeout(err):
-			w.limit = max(1, len(lines)/2) // the link may be too slow for so many
-			return 0, fmt.Errorf("%s did not answer within %v", w.url.Host, w.settings.Timeout)
-		case refused && len(lines) > 1:
-			w.limit = len(lines) / 2
-		default:
-			return 0, w.withStaleSecret(err)
-		}
+	lines = leading(lines[:min(len(lines), w.Batch())], maxRequestBytes)
+	before := w.encoder.latest
+	body := w.body(lines)
+	var trip trip
+	err := w.post(ctx, body, &trip)
+	if errors.Is(err, errForgotten) && ctx.Err() == nil {
+		w.transport.CloseIdleConnections()
+		err = w.post(ctx, body, &trip)
 	}
+	if err == nil {
+		return len(lines), nil
+	}
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+
+	failure, known := errors.AsType[*WriteError](err)
+	if !known {
+		failure = &WriteError{}
+	}
+	failure.Reason = w.withStaleSecret(err).Error()
+	failure.Among = len(lines)
+	failure.Unanswered = trip.unanswered.Load() > 0
+	if !failure.Unanswered || failure.Blame != NoBlame {
+		w.encoder.latest = before // Otherwise a backlog would be stamped with the time of a later record that was tried.
+	}
+	return 0, failure
+}
+
+// trip follows the requests of one Write. net/http may send one again by itself, on another connection.
+type trip struct {
+	unanswered atomic.Int32 // requests that were given a connection, and have had no answer
+	connected  atomic.Bool  // the latest request has a connection
+	longIdle   atomic.Bool  // that connection had long been idle
 }
 
 // body returns memory of its own, since net/http may read it after returning.
@@ -130,40 +136,40 @@ func (w *webhook) body(lines []record.Line) []byte {
 	return compressed.Bytes()
 }
 
-func (w *webhook) post(ctx context.Context, body []byte) (mayHaveArrived bool, err error) {
+func (w *webhook) post(ctx context.Context, body []byte, trip *trip) error {
 	ctx, cancel := context.WithTimeout(ctx, w.settings.Timeout)
 	defer cancel()
-	var connected, longIdle atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) {
-			connected.Store(false)
-			longIdle.Store(false)
+			trip.connected.Store(false)
+			trip.longIdle.Store(false)
 		},
 		GotConn: func(c httptrace.GotConnInfo) {
-			connected.Store(true)
-			longIdle.Store(c.IdleTime > w.trustIdle)
+			trip.unanswered.Add(1)
+			trip.connected.Store(true)
+			trip.longIdle.Store(c.IdleTime > w.trustIdle)
 		},
 	})
 	request, err := w.request(ctx, body)
 	if err != nil {
-		return false, err
+		return err
 	}
 
 	reply, err := w.transport.RoundTrip(request)
 	switch {
 	case err == nil:
 		defer reply.Body.Close()
+		trip.unanswered.Add(-1)
 		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes) // only so that the connection can be used again
-		err = w.judge(reply)
-		return err == nil, err
-	case longIdle.Load():
-		return false, errForgotten // it is sent again at once
+		return w.judge(reply)
+	case trip.longIdle.Load():
+		return errForgotten
 	case os.IsTimeout(err):
-		return connected.Load(), err
-	case connected.Load() && isHangUp(err):
-		return false, &RefusedError{Reason: w.url.Host + " hung up without an answer"}
+		return fmt.Errorf("%s did not answer within %v", w.url.Host, w.settings.Timeout)
+	case trip.connected.Load() && isHangUp(err):
+		return &WriteError{Reason: w.url.Host + " hung up without an answer", Blame: MayBlame}
 	}
-	return false, w.unreachable(err)
+	return w.unreachable(err)
 }
 
 func (w *webhook) request(ctx context.Context, body []byte) (*http.Request, error) {
@@ -215,6 +221,16 @@ func (w *webhook) unreachable(err error) error {
 	return fmt.Errorf("%s: %w", w.url.Host, withCure(err))
 }
 
+// statusBlame holds the HTTP statuses that can be about a record. Any other is about the server or the sink's settings.
+var statusBlame = map[int]Blame{
+	http.StatusBadRequest:            Blames,
+	http.StatusConflict:              Conflicts,
+	http.StatusRequestEntityTooLarge: Blames,
+	http.StatusUnsupportedMediaType:  Blames,
+	http.StatusUnprocessableEntity:   Blames,
+	http.StatusInternalServerError:   MayBlame,
+}
+
 // judge says what an answer means. It repeats none of the server's words, which may hold the URL or a header.
 func (w *webhook) judge(reply *http.Response) error {
 	code := reply.StatusCode
@@ -222,22 +238,22 @@ func (w *webhook) judge(reply *http.Response) error {
 		return nil
 	}
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
-	switch code {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
+	blame := statusBlame[code]
+	if blame == Blames || blame == Conflicts {
 		reason := w.url.Host + " refused the record with " + status
 		if w.encoder.refusalHint != nil {
 			reason += "; " + w.encoder.refusalHint(w.encoder.gateway)
 		}
-		return &RefusedError{Reason: reason}
+		return &WriteError{Reason: reason, Blame: blame}
 	}
 	reason := w.url.Host + " answered " + status
 	if code/100 == 3 {
 		reason += "; redirects are not followed, so set url to the final address"
 	}
 	if wait := retryAfter(reply.Header, time.Now()); wait > 0 {
-		return &BusyError{Reason: reason, RetryAfter: wait}
+		return &WriteError{Reason: reason, RetryAfter: wait} // A server that names a time to come back blames no record.
 	}
-	return errors.New(reason)
+	return &WriteError{Reason: reason, Blame: blame}
 }
 
 // retryAfter returns the wait that an answer asks for, or 0. A date is read by the server's clock, as ours may say 1970.

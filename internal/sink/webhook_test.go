@@ -4,13 +4,10 @@ import (
 	"compress/gzip"
 	"crypto/hmac"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -18,7 +15,6 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/record"
 )
 
 func hook(t *testing.T, handler http.HandlerFunc) config.Sink {
@@ -49,7 +45,8 @@ func TestWebhookRequest(t *testing.T) {
 
 func TestWebhookAnswers(t *testing.T) {
 	t.Parallel()
-	for _, code := range []int{301, 302, 307, 400, 401, 403, 404, 405, 408, 413, 415, 422, 429, 500, 503} {
+	blames := map[int]Blame{400: Blames, 409: Conflicts, 413: Blames, 415: Blames, 422: Blames, 500: MayBlame}
+	for _, code := range []int{301, 302, 307, 400, 401, 403, 404, 405, 408, 409, 413, 415, 422, 429, 500, 502, 503} {
 		var requests atomic.Int32
 		s := open(t, hook(t, func(w http.ResponseWriter, r *http.Request) {
 			requests.Add(1)
@@ -58,47 +55,28 @@ func TestWebhookAnswers(t *testing.T) {
 		}))
 		taken, err := attempt(t.Context(), s, fixLine(1))
 		wantError(t, err, strconv.Itoa(code)+" "+http.StatusText(code))
-		if taken != 0 || requests.Load() != 1 || isRefusal(err) != slices.Contains([]int{400, 413, 415, 422}, code) {
+		if taken != 0 || requests.Load() != 1 || failureOf(err).Blame != blames[code] || failureOf(err).Unanswered {
 			t.Errorf("%d: took %d in %d requests, with %#v", code, taken, requests.Load(), err)
 		}
 	}
 }
 
-func TestRefusedRecordsAreSingledOutAndTheRestKeepTheirOrder(t *testing.T) {
+func TestRequestThatNetHTTPSendsAgainWentUnanswered(t *testing.T) {
 	t.Parallel()
-	random, c := rand.New(rand.NewPCG(5, 6)), newCollector(t)
-	var lines, good, bad, setAside []record.Line
-	for n := range 500 {
-		if random.IntN(12) == 0 {
-			bad = append(bad, eventLine(n, "poison"))
-			lines = append(lines, eventLine(n, "poison"))
-		} else {
-			good = append(good, eventLine(n, "yard"))
-			lines = append(lines, eventLine(n, "yard"))
-		}
-	}
+	var requests atomic.Int32
 	s := open(t, hook(t, func(w http.ResponseWriter, r *http.Request) {
-		switch body, _ := io.ReadAll(r.Body); {
-		case len(body) > 2000:
-			w.WriteHeader(http.StatusRequestEntityTooLarge)
-		case strings.Contains(string(body), "poison") && len(body)%2 == 0:
+		_, _ = io.Copy(io.Discard, r.Body)
+		switch requests.Add(1) {
+		case 2:
 			panic(http.ErrAbortHandler)
-		case strings.Contains(string(body), "poison"):
-			w.WriteHeader(http.StatusUnprocessableEntity)
-		default:
-			_, _ = c.Write(body)
+		case 3:
+			w.WriteHeader(http.StatusConflict)
 		}
 	}))
-	for len(lines) > 0 {
-		taken, err := attempt(t.Context(), s, lines...)
-		if lines = lines[taken:]; isRefusal(err) {
-			setAside, lines = append(setAside, lines[0]), lines[1:]
-		} else {
-			check(t, err)
-		}
-	}
-	if c.String() != text(good...) || text(setAside...) != text(bad...) {
-		t.Fatalf("%d set aside of %d bad; %d bytes delivered of %d", len(setAside), len(bad), len(c.String()), len(text(good...)))
+	deliver(t, s, fixLine(1))
+	_, err := attempt(t.Context(), s, eventLines(3)...)
+	if failure := failureOf(err); !failure.Unanswered || failure.Among != 3 || failure.Blame == NoBlame {
+		t.Fatalf("got %#v", err)
 	}
 }
 
@@ -180,12 +158,12 @@ func TestRetryAfter(t *testing.T) {
 		w.Header().Set("Retry-After", "7")
 		w.WriteHeader(http.StatusTooManyRequests)
 	})), fixLine(1))
-	if busy, is := errors.AsType[*BusyError](err); !is || busy.RetryAfter != 7*time.Second {
+	if failureOf(err).RetryAfter != 7*time.Second {
 		t.Fatalf("got %#v", err)
 	}
 }
 
-func TestTimeoutHalvesTheBatch(t *testing.T) {
+func TestTimeoutBlamesNoRecord(t *testing.T) {
 	t.Parallel()
 	settings := hook(t, func(_ http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); strings.Count(string(body), "\n") > 2 {
@@ -196,8 +174,8 @@ func TestTimeoutHalvesTheBatch(t *testing.T) {
 	s := open(t, settings)
 	_, err := attempt(t.Context(), s, eventLines(4)...)
 	wantError(t, err, "did not answer within 1s")
-	if taken, err := attempt(t.Context(), s, eventLines(4)...); taken != 2 {
-		t.Fatalf("took %d, with %v", taken, err)
+	if failure := failureOf(err); !failure.Unanswered || failure.Among != 4 || failure.Blame != NoBlame {
+		t.Fatalf("got %#v", err)
 	}
 }
 
