@@ -40,6 +40,7 @@ type mqttSink struct {
 
 	session   *session // nil until connected
 	connected time.Time
+	support5  support
 	accepted  map[string]bool // topics that the broker has taken a message on, in this session and since its last refusal
 
 	messages []message

@@ -32,44 +32,11 @@ var mqttSchemes = map[string]struct {
 // errHelloIgnored says that the connection was closed where a CONNACK was due.
 var errHelloIgnored = errors.New("the broker hung up on connecting; its log should say why")
 
-// connect begins a session in the best version that the broker speaks.
-func (m *mqttSink) connect(ctx context.Context) (*session, error) {
-	m.rereadSecrets()
-	h := m.hello()
-	s, err := m.greet(ctx, h)
-	if errors.Is(err, reason(mqtt5.ConnackRetainNotSupported)) {
-		h.will.retain = false
-		s, err = m.greet(ctx, h)
-	}
-	if m.settings.Version != "" {
-		return s, err
-	}
-
-	older := h
-	older.version = config.MQTT311
-	// Some brokers turn 5 down by hanging up, which is also what a broken link does. It is the broker if it hangs up
-	// again just after it has admitted 3.1.1.
-	if errors.Is(err, errHelloIgnored) {
-		trial, err := m.greet(ctx, older)
-		if err != nil {
-			return nil, err
-		}
-		trial.leave()
-		if s, err = m.greet(ctx, h); !errors.Is(err, errHelloIgnored) {
-			return s, err
-		}
-		return m.greet(ctx, older)
-	}
-	if errors.Is(err, reason(mqtt5.ConnackUnsupportedProtocolVersion)) {
-		return m.greet(ctx, older)
-	}
-	return s, err
-}
-
-func (m *mqttSink) hello() hello {
+func (m *mqttSink) hello(version config.MQTTVersion) hello {
 	passwordInURL, _ := m.url.User.Password()
 	return hello{
-		version:   cmp.Or(m.settings.Version, config.MQTT5),
+		version:   version,
+		spoke5:    m.support5 == supportSpoken,
 		clientID:  m.clientID,
 		username:  cmp.Or(m.settings.Username, m.url.User.Username()),
 		password:  cmp.Or(m.settings.Password.Reveal(), passwordInURL),

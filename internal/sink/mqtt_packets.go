@@ -47,6 +47,7 @@ type hello struct {
 	clientID, username, password string
 	keepAlive                    time.Duration
 	will                         message // none without a payload
+	spoke5                       bool    // the broker has before; this is not sent
 }
 
 func (h hello) encode(out *bytes.Buffer) error {

@@ -89,6 +89,8 @@ func (s *session) greet(ctx context.Context, h hello) error {
 		return err
 	case a.kind != mqtt5.CONNACK:
 		return errNotMQTT
+	case a.in311 && h.spoke5 && a.reason != mqtt5.ConnackSuccess:
+		return a.reason // A broker that has spoken 5 must name the version to turn it down.
 	case a.in311 && h.version == config.MQTT5:
 		// Even if it accepts: it took our packet for its own version, and would misread every message too.
 		return reason(mqtt5.ConnackUnsupportedProtocolVersion)
