@@ -105,6 +105,7 @@ consumers:
   #      headers:
   #        - {name: Authorization, value: {credential: webhook-authorization}}
   #      hmac_key: {credential: webhook-key}
+  #      answers_html: false
   #      batch: 100
   #      timeout: 10s
 

@@ -45,6 +45,7 @@ func sinkKinds() []sinkKind {
 				{"linger", "", into(&s.Linger, duration(0, day))},
 				{"headers", "", each(s.addHeader)},
 				{"hmac_key", "", into(&s.HMACKey, secret)},
+				{"answers_html", "false", into(&s.AnswersHTML, yesOrNo)},
 			}, s.tlsKeys()...)
 		}},
 		{MQTT, "url", func(s *Sink) []key {

@@ -77,6 +77,8 @@ type Sink struct {
 	Gzip    bool          // webhook
 	Linger  time.Duration // webhook: how long a spool's fixes gather; 0 is not at all
 
+	AnswersHTML bool // webhook: a web page is the server's own answer, and no login portal's
+
 	Topic      string        // mqtt; empty is the format's own
 	ExactTopic bool          // mqtt: everything goes to Topic itself
 	Presence   Presence      // mqtt

@@ -160,8 +160,7 @@ func (w *webhook) post(ctx context.Context, body []byte, trip *trip) error {
 	case err == nil:
 		defer reply.Body.Close()
 		trip.unanswered.Add(-1)
-		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes) // only so that the connection can be used again
-		return w.judge(reply)
+		return w.receive(reply)
 	case trip.longIdle.Load():
 		return errForgotten
 	case os.IsTimeout(err):
@@ -215,7 +214,10 @@ func (w *webhook) request(ctx context.Context, body []byte) (*http.Request, erro
 // unreachable words a failure to get an answer. net/http quotes an answer that it cannot parse, which may echo
 // the request, and gives that error no type.
 func (w *webhook) unreachable(err error) error {
-	if _, network := errors.AsType[net.Error](err); !network && strings.Contains(err.Error(), "transport connection broken") {
+	_, network := errors.AsType[net.Error](err)
+	garbled := strings.Contains(err.Error(), "transport connection broken") ||
+		strings.Contains(err.Error(), "malformed") // by a proxy, when asked for a tunnel
+	if garbled && !network {
 		return fmt.Errorf("%s did not answer in HTTP; check the url's scheme and port", w.url.Host)
 	}
 	return fmt.Errorf("%s: %w", w.url.Host, withCure(err))
@@ -231,10 +233,31 @@ var statusBlame = map[int]Blame{
 	http.StatusInternalServerError:   MayBlame,
 }
 
+// receive reads and judges an answer, and keeps its connection only if the next request can trust that.
+func (w *webhook) receive(reply *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes)) // The status stands even if the body breaks off.
+	err := w.judge(reply, body)
+	maybeCaught := err != nil && portalMayAnswer(w.url) // A portal holds on to a connection after the login.
+	if maybeCaught || leavesBodyUnread(reply) {
+		w.transport.CloseIdleConnections()
+	}
+	return err
+}
+
+// leavesBodyUnread reports whether a 204 announces a body, which net/http would take for the next answer.
+func leavesBodyUnread(reply *http.Response) bool {
+	length := cmp.Or(reply.Header.Get("Content-Length"), "0")
+	return reply.StatusCode == http.StatusNoContent && (length != "0" || len(reply.TransferEncoding) > 0)
+}
+
 // judge says what an answer means. It repeats none of the server's words, which may hold the URL or a header.
-func (w *webhook) judge(reply *http.Response) error {
+func (w *webhook) judge(reply *http.Response, body []byte) error {
 	code := reply.StatusCode
 	if code/100 == 2 {
+		if !w.settings.AnswersHTML && portalMayAnswer(w.url) && webPage.Match(body) {
+			return fmt.Errorf("%s answered with a web page, as a login portal or the wrong server does; "+
+				"log in to the network or check the url, or set answers_html: true if the server really answers so", w.url.Host)
+		}
 		return nil
 	}
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))

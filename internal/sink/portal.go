@@ -1,0 +1,27 @@
+package sink
+
+import (
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// webPage matches the start of an HTML document. Content-Type shows nothing, as many servers call any answer text/html.
+var webPage = regexp.MustCompile(`(?is)^\x{feff}?(\s|<\?xml[^>]*>|<!--.*?-->)*<(!doctype\s+html|html)`)
+
+// portalMayAnswer reports whether a network's login portal could answer in place of the server at u.
+// It goes by the host as typed, since a portal resolves every name to a private address of its own.
+func portalMayAnswer(u *url.URL) bool {
+	return u.Scheme == "http" && !isLocal(u.Hostname())
+}
+
+// isLocal reports whether a host is on this machine or its own network. A relay there may answer with its web page,
+// and would switch again at each repeat.
+func isLocal(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback() || address.IsPrivate() || address.IsLinkLocalUnicast()
+	}
+	name := strings.TrimSuffix(strings.ToLower(host), ".")
+	return name == "localhost" || strings.HasSuffix(name, ".localhost") || strings.HasSuffix(name, ".local")
+}
