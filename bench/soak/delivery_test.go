@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
@@ -27,10 +28,8 @@ func firstArrivals(k *sink) (first []arrival) {
 	return first
 }
 
-func isDeliveryGap(a arrival) bool {
-	causes := []record.Cause{record.CauseOutbox, record.CauseExpired, record.CauseRefused}
-	return a.event.Type == record.TypeGap && slices.Contains(causes, a.event.Cause)
-}
+// isDeliveryGap tells a gap in what one sink gets from a gap in the track.
+func isDeliveryGap(a arrival) bool { return strings.HasPrefix(a.event.ID, "outbox-") }
 
 // audit holds one sink to the story.
 type audit struct {
@@ -179,6 +178,9 @@ func (a *audit) checkRefusals(stretches []stretch) {
 // checkLosses wants the other gaps of a stretch to count just what is missing from it, and a fault behind each loss.
 func (a *audit) checkLosses(st stretch) {
 	missing := a.missing(st.after, st.before)
+	if len(missing)+len(st.gaps) == 0 {
+		return
+	}
 	if !a.sink.carries(record.TypeGap) {
 		for _, i := range missing {
 			if !a.sink.poisoned[a.key(i)] && !a.explains(record.CauseOutbox, i, st) {
@@ -202,13 +204,13 @@ func (a *audit) checkLosses(st stretch) {
 		explained := slices.ContainsFunc(countable, func(i int) bool { return a.explains(gap.Cause, i, st) })
 		if gap.Lost == 0 {
 			uncounted = true
-			explained = gap.Cause == record.CauseOutbox && a.damaged(span{gap.Time, st.resumed}.widened(slack, 0))
+			explained = a.anyFault(func(in injection) bool { return in.tears && in.overlaps(instant(gap.Time)) })
 		}
 		if !explained {
 			a.find("no fault explains %s", describe(gap))
 		}
 	}
-	if counted > uint64(len(countable)) || counted < uint64(len(missing)) && !uncounted {
+	if counted > uint64(len(countable)+a.queuedGaps(st)) || counted < uint64(len(missing)) && !uncounted {
 		a.find("before %s, %d events are missing and %d unconfirmed, but gaps count %d",
 			clock(st.resumed), len(missing), len(countable)-len(missing), counted)
 	}
@@ -217,6 +219,20 @@ func (a *audit) checkLosses(st stretch) {
 			a.find("no gap and fault explain the loss of %s", describe(a.owed[i].event.Record))
 		}
 	}
+}
+
+// queuedGaps counts the gaps for a torn log that were made in a stretch. They wait like events, and can be lost like them.
+func (a *audit) queuedGaps(st stretch) (count int) {
+	during := span{to: st.resumed}
+	if st.after >= 0 {
+		during.from = a.owed[st.after].event.Time
+	}
+	for _, made := range firstArrivals(a.sinks[0]) {
+		if isDeliveryGap(made) && made.event.Lost == 0 && during.overlaps(instant(made.event.Time)) {
+			count++
+		}
+	}
+	return count
 }
 
 // unconfirmed lists the last events up to a place that the sink took, but that gnssd may think it still owes.
@@ -238,7 +254,10 @@ func (a *audit) explains(cause record.Cause, place int, st stretch) bool {
 		delayed := a.anyFault(func(in injection) bool { return in.delays && in.overlaps(waited) })
 		return maxAge > 0 && waited.to.Sub(waited.from) > maxAge && (delayed || a.troubled(waited))
 	}
-	return a.damaged(waited) || a.troubled(waited) && a.overflowed(place, st.resumed)
+	return a.damaged(waited) || slices.ContainsFunc(a.sink.troubles, func(t trouble) bool {
+		away := t.widened(0, recovery)
+		return away.overlaps(waited) && a.overflowed(place, away.to) && a.overflowed(place, st.resumed)
+	})
 }
 
 func (a *audit) troubled(during span) bool {

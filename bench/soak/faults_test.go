@@ -29,6 +29,7 @@ type cost struct {
 	unsynced time.Duration // the spool may lose the fixes of so long before it
 	forgets  time.Duration // what was delivered so long before it may come again
 	delays   bool          // events may wait while it lasts
+	tears    bool          // a log may end in half an entry, which costs no event but gives a gap
 	damages  bool          // one entry of a log may be lost
 }
 
@@ -67,11 +68,11 @@ var faults = []fault{
 	{name: "broken layer at start", cause: (*soak).startOnBrokenLayer, restarts: true, cost: crashCost},
 	{
 		name: "power cut", cause: (*soak).cutPower, restarts: true, needsDisk: true,
-		cost: cost{blinds: true, delays: true, unsynced: time.Second, forgets: writeBack},
+		cost: cost{blinds: true, delays: true, tears: true, unsynced: time.Second, forgets: writeBack},
 	},
 	{
 		name: "damaged file", cause: (*soak).startOnDamage, restarts: true,
-		cost: cost{blinds: true, delays: true, damages: true, forgets: writeBack},
+		cost: cost{blinds: true, delays: true, tears: true, damages: true, forgets: writeBack},
 	},
 }
 

@@ -6,10 +6,17 @@ import (
 	"time"
 )
 
-// forgotten says whether a crash before some time can have made gnssd forget a delivery.
+// forgotten says whether a restart before some time can have made gnssd forget a delivery.
 func (s *soak) forgotten(delivered, by time.Time) bool {
 	return s.anyFault(func(in injection) bool {
-		return in.forgets > 0 && in.from.Before(by) && in.widened(in.forgets+slack, 0).overlaps(instant(delivered))
+		if !in.restarts || in.from.After(by) {
+			return false
+		}
+		if in.forgets == 0 {
+			// A clean stop forgets nothing, but hangs up on a backlog that takes it over a second.
+			return delivered.After(in.from.Add(time.Second)) && delivered.Before(in.to)
+		}
+		return in.widened(in.forgets+slack, 0).overlaps(instant(delivered))
 	})
 }
 

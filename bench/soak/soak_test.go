@@ -141,9 +141,9 @@ func (s *soak) setUp() func() {
 // start returns once gnssd has the device open.
 func (s *soak) start() {
 	s.samples = nil
-	s.startedAt = time.Now()
 	s.daemon.Start()
 	s.receiver.awaitReader()
+	s.startedAt = time.Now()
 }
 
 func (s *soak) upTo(d time.Duration) time.Duration { return time.Duration(s.random.Int64N(int64(d))) }

@@ -65,10 +65,10 @@ func (s *soak) judgeStory(story []arrival) {
 	fed := s.replay(bytes.NewReader(s.receiver.fed), "-", "--config", s.daemon.Path("gnssd.yaml"))
 	s.compare("a replay of what was fed", got, fed, seen, func(t record.Type) time.Duration { return replayable[t].tolerance })
 
-	// A crash may cost the recording its end, so only the last process is held to it.
+	// A crash may cost the recording its end, so it is held only to what the last process alone decided.
 	recorded := func(e rig.Record) bool {
-		_, known := replayable[e.Type]
-		return known && e.Time.After(s.startedAt)
+		needs, known := replayable[e.Type]
+		return known && e.Time.Add(-needs.before).After(s.startedAt)
 	}
 	recording := s.replay(nil, s.daemon.Path("recordings"))
 	s.compare("the recording", got, recording, recorded, func(record.Type) time.Duration { return 0 })
