@@ -38,7 +38,8 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		runCommand(), replayCommand(), visitsCommand(), checkCommand(), statusCommand(), whereCommand(), resendCommand(), devicesCommand(),
+		runCommand(), replayCommand(), visitsCommand(), checkCommand(), statusCommand(), whereCommand(), resendCommand(), skipCommand(),
+		devicesCommand(),
 		demoCommand(), simulateCommand(), loadtestCommand(), manualCommand(), versionCommand(),
 	)
 	return root

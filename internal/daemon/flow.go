@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -26,10 +28,23 @@ type SinkOpener func(config.Sink, sink.Environment) (sink.Sink, error)
 type FlowOptions struct {
 	Config   *config.Config
 	Store    *store.Store
+	Watch    string // the store's folder, if requests may be left in it
 	Stdout   *os.File
 	OpenSink SinkOpener
 	OnStatus func(record.Status) // must not wait
 	OnEvent  func(*record.Event) // may be nil
+	Log      *zap.Logger         // may be nil
+}
+
+func (o FlowOptions) logAlreadyHad(name outbox.SinkName, line record.Line) {
+	if o.Log == nil {
+		return
+	}
+	fields := []zap.Field{zap.String("consumer", name.Consumer), zap.String("sink", name.Sink), zap.String("type", string(line.Type))}
+	if line.Event != nil {
+		fields = append(fields, zap.String("id", line.Event.ID))
+	}
+	o.Log.Info("the server answered 409 to a repeat, so it already has the record", fields...)
 }
 
 // Flow is all that lies between the reader and the sinks: the pipeline and the outbox behind it.
@@ -44,13 +59,13 @@ func NewFlow(o FlowOptions, index *spatial.Index) (*Flow, error) {
 	f := &Flow{onEvent: o.OnEvent}
 	var err error
 	f.outbox, err = outbox.Open(o.Store, outbox.Options{
-		Consumers: o.Config.Consumers, Outbox: o.Config.Outbox,
+		Consumers: o.Config.Consumers, Outbox: o.Config.Outbox, Watch: o.Watch,
 		OpenSink: func(c *config.Consumer, s config.Sink) (sink.Sink, error) {
 			return o.OpenSink(s, sink.Environment{
 				Stdout: o.Stdout, GatewayID: o.Store.GatewayID(), Gateway: c.Gateway, Consumer: c.Name, Spool: c.Policy == config.Spool,
 			})
 		},
-		Locate: f.locate, Clock: outbox.SystemClock(), OnStatus: o.OnStatus,
+		Locate: f.locate, Clock: outbox.SystemClock(), OnStatus: o.OnStatus, OnAlreadyHad: o.logAlreadyHad,
 	})
 	if err != nil {
 		return nil, err

@@ -33,8 +33,8 @@ func (d *Daemon) receiverMemory() receiver.Memory { return d.store.Setting("rece
 
 func (d *Daemon) openFlow(context.Context) (err error) {
 	d.flow, err = NewFlow(FlowOptions{
-		Config: d.Config, Store: d.store, Stdout: d.Stdout, OpenSink: d.OpenSink,
-		OnStatus: d.onStatus, OnEvent: d.onEvent.send,
+		Config: d.Config, Store: d.store, Watch: d.Config.StateDir, Stdout: d.Stdout, OpenSink: d.OpenSink,
+		OnStatus: d.onStatus, OnEvent: d.onEvent.send, Log: d.Log.Logger,
 	}, d.firstIndex)
 	d.firstIndex = nil // or these zones would be kept once they are replaced
 	if err != nil {

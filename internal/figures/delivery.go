@@ -10,10 +10,11 @@ type Sink struct {
 	Failures    uint64  `json:"failures"`
 	Backlog     uint64  `json:"backlog"` // events waiting in its outbox
 	BacklogAgeS float64 `json:"backlog_age_s"`
-	Lost        uint64  `json:"lost"`      // events that passed the outbox's bound, or were damaged on disk
-	Expired     uint64  `json:"expired"`   // events that waited longer than max_age
-	SetAside    uint64  `json:"set_aside"` // events and spooled fixes that it would not take
-	Missed      uint64  `json:"missed"`    // live fixes and statuses that it did not get
+	Lost        uint64  `json:"lost"`        // events that passed the outbox's bound, or were damaged on disk
+	Expired     uint64  `json:"expired"`     // events that waited longer than max_age
+	SetAside    uint64  `json:"set_aside"`   // events and spooled fixes that it would not take
+	AlreadyHad  uint64  `json:"already_had"` // repeats that the server answered with 409; they count as delivered too
+	Missed      uint64  `json:"missed"`      // live fixes and statuses that it did not get
 
 	SetAsideKept     uint64  `json:"set_aside_kept"` // those that wait for `gnssd resend`, from earlier runs too
 	SpoolBacklog     uint64  `json:"spool_backlog"`  // fixes waiting for it in the spool

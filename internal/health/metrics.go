@@ -225,5 +225,6 @@ func (m meter) sink(s figures.Sink) {
 	m.counter("sink_expired_events", "Events that waited longer than max_age; a gap event covers them.", s.Expired)
 	m.counter("sink_sent_bytes", "Bytes sent on the network, TLS included.", s.BytesSent)
 	m.counter("sink_received_bytes", "Bytes received on the network, TLS included.", s.BytesReceived)
+	m.counter("sink_already_had_records", "Repeats that the server answered with 409, and that count as delivered.", s.AlreadyHad)
 	m.counter("sink_missed_records", "Fix and status records that went by while the sink was busy or down.", s.Missed)
 }

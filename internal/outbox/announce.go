@@ -9,10 +9,11 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-// announce turns the store's trouble and the backlogs' losses into statuses until ctx ends, and passes on its ticks.
-func (o *Outbox) announce(ctx context.Context, ticks chan struct{}) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
+// warningsLookEvery is how soon a warning that has lapsed is forgotten, so that its return is announced.
+const warningsLookEvery = 30 * time.Second
+
+// announce turns the store's trouble and the backlogs' losses into statuses until ctx ends.
+func (o *Outbox) announce(ctx context.Context) {
 	overflows, failing := o.overflows(), false
 	var warned []string
 	for {
@@ -31,15 +32,23 @@ func (o *Outbox) announce(ctx context.Context, ticks chan struct{}) {
 			}
 			o.options.OnStatus(status)
 		}
+		var lookAgain <-chan time.Time
 		for _, each := range overflows {
 			if status, changed := each.step(now); changed {
 				o.options.OnStatus(status)
 			}
+			if each.active && lookAgain == nil {
+				lookAgain = time.After(time.Second) // Nothing signals that a backlog has halved.
+			}
+		}
+		if lookAgain == nil && len(warned) > 0 {
+			lookAgain = time.After(warningsLookEvery)
 		}
 		select {
 		case <-o.store.Changed():
-		case <-ticker.C:
-			signal(ticks)
+			signal(o.folderChanged)
+		case <-o.setAsideChanged:
+		case <-lookAgain:
 		case <-ctx.Done():
 			return
 		}

@@ -1,11 +1,10 @@
 package outbox
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/store"
 )
@@ -15,6 +14,8 @@ const (
 	urgentRunMax = 4
 	// spoolPatience is how long an event waits for the spool to sync the fixes before it.
 	spoolPatience = 250 * time.Millisecond
+	// deepestLook is how many records of a log are looked at to find one behind the suspects.
+	deepestLook = 1000
 )
 
 // source is where an item waits.
@@ -25,13 +26,19 @@ const (
 	fromStatuses
 	fromEvents
 	fromFixes
+	sources // how many there are
 )
+
+// key tells a record from the others that wait for one sink.
+type key struct {
+	from source
+	seq  uint64 // its number there
+}
 
 // item is a record in a batch, with what it takes to strike it off.
 type item struct {
+	key
 	line  record.Line
-	from  source
-	seq   uint64 // its number there
 	stamp store.Stamp
 }
 
@@ -43,10 +50,25 @@ func linesOf(items []item) []record.Line {
 	return lines
 }
 
+// turns is what decides when spooled fixes go.
+type turns struct {
+	lastFix   store.Stamp // of the last spooled fix that the sink took; zero if none
+	urgentRun int         // batches since spooled fixes had a turn
+	flushTo   uint64      // spooled fixes below this number linger no longer
+}
+
+// untilQueued says how long it is until a queued record is due.
+func (s *sender) untilQueued() time.Duration {
+	if s.urgent() {
+		return 0
+	}
+	return min(s.untilFixesAreDue(), s.gaps.untilDue(time.Now()))
+}
+
 // urgent reports whether events, gaps or statuses can be delivered.
 func (s *sender) urgent() bool {
 	events := statsOf(s.events)
-	return events.Head < events.Released || len(s.gaps.due(false)) > 0 || len(s.statusesBefore(events.Head, 0)) > 0
+	return events.Head < events.Released || s.gaps.untilDue(time.Now()) <= 0 || len(s.statusesBefore(events.Head, 1)) > 0
 }
 
 // untilFixesAreDue says how long the spool's fixes will yet linger.
@@ -55,16 +77,16 @@ func (s *sender) untilFixesAreDue() time.Duration {
 	if fixes.Head >= fixes.Released {
 		return never
 	}
-	if s.settings.Linger == 0 || fixes.Head < s.flushTo || fixes.Released-fixes.Head >= uint64(s.settings.Batch) {
+	if s.settings.Linger == 0 || fixes.Head < s.turns.flushTo || fixes.Released-fixes.Head >= uint64(s.settings.Batch) {
 		return 0
 	}
-	_, oldest, _ := s.fixes.Peek(1) // an attempt to deliver will report any error
+	_, oldest, _ := s.fixes.Peek(1) // An attempt to deliver will report any error.
 	if len(oldest) == 0 {
 		return 0
 	}
 	since := oldest[0].Stamp
-	if s.consumer.SimplifyM > 0 && s.lastFix != (store.Stamp{}) { // a simplified point stands for the whole way from the one before
-		since = s.lastFix
+	if s.consumer.SimplifyM > 0 && s.turns.lastFix != (store.Stamp{}) {
+		since = s.turns.lastFix // A simplified point stands for the whole way from the one before.
 	}
 	if waited, certain := age(since, s.outbox.options.Clock()); certain {
 		return s.settings.Linger - waited
@@ -74,44 +96,52 @@ func (s *sender) untilFixesAreDue() time.Duration {
 
 // nextBatch returns up to limit items. Events overtake spooled fixes, but give them a turn now and then.
 func (s *sender) nextBatch(limit int) ([]item, error) {
-	batch, err := s.urgentItems(limit)
+	events, err := s.inTurn(fromEvents, limit)
+	batch := s.withGapsAndStatuses(events, limit)
 	if err != nil || s.fixes == nil {
 		return batch, err
+	}
+	stuckOn := s.dispatcher.stuckOn
+	if stuckOn != nil && stuckOn.from == fromFixes && len(events) == 0 && s.untilFixesAreDue() <= 0 {
+		// Under a rate limit, the statuses about each failure would otherwise take every turn that there is.
+		return s.inTurn(fromFixes, limit)
 	}
 	if len(batch) > 0 && (s.settings.Linger > 0 || s.settings.MergesByTime()) {
 		s.awaitLatestFixes(limit)
 	}
 	fixesDue := s.untilFixesAreDue() <= 0
 	if fixesDue || len(batch) > 0 {
-		s.flushTo = max(s.flushTo, s.fixes.Stats().Released)
+		s.turns.flushTo = max(s.turns.flushTo, s.fixes.Stats().Released)
 	}
 	switch {
 	case len(batch) > 0 && s.settings.MergesByTime():
 		return s.merge(batch[0], limit)
-	case fixesDue && (len(batch) == 0 || s.urgentRun >= urgentRunMax):
-		s.urgentRun = 0
-		return s.queued(fromFixes, limit)
+	case fixesDue && (len(batch) == 0 || s.turns.urgentRun >= urgentRunMax):
+		s.turns.urgentRun = 0
+		return s.inTurn(fromFixes, limit)
 	case len(batch) == 0:
 		return nil, nil
 	}
-	s.urgentRun++
+	if stuckOn == nil { // A retry is no further batch.
+		s.turns.urgentRun++
+	}
 	if s.settings.Linger == 0 || len(batch) == limit {
 		return batch, nil
 	}
-	gathered, err := s.queued(fromFixes, limit-len(batch))
+	gathered, err := s.inTurn(fromFixes, limit-len(batch))
 	return append(batch, gathered...), err
 }
 
 // awaitLatestFixes has the spool sync what it has gathered, if that could go in the next batch.
 func (s *sender) awaitLatestFixes(limit int) {
 	if stats := s.fixes.Stats(); stats.Released < stats.Next && stats.Released < stats.Head+uint64(limit) {
-		_ = s.outbox.store.Fixes.Sync(spoolPatience) // a disk that is late holds up no event
+		_ = s.outbox.store.Fixes.Sync(spoolPatience) // A disk that is late holds up no event.
 	}
 }
 
 // merge returns the spooled fixes that are no later than an event or, if there are none, the event.
 func (s *sender) merge(event item, limit int) ([]item, error) {
-	fixes, err := s.queued(fromFixes, limit)
+	fixes, err := s.inTurn(fromFixes, limit)
 	earlier := 0
 	for event.line.Event != nil && earlier < len(fixes) && !fixes[earlier].line.Fix.Fix.Time.After(event.line.Event.Time) {
 		earlier++
@@ -122,165 +152,48 @@ func (s *sender) merge(event item, limit int) ([]item, error) {
 	return fixes[:earlier], err
 }
 
-// urgentItems returns the gaps that are due, and then events and statuses in the order that they came.
-func (s *sender) urgentItems(limit int) ([]item, error) {
-	events, err := s.queued(fromEvents, limit)
-	batch := make([]item, 0, len(events)+1)
-	for _, g := range s.gaps.due(len(events) > 0) {
+// withGapsAndStatuses returns up to limit items: the gaps that are due, and then events and statuses as they came.
+func (s *sender) withGapsAndStatuses(events []item, limit int) []item {
+	gaps := s.gaps.due(time.Now(), len(events) > 0)
+	if len(gaps) > gapsAtOnce {
+		limit = min(limit, gapsAtOnce)
+	}
+	following := statsOf(s.events).Head
+	if len(events) > 0 {
+		following = events[len(events)-1].seq + 1
+	}
+	statuses := s.statusesBefore(following, limit)
+	if len(gaps)+len(statuses) == 0 {
+		return events
+	}
+
+	batch := make([]item, 0, len(gaps)+len(events)+len(statuses))
+	for _, g := range gaps {
 		batch = append(batch, s.gapItem(g))
 	}
-	head := statsOf(s.events).Head
-	statuses := s.statusesBefore(head+uint64(len(events)), limit)
 	for _, e := range events {
-		for ; len(statuses) > 0 && statuses[0].beforeEvent <= e.seq; statuses = statuses[1:] {
+		for len(statuses) > 0 && statuses[0].beforeEvent <= e.seq {
 			batch = append(batch, statuses[0].item)
+			statuses = statuses[1:]
 		}
 		batch = append(batch, e)
 	}
 	for _, status := range statuses {
 		batch = append(batch, status.item)
 	}
-	return batch[:min(len(batch), limit)], err
+	return batch[:min(len(batch), limit)]
 }
 
-func (s *sender) cursor(from source) *store.Cursor {
-	if from == fromFixes {
-		return s.fixes
+// waiting returns the records that the dispatcher may choose from: all that have failed, and at least one more of each
+// log that has one.
+func (s *sender) waiting() ([]item, error) {
+	depth := min(len(s.dispatcher.histories)+len(s.doneEarly)+1, deepestLook)
+	events, eventsErr := s.peek(fromEvents, depth)
+	fixes, fixesErr := s.peek(fromFixes, depth)
+	urgent := s.withGapsAndStatuses(slices.DeleteFunc(events, s.isDoneEarly), noLimit)
+	fixes = slices.DeleteFunc(fixes, s.isDoneEarly)
+	if s.settings.MergesByTime() { // The next fix is nearer in time than the next event.
+		return append(fixes, urgent...), cmp.Or(eventsErr, fixesErr)
 	}
-	return s.events
-}
-
-// sweep accounts for what can no longer be delivered, and finds the age of the rest, without calling the sink.
-func (s *sender) sweep() {
-	_, _ = s.queued(fromEvents, 1) // an attempt to deliver will report any error
-	_, _ = s.queued(fromFixes, 1)
-}
-
-// queued returns up to limit consecutive items from a log. It first strikes off those that are lost, too old,
-// or of no use to the sink.
-func (s *sender) queued(from source, limit int) ([]item, error) {
-	for c := s.cursor(from); c != nil; {
-		lost, records, err := c.Peek(limit)
-		now := s.outbox.options.Clock()
-		if lost > 0 {
-			next := item{seq: c.Stats().Head + lost, stamp: now}
-			if len(records) > 0 {
-				next.stamp = records[0].Stamp
-			}
-			if from == fromEvents { // a hole in seq shows it for fixes
-				s.owe(record.CauseOutbox, lost, next)
-			}
-			s.skip(from, next.seq)
-			continue
-		}
-		items := make([]item, 0, len(records))
-		for _, r := range records {
-			it := item{from: from, seq: r.Seq, stamp: r.Stamp}
-			if s.expired(it, now) {
-				break
-			}
-			if it.line = s.decode(r, now); it.line.Type == "" || !s.settings.Carries(it.line.Type) {
-				break
-			}
-			items = append(items, it)
-		}
-		if len(items) > 0 || len(records) == 0 {
-			return items, err
-		}
-		s.passOver(item{from: from, seq: records[0].Seq, stamp: records[0].Stamp}, now)
-	}
-	return nil, nil
-}
-
-// expired holds an event whose age is not certain to be too old: it might open a gate.
-func (s *sender) expired(it item, now store.Stamp) bool {
-	waited, certain := age(it.stamp, now)
-	return it.from == fromEvents && s.consumer.MaxAge > 0 && (!certain || waited > s.consumer.MaxAge)
-}
-
-// passOver strikes off a record that is too old, or that was queued before the sink had its present format.
-func (s *sender) passOver(it item, now store.Stamp) {
-	if s.expired(it, now) {
-		s.count(&s.counts.Expired, 1)
-		s.owe(record.CauseExpired, 1, it)
-	} else {
-		s.count(&s.counts.Missed, 1)
-	}
-	s.advance(it.from, it.seq+1)
-}
-
-// decode returns a line with no type for a record that this version does not know.
-func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
-	if rest, ok := bytes.CutPrefix(r.Data, []byte(`{"type":"`)); ok && s.sendsJSONAsItIs() {
-		name, _, _ := bytes.Cut(rest, []byte(`"`))
-		if i := slices.IndexFunc(record.AllTypes, func(t record.Type) bool { return string(t) == string(name) }); i >= 0 {
-			return record.Line{Type: record.AllTypes[i], JSON: r.Data}
-		}
-	}
-	if r.Data[0] == '{' {
-		line, _ := s.parser.Parse(r.Data)
-		return line
-	}
-	fix, spooled := decodeFix(r.Data), s.consumer.FixRecord()
-	spooled.Fix, spooled.Verdict = fix, s.outbox.options.Locate(fix)
-	if waited, known := likelyAge(r.Stamp, now); known {
-		spooled.Now = time.Now()
-		fix.Read = spooled.Now.Add(-waited)
-	}
-	return record.Line{Type: record.TypeFix, JSON: spooled.Append(make([]byte, 0, 320)), Fix: &spooled}
-}
-
-// sendsJSONAsItIs is true of a sink that reads none of a record's fields. Parsing them would be a quarter of its work.
-func (s *sender) sendsJSONAsItIs() bool {
-	return s.settings.Format == config.JSON || s.settings.Format == config.NDJSON
-}
-
-// advance moves a cursor, together with the gaps that are owed for what it passes.
-func (s *sender) advance(from source, to uint64) {
-	if from == fromFixes {
-		s.fixes.Advance(to, nil)
-	} else {
-		s.events.Advance(to, s.gaps.note)
-	}
-}
-
-// skip advances past records that were not delivered. A crash must not bring such events back once later ones have gone.
-func (s *sender) skip(from source, to uint64) {
-	if s.advance(from, to); from == fromEvents {
-		s.events.SyncPlace()
-	}
-}
-
-// settle strikes off items that the sink has taken.
-func (s *sender) settle(taken []item) {
-	var done [fromFixes + 1]uint64
-	for _, it := range taken {
-		done[it.from] = it.seq + 1
-		switch it.from {
-		case fromGaps:
-			s.gaps.remove(it.line.Event.Cause)
-		case fromFixes:
-			s.lastFix = it.stamp
-		}
-	}
-	if done[fromEvents] > 0 {
-		s.gaps.afterEvent(true)
-	}
-	if done[fromEvents]+done[fromGaps] > 0 {
-		s.advance(fromEvents, done[fromEvents])
-	}
-	if done[fromFixes] > 0 {
-		s.advance(fromFixes, done[fromFixes])
-	}
-	if done[fromStatuses] > 0 {
-		s.removeStatuses(done[fromStatuses], false)
-	}
-	for _, it := range slices.Backward(taken) {
-		if it.from != fromStatuses { // an old status would mislead if it were repeated
-			it.line.JSON = bytes.Clone(it.line.JSON) // or it would keep all that was read with it
-			s.lastTaken = &it
-			break
-		}
-	}
-	s.count(&s.counts.Delivered, len(taken))
+	return append(urgent, fixes...), cmp.Or(eventsErr, fixesErr)
 }

@@ -167,8 +167,14 @@ func TestPastTheBoundAGapTakesThePlaceOfTheOldest(t *testing.T) {
 		r.sink("a").set(behaviour{})
 		r.start(main)
 		pass(time.Minute)
-		if gap := r.sink("a").records("")[0]; gap.Type != "gap" || gap.Cause != "outbox" || gap.Lost != int(s.Lost) || gap.ID == "" {
-			t.Errorf("first came %+v", gap)
+		told := 0
+		for _, gap := range r.sink("a").records("")[:len(r.sink("a").records(record.TypeGap))] {
+			if gap.Cause == "outbox" && gap.ID != "" {
+				told += gap.Lost
+			}
+		}
+		if told != int(s.Lost) {
+			t.Errorf("the gaps that came first tell of %d, and %d were lost", told, s.Lost)
 		}
 		r.wantGot("a", record.TypeEnter, series(int(s.Lost)+1, 1000))
 
@@ -206,7 +212,7 @@ func TestAFullPipeIsTroubleOnlyOnceARecordHasWaited(t *testing.T) {
 			r.start(consumerOf("main", noStatuses, "a"))
 			pass(time.Hour)
 			go send(r)
-			pass(unansweredAfter - time.Millisecond)
+			pass(overdueAfter - time.Millisecond)
 			r.wantSaid(record.WhatSink)
 			pass(time.Millisecond)
 			r.wantSaid(record.WhatSink, "down")

@@ -6,8 +6,8 @@
 //	fixes     Outlet.Send ------------------------------------> the same sender: now or never
 //
 // What is in a log arrives in order and at least once, or its loss is counted and announced. Each sink has one sender,
-// a goroutine that alone calls it and waits for no other sink. The package knows no protocol, and never retries a live
-// position.
+// a goroutine that alone calls it and waits for no other sink, and does what its dispatcher decides. The package knows
+// no protocol, never retries a live position, and never sends a record that it knows the sink has taken.
 package outbox
 
 import (
@@ -38,8 +38,12 @@ type Options struct {
 	// Locate gives the exact verdict on a spooled fix. It is called from several goroutines, as is Clock.
 	Locate func(*gnss.Fix) *record.Verdict
 	Clock  func() store.Stamp
+	// Watch is the path of the state folder, if users may leave requests in it or change it.
+	Watch string
 	// OnStatus must not wait. It may call Announce.
 	OnStatus func(record.Status)
+	// OnAlreadyHad hears of a repeat that a server turned away because it has the record. It must not wait.
+	OnAlreadyHad func(SinkName, record.Line)
 }
 
 // Outbox is the way out for every consumer.
@@ -51,6 +55,9 @@ type Outbox struct {
 	setAside  *setAside
 	renamed   map[SinkName]SinkName // since the last run
 	found     []string              // the files in the folder at Open, whose requests name sinks as the last run did
+
+	folderChanged   chan struct{}
+	setAsideChanged chan struct{}
 }
 
 type consumer struct {
@@ -65,6 +72,7 @@ type consumer struct {
 func Open(state *store.Store, options Options) (*Outbox, error) {
 	o := &Outbox{
 		store: state, options: options, renamed: map[SinkName]SinkName{},
+		folderChanged: make(chan struct{}, 1), setAsideChanged: make(chan struct{}, 1),
 		setAside: &setAside{disk: state.Disk, maxBytes: options.Outbox.MaxBytes},
 	}
 	if options.Outbox.Sync == config.SyncAfter {
@@ -92,13 +100,16 @@ func Open(state *store.Store, options Options) (*Outbox, error) {
 		}
 	}
 	for i, c := range o.claimCursors(state.Events, ofEvents, takeEvents, func(*sender) int64 { return options.Outbox.MaxBytes }) {
-		if takeEvents[i].events = c; takeEvents[i].types.Has(record.TypeGap) {
-			takeEvents[i].gaps.load(c.Note())
+		takeEvents[i].events = c
+		if takeEvents[i].types.Has(record.TypeGap) {
+			takeEvents[i].gaps.load(c.Note(), time.Now())
 		}
 	}
 	for i, c := range o.claimCursors(state.Fixes, ofFixes, takeFixes, func(s *sender) int64 { return s.consumer.MaxBytes }) {
 		takeFixes[i].fixes = c
 	}
+	o.inherit(o.store.Events, fromEvents)
+	o.inherit(o.store.Fixes, fromFixes)
 	for _, c := range o.consumers {
 		c.spool = newSpool(o, c)
 		c.outlet = &Outlet{senders: c.senders, patience: c.LatencyBudget / 2, fresh: c.HandOver(), idle: make(chan struct{}, 1)}
@@ -120,13 +131,13 @@ func (o *Outbox) Run(ctx context.Context) {
 	o.store.Start()
 	drain, endDrain := context.WithCancel(context.WithoutCancel(ctx))
 	defer endDrain()
-	stored, ticks := make(chan struct{}), make(chan struct{}, 1)
+	stored := make(chan struct{})
 	var running sync.WaitGroup
 	for _, s := range o.senders {
 		running.Go(func() { s.run(ctx, drain, stored) })
 	}
-	running.Go(func() { o.tendFolder(ctx, ticks) })
-	o.announce(ctx, ticks)
+	running.Go(func() { o.tendFolder(ctx) })
+	o.announce(ctx)
 
 	defer time.AfterFunc(drainWithin, endDrain).Stop()
 	giveUp := time.After(drainWithin + closeWithin)
@@ -141,23 +152,9 @@ func (o *Outbox) Run(ctx context.Context) {
 	}()
 	select {
 	case <-done:
+		o.bequeath(o.store.Events, fromEvents)
+		o.bequeath(o.store.Fixes, fromFixes)
 	case <-giveUp: // nothing can interrupt a goroutine that a hung disk holds
-	}
-}
-
-// tendFolder notices at each tick what others have done in the state folder. It is a goroutine of its own because it
-// waits for the disk.
-func (o *Outbox) tendFolder(ctx context.Context, ticks <-chan struct{}) {
-	for first := true; ; first = false {
-		o.store.Check()
-		if o.setAside.refresh(); first || len(o.setAside.kept()) > 0 {
-			o.answerRequests()
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
-		}
 	}
 }
 

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -36,6 +37,7 @@ type offer struct {
 
 	mu      sync.Mutex
 	take    func(limit int) []record.Line // nil once it has been called, or Send has returned
+	picked  bool
 	lines   []record.Line
 	staleAt time.Time
 }
@@ -47,6 +49,7 @@ type receipt struct {
 
 // liveState is a sender's part in its outlet.
 type liveState struct {
+	batch     int       // the most positions that the sink should be given at once
 	offer     *offer    // the latest, until the sender turns to it
 	busySince time.Time // zero if it has no offer and serves none
 	taken     uint64
@@ -55,7 +58,7 @@ type liveState struct {
 
 // Send waits until a sink can take records, calls take at most once with the most that it may return, writes them, and
 // returns how many leading ones at least one sink took. Fewer than given with a nil error means "offer the rest again".
-// An error means that the rest was refused; while every sink is failing it comes at once, without a call of take.
+// An error means that the rest was refused; while every sink is failing it comes at once, and take only counts them.
 // Send is for one goroutine at a time.
 func (out *Outlet) Send(ctx context.Context, take func(limit int) []record.Line) (int, error) {
 	if err := out.awaitSenders(ctx); err != nil {
@@ -65,19 +68,21 @@ func (out *Outlet) Send(ctx context.Context, take func(limit int) []record.Line)
 	offered := 0
 	o.mu.Lock()
 	for _, s := range out.senders {
-		if s.admit(o) {
-			o.limit = min(o.limit, int(s.batch.Load()))
+		if batch, admitted := s.admit(o); admitted {
+			o.limit = min(o.limit, batch)
 			offered++
 		}
 	}
 	o.mu.Unlock()
-	if offered == 0 {
-		return 0, errDown
+	best, answered := receipt{err: errDown}, true
+	if offered > 0 {
+		best, answered = out.collect(ctx, o, offered)
 	}
-
-	best, answered := out.collect(ctx, o, offered)
 	o.withdraw()
 	picked := o.size()
+	if best.err != nil && ctx.Err() == nil && !o.picked {
+		picked = len(take(noLimit)) // Every sink misses these.
+	}
 	if !answered && picked > 0 && best.err == nil {
 		best.err = errDown // the rest is not offered again, since a sink may yet take it
 	}
@@ -94,7 +99,7 @@ func (out *Outlet) awaitSenders(ctx context.Context) error {
 		var wait time.Duration
 		for _, s := range out.senders {
 			s.mu.Lock()
-			if !s.condition.failing && !s.live.busySince.IsZero() {
+			if s.dispatcher.trouble == "" && !s.live.busySince.IsZero() {
 				wait = max(wait, out.patience-time.Since(s.live.busySince))
 			}
 			s.mu.Unlock()
@@ -116,7 +121,7 @@ func (out *Outlet) awaitSenders(ctx context.Context) error {
 func (out *Outlet) collect(ctx context.Context, o *offer, senders int) (best receipt, answered bool) {
 	var limit <-chan time.Time
 	if len(out.senders) > 1 {
-		limit = time.After(unansweredAfter)
+		limit = time.After(overdueAfter)
 	}
 	for senders > 0 {
 		select {
@@ -132,7 +137,7 @@ func (out *Outlet) collect(ctx context.Context, o *offer, senders int) (best rec
 				limit = time.After(out.patience)
 			}
 		case <-limit:
-			left := time.Until(o.withdraw().Add(unansweredAfter))
+			left := time.Until(o.withdraw().Add(overdueAfter))
 			if best.taken > 0 || left <= 0 {
 				return best, false
 			}
@@ -173,7 +178,9 @@ func (out *Outlet) pick(o *offer, limit int) []record.Line {
 	} else {
 		o.lines = cloneFixes(o.take(min(limit, o.limit))) // a slow sink uses them after Send has returned
 	}
-	o.take, o.staleAt = nil, time.Now().Add(out.fresh)
+	o.take = nil
+	o.picked = true
+	o.staleAt = time.Now().Add(out.fresh)
 	return o.lines
 }
 
@@ -189,26 +196,27 @@ func cloneFixes(lines []record.Line) []record.Line {
 }
 
 // admit gives the sender an offer in place of any that it has not turned to, unless the sink is failing.
-func (s *sender) admit(o *offer) bool {
+func (s *sender) admit(o *offer) (batch int, admitted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.watch()
-	now := time.Now()
-	if !s.condition.admits(now) {
-		return false
+	s.awaitCall()
+	if !s.dispatcher.admitsPosition() {
+		return 0, false
 	}
-	if s.live.offer = o; s.live.busySince.IsZero() {
-		s.live.busySince = now
+	s.live.offer = o
+	if s.live.busySince.IsZero() {
+		s.live.busySince = time.Now()
 	}
 	signal(s.wake)
-	return true
+	return s.live.batch, true
 }
 
 func (s *sender) nextOffer() *offer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	o := s.live.offer
-	if s.live.offer = nil; o != nil {
+	if o != nil {
+		s.live.offer = nil
 		s.live.busySince = time.Now()
 	}
 	return o
@@ -219,22 +227,25 @@ func (s *sender) serve(ctx, drain context.Context, o *offer) {
 	out := s.consumer.outlet
 	var r receipt
 	for r.err == nil {
-		if r.err = s.makeWay(ctx, drain, false); r.err != nil {
+		r.err = s.makeWay(ctx, drain, awaitedCall)
+		if r.err != nil {
 			break
 		}
-		lines := out.pick(o, s.sink.Batch())
+		limit := s.batchLimit()
+		lines := out.pick(o, limit)
 		if r.taken >= len(lines) {
 			break
 		}
 		var taken int
-		taken, r.err = s.writePositions(ctx, lines[r.taken:min(len(lines), r.taken+s.sink.Batch())])
-		if r.taken += taken; r.taken == len(lines) || out.fresh == 0 {
+		taken, r.err = s.writePositions(ctx, lines[r.taken:min(len(lines), r.taken+limit)])
+		r.taken += taken
+		if r.taken == len(lines) || out.fresh == 0 {
 			break
 		}
 	}
 	o.receipts <- r
 	if len(out.senders) > 1 && r.err == nil {
-		_ = s.makeWay(ctx, drain, true) // so that the next offer waits for a slow reader; the condition has any error
+		_ = s.makeWay(ctx, drain, idleCall) // The next offer then waits for a slow reader. The dispatcher has any error.
 	}
 	s.mu.Lock()
 	if s.live.offer == nil {
@@ -244,44 +255,47 @@ func (s *sender) serve(ctx, drain context.Context, o *offer) {
 	signal(out.idle)
 }
 
-// makeWay returns once the sink is ready and the events that wait, up to a few batches, have gone first.
-// A sink that needs its records in the order of their times gets no position ahead of an event that it would take.
-func (s *sender) makeWay(ctx, drain context.Context, idle bool) error {
-	byTime := s.settings.MergesByTime()
+// makeWay returns once the sink is ready and the events that wait, up to a few batches, have gone first or a suspect
+// among them has just failed. A sink that needs its records in the order of their times gets no position ahead of an
+// event that it would take.
+func (s *sender) makeWay(ctx, drain context.Context, kind callKind) error {
 	for run := 0; ; run++ {
-		c := s.currentCondition()
-		if !c.admits(time.Now()) {
+		if !s.dispatcher.admitsPosition() {
 			return errDown
 		}
-		if err := s.ready(ctx, idle); err != nil || !s.urgent() {
+		if err := cmp.Or(s.ready(ctx, kind), ctx.Err()); err != nil {
 			return err
 		}
 		switch {
-		case c.wantsFix && (run > 0 || !byTime):
+		case s.dispatcher.state == confirming:
+			s.send(drain, sendChosen)
+		case s.dispatcher.state == lookingBehind || !s.urgent():
 			return nil
-		case run == urgentRunMax && byTime:
+		case run < urgentRunMax:
+			s.send(drain, sendBatch)
+		case s.settings.MergesByTime():
 			return errDown
-		case run == urgentRunMax:
+		default:
 			return nil
 		}
-		s.deliver(drain)
 	}
 }
 
 // writePositions tries once: a position that is refused would be stale by the next attempt.
 func (s *sender) writePositions(ctx context.Context, lines []record.Line) (int, error) {
-	began := time.Now()
-	taken, err := s.write(ctx, lines)
-	s.update(func(c *condition) {
-		s.counts.Delivered += uint64(taken)
-		if s.live.taken += uint64(taken); err == nil {
-			c.succeed()
+	a, err := s.write(ctx, lines)
+	if err != nil && ctx.Err() != nil {
+		return a.taken, err
+	}
+	s.note(a, func() {
+		s.counts.Delivered += uint64(a.taken)
+		s.live.taken += uint64(a.taken)
+		if s.dispatcher.wrotePositions(a) {
+			err = nil
 		}
 	})
-	if s.suspect.tookOther = err == nil; err != nil {
-		s.fail(ctx, began, err, true)
-	}
-	return taken, err
+	s.announce()
+	return a.taken, err
 }
 
 // missedPositions counts the positions that went by, but not those that the sender may yet take. Call it with mu held.

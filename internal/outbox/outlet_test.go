@@ -162,7 +162,7 @@ func TestTheWaitThatMaxRateAsksForIsNoFault(t *testing.T) {
 		r.publish(1)
 		pass(10 * time.Second)
 		r.wantSaid(record.WhatSink)
-		pass(unansweredAfter)
+		pass(overdueAfter)
 		r.wantSaid(record.WhatSink, "down")
 	})
 }

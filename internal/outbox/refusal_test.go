@@ -50,20 +50,6 @@ func TestAServerThatRefusesEverythingHasHadAnOutage(t *testing.T) {
 	}
 }
 
-func TestAnOutageThatEndsBetweenTwoTriesCostsNothing(t *testing.T) {
-	for refusals := range 12 {
-		bubble(t, func(_ *testing.T, r *rig) {
-			r.start(consumerOf("main", onlyEvents, "a"))
-			r.publish(1)
-			pass(0)
-			r.sink("a").set(behaviour{refuses: func(string) bool { refusals--; return refusals >= 0 }})
-			r.publish(2)
-			pass(time.Minute)
-			r.wantStory("a", "1 2 3")
-		})
-	}
-}
-
 func TestRefusedRecordsAreSetAsideAndBlockNothing(t *testing.T) {
 	for name, c := range map[string]struct {
 		types record.Types
@@ -71,12 +57,12 @@ func TestRefusedRecordsAreSetAsideAndBlockNothing(t *testing.T) {
 		want  string
 		aside uint64
 	}{
-		"one":                    {onlyEvents, refusing(id("3")), "1 2 gap:refused:1 4 5", 1},
-		"the first":              {onlyEvents, refusing(id("1")), "gap:refused:1 2 3 4 5", 1},
-		"the last":               {onlyEvents, refusing(id("5")), "1 2 3 4", 1},
-		"a run":                  {onlyEvents, refusing(id("2"), id("3")), "1 gap:refused:1 gap:refused:1 4 5", 2},
+		"one":                    {onlyEvents, refusing(id("3")), "1 2 4 gap:refused:1 5", 1},
+		"the first":              {onlyEvents, refusing(id("1")), "2 gap:refused:1 3 4 5", 1},
+		"the last but one":       {onlyEvents, refusing(id("4")), "1 2 3 5 gap:refused:1", 1},
+		"a run":                  {onlyEvents, refusing(id("2"), id("3")), "1 4 gap:refused:2 5", 2},
 		"a first run, no gaps":   {onlyEnters, refusing(id("1"), id("2"), id("3")), "4 5", 3},
-		"gaps too":               {onlyEvents, refusing(id("1"), id("4"), `"gap"`), "2 3 5", 2},
+		"gaps too":               {onlyEvents, refusing(id("1"), `"gap"`), "2 3 4 5", 1},
 		"by a command":           {onlyEvents, behaviour{rejects: id("3")}, "1 2 gap:refused:1 4 5", 1},
 		"by one that hates gaps": {onlyEvents, behaviour{rejects: `3","consumer`, refuses: refusing(`"gap"`).refuses}, "1 2 4 5", 1},
 	} {
@@ -85,7 +71,7 @@ func TestRefusedRecordsAreSetAsideAndBlockNothing(t *testing.T) {
 				r.sink("a").set(c.sink)
 				r.start(consumerOf("main", c.types, "a"))
 				r.publish(5)
-				pass(30 * time.Second)
+				pass(15*time.Second + 45*time.Second*time.Duration(c.aside))
 				r.wantStory("a", c.want)
 				_, writes := r.sink("a").calls()
 				pass(time.Hour)
@@ -98,27 +84,13 @@ func TestRefusedRecordsAreSetAsideAndBlockNothing(t *testing.T) {
 	}
 }
 
-func TestAServerThatRefusesRepeatsIsNotBlockedForEver(t *testing.T) {
-	bubble(t, func(_ *testing.T, r *rig) {
-		seen := map[string]bool{}
-		r.sink("a").set(behaviour{refuses: func(line string) bool {
-			defer func() { seen[line] = true }()
-			return seen[line] || strings.Contains(line, id("2"))
-		}})
-		r.start(consumerOf("main", onlyEvents, "a"))
-		r.publish(3)
-		pass(repeatsTrustedFor + time.Minute)
-		r.wantStory("a", "1 gap:refused:1 3")
-	})
-}
-
 func TestALivePositionShowsThatALoneEventIsAtFault(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.sink("a").set(refusing(id("1")))
 		r.start(consumerOf("main", onlyFixes|onlyEnters, "a"))
 		r.publish(1)
 		pass(0)
-		if sent, _ := r.drive(10 * time.Second); sent < 95 || r.sinkReport(0).SetAside != 1 {
+		if sent, _ := r.drive(20 * time.Second); sent < 120 || r.sinkReport(0).SetAside != 1 {
 			t.Errorf("sent %d: %+v", sent, r.sinkReport(0))
 		}
 	})
@@ -131,12 +103,12 @@ func TestABrokenCommandIsRunOnlyForNewEventsAndItsGapOutlivesARestart(t *testing
 		r.start(main)
 		r.publish(3)
 		pass(time.Hour)
-		if _, writes := r.sink("a").calls(); writes != 5 || !r.sinkReport(0).Down {
-			t.Errorf("%d runs for three events and two gaps: %+v", writes, r.sinkReport(0))
+		if _, writes := r.sink("a").calls(); writes != 6 || !r.sinkReport(0).Down {
+			t.Errorf("%d runs for three events, two gaps between them and one a minute later: %+v", writes, r.sinkReport(0))
 		}
 		r.sink("a").set(behaviour{})
 		r.restartOn(r.disk.Files(), main)
-		pass(time.Hour)
+		pass(gapPatience / 2)
 		r.wantStory("a", "")
 		r.publish(1)
 		pass(0)
@@ -153,7 +125,7 @@ func TestResend(t *testing.T) {
 		{running: true, event: " 2:resent", fix: " fix2:resent"},
 		{running: false, event: " 2:resent", fix: " fix2:resent"},
 		{running: true, discard: true},
-		{running: true, maxAge: time.Second, event: " gap:expired:1", fix: " fix2:resent"},
+		{running: true, maxAge: 30 * time.Second, event: " gap:expired:1", fix: " fix2:resent"},
 	} {
 		bubble(t, func(t *testing.T, r *rig) {
 			main := spooling(consumerOf("main", noStatuses, "a", "b"))
@@ -165,7 +137,7 @@ func TestResend(t *testing.T) {
 			pass(0)
 			r.offer(3)
 			pass(time.Minute)
-			const before = "1 gap:refused:1 3 fix1 fix3"
+			const before = "1 3 gap:refused:1 fix1 fix3"
 			if r.wantStory("a", before); len(r.Store().Warnings) != 2 {
 				t.Errorf("%q", r.Store().Warnings)
 			}
@@ -216,31 +188,25 @@ func TestTheSetAsideFileKeepsRecordsAsTheyWereWithinItsBound(t *testing.T) {
 	})
 }
 
-func TestWithNothingToRepeatAnOutageCostsOneEventAtMost(t *testing.T) {
-	for _, types := range []record.Types{onlyEvents, onlyEnters} {
-		for outage := range 45 {
-			bubble(t, func(t *testing.T, r *rig) {
-				refusals := outage
-				r.sink("a").set(behaviour{refuses: func(string) bool { refusals--; return refusals >= 0 }})
-				r.start(consumerOf("main", types, "a"))
-				r.publish(8)
-				pass(5 * time.Minute)
-				aside, got := int(r.sinkReport(0).SetAside), r.sink("a").numbers(record.TypeEnter)
-				early := len(got) - (8 - aside)
-				if aside+early > 1 || early < 0 || !slices.Equal(got[early:], series(1+aside, 8)) {
-					t.Errorf("after %d refusals: %d set aside, and %v", outage, aside, got)
-				}
-				if aside+early > 0 && types.Has(record.TypeGap) && len(r.sink("a").records(record.TypeGap)) == 0 {
-					t.Errorf("after %d refusals: no gap in %s", outage, r.story("a"))
-				}
-			})
-		}
+func TestAnOutageCostsNoEventAndAGapTellsOfABrokenOrder(t *testing.T) {
+	for outage := range 45 {
+		bubble(t, func(t *testing.T, r *rig) {
+			refusals := outage
+			r.sink("a").set(behaviour{refuses: func(string) bool { refusals--; return refusals >= 0 }})
+			r.start(consumerOf("main", onlyEvents, "a"))
+			r.publish(8)
+			pass(5 * time.Minute)
+			got, gaps := r.sink("a").numbers(record.TypeEnter), r.sink("a").records(record.TypeGap)
+			if !slices.Equal(slices.Sorted(slices.Values(got)), series(1, 8)) || slices.IsSorted(got) != (len(gaps) == 0) {
+				t.Errorf("after %d refusals: %s", outage, r.story("a"))
+			}
+		})
 	}
 }
 
 func TestACrashDoesNotBringBackAnEventThatLaterOnesHavePassed(t *testing.T) {
 	for _, refusal := range []behaviour{{rejects: id("1")}, refusing(id("1"))} {
-		bubble(t, func(_ *testing.T, r *rig) {
+		bubble(t, func(t *testing.T, r *rig) {
 			main := consumerOf("main", onlyEnters, "a")
 			r.sink("a").set(behaviour{readyErr: errRefused})
 			r.start(main)
@@ -253,7 +219,9 @@ func TestACrashDoesNotBringBackAnEventThatLaterOnesHavePassed(t *testing.T) {
 			r.sink("a").set(behaviour{})
 			r.restartOn(r.disk.Files(), main)
 			pass(time.Minute)
-			r.wantStory("a", "2")
+			if story := r.story("a"); story != "2" && story != "2 2" { // The crash may come before its answer is stored.
+				t.Errorf("got %q", story)
+			}
 		})
 	}
 }
@@ -278,9 +246,9 @@ func TestSetAsideRecordsFollowTheirSinkAndNotItsName(t *testing.T) {
 	})
 }
 
-func TestAnEventThatGrowsTooOldDuringAProbeIsNotOfferedAgain(t *testing.T) {
+func TestAnEventThatGrowsTooOldWhileItIsRefusedIsNotOfferedAgain(t *testing.T) {
 	bubble(t, func(_ *testing.T, r *rig) {
-		main, refusals := consumerOf("main", onlyEvents, "a"), 1
+		main, refusals := consumerOf("main", onlyEvents, "a"), 2
 		main.MaxAge = 3 * time.Second
 		r.sink("a").set(behaviour{cost: 2 * time.Second, refuses: func(string) bool { refusals--; return refusals >= 0 }})
 		r.start(main)

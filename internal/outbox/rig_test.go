@@ -39,6 +39,8 @@ type behaviour struct {
 	takes              int                    // most records that one Write takes; 0 is all
 	rejects            string                 // a record that holds this is never taken, and the sink knows it
 	refuses            func(line string) bool // such a record is refused, as a server would
+	breaks             func(line string) bool // such a record gets a 500
+	pipelines          bool                   // the records behind a refused one are taken, as by a broker
 }
 
 // fakeSink is a destination whose faults a test can schedule by the fake clock.
@@ -107,7 +109,15 @@ func (f *fakeSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 			return i, &sink.RejectedError{Reason: "400 Bad Request"}
 		}
 		if b.refuses != nil && b.refuses(string(line.JSON)) {
-			return i, &sink.WriteError{Reason: "422 Unprocessable Entity", Blame: sink.Blames, Among: 1}
+			refusal := &sink.WriteError{Reason: "422 Unprocessable Entity", Blame: sink.Blames, Among: 1}
+			for later := i + 1; b.pipelines && later < len(lines); later++ {
+				f.got = append(f.got, string(lines[later].JSON))
+				refusal.AlsoTaken = append(refusal.AlsoTaken, later)
+			}
+			return i, refusal
+		}
+		if b.breaks != nil && b.breaks(string(line.JSON)) {
+			return i, &sink.WriteError{Reason: "500 Internal Server Error", Blame: sink.MayBlame, Among: 1}
 		}
 		if !strings.HasPrefix(string(line.JSON), `{"type":"`+string(line.Type)+`"`) || line.Event == nil && line.Fix == nil && line.Status == nil {
 			return i, fmt.Errorf("%s is no %s", line.JSON, line.Type)
@@ -231,6 +241,7 @@ type rig struct {
 	t         testing.TB
 	disk      *storetest.Disk
 	dir       string // if set, the store is in this real folder instead
+	watch     string // if set, the kernel watches this folder, which would keep a fake clock from running
 	settings  config.Outbox
 	clock     func() store.Stamp
 	openSink  func(*config.Consumer, config.Sink) (sink.Sink, error)
@@ -264,8 +275,9 @@ func (r *rig) open(consumers ...config.Consumer) {
 	must(r.t, err)
 	var o *Outbox
 	o, err = Open(s, Options{
-		Consumers: consumers, Outbox: r.settings, OpenSink: r.openSink, Clock: r.clock,
-		Locate: func(*gnss.Fix) *record.Verdict { return &record.Verdict{} },
+		Consumers: consumers, Outbox: r.settings, OpenSink: r.openSink, Clock: r.clock, Watch: r.watch,
+		Locate:       func(*gnss.Fix) *record.Verdict { return &record.Verdict{} },
+		OnAlreadyHad: func(SinkName, record.Line) {},
 		OnStatus: func(s record.Status) {
 			r.mu.Lock()
 			r.statuses = append(r.statuses, s)
@@ -287,11 +299,26 @@ func (r *rig) start(consumers ...config.Consumer) {
 	var running sync.WaitGroup
 	o := r.Outbox
 	running.Go(func() { o.Run(ctx) })
+	if r.watch == "" {
+		running.Go(func() { standInForWatcher(ctx, o) })
+	}
 	r.stop = func() error {
 		r.stop = func() error { return nil }
 		cancel()
 		running.Wait()
 		return o.store.Close()
+	}
+}
+
+// standInForWatcher says each second that the folder may have changed.
+func standInForWatcher(ctx context.Context, o *Outbox) {
+	for {
+		select {
+		case <-time.After(time.Second):
+			signal(o.folderChanged)
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
@@ -311,15 +338,13 @@ func (r *rig) publish(n int) {
 	}
 }
 
-// story gives what a sink took, but for statuses and repeats, as "1 2 gap:refused:1 4 fix7".
+// story gives what a sink took, with any repeats but without statuses, as "1 2 gap:refused:1 4 fix7".
 func (r *rig) story(destination string) string {
 	var words []string
-	seen := map[fields]bool{}
 	for _, each := range r.sink(destination).records("") {
-		if each.AgeMS = nil; seen[each] || each.Type == "status" {
+		if each.Type == "status" {
 			continue
 		}
-		seen[each] = true
 		word := each.ID
 		switch each.Type {
 		case "gap":

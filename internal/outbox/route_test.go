@@ -77,7 +77,7 @@ func TestMaxAge(t *testing.T) {
 		"restart":             {1, 0, "gap:expired:2 3"},
 		"clock set back":      {1, -time.Hour, "gap:expired:2 3"},
 		"clock set forward":   {1, 57 * 365 * 24 * time.Hour, "gap:expired:2 3"},
-		"boot, so age unsure": {2, 0, "gap:expired:3"},
+		"boot, so age unsure": {2, 0, "gap:expired:2 gap:expired:1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T, r *rig) {

@@ -29,7 +29,7 @@ func (s *sender) notify(line record.Line) {
 	if q.refused && line.Status.What == record.WhatSink {
 		s.counts.Missed++
 	} else {
-		q.waiting = append(q.waiting, waitingStatus{item{line: line, from: fromStatuses, seq: q.next}, beforeEvent})
+		q.waiting = append(q.waiting, waitingStatus{item{key: key{fromStatuses, q.next}, line: line}, beforeEvent})
 		q.next++
 	}
 	if len(q.waiting) > maxStatuses {
@@ -40,12 +40,12 @@ func (s *sender) notify(line record.Line) {
 	s.arrive()
 }
 
-// statusesBefore returns the statuses that came before the numbered event: up to limit, but at least the first.
+// statusesBefore returns the statuses that came before the numbered event, up to limit.
 func (s *sender) statusesBefore(event uint64, limit int) (statuses []waitingStatus) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, status := range s.statuses.waiting {
-		if status.beforeEvent > event || len(statuses) >= max(limit, 1) {
+		if status.beforeEvent > event || len(statuses) >= limit {
 			break
 		}
 		statuses = append(statuses, status)
@@ -53,10 +53,9 @@ func (s *sender) statusesBefore(event uint64, limit int) (statuses []waitingStat
 	return statuses
 }
 
-// removeStatuses strikes off the statuses numbered below seq.
-func (s *sender) removeStatuses(seq uint64, refused bool) {
+func (s *sender) removeStatus(seq uint64, refused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.statuses.waiting = slices.DeleteFunc(s.statuses.waiting, func(w waitingStatus) bool { return w.seq < seq })
+	s.statuses.waiting = slices.DeleteFunc(s.statuses.waiting, func(w waitingStatus) bool { return w.seq == seq })
 	s.statuses.refused = refused
 }
