@@ -70,6 +70,7 @@ func (c *columns) pack(raw []byte) []byte {
 			}
 			lines = unfinished
 		}
+		clear(c.lines[group]) // or a group that is seldom used would keep the whole of this batch in memory
 		c.lines[group] = lines
 	}
 	c.scratch = packed

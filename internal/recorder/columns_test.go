@@ -3,9 +3,11 @@ package recorder
 import (
 	"bytes"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 )
@@ -28,4 +30,17 @@ func FuzzColumns(f *testing.F) {
 			t.Errorf("%q grew to %q", raw, unpacked)
 		}
 	})
+}
+
+// Noise makes groups that no later batch has, and each would keep a whole batch in memory.
+func TestPackingKeepsNoBatch(t *testing.T) {
+	var c columns
+	raw := append(make([]byte, 0, batchBytes), "$GPGGA,1,2\n$NOISE,3\n"...)
+	batch := weak.Make(&raw[0])
+	c.pack(raw)
+	runtime.GC()
+	if batch.Value() != nil {
+		t.Error("a batch that has been packed is still in memory")
+	}
+	runtime.KeepAlive(&c)
 }
