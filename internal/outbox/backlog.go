@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/store"
 )
@@ -113,7 +114,11 @@ func (s *sender) passOver(it item, now store.Stamp) {
 // decode returns a line with no type for a record that this version does not know.
 func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
 	if r.Data[0] == '{' {
-		line, _ := s.parser.Parse(r.Data)
+		parse := s.parser.Parse
+		if s.settings.Format == config.JSON || s.settings.Format == config.NDJSON {
+			parse = s.parser.ParseType // These formats send the text as it is.
+		}
+		line, _ := parse(r.Data)
 		return line
 	}
 	spooled := s.consumer.FixRecord()

@@ -24,7 +24,8 @@ func (s *sender) carryOut(a attempt, outcome fate) {
 	case outcome == wasThere:
 		s.settle(undelivered[:1])
 		s.count(&s.counts.AlreadyHad, 1)
-		s.outbox.options.OnAlreadyHad(s.name(), first.line)
+		whole, _ := s.parser.Parse(first.line.JSON) // Its type alone may have been read.
+		s.outbox.options.OnAlreadyHad(s.name(), whole)
 	case outcome == isGivenUp && a.rejected:
 		s.reject(first, a.failure.Reason)
 	case outcome == isGivenUp:

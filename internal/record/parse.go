@@ -26,23 +26,15 @@ type pair struct{ quotedName, value []byte }
 
 // Parse reads one record. The result's JSON is line itself; the typed record has memory of its own.
 func (p *Parser) Parse(line []byte) (Line, error) {
-	if err := p.split(line); err != nil {
+	l, err := p.parseType(line, "")
+	if err != nil {
 		return Line{}, err
 	}
-	l := Line{JSON: line}
-	for _, pair := range p.pairs {
-		if string(pair.quotedName) == `"type"` {
-			name, _ := parseString(pair.value) // whatever is no string is no type
-			l.Type = Type(name)
-		}
-	}
-	switch {
-	case !slices.Contains(AllTypes, l.Type):
-		return Line{}, ErrUnknownType
-	case l.Type == TypeFix:
+	switch l.Type {
+	case TypeFix:
 		l.Fix = &Fix{Fix: new(gnss.Fix), Verdict: new(Verdict)}
 		return l, parseRecord(p.pairs, fixMembers, l.Fix)
-	case l.Type == TypeStatus:
+	case TypeStatus:
 		l.Status = new(Status)
 		return l, parseRecord(p.pairs, statusMembers, l.Status)
 	default:
@@ -51,13 +43,35 @@ func (p *Parser) Parse(line []byte) (Line, error) {
 	}
 }
 
+// ParseType reads a record only as far as its type, for a reader that passes the text on as it is.
+func (p *Parser) ParseType(line []byte) (Line, error) { return p.parseType(line, quotedType) }
+
+const quotedType = `"type"`
+
+func (p *Parser) parseType(line []byte, lastName string) (Line, error) {
+	if err := p.split(line, lastName); err != nil {
+		return Line{}, err
+	}
+	l := Line{JSON: line}
+	for _, pair := range p.pairs {
+		if string(pair.quotedName) == quotedType {
+			name, _ := parseString(pair.value) // whatever is no string is no type
+			l.Type = Type(name)
+		}
+	}
+	if !slices.Contains(AllTypes, l.Type) {
+		return Line{}, ErrUnknownType
+	}
+	return l, nil
+}
+
 // Has says whether the record last parsed had the named field.
 func (p *Parser) Has(name string) bool {
 	return slices.ContainsFunc(p.pairs, func(p pair) bool { return string(p.quotedName[1:len(p.quotedName)-1]) == name })
 }
 
-// split finds the members of a JSON object, but for those that are null.
-func (p *Parser) split(line []byte) error {
+// split finds the members of a JSON object, but for those that are null. It stops early at one whose quoted name is lastName.
+func (p *Parser) split(line []byte, lastName string) error {
 	p.input, p.pairs = *bytes.NewBuffer(line), p.pairs[:0]
 	d := &p.decoder
 	d.Reset(&p.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -84,6 +98,9 @@ func (p *Parser) split(line []byte) error {
 		}
 		if value[0] != 'n' {
 			p.pairs = append(p.pairs, pair{name, value})
+		}
+		if string(name) == lastName {
+			return nil
 		}
 	}
 	if _, err := d.ReadToken(); err != nil {
