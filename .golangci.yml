@@ -27,7 +27,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/gnss/**", "**/internal/figures/**", "!$test"]
+          files: ["**/internal/gnss/**", "**/internal/status/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
         record-and-sim:
           list-mode: lax
@@ -37,7 +37,7 @@ linters:
             - github.com/gnssd/gnssd/internal/gnss
         config-and-track:
           list-mode: lax
-          files: ["**/internal/config/**", "**/internal/track/*.go", "!$test"]
+          files: ["**/internal/config/**", "**/internal/geofence/track/*.go", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
@@ -48,7 +48,7 @@ linters:
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
             - github.com/gnssd/gnssd/internal/reader
         spatial:
           list-mode: lax
@@ -57,39 +57,39 @@ linters:
           allow:
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/track
+            - github.com/gnssd/gnssd/internal/geofence/track
         rules:
           list-mode: lax
-          files: ["**/internal/rules/**", "!$test"]
+          files: ["**/internal/geofence/rules/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
             - github.com/gnssd/gnssd/internal/spatial
-            - github.com/gnssd/gnssd/internal/track
+            - github.com/gnssd/gnssd/internal/geofence/track
         layer:
           list-mode: lax
-          files: ["**/internal/layer/**", "!$test"]
+          files: ["**/internal/spatial/layer/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
             - github.com/gnssd/gnssd/internal/record
             - github.com/gnssd/gnssd/internal/spatial
         servers-and-receiver:
           list-mode: lax
-          files: ["**/internal/receiver/**", "**/internal/broadcast/**", "**/internal/gpsd/**", "**/internal/nmea/**", "**/internal/chrony/**", "**/internal/ntrip/**", "!$test"]
+          files: ["**/internal/receiver/**", "**/internal/serve/broadcast/**", "**/internal/serve/gpsd/**", "**/internal/serve/nmea/**", "**/internal/serve/chrony/**", "**/internal/receiver/ntrip/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
-            - github.com/gnssd/gnssd/internal/broadcast
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/serve/broadcast
+            - github.com/gnssd/gnssd/internal/status
             - github.com/gnssd/gnssd/internal/gnss
-            - github.com/gnssd/gnssd/internal/nmea
+            - github.com/gnssd/gnssd/internal/serve/nmea
             - github.com/gnssd/gnssd/internal/reader/framing
             - github.com/gnssd/gnssd/internal/record
         sink:
           list-mode: lax
-          files: ["**/internal/sink/**", "!$test", "!**/sinktest/**"]
+          files: ["**/internal/delivery/sink/**", "!$test", "!**/sinktest/**"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
@@ -97,55 +97,55 @@ linters:
             - github.com/gnssd/gnssd/internal/record
         store:
           list-mode: lax
-          files: ["**/internal/store/*.go", "!$test"]
+          files: ["**/internal/delivery/store/*.go", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
         outbox:
           list-mode: lax
-          files: ["**/internal/outbox/**", "!$test"]
+          files: ["**/internal/delivery/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/sink
-            - github.com/gnssd/gnssd/internal/store
+            - github.com/gnssd/gnssd/internal/delivery/sink
+            - github.com/gnssd/gnssd/internal/delivery/store
         health:
           list-mode: lax
-          files: ["**/internal/health/**", "!$test"]
+          files: ["**/internal/status/health/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
         page:
           list-mode: lax
-          files: ["**/internal/page/**", "!$test"]
+          files: ["**/internal/status/page/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
-            - github.com/gnssd/gnssd/internal/health
+            - github.com/gnssd/gnssd/internal/status/health
             - github.com/gnssd/gnssd/internal/ingest
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
             - github.com/gnssd/gnssd/internal/spatial
-            - github.com/gnssd/gnssd/internal/visits
+            - github.com/gnssd/gnssd/internal/replay/visits
         export-and-visits:
           list-mode: lax
-          files: ["**/internal/export/**", "**/internal/visits/**", "!$test"]
+          files: ["**/internal/replay/export/**", "**/internal/replay/visits/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
-            - github.com/gnssd/gnssd/internal/export
+            - github.com/gnssd/gnssd/internal/replay/export
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
         recorder-and-recording:
           list-mode: lax
-          files: ["**/internal/recorder/**", "**/internal/recording/**", "!$test"]
+          files: ["**/internal/replay/recorder/**", "**/internal/replay/input/**", "!$test"]
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/reader
             - github.com/gnssd/gnssd/internal/record
@@ -156,21 +156,21 @@ linters:
           deny: [{pkg: github.com/gnssd/gnssd/internal/}]
           allow:
             - github.com/gnssd/gnssd/internal/config
-            - github.com/gnssd/gnssd/internal/figures
+            - github.com/gnssd/gnssd/internal/status
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/receiver
             - github.com/gnssd/gnssd/internal/record
-            - github.com/gnssd/gnssd/internal/rules
+            - github.com/gnssd/gnssd/internal/geofence/rules
             - github.com/gnssd/gnssd/internal/spatial
-            - github.com/gnssd/gnssd/internal/track
+            - github.com/gnssd/gnssd/internal/geofence/track
         product:
           list-mode: lax
           files: ["**/cmd/**", "**/internal/**", "!$test", "!**/sinktest/**"]
           deny:
             - {pkg: github.com/gnssd/gnssd/internal/rig, desc: is for tests}
-            - {pkg: github.com/gnssd/gnssd/internal/track/tracktest, desc: is for tests}
-            - {pkg: github.com/gnssd/gnssd/internal/store/storetest, desc: is for tests}
-            - {pkg: github.com/gnssd/gnssd/internal/sink/sinktest, desc: is for tests}
+            - {pkg: github.com/gnssd/gnssd/internal/geofence/track/tracktest, desc: is for tests}
+            - {pkg: github.com/gnssd/gnssd/internal/delivery/store/storetest, desc: is for tests}
+            - {pkg: github.com/gnssd/gnssd/internal/delivery/sink/sinktest, desc: is for tests}
         viper:
           list-mode: lax
           files: ["!**/internal/config/**"]

@@ -16,7 +16,7 @@ bench: peers
 	go run ./index $(LAYERS)
 	go test ./index -run '^$$' -bench . -benchtime 1x
 	$(if $(CITY),$(MAKE) -C .. bin/gnssd && go run ./city $(CITY))
-	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/outbox
+	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/delivery
 
 soak:
 	go test ./soak -v -count 1 -timeout 0 -for $(SOAK) -seed $(SEED) -binary '$(BINARY)'

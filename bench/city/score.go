@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gnssd/gnssd/internal/track"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 )
 
 // A visit counts as true if the surveyed track was this near, in place and time.

@@ -21,11 +21,11 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/sink"
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/sim"
-	"github.com/gnssd/gnssd/internal/sink"
-	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
 // A month is 176 hours driven and 544 parked, at a fix a second. One part of it is sent, in no time, and multiplied up.

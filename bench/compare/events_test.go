@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
 // toBroker plays a trial whose events a subscriber hears.

@@ -14,8 +14,8 @@ import (
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
 
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
 const (

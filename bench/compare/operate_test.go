@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
 // keepSending sends a fix every 5 ms, so that waiting for the receiver is no part of a figure.

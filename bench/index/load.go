@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gnssd/gnssd/internal/layer"
+	"github.com/gnssd/gnssd/internal/spatial/layer"
 )
 
 // measureLoads prints what it takes to get from GeoJSON text to an index, at a tenth of the full size and at all of it.

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/rig"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // slack is how far gnssd or the soak may lag behind the clock on a busy machine.
@@ -185,7 +185,7 @@ func (s *soak) startOnBrokenLayer() {
 
 func (s *soak) fillDisk() {
 	s.during(s.disk.fill, s.disk.free, 10*time.Second)
-	s.await("the store to work again", rig.Patience, func(h figures.Health) bool { return h.Store.Error == "" })
+	s.await("the store to work again", rig.Patience, func(h status.Health) bool { return h.Store.Error == "" })
 }
 
 func (s *soak) cutPower() {
@@ -200,7 +200,7 @@ func (s *soak) cutPower() {
 // which the soak knew only one.
 func (s *soak) awaitDisk() {
 	const stalledAfter = 5 * time.Second // by then gnssd has either synced or reported an error
-	s.await("the disk to keep up", 5*time.Minute, func(h figures.Health) bool {
+	s.await("the disk to keep up", 5*time.Minute, func(h status.Health) bool {
 		return h.Store.Error == "" && time.Since(s.unjournaledAt) > stalledAfter
 	})
 }

@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sink/sinktest"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 var (
@@ -157,7 +157,7 @@ func (s *soak) writeZones() {
 func (s *soak) startChronyd() { s.chronyd = rig.Chronyd(s, s.daemon.Path("chrony.sock")) }
 
 // look fails unless the ledgers balance.
-func (s *soak) look() figures.Health {
+func (s *soak) look() status.Health {
 	s.looks++
 	if s.looks%5 == 0 {
 		s.samples = append(s.samples, s.sample())
@@ -179,7 +179,7 @@ func (s *soak) watch(d time.Duration) {
 }
 
 // await watches until a condition holds. If it never does, the soak fails but goes on, since the judges may say why.
-func (s *soak) await(what string, limit time.Duration, holds func(figures.Health) bool) {
+func (s *soak) await(what string, limit time.Duration, holds func(status.Health) bool) {
 	for deadline := time.Now().Add(limit); ; time.Sleep(lookEvery) {
 		h := s.look()
 		if holds(h) {
@@ -197,20 +197,20 @@ func (s *soak) awaitRecovery() {
 	for _, k := range s.sinks {
 		k.mend()
 	}
-	s.await("recovery", 2*time.Minute, func(h figures.Health) bool {
-		stack := h.Corrections.State == figures.CorrectionsOK && h.Chrony.State == figures.ChronyOK
-		return stack && h.Store.Error == "" && h.Zones.Error == "" && !anySink(h, func(k figures.Sink) bool { return k.Backlog > 0 })
+	s.await("recovery", 2*time.Minute, func(h status.Health) bool {
+		stack := h.Corrections.State == status.CorrectionsOK && h.Chrony.State == status.ChronyOK
+		return stack && h.Store.Error == "" && h.Zones.Error == "" && !anySink(h, func(k status.Sink) bool { return k.Backlog > 0 })
 	})
 	// A gap for a refused event may wait for the next event.
 	before := s.look().Tracker.Enters
-	s.await("two more visits", time.Minute, func(h figures.Health) bool { return h.Tracker.Enters >= before+2 })
+	s.await("two more visits", time.Minute, func(h status.Health) bool { return h.Tracker.Enters >= before+2 })
 }
 
-func drained(h figures.Health) bool {
-	return !anySink(h, func(k figures.Sink) bool { return k.Backlog+k.SpoolBacklog > 0 })
+func drained(h status.Health) bool {
+	return !anySink(h, func(k status.Sink) bool { return k.Backlog+k.SpoolBacklog > 0 })
 }
 
-func anySink(h figures.Health, is func(figures.Sink) bool) bool {
+func anySink(h status.Health, is func(status.Sink) bool) bool {
 	for _, c := range h.Consumers {
 		if slices.ContainsFunc(c.Sinks, is) {
 			return true

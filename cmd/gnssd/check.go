@@ -9,7 +9,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/daemon"
-	"github.com/gnssd/gnssd/internal/store"
+	"github.com/gnssd/gnssd/internal/delivery/store"
 )
 
 func checkCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/rig"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func TestStateInMemoryIsWarnedOf(t *testing.T) {
@@ -24,7 +24,7 @@ func TestStateInMemoryIsWarnedOf(t *testing.T) {
 	d.Start()
 	rig.Until(t, "health and the log to warn", func() bool {
 		h := d.Health()
-		return h.Status == figures.Warn && strings.Contains(strings.Join(h.Reasons, " "), "in memory") && strings.Contains(d.Log(), "in memory")
+		return h.Status == status.Warn && strings.Contains(strings.Join(h.Reasons, " "), "in memory") && strings.Contains(d.Log(), "in memory")
 	})
 	d.Stop()
 }

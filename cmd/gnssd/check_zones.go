@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/layer"
+	"github.com/gnssd/gnssd/internal/spatial/layer"
 )
 
 // checkZones loads every layer and says what it holds. Its error has a line for each layer that is broken.

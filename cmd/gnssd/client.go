@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/status/health"
 )
 
 const (

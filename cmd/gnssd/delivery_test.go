@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 var kills = flag.Int("kills", 15, "how often TestKillsWhileCrossingZones kills gnssd")
@@ -189,7 +189,7 @@ consumers: [{name: a, emit: [enter], sinks: [{type: exec, attempts: 1, command: 
 func TestFormat1IsDeliveredAsItsOwnReleaseDeliveredIt(t *testing.T) {
 	t.Parallel()
 	for _, folder := range []string{"stopped", "killed"} {
-		folder = "../../internal/store/testdata/format1/" + folder
+		folder = "../../internal/delivery/store/testdata/format1/" + folder
 		line := rig.NewLine(t)
 		d := rig.NewDaemon(t, line.Path, `zones: [site.geojson]
 consumers: [{name: fleet, policy: spool, emit: [fix, event], sinks: [{type: file, name: hook, path: hook}]},
@@ -259,7 +259,7 @@ func TestFailingSinksShowNoSecret(t *testing.T) {
 	d.Env = append(d.Env, "CREDENTIALS_DIRECTORY="+d.Dir)
 	d.Start()
 	rig.Until(t, "every sink to be down", func() bool {
-		return !slices.ContainsFunc(d.Health().Consumers["b"].Sinks, func(s figures.Sink) bool { return !s.Down })
+		return !slices.ContainsFunc(d.Health().Consumers["b"].Sinks, func(s status.Sink) bool { return !s.Down })
 	})
 
 	shown := map[string]string{}

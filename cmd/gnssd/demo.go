@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gnssd/gnssd/internal/demo"
+	"github.com/gnssd/gnssd/internal/sim/demo"
 )
 
 func demoCommand() *cobra.Command {

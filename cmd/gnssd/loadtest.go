@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gnssd/gnssd/internal/layer"
-	"github.com/gnssd/gnssd/internal/loadtest"
+	"github.com/gnssd/gnssd/internal/sim/loadtest"
+	"github.com/gnssd/gnssd/internal/spatial/layer"
 )
 
 func loadtestCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/loadtest"
 	"github.com/gnssd/gnssd/internal/rig"
+	"github.com/gnssd/gnssd/internal/sim/loadtest"
 )
 
 func TestLoadtestUsesRealSinksOnlyWhenTold(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sink/sinktest"
 )
 
 const noteEvent = "sh, -c, 'echo $GNSSD_TYPE $GNSSD_ZONE >>$RAN'"

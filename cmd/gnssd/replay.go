@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/export"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/recording"
-	"github.com/gnssd/gnssd/internal/visits"
+	"github.com/gnssd/gnssd/internal/replay/export"
+	"github.com/gnssd/gnssd/internal/replay/input"
+	"github.com/gnssd/gnssd/internal/replay/visits"
 )
 
 type replayFlags struct {
@@ -200,7 +200,7 @@ func (o *replayOutput) fix(r *record.Fix) {
 }
 
 func (o *replayOutput) visit(v visits.Visit) {
-	if o.period.Overlaps(recording.Period{From: v.Began(), To: v.Left}) {
+	if o.period.Overlaps(input.Period{From: v.Began(), To: v.Left}) {
 		o.report.Visit(v)
 	}
 }

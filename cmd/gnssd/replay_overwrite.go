@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gnssd/gnssd/internal/recording"
+	"github.com/gnssd/gnssd/internal/replay/input"
 )
 
 // readFrom says which of the playback's inputs a file is, if any, under whatever name. The file may be nil.
@@ -16,17 +16,17 @@ func (p *playback) readFrom(file os.FileInfo) (what string) {
 		return ""
 	}
 	for _, f := range p.files {
-		input, _ := os.Stat(f.Path)
-		if f.Path == recording.Stdin {
+		read, _ := os.Stat(f.Path)
+		if f.Path == input.Stdin {
 			stdin, _ := p.cmd.InOrStdin().(*os.File)
-			input, _ = stdin.Stat()
+			read, _ = stdin.Stat()
 		}
-		if os.SameFile(file, input) {
+		if os.SameFile(file, read) {
 			return "the recording itself"
 		}
 	}
 	for _, path := range p.sources {
-		if input, _ := os.Stat(path); os.SameFile(file, input) {
+		if read, _ := os.Stat(path); os.SameFile(file, read) {
 			return "a file that the zones or settings are read from"
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/ingest"
-	"github.com/gnssd/gnssd/internal/layer"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/recording"
+	"github.com/gnssd/gnssd/internal/replay/input"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/layer"
 )
 
 // playbackFlags are those that `replay` and `visits` share.
@@ -40,9 +40,9 @@ type playback struct {
 	config    *config.Config
 	date      time.Time
 	location  *time.Location
-	period    recording.Period
+	period    input.Period
 	name      string // of the input, for messages
-	files     []recording.File
+	files     []input.File
 	sources   []string // every other file that is read
 	bar       *progress
 	collector collector
@@ -50,7 +50,7 @@ type playback struct {
 	recorded recordedSetups
 	index    *spatial.Index // in force
 	geofence config.Geofence
-	player   *recording.Player
+	player   *input.Player
 	replay   *ingest.Replay
 
 	first, last   time.Time // of the fixes
@@ -73,7 +73,7 @@ type playbackOutput struct {
 // open checks the flags and finds the input.
 func (f *playbackFlags) open(cmd *cobra.Command, paths []string) (p *playback, err error) {
 	dieOnSignal()
-	p = &playback{cmd: cmd, name: (&recording.File{Path: paths[0]}).Name(), bar: newProgress(cmd), collector: tuneCollector()}
+	p = &playback{cmd: cmd, name: (&input.File{Path: paths[0]}).Name(), bar: newProgress(cmd), collector: tuneCollector()}
 	if len(paths) > 1 {
 		p.name += " and the rest"
 	}
@@ -85,7 +85,7 @@ func (f *playbackFlags) open(cmd *cobra.Command, paths []string) (p *playback, e
 	}
 	p.geofence, p.sources = p.config.Geofence, []string{f.path}
 	p.recorded = recordedSetups{ownZones: len(p.config.Layers) > 0, ownSettings: f.path != "", note: p.note}
-	p.files, err = recording.List(paths, p.note)
+	p.files, err = input.List(paths, p.note)
 	return p, err
 }
 
@@ -99,12 +99,12 @@ func (f *playbackFlags) parseTimes(p *playback) (err error) {
 		return usagef("--timezone %q is not a name such as Europe/Berlin, America/Chicago, UTC or Local", f.timezone)
 	}
 	if f.from != "" {
-		if p.period.From, _, err = recording.ParseTime(f.from, p.location); err != nil {
+		if p.period.From, _, err = input.ParseTime(f.from, p.location); err != nil {
 			return usagef("--from %q %v", f.from, err)
 		}
 	}
 	if f.to != "" {
-		if _, p.period.To, err = recording.ParseTime(f.to, p.location); err != nil {
+		if _, p.period.To, err = input.ParseTime(f.to, p.location); err != nil {
 			return usagef("--to %q %v", f.to, err)
 		}
 		if p.period.To.Before(p.period.From) {
@@ -129,7 +129,7 @@ func (p *playback) loadZones(types record.Types) error {
 func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	defer p.bar.clear()
 	p.replay = ingest.StartReplay(p.index, p.geofence, consumer, out.ReplayHandler)
-	p.player = recording.NewPlayer(p.date, recording.Handler{
+	p.player = input.NewPlayer(p.date, input.Handler{
 		Fixes: func(fixes []gnss.Fix) {
 			p.count(fixes)
 			p.replay.Play(fixes)
@@ -167,8 +167,8 @@ func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	return nil
 }
 
-func (p *playback) playFile(file *recording.File) error {
-	if file.Path == recording.Stdin {
+func (p *playback) playFile(file *input.File) error {
+	if file.Path == input.Stdin {
 		return p.player.Play(file, p.cmd.InOrStdin())
 	}
 	content, err := os.Open(file.Path)
@@ -191,7 +191,7 @@ func (p *playback) count(fixes []gnss.Fix) {
 	}
 }
 
-func (p *playback) restart(s recording.Setup, trackerState map[string][]byte) {
+func (p *playback) restart(s input.Setup, trackerState map[string][]byte) {
 	var sameZones, sameSettings bool
 	p.index, sameZones = p.recorded.zones(s, p.index)
 	p.geofence, sameSettings = p.recorded.settings(s, p.geofence)
@@ -201,7 +201,7 @@ func (p *playback) restart(s recording.Setup, trackerState map[string][]byte) {
 	p.replay.Restart(p.index, p.geofence, trackerState)
 }
 
-func (p *playback) rezone(s recording.Setup) {
+func (p *playback) rezone(s input.Setup) {
 	if index, _ := p.recorded.zones(s, p.index); index != p.index {
 		p.index = index
 		p.replay.SetIndex(index)

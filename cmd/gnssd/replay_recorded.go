@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/recorder"
-	"github.com/gnssd/gnssd/internal/recording"
+	"github.com/gnssd/gnssd/internal/replay/input"
+	"github.com/gnssd/gnssd/internal/replay/recorder"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -25,7 +25,7 @@ type recordedSetups struct {
 const withoutFlags = "the events may differ from the daemon's. Leave out --zones and --config to get those"
 
 // zones returns the zones to go on with, and whether they are the daemon's.
-func (r *recordedSetups) zones(s recording.Setup, current *spatial.Index) (*spatial.Index, bool) {
+func (r *recordedSetups) zones(s input.Setup, current *spatial.Index) (*spatial.Index, bool) {
 	r.met = true
 	if r.ownZones {
 		if r.fingerprint == "" {
@@ -54,7 +54,7 @@ func (r *recordedSetups) zones(s recording.Setup, current *spatial.Index) (*spat
 }
 
 // settings returns the settings to go on with, and whether they are the daemon's.
-func (r *recordedSetups) settings(s recording.Setup, current config.Geofence) (config.Geofence, bool) {
+func (r *recordedSetups) settings(s input.Setup, current config.Geofence) (config.Geofence, bool) {
 	if !r.ownSettings {
 		return s.Geofence, true
 	}

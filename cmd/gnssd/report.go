@@ -4,8 +4,8 @@ import (
 	"errors"
 	"os"
 
-	"github.com/gnssd/gnssd/internal/page"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status/page"
 )
 
 // report is the file that `replay --html` writes.

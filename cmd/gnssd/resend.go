@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/outbox"
+	"github.com/gnssd/gnssd/internal/delivery"
 )
 
 // answerWithin is how long a running daemon, which looks once a second, is given to meet a request.
@@ -51,16 +51,16 @@ If gnssd is not running, that happens when it next starts.`,
 }
 
 func resend(out io.Writer, cfg *config.Config, sink string, discard bool) error {
-	kept, err := outbox.KeptIn(cfg.StateDir)
+	kept, err := delivery.KeptIn(cfg.StateDir)
 	if err != nil {
 		return err
 	}
 	// The records keep their sinks' former names until gnssd has started with this configuration.
-	renamed := outbox.RenamedIn(cfg.StateDir, cfg.Consumers)
-	named := func(name outbox.SinkName) bool { return sink == "" || sink == name.Sink || sink == name.String() }
-	chosen := slices.DeleteFunc(kept.Sinks(), func(name outbox.SinkName) bool { return !named(name) })
+	renamed := delivery.RenamedIn(cfg.StateDir, cfg.Consumers)
+	named := func(name delivery.SinkName) bool { return sink == "" || sink == name.Sink || sink == name.String() }
+	chosen := slices.DeleteFunc(kept.Sinks(), func(name delivery.SinkName) bool { return !named(name) })
 	if len(chosen) == 0 {
-		chosen = slices.DeleteFunc(kept.Sinks(), func(name outbox.SinkName) bool { return !named(renamed[name]) })
+		chosen = slices.DeleteFunc(kept.Sinks(), func(name delivery.SinkName) bool { return !named(renamed[name]) })
 	}
 	switch {
 	case len(chosen) > 1:
@@ -78,20 +78,20 @@ func resend(out io.Writer, cfg *config.Config, sink string, discard bool) error 
 		return fmt.Errorf("the configuration no longer has sink %s of consumer %s; "+
 			"give a sink those names again, or use --discard", name.Sink, name.Consumer)
 	}
-	path, err := outbox.Request{SinkName: name, Discard: discard}.Leave(cfg.StateDir)
+	path, err := delivery.Request{SinkName: name, Discard: discard}.Leave(cfg.StateDir)
 	if err != nil {
 		return err
 	}
 	if !awaitRemoval(path) {
 		done = "will be " + done + " as soon as gnssd runs and can write to " + cfg.StateDir
-	} else if left, _ := outbox.KeptIn(cfg.StateDir); left[name] > 0 && !discard { // it was readable just now
+	} else if left, _ := delivery.KeptIn(cfg.StateDir); left[name] > 0 && !discard { // it was readable just now
 		done += fmt.Sprintf(" but for %d: it refuses them, or its emit or policy no longer takes their kind", left[name])
 	}
 	fmt.Fprintf(out, "sink %s: %d set aside, %s\n", name, kept[name], done)
 	return nil
 }
 
-func sinkChoices(kept outbox.Kept, names []outbox.SinkName) string {
+func sinkChoices(kept delivery.Kept, names []delivery.SinkName) string {
 	var choices []string
 	for _, name := range names {
 		choices = append(choices, fmt.Sprintf("--sink %s (%d)", name, kept[name]))
@@ -99,7 +99,7 @@ func sinkChoices(kept outbox.Kept, names []outbox.SinkName) string {
 	return strings.Join(choices, ", ")
 }
 
-func hasSink(cfg *config.Config, name outbox.SinkName) bool {
+func hasSink(cfg *config.Config, name delivery.SinkName) bool {
 	return slices.ContainsFunc(cfg.Consumers, func(c config.Consumer) bool {
 		return c.Name == name.Consumer && slices.ContainsFunc(c.Sinks, func(s config.Sink) bool { return s.Name == name.Sink })
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/daemon"
-	"github.com/gnssd/gnssd/internal/sink"
+	"github.com/gnssd/gnssd/internal/delivery/sink"
 )
 
 func runCommand() *cobra.Command {

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/sim"
-	"github.com/gnssd/gnssd/internal/sink/sinktest"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // parkedReceiver stands in the middle of the yard.
@@ -76,7 +76,7 @@ func TestEventsOutlastAnOutageAndAKill(t *testing.T) {
 	d.Start()
 	drive, sent := throughTheYard(), 0
 	rig.Until(t, "the exit", func() bool {
-		if line.Opened() && d.Health().Receiver.State != figures.ReceiverDisconnected {
+		if line.Opened() && d.Health().Receiver.State != status.ReceiverDisconnected {
 			line.Pour(drive.Epochs(sent, sent+1, 100*time.Millisecond))
 			sent++
 		}
@@ -98,7 +98,7 @@ func TestOverloadLowersTheRateUntilTheStop(t *testing.T) {
 	found := receiver.Settings()
 	d := rig.NewDaemon(t, receiver.Path(),
 		"ladder: {sustained: 1s}\nconsumers: [{name: a, latency_budget: 1s, emit: [fix], sinks: [{type: exec, command: [sleep, '0.2']}]}]").Start()
-	rig.Until(t, "a lower rate", func() bool { return d.Health().Rate.State == figures.RateLowered })
+	rig.Until(t, "a lower rate", func() bool { return d.Health().Rate.State == status.RateLowered })
 	if hz := receiver.RateHz(); hz > 5 || hz < 1 {
 		t.Errorf("lowered to %v Hz", hz)
 	}

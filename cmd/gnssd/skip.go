@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/outbox"
+	"github.com/gnssd/gnssd/internal/delivery"
 )
 
 func skipCommand() *cobra.Command {
@@ -45,21 +45,21 @@ func skip(out io.Writer, cfg *config.Config, sink string) error {
 	if err != nil {
 		return err
 	}
-	before, _ := outbox.KeptIn(cfg.StateDir) // Skip reports a folder that cannot be used.
+	before, _ := delivery.KeptIn(cfg.StateDir) // Skip reports a folder that cannot be used.
 
 	// The daemon answers once an attempt in progress has ended.
-	err = outbox.Skip(cfg.StateDir, name, settings.Timeout+answerWithin)
+	err = delivery.Skip(cfg.StateDir, name, settings.Timeout+answerWithin)
 	switch {
-	case errors.Is(err, outbox.ErrNotStuck):
+	case errors.Is(err, delivery.ErrNotStuck):
 		return fmt.Errorf("sink %s is stuck on no record, so nothing was skipped; 'gnssd status' shows how it stands", name)
-	case errors.Is(err, outbox.ErrNoAnswer), errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, delivery.ErrNoAnswer), errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("no gnssd answered in %s, so nothing was skipped; it must be running, with sink %s", cfg.StateDir, name)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%w; run this as root or as gnssd's user", err)
 	case err != nil:
 		return err
 	}
-	after, _ := outbox.KeptIn(cfg.StateDir)
+	after, _ := delivery.KeptIn(cfg.StateDir)
 	if after[name] > before[name] {
 		fmt.Fprintf(out, "sink %s: 1 record set aside; 'gnssd resend --sink %[1]s' sends it again\n", name)
 	} else {
@@ -69,11 +69,11 @@ func skip(out io.Writer, cfg *config.Config, sink string) error {
 }
 
 // findSink returns the one sink that has a name, given with or without its consumer's.
-func findSink(cfg *config.Config, wanted string) (name outbox.SinkName, settings config.Sink, err error) {
+func findSink(cfg *config.Config, wanted string) (name delivery.SinkName, settings config.Sink, err error) {
 	var all, matching []string
 	for _, c := range cfg.Consumers {
 		for _, s := range c.Sinks {
-			each := outbox.SinkName{Consumer: c.Name, Sink: s.Name}
+			each := delivery.SinkName{Consumer: c.Name, Sink: s.Name}
 			all = append(all, each.String())
 			if wanted == s.Name || wanted == each.String() {
 				matching = append(matching, each.String())

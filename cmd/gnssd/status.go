@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/health"
 )
 
 const (
@@ -56,17 +56,17 @@ type statusViewer struct {
 }
 
 func (v statusViewer) once(ctx context.Context, out io.Writer) error {
-	text, status, err := v.ask(ctx)
+	text, overall, err := v.ask(ctx)
 	if err != nil {
 		return err
 	}
 	if _, err := io.WriteString(out, text); err != nil {
 		return err
 	}
-	switch status {
-	case figures.OK:
+	switch overall {
+	case status.OK:
 		return nil
-	case figures.Warn:
+	case status.Warn:
 		return exitError(exitWarn)
 	default:
 		return exitError(1)
@@ -103,12 +103,12 @@ func (v statusViewer) watch(ctx context.Context, out, errOut io.Writer) error {
 }
 
 // ask fetches a snapshot, and returns it as it is to be printed.
-func (v statusViewer) ask(ctx context.Context) (string, figures.Status, error) {
+func (v statusViewer) ask(ctx context.Context) (string, status.Status, error) {
 	code, body, err := v.daemon.get(ctx, "healthz")
 	if err != nil {
 		return "", "", err
 	}
-	var h figures.Health
+	var h status.Health
 	if json.Unmarshal(body, &h) != nil || h.Status == "" || h.Receiver.State == "" {
 		return "", "", fmt.Errorf("what answers at %s is not gnssd's health endpoint (HTTP %d); check http.listen or --address", v.daemon.base.Host, code)
 	}

@@ -16,15 +16,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/health"
 )
 
 // serveStatus runs a real health endpoint until the test ends, and returns its host and port.
-func serveStatus(t *testing.T, state figures.ReceiverState) string {
+func serveStatus(t *testing.T, state status.ReceiverState) string {
 	t.Helper()
-	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() figures.Health {
-		h := figures.Health{Receiver: figures.Receiver{State: state}}
+	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() status.Health {
+		h := status.Health{Receiver: status.Receiver{State: state}}
 		health.Judge(&h)
 		return h
 	}})
@@ -48,20 +48,20 @@ func runStatus(ctx context.Context, args ...string) (code int, stdout, stderr st
 }
 
 func TestStatusExitCodes(t *testing.T) {
-	for state, want := range map[figures.ReceiverState]struct {
+	for state, want := range map[status.ReceiverState]struct {
 		code   int
-		status figures.Status
+		status status.Status
 		text   string
 	}{
-		figures.ReceiverOK:     {0, figures.OK, "OK: gnssd"},
-		figures.ReceiverNoFix:  {3, figures.Warn, "- the receiver has no fix"},
-		figures.ReceiverSilent: {1, figures.Fail, "- the receiver is silent"},
+		status.ReceiverOK:     {0, status.OK, "OK: gnssd"},
+		status.ReceiverNoFix:  {3, status.Warn, "- the receiver has no fix"},
+		status.ReceiverSilent: {1, status.Fail, "- the receiver is silent"},
 	} {
 		address := serveStatus(t, state)
 		if code, out, errOut := runStatus(t.Context(), "--address", address); code != want.code || !strings.Contains(out, want.text) || errOut != "" {
 			t.Errorf("%s: exit %d, want %d\n%s%s", state, code, want.code, out, errOut)
 		}
-		var h figures.Health
+		var h status.Health
 		code, out, _ := runStatus(t.Context(), "--address", address, "--json")
 		if err := json.Unmarshal([]byte(out), &h); err != nil || code != want.code || h.Status != want.status {
 			t.Errorf("%s as JSON: exit %d, %v\n%s", state, code, err, out)
@@ -70,7 +70,7 @@ func TestStatusExitCodes(t *testing.T) {
 }
 
 func TestStatusFindsTheDaemon(t *testing.T) {
-	address := serveStatus(t, figures.ReceiverOK)
+	address := serveStatus(t, status.ReceiverOK)
 	_, port, _ := strings.Cut(address, ":")
 	configured := func(listen string) string {
 		path := filepath.Join(t.TempDir(), "gnssd.yaml")

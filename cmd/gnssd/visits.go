@@ -6,7 +6,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/visits"
+	"github.com/gnssd/gnssd/internal/replay/visits"
 )
 
 func visitsCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gnssd/gnssd/internal/page"
+	"github.com/gnssd/gnssd/internal/status/page"
 )
 
 func whereCommand() *cobra.Command {

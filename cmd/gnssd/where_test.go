@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/health"
 	"github.com/gnssd/gnssd/internal/ingest"
-	"github.com/gnssd/gnssd/internal/page"
+	"github.com/gnssd/gnssd/internal/status/health"
+	"github.com/gnssd/gnssd/internal/status/page"
 )
 
 func TestWhere(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/health"
+	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/health"
 )
 
 func promtool(t *testing.T, args ...string) {
@@ -84,12 +84,12 @@ func TestDashboardQueriesParse(t *testing.T) {
 // scrape returns the lines of /metrics from a daemon that has every part and has done nothing yet.
 func scrape(t *testing.T) []string {
 	t.Helper()
-	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() figures.Health {
-		return figures.Health{
-			Receiver: figures.Receiver{Overruns: new(uint64)},
-			GPSD:     &figures.Clients{},
-			Recorder: &figures.Recorder{}, Corrections: &figures.Corrections{AgeS: new(float64)},
-			Consumers: map[string]figures.Consumer{"main": {Spool: &figures.Spool{}, Sinks: []figures.Sink{{Name: "mqtt"}}}},
+	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() status.Health {
+		return status.Health{
+			Receiver: status.Receiver{Overruns: new(uint64)},
+			GPSD:     &status.Clients{},
+			Recorder: &status.Recorder{}, Corrections: &status.Corrections{AgeS: new(float64)},
+			Consumers: map[string]status.Consumer{"main": {Spool: &status.Spool{}, Sinks: []status.Sink{{Name: "mqtt"}}}},
 		}
 	}})
 	if err != nil {

@@ -3,12 +3,12 @@ package daemon
 import (
 	"fmt"
 
-	"github.com/gnssd/gnssd/internal/chrony"
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/ntrip"
+	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/receiver"
-	"github.com/gnssd/gnssd/internal/sink"
+	"github.com/gnssd/gnssd/internal/receiver/ntrip"
+	"github.com/gnssd/gnssd/internal/serve/chrony"
 )
 
 // Check finds what New would hold against the settings of the receiver, chrony, the corrections and the sinks.

@@ -13,9 +13,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/health"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/health"
 )
 
 // Options says what to run, and where its output goes.
@@ -103,9 +103,9 @@ func (d *Daemon) Run(ctx context.Context) error {
 }
 
 // Health returns a judged snapshot.
-func (d *Daemon) Health() figures.Health {
+func (d *Daemon) Health() status.Health {
 	now := time.Now()
-	h := figures.Health{
+	h := status.Health{
 		Version:     d.Version,
 		UptimeS:     now.Sub(d.startedAt).Round(time.Millisecond).Seconds(),
 		LogsDropped: d.Log.Dropped() + d.statusesDropped.Load(),

@@ -11,8 +11,8 @@ import (
 	"weak"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sink"
 )
 
 func TestReplacedZonesAreLetGo(t *testing.T) {

@@ -11,14 +11,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/delivery"
+	"github.com/gnssd/gnssd/internal/delivery/sink"
+	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/ingest"
-	"github.com/gnssd/gnssd/internal/outbox"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/sink"
 	"github.com/gnssd/gnssd/internal/spatial"
-	"github.com/gnssd/gnssd/internal/store"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // SinkOpener opens one of a consumer's sinks. The demo and the load test bring their own.
@@ -36,7 +36,7 @@ type FlowOptions struct {
 	Log      *zap.Logger         // may be nil
 }
 
-func (o FlowOptions) logAlreadyHad(name outbox.SinkName, line record.Line) {
+func (o FlowOptions) logAlreadyHad(name delivery.SinkName, line record.Line) {
 	if o.Log == nil {
 		return
 	}
@@ -50,7 +50,7 @@ func (o FlowOptions) logAlreadyHad(name outbox.SinkName, line record.Line) {
 // Flow is all that lies between the reader and the sinks: the pipeline and the outbox behind it.
 type Flow struct {
 	*ingest.Pipeline
-	outbox  *outbox.Outbox
+	outbox  *delivery.Outbox
 	onEvent func(*record.Event)
 }
 
@@ -58,14 +58,14 @@ type Flow struct {
 func NewFlow(o FlowOptions, index *spatial.Index) (*Flow, error) {
 	f := &Flow{onEvent: o.OnEvent}
 	var err error
-	f.outbox, err = outbox.Open(o.Store, outbox.Options{
+	f.outbox, err = delivery.Open(o.Store, delivery.Options{
 		Consumers: o.Config.Consumers, Outbox: o.Config.Outbox, Watch: o.Watch,
 		OpenSink: func(c *config.Consumer, s config.Sink) (sink.Sink, error) {
 			return o.OpenSink(s, sink.Environment{
 				Stdout: o.Stdout, GatewayID: o.Store.GatewayID(), Gateway: c.Gateway, Consumer: c.Name, Spool: c.Policy == config.Spool,
 			})
 		},
-		Locate: f.locate, Clock: outbox.SystemClock(), OnStatus: o.OnStatus, OnAlreadyHad: o.logAlreadyHad,
+		Locate: f.locate, Clock: delivery.SystemClock(), OnStatus: o.OnStatus, OnAlreadyHad: o.logAlreadyHad,
 	})
 	if err != nil {
 		return nil, err
@@ -121,8 +121,8 @@ func (f *Flow) Run(ctx context.Context) {
 }
 
 // Report returns each consumer's ledger, load and sinks.
-func (f *Flow) Report(now time.Time) map[string]figures.Consumer {
-	reports := map[string]figures.Consumer{}
+func (f *Flow) Report(now time.Time) map[string]status.Consumer {
+	reports := map[string]status.Consumer{}
 	for _, c := range f.Consumers() {
 		name, r := c.Settings().Name, c.Report(now)
 		r.Sinks = f.outbox.Sinks(name)

@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // hooks is how the parts hear of each other. They join while they are opened, and the lists are fixed from then on.
@@ -18,7 +18,7 @@ type hooks struct {
 	// A service runs until its context ends, which may be at once, and then releases what it holds.
 	// It stops after the reader.
 	services []func(context.Context)
-	reports  []func(time.Time, *figures.Health) // each fills in its own figures
+	reports  []func(time.Time, *status.Health) // each fills in its own figures
 	demands  []func(time.Time) []receiver.Demand
 	onTick   []func(time.Time)
 
@@ -28,7 +28,7 @@ type hooks struct {
 	onEpoch  signal[time.Duration]
 	onFix    signal[*gnss.Fix]
 	onSky    signal[*gnss.Sky]
-	onLink   signal[figures.ReceiverState]
+	onLink   signal[status.ReceiverState]
 	wantsSky []func() bool
 	stopping atomic.Bool // no more fixes are passed on, so that every listener ends on the same one
 

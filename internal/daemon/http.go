@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/gnssd/gnssd/internal/health"
-	"github.com/gnssd/gnssd/internal/page"
+	"github.com/gnssd/gnssd/internal/status/health"
+	"github.com/gnssd/gnssd/internal/status/page"
 )
 
 type httpPart struct{ http *health.Server } // nil unless configured

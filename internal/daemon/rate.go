@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // zoneTypes are the events that a receiver could miss by passing a zone between two fixes.
@@ -34,7 +34,7 @@ func (d *Daemon) openRate(context.Context) (err error) {
 	d.onFrame.listen(d.controller.Frame)
 	d.onLink.listen(d.controller.Link)
 	d.onTick = append(d.onTick, d.steer)
-	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.Rate = d.controller.Report() })
+	d.reports = append(d.reports, func(_ time.Time, h *status.Health) { h.Rate = d.controller.Report() })
 	return nil
 }
 

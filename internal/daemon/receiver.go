@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 type receiverPart struct {
@@ -30,14 +30,14 @@ func (d *Daemon) openReceiver(context.Context) (err error) {
 		WantsSky: d.skyWanted,
 		State:    d.onReceiverState,
 	})
-	d.reports = append(d.reports, func(now time.Time, h *figures.Health) { h.Receiver = d.reader.Report(now) })
+	d.reports = append(d.reports, func(now time.Time, h *status.Health) { h.Receiver = d.reader.Report(now) })
 	return err
 }
 
-func (d *Daemon) onReceiverState(state figures.ReceiverState, detail string) {
+func (d *Daemon) onReceiverState(state status.ReceiverState, detail string) {
 	d.onLink.send(state)
 	d.onStatus(record.Status{
 		What: record.WhatReceiver, State: string(state), Time: time.Now(), Detail: detail,
-		Trouble: state != figures.ReceiverOK || detail != "",
+		Trouble: state != status.ReceiverOK || detail != "",
 	})
 }

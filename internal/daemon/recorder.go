@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/recorder"
+	"github.com/gnssd/gnssd/internal/replay/recorder"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func (d *Daemon) openRecorder(context.Context) error {
@@ -24,6 +24,6 @@ func (d *Daemon) openRecorder(context.Context) error {
 	d.onCue.listen(r.Cue)
 	d.onEvent.listen(func(*record.Event) { r.Event() })
 	d.services = append(d.services, r.Run)
-	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.Recorder = new(r.Report()) })
+	d.reports = append(d.reports, func(_ time.Time, h *status.Health) { h.Recorder = new(r.Report()) })
 	return nil
 }

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/recorder"
+	"github.com/gnssd/gnssd/internal/replay/recorder"
 	"github.com/gnssd/gnssd/internal/rig"
-	"github.com/gnssd/gnssd/internal/sink"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 

@@ -5,13 +5,13 @@ import (
 	"math"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/chrony"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/gpsd"
-	"github.com/gnssd/gnssd/internal/nmea"
-	"github.com/gnssd/gnssd/internal/ntrip"
 	"github.com/gnssd/gnssd/internal/receiver"
+	"github.com/gnssd/gnssd/internal/receiver/ntrip"
+	"github.com/gnssd/gnssd/internal/serve/chrony"
+	"github.com/gnssd/gnssd/internal/serve/gpsd"
+	"github.com/gnssd/gnssd/internal/serve/nmea"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // openStack opens what stands in for gpsd: the servers for its clients and for NMEA's, time and corrections.
@@ -37,7 +37,7 @@ func (d *Daemon) openGPSD() error {
 	d.onSky.listen(server.Sky)
 	d.onLink.listen(server.Link)
 	d.wantsSky = append(d.wantsSky, server.WantsSky)
-	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.GPSD = new(server.Report()) })
+	d.reports = append(d.reports, func(_ time.Time, h *status.Health) { h.GPSD = new(server.Report()) })
 	d.serveClients(server)
 	return nil
 }
@@ -50,7 +50,7 @@ func (d *Daemon) openNMEA() error {
 	if err != nil {
 		return err
 	}
-	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.NMEA = new(server.Report()) })
+	d.reports = append(d.reports, func(_ time.Time, h *status.Health) { h.NMEA = new(server.Report()) })
 	d.serveClients(server)
 	return nil
 }
@@ -59,7 +59,7 @@ type clientServer interface {
 	Run(context.Context)
 	Frame(gnss.Frame)
 	Made(encode func(dst []byte) []byte)
-	Report() figures.Clients
+	Report() status.Clients
 }
 
 // serveClients gives a server the receiver's sentences and those made for it. While it has a client, the receiver
@@ -98,7 +98,7 @@ func (d *Daemon) openChrony() error {
 	})
 	d.onFix.listen(feed.Fix)
 	d.holdRate(chrony.SampleHz, func() bool { return true })
-	d.reports = append(d.reports, func(now time.Time, h *figures.Health) { h.Chrony = new(feed.Report(now)) })
+	d.reports = append(d.reports, func(now time.Time, h *status.Health) { h.Chrony = new(feed.Report(now)) })
 	return nil
 }
 
@@ -118,6 +118,6 @@ func (d *Daemon) openNTRIP() error {
 	}
 	d.services = append(d.services, client.Run)
 	d.onFix.listen(client.Fix)
-	d.reports = append(d.reports, func(now time.Time, h *figures.Health) { h.Corrections = new(client.Report(now)) })
+	d.reports = append(d.reports, func(now time.Time, h *status.Health) { h.Corrections = new(client.Report(now)) })
 	return nil
 }

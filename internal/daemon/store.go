@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/receiver"
-	"github.com/gnssd/gnssd/internal/store"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 type flowPart struct {
@@ -43,7 +43,7 @@ func (d *Daemon) openFlow(context.Context) (err error) {
 	d.onFix.listen(d.flow.Offer)
 	d.onZones.listen(d.flow.SetIndex)
 	d.demands = append(d.demands, d.flow.Demands)
-	d.reports = append(d.reports, func(now time.Time, h *figures.Health) {
+	d.reports = append(d.reports, func(now time.Time, h *status.Health) {
 		h.Tracker, h.Consumers, h.Store = d.flow.Tracker(), d.flow.Report(now), d.flow.outbox.Store()
 	})
 	return nil

@@ -11,15 +11,15 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // statusBacklog is room for every condition of dozens of consumers to change at once.
 const statusBacklog = 128
 
 // failedStates are those in which a part does not work at all, or loses events. They are logged as errors.
-var failedStates = []string{"failed", "down", "overflowing", string(figures.ReceiverSilent), string(figures.ReceiverDisconnected)}
+var failedStates = []string{"failed", "down", "overflowing", string(status.ReceiverSilent), string(status.ReceiverDisconnected)}
 
 // onStatus may be called from any goroutine, with any lock held.
 func (d *Daemon) onStatus(s record.Status) {
@@ -102,7 +102,7 @@ func (d *Daemon) logStatus(s record.Status) {
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // summary is the line that `systemctl status` shows.
-func summary(h figures.Health) string {
+func summary(h status.Health) string {
 	if len(h.Reasons) > 0 {
 		return oneLine(fmt.Sprintf("%s: %s", h.Status, strings.Join(h.Reasons, "; ")))
 	}

@@ -7,9 +7,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/gnssd/gnssd/internal/figures"
-	"github.com/gnssd/gnssd/internal/layer"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/layer"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 type zonesPart struct {
@@ -33,7 +33,7 @@ func (d *Daemon) openZones(ctx context.Context) (err error) {
 		return err
 	}
 	d.services = append(d.services, d.zones.Run)
-	d.reports = append(d.reports, func(_ time.Time, h *figures.Health) { h.Zones = d.zones.Report() })
+	d.reports = append(d.reports, func(_ time.Time, h *status.Health) { h.Zones = d.zones.Report() })
 	return nil
 }
 

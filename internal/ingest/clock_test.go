@@ -6,9 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // withWallStepped is what time.Now would give after a step of the wall clock: another date, and the same monotonic
@@ -38,7 +38,7 @@ func TestAStepOfTheWallClockChangesNothing(t *testing.T) {
 			r.Tick(now)
 		}
 		k := r.consumers[0].Report(now)
-		if k.Pending != 20 || k.Mode != figures.Full || k.EnqueueRateHz != 10 || r.Stuck(now) || len(r.statuses) > 0 {
+		if k.Pending != 20 || k.Mode != status.Full || k.EnqueueRateHz != 10 || r.Stuck(now) || len(r.statuses) > 0 {
 			t.Errorf("after a step of %v: %+v, %+v", step, k, r.statuses)
 		}
 	}

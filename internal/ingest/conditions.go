@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // quietFor is how long a counter must stand still before its trouble is over.
@@ -65,14 +65,14 @@ func (c *Consumer) announce(now time.Time, s record.Status) {
 func (c *Consumer) review(now time.Time) {
 	k := &c.conditions
 	at := load{pressure: c.pressure(now)}
-	if c.ladder.mode != figures.Full { // an offer is spared what only recovery needs
+	if c.ladder.mode != status.Full { // an offer is spared what only recovery needs
 		at.utilisation, at.service = c.costs(now)
 	}
 	if c.ladder.step(now, at) {
 		c.announceMode(now)
 	}
 	// At a low rate a dead sink sheds only now and then, so it takes a delivery to show that shedding is over.
-	settled := k.shedding.active && c.ladder.mode == figures.Full &&
+	settled := k.shedding.active && c.ladder.mode == status.Full &&
 		(k.deliveredAt.After(k.shedding.roseAt) || c.arrivals.hz(now) == 0)
 	if k.shedding.step(now, c.ledger.Shed, settled) {
 		c.announceEpisode(now, &k.shedding, record.WhatShedding, "shedding", "ok")
@@ -84,13 +84,13 @@ func (c *Consumer) review(now time.Time) {
 
 func (c *Consumer) announceMode(now time.Time) {
 	s := record.Status{What: record.WhatLadder, State: string(c.ladder.mode)}
-	if c.ladder.mode == figures.Full {
+	if c.ladder.mode == status.Full {
 		s.Fixes, c.cause = c.lost()-c.conditions.lostAtDegrade, ""
 	} else {
 		c.findCause(now)
 		s.Trouble, s.Detail = true, fmt.Sprintf("the %s cannot keep up", c.cause)
 	}
-	if c.ladder.mode == figures.Degraded {
+	if c.ladder.mode == status.Degraded {
 		c.conditions.lostAtDegrade = c.lost()
 		c.cost.forgetSink() // the quick sends before the trouble would hide it
 	}

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // job is a fix with the zones that were in force when it was read.
@@ -39,15 +39,15 @@ type Consumer struct {
 	newest   uint64       // the number of the last job queued
 	inFlight ring[*batch] // in the order claimed, which is the order written
 	claimMax int
-	ledger   figures.Ledger // Pending is derived when asked for
+	ledger   status.Ledger // Pending is derived when asked for
 
 	ladder     ladder
 	arrivals   arrivals
 	cost       cost
-	costlyAt   time.Time          // when a fix last fell where geometry is costly
-	tracker    trackerLoad        // as of the last tick; zero unless it presses on this consumer
-	starved    bool               // of CPU, as of the last tick
-	cause      figures.Bottleneck // as last seen under strain
+	costlyAt   time.Time         // when a fix last fell where geometry is costly
+	tracker    trackerLoad       // as of the last tick; zero unless it presses on this consumer
+	starved    bool              // of CPU, as of the last tick
+	cause      status.Bottleneck // as last seen under strain
 	ages       ages
 	conditions conditions
 }
@@ -137,7 +137,7 @@ func (c *Consumer) countConflated() {
 }
 
 func (c *Consumer) conflating() bool {
-	return c.ladder.mode != figures.Full && c.settings.Policy == config.DropOldest
+	return c.ladder.mode != status.Full && c.settings.Policy == config.DropOldest
 }
 
 // takesAtOnce is how many of the newest fixes conflation spares: what the sink takes in a moment, and at least one.
@@ -163,7 +163,7 @@ func (c *Consumer) pressure(now time.Time) float64 {
 	return max(float64(waiting)/float64(c.settings.Capacity), float64(age)/float64(c.settings.LatencyBudget), c.tracker.pressure)
 }
 
-func (c *Consumer) mode() figures.Mode {
+func (c *Consumer) mode() status.Mode {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.ladder.mode

@@ -5,11 +5,11 @@ import (
 	"strconv"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence/rules"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/rules"
 	"github.com/gnssd/gnssd/internal/spatial"
-	"github.com/gnssd/gnssd/internal/track"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -20,13 +20,13 @@ const (
 //	  ^---------- pressure < recover_at and the load fits, for calmFor ----------'
 type ladder struct {
 	config.Ladder
-	mode       figures.Mode
+	mode       status.Mode
 	degradedAt time.Time
 	strainedAt time.Time // the last step at which it was not calm
 	calm       bool
 }
 
-func newLadder(settings config.Ladder) ladder { return ladder{Ladder: settings, mode: figures.Full} }
+func newLadder(settings config.Ladder) ladder { return ladder{Ladder: settings, mode: status.Full} }
 
 // load is what a ladder goes by.
 type load struct {
@@ -38,15 +38,15 @@ type load struct {
 	service float64
 }
 
-func (l *ladder) strained() bool { return l.mode != figures.Full && !l.calm }
+func (l *ladder) strained() bool { return l.mode != status.Full && !l.calm }
 
 // step moves at most one step, and says whether it did.
 func (l *ladder) step(now time.Time, at load) bool {
-	if l.mode == figures.Full {
+	if l.mode == status.Full {
 		if at.pressure < l.DegradeAt {
 			return false
 		}
-		l.mode, l.degradedAt, l.strainedAt, l.calm = figures.Degraded, now, now, false
+		l.mode, l.degradedAt, l.strainedAt, l.calm = status.Degraded, now, now, false
 		return true
 	}
 	wasCalm := l.calm
@@ -57,9 +57,9 @@ func (l *ladder) step(now time.Time, at load) bool {
 	}
 	switch {
 	case l.calm && now.Sub(l.strainedAt) >= calmFor:
-		l.mode = figures.Full
-	case !l.calm && l.mode == figures.Degraded && now.Sub(l.degradedAt) >= l.Sustained:
-		l.mode = figures.Overloaded
+		l.mode = status.Full
+	case !l.calm && l.mode == status.Degraded && now.Sub(l.degradedAt) >= l.Sustained:
+		l.mode = status.Overloaded
 	default:
 		return false
 	}

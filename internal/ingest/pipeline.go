@@ -20,12 +20,12 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
-	"github.com/gnssd/gnssd/internal/track"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // Outlet takes a consumer's positions. Send waits until a sink has room, calls take at most once for up to limit
@@ -37,7 +37,7 @@ type Outlet interface {
 // Spool keeps a consumer's fixes on disk and delivers them itself. Offer never waits.
 type Spool interface {
 	Offer(f *gnss.Fix)
-	Report(now time.Time) (figures.Ledger, figures.Spool)
+	Report(now time.Time) (status.Ledger, status.Spool)
 }
 
 // Options wires a pipeline.
@@ -127,7 +127,7 @@ func (p *Pipeline) SetIndex(index *spatial.Index) { p.index.Store(index) }
 // One goroutine calls it.
 func (p *Pipeline) Tick(now time.Time) {
 	tracker, starved := p.trail.load(now), false
-	if slices.ContainsFunc(p.consumers, func(c *Consumer) bool { return c.mode() != figures.Full }) {
+	if slices.ContainsFunc(p.consumers, func(c *Consumer) bool { return c.mode() != status.Full }) {
 		starved = p.cpu.starved(now)
 	} else {
 		p.cpu.at = time.Time{}
@@ -150,7 +150,7 @@ func (p *Pipeline) Demands(now time.Time) []receiver.Demand {
 }
 
 // Tracker reports on the trail and the events made from it.
-func (p *Pipeline) Tracker() figures.Tracker { return p.trail.report() }
+func (p *Pipeline) Tracker() status.Tracker { return p.trail.report() }
 
 // Stuck says whether fixes have waited on the trail for a long time with none taken from it.
 func (p *Pipeline) Stuck(now time.Time) bool { return p.trail.stuck(now) }

@@ -13,10 +13,10 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }
@@ -76,7 +76,7 @@ func randomLoad(t *testing.T, random *rand.Rand) {
 
 	for i, k := range r.ledgers() {
 		got := r.sinks[cfg.Consumers[i].Name].records()
-		if k.Pending != 0 || k.Mode != figures.Full || k.Shedding || uint64(len(got)) != k.Full+k.Degraded-k.Conflated {
+		if k.Pending != 0 || k.Mode != status.Full || k.Shedding || uint64(len(got)) != k.Full+k.Degraded-k.Conflated {
 			t.Errorf("at rest, with %d records written: %+v", len(got), k)
 		}
 		for n, w := range got {
@@ -162,7 +162,7 @@ func TestAutoFallsBackOnlyWhereGeometryIsCostly(t *testing.T) {
 			r.sinks["main"].change(410*time.Millisecond, false, false)
 			r.drive(5 * time.Second)
 			labelled := slices.ContainsFunc(r.sinks["main"].records(), func(w written) bool { return w.Precision == "envelope" })
-			if k := r.ledgers()[0]; k.Mode != figures.Degraded || k.Envelope > 0 != c.envelopes || labelled != c.envelopes {
+			if k := r.ledgers()[0]; k.Mode != status.Degraded || k.Envelope > 0 != c.envelopes || labelled != c.envelopes {
 				t.Errorf("%s: labelled %v, %+v", name, labelled, k)
 			}
 		})
@@ -174,12 +174,12 @@ func TestBottleneck(t *testing.T) {
 	for _, c := range []struct {
 		sink, geometry time.Duration
 		costly         bool
-		want           figures.Bottleneck
+		want           status.Bottleneck
 	}{
-		{sink: 200 * time.Millisecond, geometry: time.Microsecond, costly: true, want: figures.BottleneckSink},
-		{sink: time.Millisecond, geometry: 400 * time.Millisecond, costly: true, want: figures.BottleneckGeometry},
-		{sink: time.Millisecond, geometry: 400 * time.Millisecond, want: figures.BottleneckCPU}, // few edges, yet slow
-		{sink: time.Millisecond, geometry: time.Microsecond, want: figures.BottleneckCPU},       // cheap, yet behind
+		{sink: 200 * time.Millisecond, geometry: time.Microsecond, costly: true, want: status.BottleneckSink},
+		{sink: time.Millisecond, geometry: 400 * time.Millisecond, costly: true, want: status.BottleneckGeometry},
+		{sink: time.Millisecond, geometry: 400 * time.Millisecond, want: status.BottleneckCPU}, // few edges, yet slow
+		{sink: time.Millisecond, geometry: time.Microsecond, want: status.BottleneckCPU},       // cheap, yet behind
 	} {
 		consumer := newConsumer(config.Default().Consumers[0], config.Default().Ladder, nil, now)
 		consumer.arrivals.add(now.Add(-100 * time.Millisecond))

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
-	"github.com/gnssd/gnssd/internal/track"
 )
 
 // ReplayHandler takes what a replay gives. Any function may be nil, and must keep no pointer that it is given.

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // headroom is the utilisation that a lowered rate aims at. It is under fitsBelow, so the ladder can recover there.
@@ -17,12 +17,12 @@ const headroom = 0.8
 func (c *Consumer) Settings() config.Consumer { return c.settings }
 
 // Report returns a snapshot whose ledger balances.
-func (c *Consumer) Report(now time.Time) figures.Consumer {
+func (c *Consumer) Report(now time.Time) status.Consumer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ages := c.ages.recent()
 	utilisation, _ := c.costs(now)
-	r := figures.Consumer{
+	r := status.Consumer{
 		Mode:           c.ladder.mode,
 		Shedding:       c.conditions.shedding.active || c.conditions.spoolFull.active,
 		Bottleneck:     c.cause,
@@ -85,9 +85,9 @@ func (c *Consumer) demand(now time.Time) receiver.Demand {
 	if sampledToFit := fitsHz*c.settings.Sample.Seconds() >= 1; !sampledToFit && !c.cost.hung(now) {
 		d.FitsHz = min(d.FitsHz, fitsHz)
 		d.Buffered = c.cost.room.mean() > c.cost.seconds()/2
-		shown = shown || c.cost.slowSends >= slowProof || c.cause != figures.BottleneckSink
+		shown = shown || c.cost.slowSends >= slowProof || c.cause != status.BottleneckSink
 	}
-	d.Slow = c.ladder.mode == figures.Overloaded && shown
+	d.Slow = c.ladder.mode == status.Overloaded && shown
 	return d
 }
 
@@ -107,25 +107,25 @@ func (c *Consumer) usesHz(now time.Time) float64 {
 // would get the blame. Nor is a sink cleared before it has been measured anew.
 func (c *Consumer) findCause(now time.Time) {
 	found := c.bottleneck(now)
-	if found != figures.BottleneckCPU || c.cause != figures.BottleneckSink || c.cost.sink.fixes > 0 || c.starved {
+	if found != status.BottleneckCPU || c.cause != status.BottleneckSink || c.cost.sink.fixes > 0 || c.starved {
 		c.cause = found
 	}
 }
 
 // bottleneck names what the time goes to. The CPU is also what remains when neither the sink nor costly geometry
 // explains it.
-func (c *Consumer) bottleneck(now time.Time) figures.Bottleneck {
+func (c *Consumer) bottleneck(now time.Time) status.Bottleneck {
 	const explains = 0.5 // a utilisation
 	hz := c.arrivals.hz(now)
 	sink, geometry := max(c.cost.sink.mean(), c.cost.waitingFor(now).Seconds()), c.cost.geometrySeconds()
 	slowSink := sink >= geometry && (sink*hz >= explains || sink >= c.settings.LatencyBudget.Seconds()*explains)
 	switch {
 	case c.cost.hung(now), slowSink && !c.starved:
-		return figures.BottleneckSink
+		return status.BottleneckSink
 	case geometry*hz >= explains && now.Sub(c.costlyAt) < hungAfter, c.trackerBehind() && c.tracker.costly:
-		return figures.BottleneckGeometry
+		return status.BottleneckGeometry
 	default:
-		return figures.BottleneckCPU
+		return status.BottleneckCPU
 	}
 }
 

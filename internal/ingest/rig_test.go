@@ -14,10 +14,10 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // Tests here run the real pipeline inside a synctest bubble, where sleeping moves a fake clock.
@@ -224,8 +224,8 @@ func (r *rig) drive(d time.Duration) {
 }
 
 // ledgers returns a snapshot of each consumer, which must balance.
-func (r *rig) ledgers() []figures.Consumer {
-	var all []figures.Consumer
+func (r *rig) ledgers() []status.Consumer {
+	var all []status.Consumer
 	for _, c := range r.consumers {
 		k := c.Report(time.Now())
 		if k.Offered != r.seq || k.Offered != k.Full+k.Degraded+k.Shed+k.Decimated+k.Pending || k.Depth > k.Capacity ||

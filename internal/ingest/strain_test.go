@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func (r *rig) modes() (states []string) {
@@ -60,7 +60,7 @@ func TestASinkThatRecoversDoesNotBlameTheCPU(t *testing.T) {
 		r.sinks["main"].change(0, false, false)
 		for range 30 {
 			r.drive(100 * time.Millisecond)
-			if k := r.ledgers()[0]; k.Mode != figures.Full && k.Bottleneck != figures.BottleneckSink || k.Mode == figures.Full && k.Bottleneck != "" {
+			if k := r.ledgers()[0]; k.Mode != status.Full && k.Bottleneck != status.BottleneckSink || k.Mode == status.Full && k.Bottleneck != "" {
 				t.Fatalf("%s, for %q", k.Mode, k.Bottleneck)
 			}
 		}
@@ -80,10 +80,10 @@ func TestATrackerThatFallsBehindPressesOnThoseWhoTakeEvents(t *testing.T) {
 		r.drive(cfg.Ladder.Sustained + 5*time.Second)
 
 		k, d := r.ledgers(), r.Demands(time.Now())
-		if k[0].Mode != figures.Overloaded || k[0].Bottleneck != figures.BottleneckGeometry || k[0].Utilisation != 4 || !d[0].Slow || d[0].FitsHz != 2 {
+		if k[0].Mode != status.Overloaded || k[0].Bottleneck != status.BottleneckGeometry || k[0].Utilisation != 4 || !d[0].Slow || d[0].FitsHz != 2 {
 			t.Errorf("the consumer of events: %+v, %+v", k[0], d[0])
 		}
-		if k[1].Mode != figures.Full || d[1].Slow {
+		if k[1].Mode != status.Full || d[1].Slow {
 			t.Errorf("the other: %+v, %+v", k[1], d[1])
 		}
 		r.start().drive(5 * time.Second)
@@ -100,8 +100,8 @@ type fakeSpool struct {
 
 func (*fakeSpool) Offer(*gnss.Fix) {}
 
-func (s *fakeSpool) Report(time.Time) (figures.Ledger, figures.Spool) {
-	return figures.Ledger{Offered: s.shed, Shed: s.shed}, figures.Spool{Bytes: s.bytes, MaxBytes: 100}
+func (s *fakeSpool) Report(time.Time) (status.Ledger, status.Spool) {
+	return status.Ledger{Offered: s.shed, Shed: s.shed}, status.Spool{Bytes: s.bytes, MaxBytes: 100}
 }
 
 func TestAFullSpoolShowsAsShedding(t *testing.T) {
@@ -129,8 +129,8 @@ func TestAStarvedProcessDoesNotBlameItsSink(t *testing.T) {
 		r.sinks["main"].change(310*time.Millisecond, false, false)
 		for _, c := range []struct {
 			waitsOneIn time.Duration
-			want       figures.Bottleneck
-		}{{1, figures.BottleneckCPU}, {10, figures.BottleneckSink}} {
+			want       status.Bottleneck
+		}{{1, status.BottleneckCPU}, {10, status.BottleneckSink}} {
 			r.cpu.total = func() time.Duration { return time.Since(r.began) / c.waitsOneIn }
 			r.drive(10 * time.Second)
 			if got := r.ledgers()[0].Bottleneck; got != c.want {

@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -51,7 +51,7 @@ type trail struct {
 	unseen   uint64    // lost since the tracker last took one
 	takenAt  time.Time // when the tracker last took one
 	stopBy   time.Time // zero until stopped
-	counters figures.Tracker
+	counters status.Tracker
 
 	believed   gnss.Fix  // the latest
 	believedAt time.Time // when a fix last said that the receiver is there
@@ -187,7 +187,7 @@ func (t *trail) load(now time.Time) trackerLoad {
 	}
 }
 
-func (t *trail) report() figures.Tracker {
+func (t *trail) report() status.Tracker {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.counters

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -111,7 +111,7 @@ func (c *Consumer) claim(b *batch) bool {
 	}
 	b.jobs = c.queue.moveTo(b.jobs[:0], c.claimMax)
 	b.next, b.oldest, b.claimedAt = 0, b.jobs[0].fix.Read, time.Now()
-	b.degraded = c.ladder.mode != figures.Full
+	b.degraded = c.ladder.mode != status.Full
 	b.probe = b.claimedAt.Sub(c.cost.geometry.at) >= probeEvery
 	*c.inFlight.push() = b
 	if c.queue.size > 0 && c.idle > 0 {

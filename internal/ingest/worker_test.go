@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func TestConflationSparesTheNewestFixesThatWerePicked(t *testing.T) {
@@ -33,7 +33,7 @@ func TestConflationSparesTheNewestFixesThatWerePicked(t *testing.T) {
 			c.check(b)
 			offerPicked(picked / 2)
 			time.Sleep(2 * overtakenAfter)
-			c.ladder.mode = figures.Degraded
+			c.ladder.mode = status.Degraded
 			c.cost.sink.add(time.Now(), 9*time.Millisecond, spared)
 
 			written := len(c.take(b, batchMax))

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // counter is something that a Decoder counts.
@@ -72,7 +72,7 @@ func (t *tally) positionless() uint64 {
 	return t[voids] + t[untimed] + t[invented] + t[signed] + t[impossible] + t[unjudged]
 }
 
-func (t *tally) count(r *figures.Receiver) {
+func (t *tally) count(r *status.Receiver) {
 	unusable := t[signed] + t[impossible]
 	r.Fixes, r.MissedEpochs, r.StrayEpochs = t[fixes], t[missedEpochs], t[strayEpochs]
 	r.Sentences, r.BadSentences = t[sentences]-unusable, t[badSentences]+unusable

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func TestTheCauseOfNoFixIsNamedInReplayAndLive(t *testing.T) {
@@ -48,7 +48,7 @@ func TestTheCauseOfNoFixIsNamedInReplayAndLive(t *testing.T) {
 
 func TestDamageIsNamedWhileFixesComeAndUntilItEnds(t *testing.T) {
 	good, cut := every(1, 0, 30, position), every(1, 0.5, 12, "$GPGSV,3,1,1$GPGSV,3")
-	if r := play(t, udp, 12, good[:12], cut).report; r.State != figures.ReceiverOK || !strings.Contains(r.Detail, "baud is too low") {
+	if r := play(t, udp, 12, good[:12], cut).report; r.State != status.ReceiverOK || !strings.Contains(r.Detail, "baud is too low") {
 		t.Errorf("%+v", r)
 	}
 	if r := play(t, udp, 12, good[:12], every(1, 0.5, 12, "$PASHR,MCA,\x01\x80\r\n")).report; r.Detail != "" {

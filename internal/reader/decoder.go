@@ -3,12 +3,12 @@ package reader
 import (
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/epoch"
 	"github.com/gnssd/gnssd/internal/reader/framing"
-	"github.com/gnssd/gnssd/internal/reader/sentence"
+	"github.com/gnssd/gnssd/internal/reader/nmea"
 	"github.com/gnssd/gnssd/internal/reader/ubx"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // Handler receives what is read. Its functions run on the reader's goroutine, must never wait, and must keep no
@@ -23,7 +23,7 @@ type Handler struct {
 	WantsSky func() bool                   // satellites, and with them GSA's mode, are parsed only while it is true; nil means always
 	// State is called on each change of state or of its cause. A source that has just been opened has no state
 	// until its first fix, its first void message or expect_within.
-	State func(state figures.ReceiverState, detail string)
+	State func(state status.ReceiverState, detail string)
 }
 
 // Cue is something that a live line shows by its timing, and its bytes do not. Recordings store these numbers.
@@ -42,7 +42,7 @@ type Decoder struct {
 	handler Handler
 	clock   func() time.Time // nil for a recording that has none
 	framer  *framing.Framer
-	nmea    *sentence.Decoder
+	nmea    *nmea.Decoder
 	ubx     *ubx.Decoder
 	epochs  *epoch.Assembler
 	sky     epoch.Sky
@@ -62,7 +62,7 @@ func NewDecoder(assumedDate time.Time, h Handler) *Decoder {
 	d := &Decoder{handler: h, undated: undated{holding: assumedDate.IsZero()}}
 	d.sky = epoch.Sky{Emit: h.Sky, Wanted: func() bool { return h.Sky != nil && (h.WantsSky == nil || h.WantsSky()) }}
 	d.epochs = epoch.NewAssembler(epoch.Options{AssumedDate: assumedDate, Begin: d.beginEpoch, Emit: d.emitFix})
-	d.framer, d.nmea, d.ubx = framing.New(d.takeFrame), sentence.NewDecoder(d.epochs, &d.sky), ubx.NewDecoder(d.epochs, &d.sky)
+	d.framer, d.nmea, d.ubx = framing.New(d.takeFrame), nmea.NewDecoder(d.epochs, &d.sky), ubx.NewDecoder(d.epochs, &d.sky)
 	return d
 }
 
@@ -129,8 +129,8 @@ func (d *Decoder) Restart(assumedDate time.Time) {
 }
 
 // Report returns the counters. Its Detail says why there was no fix, or why much was lost.
-func (d *Decoder) Report() figures.Receiver {
-	var r figures.Receiver
+func (d *Decoder) Report() status.Receiver {
+	var r status.Receiver
 	all := d.tally()
 	all.count(&r)
 	if r.Detail = whyDamaged(&all); r.Fixes == 0 {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader/source"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // reviewEvery is how often the line is looked over, and so the longest that the loop waits.
@@ -74,11 +74,11 @@ func (l *link) explain() {
 	switch span, state := l.monitor.tally.since(&l.causeFrom), l.monitor.state; {
 	case l.rivals != "":
 		l.detail = fmt.Sprintf("%s is also open in %s, which takes bytes from gnssd: stop it", l.options.Device, l.rivals)
-	case state == figures.ReceiverSilent:
+	case state == status.ReceiverSilent:
 		l.detail = l.whySilent(span) + l.startFailure
 	case l.crowded:
 		l.detail = crowdedDetail(l.baud())
-	case state == figures.ReceiverNoFix:
+	case state == status.ReceiverNoFix:
 		if span.messages() > 0 {
 			l.detail = whyNoFix(span, "")
 		}

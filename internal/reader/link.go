@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader/source"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -37,8 +37,8 @@ func newLink(r *Reader, src source.Source, now time.Time) *link {
 	t := r.decoder.tally()
 	l := &link{Reader: r, src: src, monitor: newMonitor(now, r.options.ExpectWithin, t)}
 	l.reviewedAt, l.reviewed, l.causeFrom = now, t, t
-	if r.told.state == figures.ReceiverSilent {
-		l.monitor.state = figures.ReceiverSilent // a new connection does not end a silence
+	if r.told.state == status.ReceiverSilent {
+		l.monitor.state = status.ReceiverSilent // a new connection does not end a silence
 	}
 	if l.port, _ = src.(*source.Serial); l.port != nil {
 		l.portBaud.Store(int64(l.baud()))
@@ -155,7 +155,7 @@ func (l *link) nextWait(now time.Time) source.Wait {
 	}
 	sooner(!l.heldAt.IsZero(), l.monitor.byteAt.Add(quietTime))
 	sooner(l.decoder.epochs.Stepping(), l.decoder.epochs.OverdueAt())
-	sooner(l.monitor.state != figures.ReceiverSilent, l.monitor.silentAt())
+	sooner(l.monitor.state != status.ReceiverSilent, l.monitor.silentAt())
 	sooner(l.searches(), l.search.giveUp)
 	sooner(true, l.reopenAt())
 	// A wait that is over before it starts would not even look at a socket.

@@ -10,9 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/source"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // cue is something that happens on a scripted line, so long after it is opened.
@@ -71,7 +71,7 @@ type played struct {
 	detail string   // the last
 	fixes  []time.Duration
 	speeds []float64
-	report figures.Receiver
+	report status.Receiver
 }
 
 func play(t *testing.T, device string, end float64, cues ...[]cue) (p played) {
@@ -83,7 +83,7 @@ func play(t *testing.T, device string, end float64, cues ...[]cue) (p played) {
 			Fix: func(f *gnss.Fix) {
 				p.fixes, p.speeds = append(p.fixes, time.Since(s.began)), append(p.speeds, f.SpeedMPS.Value)
 			},
-			State: func(state figures.ReceiverState, detail string) {
+			State: func(state status.ReceiverState, detail string) {
 				p.states, p.detail = append(p.states, fmt.Sprint(time.Since(s.began).Seconds(), " ", state)), detail
 			},
 		})

@@ -3,7 +3,7 @@ package reader
 import (
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 // monitor judges an open source from what has been counted, and when.
 type monitor struct {
 	expectWithin time.Duration
-	state        figures.ReceiverState // empty until there is something to go by
+	state        status.ReceiverState // empty until there is something to go by
 	tally        tally
 	period       time.Duration // the longest that the next epoch should take
 
@@ -57,32 +57,32 @@ func (m *monitor) observe(now time.Time, t *tally) {
 	}
 	heard := fresh.messages() > 0
 	if heard {
-		if m.state == figures.ReceiverSilent && !now.Before(m.silentAt()) {
+		if m.state == status.ReceiverSilent && !now.Before(m.silentAt()) {
 			m.fixAt = now
 		}
 		m.messageAt = now
 	}
 	switch {
 	case fresh[fixes] > 0:
-		if m.state != figures.ReceiverOK {
+		if m.state != status.ReceiverOK {
 			m.rate = rateMeter{}
 		}
-		m.state, m.fixAt = figures.ReceiverOK, now
+		m.state, m.fixAt = status.ReceiverOK, now
 		m.rate.count(now, t[fixes])
-	case m.state != figures.ReceiverOK && fresh.positionless() > 0:
-		m.state = figures.ReceiverNoFix
+	case m.state != status.ReceiverOK && fresh.positionless() > 0:
+		m.state = status.ReceiverNoFix
 	case heard && now.Sub(m.fixAt) >= m.patience():
 		// Only a message can show this: when everything stops, the last fix is always older than the last message.
-		m.state = figures.ReceiverNoFix
+		m.state = status.ReceiverNoFix
 	case !now.Before(m.silentAt()):
 		m.explainSilence(now, fresh[bytesRead] > 0)
-		m.state = figures.ReceiverSilent
+		m.state = status.ReceiverSilent
 	}
 }
 
 // fixRateHz is 0 unless fixes are coming.
 func (m *monitor) fixRateHz() float64 {
-	if m.state != figures.ReceiverOK {
+	if m.state != status.ReceiverOK {
 		return 0
 	}
 	return m.rate.hz()
@@ -107,7 +107,7 @@ func (m *monitor) explainSilence(now time.Time, arrived bool) {
 		heard = onlyNoise
 	}
 	switch {
-	case m.state != figures.ReceiverSilent:
+	case m.state != status.ReceiverSilent:
 		m.silence, m.stirredAt = heard, time.Time{}
 	case !arrived || heard <= m.silence:
 	case m.stirredAt.IsZero():

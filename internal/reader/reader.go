@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader/source"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -39,26 +39,26 @@ type Options struct {
 type Reader struct {
 	options Options
 	address *source.Address
-	onState func(figures.ReceiverState, string)
+	onState func(status.ReceiverState, string)
 
 	// Run's own. They outlive a connection.
 	decoder      *Decoder
 	search       baudSearch
-	current      figures.Receiver
+	current      status.Receiver
 	told         condition
 	startFailure string // to be added to a detail
 
 	portBaud atomic.Int64
 
 	mu        sync.Mutex // held only to copy the fields below
-	published figures.Receiver
+	published status.Receiver
 	writable  source.Source // nil while there is none, or its baud is unproven
 	commandAt time.Time
 	turnedAt  time.Time
 }
 
 type condition struct {
-	state  figures.ReceiverState
+	state  status.ReceiverState
 	detail string
 }
 
@@ -76,7 +76,7 @@ func New(o Options, h Handler) (*Reader, error) {
 	}
 	r := &Reader{options: o, address: address, onState: h.State, decoder: NewDecoder(time.Time{}, h)}
 	r.decoder.SetClock(time.Now)
-	r.current = figures.Receiver{State: figures.ReceiverDisconnected, Detail: "not opened yet", Device: o.Device}
+	r.current = status.Receiver{State: status.ReceiverDisconnected, Detail: "not opened yet", Device: o.Device}
 	r.published = r.current
 	return r, nil
 }
@@ -98,7 +98,7 @@ func (r *Reader) Run(ctx context.Context) {
 		}
 		r.current.Baud, r.current.FixRateHz = 0, 0
 		counted := r.decoder.tally()
-		r.publish(time.Now(), &counted, condition{figures.ReceiverDisconnected, err.Error() + r.startFailure}, nil)
+		r.publish(time.Now(), &counted, condition{status.ReceiverDisconnected, err.Error() + r.startFailure}, nil)
 		select {
 		case <-ctx.Done():
 		case <-time.After(retryEvery):
@@ -121,9 +121,9 @@ func (r *Reader) baud() int { return cmp.Or(r.options.Baud, r.search.baud()) }
 func (r *Reader) publish(now time.Time, counted *tally, c condition, writable source.Source) {
 	changed := c.state != "" && c != r.told
 	if c.state == "" {
-		c = condition{figures.ReceiverSilent, "waiting for the first fix"}
+		c = condition{status.ReceiverSilent, "waiting for the first fix"}
 	}
-	if changed && c.state == figures.ReceiverSilent && r.told.state != c.state {
+	if changed && c.state == status.ReceiverSilent && r.told.state != c.state {
 		r.current.Silences++
 	}
 	r.current.State, r.current.Detail = c.state, c.detail
@@ -196,7 +196,7 @@ func (r *Reader) output() (source.Source, error) {
 func (r *Reader) Baud() int { return int(r.portBaud.Load()) }
 
 // Report returns the state and the counters. It may be called from any goroutine.
-func (r *Reader) Report(now time.Time) figures.Receiver {
+func (r *Reader) Report(now time.Time) status.Receiver {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	snapshot := r.published

@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/rig"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func must[T any](value T, err error) T {
@@ -51,7 +51,7 @@ func start(t *testing.T, o Options) *running {
 }
 
 // await waits for a report that satisfies ok.
-func (r *running) await(what string, ok func(figures.Receiver) bool) figures.Receiver {
+func (r *running) await(what string, ok func(status.Receiver) bool) status.Receiver {
 	r.t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 		if snapshot := r.Report(time.Now()); ok(snapshot) {
@@ -64,17 +64,17 @@ func (r *running) await(what string, ok func(figures.Receiver) bool) figures.Rec
 
 func (r *running) awaitOpen() {
 	r.t.Helper()
-	r.await("the source to open", func(s figures.Receiver) bool { return s.State != figures.ReceiverDisconnected })
+	r.await("the source to open", func(s status.Receiver) bool { return s.State != status.ReceiverDisconnected })
 }
 
-func (r *running) awaitFixes(n uint64) figures.Receiver {
+func (r *running) awaitFixes(n uint64) status.Receiver {
 	r.t.Helper()
-	return r.await(fmt.Sprint(n, " fixes"), func(s figures.Receiver) bool { return s.Fixes >= n })
+	return r.await(fmt.Sprint(n, " fixes"), func(s status.Receiver) bool { return s.Fixes >= n })
 }
 
 func (r *running) awaitDetail(text string) {
 	r.t.Helper()
-	r.await(text, func(s figures.Receiver) bool { return strings.Contains(s.Detail, text) })
+	r.await(text, func(s status.Receiver) bool { return strings.Contains(s.Detail, text) })
 }
 
 // plug points link at a new pty, and returns the receiver's end.
@@ -124,7 +124,7 @@ func TestSerialPortComesAndGoes(t *testing.T) {
 		receiver := plug(t, link)
 		r.awaitOpen()
 		must(receiver.Write(epochs(0, 5)))
-		if s := r.awaitFixes(5 * (round + 1)); s.State != figures.ReceiverOK || s.Baud != 115200 || s.Reconnects != round {
+		if s := r.awaitFixes(5 * (round + 1)); s.State != status.ReceiverOK || s.Baud != 115200 || s.Reconnects != round {
 			t.Errorf("%+v", s)
 		}
 		_ = os.Remove(link) // first, as the pty's number may go to another test
@@ -168,7 +168,7 @@ func TestLinkMovesToAnotherDevice(t *testing.T) {
 	r := start(t, Options{Device: link, Baud: 9600})
 	r.awaitOpen()
 	next := plug(t, link)
-	r.await("a reconnect", func(s figures.Receiver) bool { return s.Reconnects == 1 })
+	r.await("a reconnect", func(s status.Receiver) bool { return s.Reconnects == 1 })
 	must(next.Write(epochs(0, 1)))
 	r.awaitFixes(1)
 }
@@ -269,7 +269,7 @@ func TestThroughAndBesideGPSD(t *testing.T) {
 	keepSending(t, func(n int) { _, _ = receiver.Write(epochs(n, n+1)) })
 
 	r := start(t, Options{Device: "gpsd://" + address + port})
-	if s := r.awaitFixes(5); s.State != figures.ReceiverOK || r.Writable() {
+	if s := r.awaitFixes(5); s.State != status.ReceiverOK || r.Writable() {
 		t.Errorf("%+v", s)
 	}
 	start(t, Options{Device: link, Baud: 9600}).awaitDetail(fmt.Sprintf("gpsd (pid %d)", gpsd.Process.Pid))

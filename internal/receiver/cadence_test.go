@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func TestSpacing(t *testing.T) {
@@ -66,7 +66,7 @@ func idleEpochs(tb testing.TB) (*Controller, func()) {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	c.Link(figures.ReceiverOK)
+	c.Link(status.ReceiverOK)
 	frames := []gnss.Frame{{Bytes: []byte("$GNRMC,,V")}, {Bytes: []byte("$GNGGA,,,")}}
 	var at time.Duration
 	return c, func() {

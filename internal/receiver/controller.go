@@ -16,9 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // The protocols that name no family.
@@ -51,7 +51,7 @@ type Controller struct {
 	judge   func(gnss.Frame) verdict // of the command in flight
 	verdict verdict
 
-	link        figures.ReceiverState
+	link        status.ReceiverState
 	connections int // times that the link was lost
 	cadence     cadence
 	spacingMS   int     // the last steady spacing on this connection, or 0
@@ -87,7 +87,7 @@ func New(o Options) (*Controller, error) {
 		options:      o,
 		configuredMS: intervalOf(o.RateHz),
 		wake:         make(chan struct{}, 1),
-		link:         figures.ReceiverDisconnected,
+		link:         status.ReceiverDisconnected,
 		governor:     NewGovernor(o.RestoreAfter),
 	}
 	if !c.mayWrite() {
@@ -131,9 +131,9 @@ func (c *Controller) Epoch(timeOfDay time.Duration) {
 }
 
 // Link takes each change of the reader's state.
-func (c *Controller) Link(state figures.ReceiverState) {
+func (c *Controller) Link(state status.ReceiverState) {
 	c.update(func() {
-		if state == figures.ReceiverDisconnected && c.link != state {
+		if state == status.ReceiverDisconnected && c.link != state {
 			// What comes back may be another receiver, and deserves a fresh try.
 			c.connections++
 			c.cadence, c.spacingMS, c.driver = cadence{}, 0, nil
@@ -179,7 +179,7 @@ func (c *Controller) govern(now time.Time, demands []Demand) {
 
 // linkProven reports whether good sentences are coming. Writing at the wrong baud makes a u-blox stop listening.
 func (c *Controller) linkProven() bool {
-	return c.link == figures.ReceiverOK || c.link == figures.ReceiverNoFix
+	return c.link == status.ReceiverOK || c.link == status.ReceiverNoFix
 }
 
 // update changes the shared state, and wakes Run if it was waiting for that.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/sim"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // family is a receiver at its fastest usual rate, and where a consumer that fits 4.5 Hz takes it.
@@ -31,7 +31,7 @@ func eachFamily(t *testing.T, test func(*rig, family)) {
 	}
 }
 
-func wantDetail(t *testing.T, got figures.Rate, words string) {
+func wantDetail(t *testing.T, got status.Rate, words string) {
 	t.Helper()
 	if !strings.Contains(got.Detail, words) {
 		t.Errorf("the detail is %q, want it to say %q", got.Detail, words)
@@ -47,14 +47,14 @@ func TestOverloadLowersAndRecoveryRestores(t *testing.T) {
 			r.t.Fatalf("wrote %d bytes with no rate to set", n)
 		}
 		r.overload(4.5)
-		got := r.await(8*time.Second, figures.RateLowered, f.lowerHz)
+		got := r.await(8*time.Second, status.RateLowered, f.lowerHz)
 		if got.NormalHz != f.fastHz || got.TargetHz != f.lowerHz || !strings.HasPrefix(f.name, got.Protocol) {
 			r.t.Errorf("got %+v", got)
 		}
 		r.relieve(unlimited)
 		time.Sleep(restoreAfter - time.Second)
-		r.await(0, figures.RateLowered, f.lowerHz)
-		r.await(8*time.Second, figures.RateNormal, f.fastHz)
+		r.await(0, status.RateLowered, f.lowerHz)
+		r.await(8*time.Second, status.RateNormal, f.fastHz)
 		r.wantAsFound()
 		r.wantNothingStored()
 		r.wantStatuses(fmt.Sprint("lowered ", f.lowerHz), fmt.Sprint("normal ", f.fastHz))
@@ -75,14 +75,14 @@ func TestTheSlowestRateIsReachedAndUndoneExactly(t *testing.T) {
 		r.start(Options{Protocol: f.protocol})
 		time.Sleep(5 * time.Second)
 		r.overload(0.01)
-		r.await(30*time.Second, figures.RateLowered, 0.2)
+		r.await(30*time.Second, status.RateLowered, 0.2)
 		if s := r.settings(); s.Dividers[gll] != 0 || s.Dividers[gsv] != 5 {
 			r.t.Errorf("sentences that make no epoch were changed: %+v", s)
 		}
 		r.relieve(1.1)
-		r.await(2*restoreAfter, figures.RateLowered, 1)
+		r.await(2*restoreAfter, status.RateLowered, 1)
 		r.relieve(unlimited)
-		r.await(2*restoreAfter, figures.RateNormal, f.fastHz)
+		r.await(2*restoreAfter, status.RateNormal, f.fastHz)
 		r.wantAsFound()
 	})
 }
@@ -94,7 +94,7 @@ func TestAReceiverThatAlreadyDividesIsRestoredAsItWas(t *testing.T) {
 			r.do(func() { r.fromDevice = func(p []byte) []byte { return withDividers(p, 2) } })
 			r.start(Options{})
 			r.overload(1)
-			if got := r.await(15*time.Second, figures.RateLowered, 1); got.NormalHz != 5 {
+			if got := r.await(15*time.Second, status.RateLowered, 1); got.NormalHz != 5 {
 				r.t.Errorf("%s: got %+v", name, got)
 			}
 			r.stop()
@@ -149,14 +149,14 @@ func TestAStopThatCannotRestoreLeavesItToTheNextStart(t *testing.T) {
 	withRig(t, sim.Options{}, func(r *rig) {
 		r.start(Options{})
 		r.overload(2)
-		r.await(10*time.Second, figures.RateLowered, 2)
+		r.await(10*time.Second, status.RateLowered, 2)
 		r.plug(false)
 		r.stop()
 		r.wantStatuses("lowered 2", "unconfirmed")
 		r.start(Options{})
 		time.Sleep(time.Minute)
 		r.plug(true)
-		r.await(5*time.Second, figures.RateNormal, 10)
+		r.await(5*time.Second, status.RateNormal, 10)
 		r.wantStatuses("normal 10")
 		r.wantNothingStored()
 	})
@@ -166,19 +166,19 @@ func TestRateHzIsSetAndReasserted(t *testing.T) {
 	for _, f := range families {
 		withRig(t, sim.Options{Family: f.name, RateHz: 1}, func(r *rig) {
 			r.start(Options{Protocol: f.protocol, RateHz: 5})
-			r.await(8*time.Second, figures.RateNormal, 5)
+			r.await(8*time.Second, status.RateNormal, 5)
 
 			r.do(r.device.Reset)
-			r.await(10*time.Second, figures.RateNormal, 5)
+			r.await(10*time.Second, status.RateNormal, 5)
 
 			r.plug(false)
 			r.do(r.device.Reset)
 			time.Sleep(time.Second)
 			r.plug(true)
-			r.await(8*time.Second, figures.RateNormal, 5)
+			r.await(8*time.Second, status.RateNormal, 5)
 
 			r.overload(1)
-			r.await(15*time.Second, figures.RateLowered, 1)
+			r.await(15*time.Second, status.RateLowered, 1)
 			r.stop()
 			if got := r.settings().Interval(); got != 200*time.Millisecond {
 				r.t.Errorf("%s was left with epochs every %v, not at rate_hz", f.name, got)
@@ -192,7 +192,7 @@ func TestRateHzThatIsAlreadySetWritesNothing(t *testing.T) {
 		withRig(t, sim.Options{Family: "plain", RateHz: hz}, func(r *rig) {
 			r.start(Options{RateHz: hz})
 			time.Sleep(20 * time.Second)
-			r.await(0, figures.RateNormal, hz)
+			r.await(0, status.RateNormal, hz)
 			if n := r.bytesWritten(); n > 0 {
 				r.t.Errorf("wrote %d bytes at %v Hz", n, hz)
 			}
@@ -203,10 +203,10 @@ func TestRateHzThatIsAlreadySetWritesNothing(t *testing.T) {
 func TestRateHzUndoesTheDividersOfAnEarlierOne(t *testing.T) {
 	withRig(t, sim.Options{Family: "casic", Sky: true}, func(r *rig) {
 		r.start(Options{RateHz: 0.2})
-		r.await(30*time.Second, figures.RateNormal, 0.2)
+		r.await(30*time.Second, status.RateNormal, 0.2)
 		r.stop()
 		r.start(Options{RateHz: 10})
-		r.await(30*time.Second, figures.RateNormal, 10)
+		r.await(30*time.Second, status.RateNormal, 10)
 		r.wantAsFound()
 	})
 }
@@ -215,13 +215,13 @@ func TestALoweredRateIsReassertedAfterAReset(t *testing.T) {
 	eachFamily(t, func(r *rig, f family) {
 		r.start(Options{Protocol: f.protocol})
 		r.overload(0.5)
-		r.await(20*time.Second, figures.RateLowered, 0.5)
+		r.await(20*time.Second, status.RateLowered, 0.5)
 		r.do(r.device.Reset)
-		r.await(20*time.Second, figures.RateLowered, 0.5)
+		r.await(20*time.Second, status.RateLowered, 0.5)
 		r.plug(false)
 		r.do(r.device.Reset)
 		r.plug(true)
-		r.await(20*time.Second, figures.RateLowered, 0.5)
+		r.await(20*time.Second, status.RateLowered, 0.5)
 		r.wantStatuses("lowered 0.5")
 		if r.memory.saves != 1 {
 			r.t.Errorf("Memory was written %d times", r.memory.saves)
@@ -237,7 +237,7 @@ func TestAnUnsupportedRateHzIsNeverClamped(t *testing.T) {
 	}{{"casic", 3, "10, 5, 4, 2 or 1 Hz"}, {"mtk", 20, "1 to 10 Hz"}, {"ubx8", 25, "to 20 Hz"}, {"plain", 5, "answers no probe"}} {
 		withRig(t, sim.Options{Family: c.family, RateHz: 2}, func(r *rig) {
 			r.start(Options{RateHz: c.hz})
-			wantDetail(r.t, r.await(12*time.Second, figures.RateUnsupported, 2), c.words)
+			wantDetail(r.t, r.await(12*time.Second, status.RateUnsupported, 2), c.words)
 			time.Sleep(10 * time.Minute)
 			r.wantAsFound()
 			r.wantStatuses("unsupported")
@@ -252,6 +252,6 @@ func TestAHalfMadeRateHzIsUndone(t *testing.T) {
 	withRig(t, sim.Options{Family: "airoha"}, func(r *rig) {
 		r.lose("$PAIR062")
 		r.start(Options{RateHz: 0.5})
-		wantDetail(r.t, r.await(time.Minute, figures.RateUnsupported, 10), "did not follow")
+		wantDetail(r.t, r.await(time.Minute, status.RateUnsupported, 10), "did not follow")
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/sim"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func TestAReceiverThatWillNotListenIsLeftInPeace(t *testing.T) {
@@ -20,7 +20,7 @@ func TestAReceiverThatWillNotListenIsLeftInPeace(t *testing.T) {
 			if n := r.bytesWritten(); n == 0 || n >= 600 {
 				r.t.Errorf("%s: wrote %d bytes in 12 s", protocol, n)
 			}
-			r.await(time.Minute, figures.RateUnsupported, 1)
+			r.await(time.Minute, status.RateUnsupported, 1)
 			time.Sleep(time.Hour)
 			settled := r.bytesWritten()
 			time.Sleep(time.Hour)
@@ -28,7 +28,7 @@ func TestAReceiverThatWillNotListenIsLeftInPeace(t *testing.T) {
 				r.t.Errorf("%s: wrote %d bytes in the second hour", protocol, n)
 			}
 			r.relieve(unlimited)
-			r.await(time.Minute, figures.RateUntouched, 1)
+			r.await(time.Minute, status.RateUntouched, 1)
 			r.wantStatuses("unsupported", "untouched")
 			r.wantNothingStored()
 		})
@@ -45,10 +45,10 @@ func TestNothingIsWrittenWhenItMayNotBe(t *testing.T) {
 			r.start(Options{}, forbid)
 			r.overload(1)
 			time.Sleep(time.Minute)
-			r.await(0, figures.RateUntouched, 10)
+			r.await(0, status.RateUntouched, 10)
 			r.stop()
 			r.start(Options{RateHz: 5}, forbid)
-			wantDetail(r.t, r.await(5*time.Second, figures.RateUnsupported, 10), words)
+			wantDetail(r.t, r.await(5*time.Second, status.RateUnsupported, 10), words)
 			r.stop()
 			if r.bytesWritten() > 0 || r.memory.saves > 0 {
 				r.t.Errorf("wrote %d bytes, and to Memory %d times", r.bytesWritten(), r.memory.saves)
@@ -61,7 +61,7 @@ func TestNothingIsWrittenUntilTheLinkIsProven(t *testing.T) {
 	withRig(t, sim.Options{Family: "casic"}, func(r *rig) {
 		r.memory.data, r.unplugged = []byte(goldenOriginal), true
 		r.start(Options{RateHz: 10})
-		r.do(func() { r.unplugged = false; r.controller.Link(figures.ReceiverSilent) })
+		r.do(func() { r.unplugged = false; r.controller.Link(status.ReceiverSilent) })
 		time.Sleep(time.Minute)
 		r.stop()
 		if n := r.bytesWritten(); n > 0 {
@@ -86,16 +86,16 @@ func TestTheRateStaysIfThereIsNoWayBack(t *testing.T) {
 		r.memory.fail(errors.New("no space left on device"))
 		r.start(Options{})
 		r.overload(2)
-		wantDetail(r.t, r.await(5*time.Second, figures.RateUnsupported, 10), "no space left")
+		wantDetail(r.t, r.await(5*time.Second, status.RateUnsupported, 10), "no space left")
 		r.memory.fail(nil)
-		r.await(firstRetry+10*time.Second, figures.RateLowered, 2)
+		r.await(firstRetry+10*time.Second, status.RateLowered, 2)
 	})
 	for _, name := range []string{"ubx8", "mtk", "airoha", "casic"} {
 		withRig(t, sim.Options{Family: name}, func(r *rig) {
 			r.preset(func(s *sim.Settings) { s.Period = 20 * time.Millisecond })
 			r.start(Options{})
 			r.overload(2)
-			wantDetail(r.t, r.await(5*time.Second, figures.RateUnsupported, 50), "return to 50 Hz")
+			wantDetail(r.t, r.await(5*time.Second, status.RateUnsupported, 50), "return to 50 Hz")
 			if len(r.intervals) > 0 {
 				r.t.Errorf("%s went through %v", name, r.intervals)
 			}
@@ -112,9 +112,9 @@ func TestARateThatFailsGivesWayToAnother(t *testing.T) {
 			r.lose(c.lost)
 			r.start(Options{})
 			r.overload(c.fitsHz)
-			r.await(2*time.Minute, figures.RateLowered, c.wantHz)
+			r.await(2*time.Minute, status.RateLowered, c.wantHz)
 			time.Sleep(10 * time.Minute)
-			if got := r.await(0, figures.RateLowered, c.wantHz); got.Failures != 1 {
+			if got := r.await(0, status.RateLowered, c.wantHz); got.Failures != 1 {
 				r.t.Errorf("%s: got %+v", c.family, got)
 			}
 			r.stop()
@@ -128,10 +128,10 @@ func TestAFailedStepReturnsToTheOneBefore(t *testing.T) {
 		r.lose("$PAIR062")
 		r.start(Options{})
 		r.overload(1)
-		r.await(15*time.Second, figures.RateLowered, 1)
+		r.await(15*time.Second, status.RateLowered, 1)
 		r.overload(0.3)
 		time.Sleep(5 * time.Minute)
-		if got := r.await(0, figures.RateLowered, 1); got.Failures != 1 || len(r.intervals) != 1 {
+		if got := r.await(0, status.RateLowered, 1); got.Failures != 1 || len(r.intervals) != 1 {
 			r.t.Errorf("got %+v by way of %v", got, r.intervals)
 		}
 	})
@@ -141,13 +141,13 @@ func TestALostDividerCommandIsSentAgain(t *testing.T) {
 	withRig(t, sim.Options{Family: "sirf"}, func(r *rig) {
 		r.start(Options{Protocol: "sirf"})
 		r.overload(0.5)
-		r.await(20*time.Second, figures.RateLowered, 0.5)
+		r.await(20*time.Second, status.RateLowered, 0.5)
 		r.lose("$PSRF103,04")
 		r.relieve(unlimited)
-		r.await(2*restoreAfter, figures.RateChanging, 1)
+		r.await(2*restoreAfter, status.RateChanging, 1)
 		time.Sleep(5 * time.Second)
 		r.lose("nothing more")
-		r.await(time.Minute, figures.RateNormal, 1)
+		r.await(time.Minute, status.RateNormal, 1)
 		r.wantAsFound()
 	})
 }
@@ -160,7 +160,7 @@ func TestEpochsAreBelievedOverAcknowledgements(t *testing.T) {
 			}
 		})
 		r.start(Options{RateHz: 5})
-		r.await(5*time.Second, figures.RateNormal, 5)
+		r.await(5*time.Second, status.RateNormal, 5)
 	})
 	withRig(t, sim.Options{Family: "mtk"}, func(r *rig) {
 		r.do(func() {
@@ -169,7 +169,7 @@ func TestEpochsAreBelievedOverAcknowledgements(t *testing.T) {
 			}
 		})
 		r.start(Options{RateHz: 5})
-		wantDetail(r.t, r.await(20*time.Second, figures.RateUnsupported, 10), "did not follow")
+		wantDetail(r.t, r.await(20*time.Second, status.RateUnsupported, 10), "did not follow")
 	})
 }
 
@@ -179,9 +179,9 @@ func TestACASICThatAnswersNoPollComesBackToItsRate(t *testing.T) {
 		r.preset(func(s *sim.Settings) { s.Dividers = [6]int{0: 5, 4: 5} })
 		r.start(Options{})
 		r.overload(1)
-		r.await(15*time.Second, figures.RateLowered, 1)
+		r.await(15*time.Second, status.RateLowered, 1)
 		r.relieve(unlimited)
-		r.await(2*restoreAfter, figures.RateNormal, 2)
+		r.await(2*restoreAfter, status.RateNormal, 2)
 	})
 }
 
@@ -190,7 +190,7 @@ func TestNothingIsOwedToAnotherReceiver(t *testing.T) {
 		withRig(t, sim.Options{}, func(r *rig) {
 			r.start(Options{})
 			r.overload(2)
-			r.await(10*time.Second, figures.RateLowered, 2)
+			r.await(10*time.Second, status.RateLowered, 2)
 			r.plug(false)
 			r.swap(other)
 			r.relieve(unlimited)
@@ -215,7 +215,7 @@ func TestAStoredSettingOfNoUseIsReportedAndDropped(t *testing.T) {
 
 		r.memory.data = []byte(goldenOriginal)
 		r.start(Options{RateHz: 2})
-		r.await(10*time.Second, figures.RateNormal, 2)
+		r.await(10*time.Second, status.RateNormal, 2)
 		r.wantNothingStored()
 		if len(r.intervals) != 1 {
 			r.t.Errorf("a new rate_hz was reached by way of %v", r.intervals)

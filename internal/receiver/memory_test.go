@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/sim"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // goldenOriginal is version 1 as released gateways have it on disk. A new layout needs a new version.
@@ -17,13 +17,13 @@ func TestTheStoredOriginalIsGolden(t *testing.T) {
 	withRig(t, sim.Options{Family: "casic"}, func(r *rig) {
 		r.start(Options{})
 		r.overload(0.5)
-		r.await(20*time.Second, figures.RateLowered, 0.5)
+		r.await(20*time.Second, status.RateLowered, 0.5)
 		if got := string(r.memory.Load()); got != goldenOriginal {
 			r.t.Errorf("stored %s\nwant   %s", got, goldenOriginal)
 		}
 		r.crash()
 		r.start(Options{})
-		r.await(5*time.Second, figures.RateNormal, 10)
+		r.await(5*time.Second, status.RateNormal, 10)
 		r.wantAsFound()
 	})
 }

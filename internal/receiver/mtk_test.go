@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/sim"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // withDividers makes the simulated MediaTek answer PMTK414, which it does not know.
@@ -43,7 +43,7 @@ func TestAFasterMediaTekAlsoFixesFaster(t *testing.T) {
 		withRig(t, sim.Options{Family: "mtk", RateHz: 1}, func(r *rig) {
 			fixMS := r.twoIntervals(1000)
 			r.start(Options{RateHz: rateHz})
-			r.await(20*time.Second, figures.RateNormal, rateHz)
+			r.await(20*time.Second, status.RateNormal, rateHz)
 			if fixMS() != want {
 				r.t.Errorf("at %v Hz it works out a position every %d ms, want %d", rateHz, fixMS(), want)
 			}
@@ -57,10 +57,10 @@ func TestBothOfAMediaTeksIntervalsAreRestored(t *testing.T) {
 			fixMS := r.twoIntervals(foundMS)
 			r.start(Options{})
 			r.overload(0.5)
-			r.await(30*time.Second, figures.RateLowered, 0.5)
+			r.await(30*time.Second, status.RateLowered, 0.5)
 			r.crash()
 			r.start(Options{})
-			r.await(20*time.Second, figures.RateNormal, rateHz)
+			r.await(20*time.Second, status.RateNormal, rateHz)
 			r.wantAsFound()
 			if fixMS() != foundMS {
 				r.t.Errorf("its fix interval was %d ms, and is now %d", foundMS, fixMS())

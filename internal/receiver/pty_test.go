@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/sim"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 func TestOverARealPtyAndTheRealReader(t *testing.T) {
@@ -31,7 +31,7 @@ func TestOverARealPtyAndTheRealReader(t *testing.T) {
 			port, err := reader.New(reader.Options{Device: device.Path(), Baud: 115200, ExpectWithin: time.Minute}, reader.Handler{
 				Epoch: func(at time.Duration) { c.Epoch(at) },
 				Frame: func(f gnss.Frame) { c.Frame(f) },
-				State: func(state figures.ReceiverState, _ string) { c.Link(state) },
+				State: func(state status.ReceiverState, _ string) { c.Link(state) },
 			})
 			if err != nil {
 				t.Fatal(err)
@@ -55,7 +55,7 @@ func TestOverARealPtyAndTheRealReader(t *testing.T) {
 			}
 			eventually(func() bool {
 				c.Steer(time.Now(), []Demand{{Slow: true, FitsHz: 5}})
-				return c.Report().State == figures.RateLowered && device.RateHz() == 5
+				return c.Report().State == status.RateLowered && device.RateHz() == 5
 			})
 			stop()
 			eventually(func() bool { return device.Settings() == found })

@@ -13,10 +13,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/sim"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -227,9 +227,9 @@ func (r *rig) crash() {
 func (r *rig) plug(in bool) {
 	r.do(func() {
 		if r.unplugged = !in; in {
-			r.controller.Link(figures.ReceiverOK)
+			r.controller.Link(status.ReceiverOK)
 		} else {
-			r.controller.Link(figures.ReceiverDisconnected)
+			r.controller.Link(status.ReceiverDisconnected)
 		}
 	})
 }
@@ -265,7 +265,7 @@ func (r *rig) bytesWritten() (n int) {
 }
 
 // await waits for a state, with the receiver at a given rate.
-func (r *rig) await(limit time.Duration, state figures.RateState, hz float64) figures.Rate {
+func (r *rig) await(limit time.Duration, state status.RateState, hz float64) status.Rate {
 	r.t.Helper()
 	for deadline := time.Now().Add(limit); ; time.Sleep(50 * time.Millisecond) {
 		synctest.Wait()

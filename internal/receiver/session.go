@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 const (
@@ -55,7 +55,7 @@ func (s *session) wait(limit time.Duration, condition func() bool) (held bool) {
 // exchange sends one command and waits for its answer.
 func (s *session) exchange(cmd command, limit time.Duration) (v verdict) {
 	var over bool
-	s.update(func() { over = s.over() || s.link == figures.ReceiverDisconnected })
+	s.update(func() { over = s.over() || s.link == status.ReceiverDisconnected })
 	if over {
 		return unanswered
 	}

@@ -5,18 +5,18 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/figures"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // condition is what a status record is sent for.
 type condition struct {
-	state      figures.RateState
+	state      status.RateState
 	intervalMS int // if normal or lowered
 }
 
 func (n condition) troubled() bool {
-	return n.state == figures.RateLowered || n.state == figures.RateUnsupported
+	return n.state == status.RateLowered || n.state == status.RateUnsupported
 }
 
 // condition counts a failure only for as long as the change is still wanted.
@@ -24,17 +24,17 @@ func (c *Controller) condition() condition {
 	needed := c.neededChange() != nil
 	switch {
 	case c.busy:
-		return condition{state: figures.RateChanging}
+		return condition{state: status.RateChanging}
 	case !needed && c.heldMS != 0:
-		return condition{figures.RateLowered, c.heldMS}
+		return condition{status.RateLowered, c.heldMS}
 	case c.problem != nil && (needed || c.wantsSlower):
-		return condition{state: figures.RateUnsupported}
+		return condition{state: status.RateUnsupported}
 	case needed:
-		return condition{state: figures.RateChanging}
+		return condition{state: status.RateChanging}
 	case c.configuredMS != 0 && c.spacingMS != 0, c.counts.changes > 0 && c.normalInterval() != 0:
-		return condition{figures.RateNormal, c.normalInterval()}
+		return condition{status.RateNormal, c.normalInterval()}
 	}
-	return condition{state: figures.RateUntouched}
+	return condition{state: status.RateUntouched}
 }
 
 func (c *Controller) normalInterval() int {
@@ -46,12 +46,12 @@ func (c *Controller) normalInterval() int {
 
 func (c *Controller) detail(n condition) string {
 	switch n.state {
-	case figures.RateLowered:
+	case status.RateLowered:
 		return fmt.Sprintf("the receiver was slowed from %s to %s for a slow consumer",
 			rateText(c.normalInterval()), rateText(n.intervalMS))
-	case figures.RateNormal:
+	case status.RateNormal:
 		return "the receiver is at its normal " + rateText(n.intervalMS)
-	case figures.RateUnsupported:
+	case status.RateUnsupported:
 		return c.problem.Error()
 	default:
 		return ""
@@ -59,11 +59,11 @@ func (c *Controller) detail(n condition) string {
 }
 
 // Report says what rate control is doing.
-func (c *Controller) Report() figures.Rate {
+func (c *Controller) Report() status.Rate {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	n := c.condition()
-	r := figures.Rate{
+	r := status.Rate{
 		State:    n.state,
 		Detail:   c.detail(n),
 		NormalHz: hertz(c.normalInterval()),
@@ -80,7 +80,7 @@ func (c *Controller) Report() figures.Rate {
 // hasNews passes over the way to an outcome, and over an untouched receiver unless that ends a trouble.
 func (c *Controller) hasNews() bool {
 	n := c.condition()
-	return n != c.announced && n.state != figures.RateChanging && (n.state != figures.RateUntouched || c.announced.troubled())
+	return n != c.announced && n.state != status.RateChanging && (n.state != status.RateUntouched || c.announced.troubled())
 }
 
 func (c *Controller) announce() {
@@ -99,7 +99,7 @@ func (c *Controller) announce() {
 
 // warn is for a start or a stop that may leave a receiver slow.
 func (c *Controller) warn(why error) {
-	c.emit(record.Status{State: string(figures.RateUnconfirmed), Detail: why.Error(), Trouble: true})
+	c.emit(record.Status{State: string(status.RateUnconfirmed), Detail: why.Error(), Trouble: true})
 }
 
 func (c *Controller) emit(status record.Status) {

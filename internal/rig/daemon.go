@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/figures"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // Daemon is `gnssd run` with a folder of its own, which outlasts restarts. Relative paths in its YAML start there.
@@ -99,13 +99,13 @@ func (d *Daemon) Get(path string) ([]byte, error) {
 }
 
 // Health returns a snapshot, and fails the test unless every ledger in it balances.
-func (d *Daemon) Health() figures.Health {
+func (d *Daemon) Health() status.Health {
 	d.tb.Helper()
 	body, err := d.Get("/healthz")
 	if err != nil {
 		d.tb.Fatalf("%v: %s", err, d.Log())
 	}
-	var h figures.Health
+	var h status.Health
 	Check(d.tb, json.Unmarshal(body, &h))
 	for name, c := range h.Consumers {
 		if c.Offered != c.Full+c.Degraded+c.Shed+c.Decimated+c.Pending || c.Depth > c.Capacity {

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/store"
 )
 
 // Patience is how long a test waits for something that should happen at once.
@@ -25,7 +25,6 @@ const Patience = 30 * time.Second
 var Binary string
 
 // Main builds gnssd with the given flags, runs the tests and removes the build.
-// It is for packages two folders below the project's root.
 func Main(m *testing.M, buildFlags ...string) int {
 	if store.MediumOf(os.TempDir()) == store.Memory { // health would warn of every state folder
 		_ = os.Setenv("TMPDIR", "/var/tmp") // it fails only for a bad name
@@ -37,7 +36,7 @@ func Main(m *testing.M, buildFlags ...string) int {
 	}
 	defer os.RemoveAll(dir)
 	Binary = filepath.Join(dir, "gnssd")
-	arguments := slices.Concat([]string{"build", "-C", "../..", "-o", Binary}, buildFlags, []string{"./cmd/gnssd"})
+	arguments := slices.Concat([]string{"build", "-o", Binary}, buildFlags, []string{"github.com/gnssd/gnssd/cmd/gnssd"})
 	if out, err := exec.Command("go", arguments...).CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "building gnssd: %v\n%s", err, out)
 		return 1

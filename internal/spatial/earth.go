@@ -3,7 +3,7 @@ package spatial
 import (
 	"math"
 
-	"github.com/gnssd/gnssd/internal/track"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 )
 
 const radian = math.Pi / 180

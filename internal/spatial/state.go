@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/track"
 )
 
 // The state is a map, so that a step stores only the visits that it changed. Gateways have these formats on disk.

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/track"
 )
 
 // Settings apply to the zones that have none of their own.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/track"
 )
 
 // moment is a time and a place on the track.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/track"
 )
 
 // minMarginM makes sure that rounding at a seam between a zone's polygons is never an exit.

@@ -1,0 +1,45 @@
+package delivery
+
+import (
+	"crypto/rand"
+	"hash/crc32"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gnssd/gnssd/internal/delivery/store"
+)
+
+// SystemClock returns the clock that stamps records. Beside the wall clock, which a gateway sets late and by steps,
+// it reads the time since boot, which nothing sets and which runs on through a suspend.
+func SystemClock() func() store.Stamp {
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		id = []byte(rand.Text()) // each run then passes for another boot
+	}
+	boot := int64(crc32.ChecksumIEEE(id)) + 1
+	return func() store.Stamp {
+		var up unix.Timespec
+		_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // every supported kernel has it
+		return store.Stamp{UnixMicro: time.Now().UnixMicro(), Boot: boot, UpMicro: up.Nano() / 1000}
+	}
+}
+
+// age is certain only within one boot.
+func age(then, now store.Stamp) (elapsed time.Duration, certain bool) {
+	return time.Duration(now.UpMicro-then.UpMicro) * time.Microsecond, then.Boot == now.Boot
+}
+
+// likelyAge goes by the wall clock across a boot, unless that has plainly been set since: gateways boot in 1970.
+func likelyAge(then, now store.Stamp) (elapsed time.Duration, known bool) {
+	const tenYears = 10 * 365 * 24 * time.Hour
+	if elapsed, certain := age(then, now); certain {
+		return elapsed, true
+	}
+	elapsed = time.UnixMicro(now.UnixMicro).Sub(time.UnixMicro(then.UnixMicro))
+	if then.UnixMicro == 0 || elapsed < 0 || elapsed > tenYears {
+		return 0, false
+	}
+	return elapsed, true
+}

@@ -1,0 +1,90 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// folderEvents leaves out plain writes, which fsnotify cannot do. Each entry of a log would wake the watcher.
+const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_MOVED_TO | unix.IN_MOVED_FROM | unix.IN_DELETE | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
+
+// folderPause follows each look, which may itself change the folder or try to.
+const folderPause = 250 * time.Millisecond
+
+// tendFolder notices what others have done in the state folder, until ctx ends. It is a goroutine of its own because
+// it waits for the disk.
+func (o *Outbox) tendFolder(ctx context.Context) {
+	watcher, err := watchFolder(o.options.Watch, o.folderChanged)
+	if err != nil {
+		o.store.Warn(fmt.Sprintf("state_dir cannot be watched, so 'gnssd resend' needs a restart and 'gnssd skip' fails: %v; "+
+			"raise fs.inotify.max_user_instances", err))
+	}
+	defer watcher.close()
+	for {
+		watcher.renew()
+		o.store.Check()
+		o.setAside.refresh()
+		o.answerRequests()
+		o.passOnSkips()
+		signal(o.setAsideChanged)
+		select {
+		case <-time.After(folderPause):
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-o.folderChanged:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// folderWatcher signals when a file in the state folder has been made, replaced or removed. The zero value
+// watches nothing.
+type folderWatcher struct {
+	path    string
+	fd      int
+	file    *os.File
+	reading sync.WaitGroup
+}
+
+func watchFolder(path string, changed chan struct{}) (*folderWatcher, error) {
+	if path == "" {
+		return &folderWatcher{}, nil
+	}
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return &folderWatcher{}, err
+	}
+	w := &folderWatcher{path: path, fd: fd, file: os.NewFile(uintptr(fd), "inotify")}
+	w.reading.Go(func() {
+		events := make([]byte, 4096)
+		for {
+			if _, err := w.file.Read(events); err != nil {
+				return
+			}
+			signal(changed)
+		}
+	})
+	return w, nil
+}
+
+// renew watches the folder that now has the path. While there is none, the store says when it has made it again.
+func (w *folderWatcher) renew() {
+	if w.file != nil {
+		_, _ = unix.InotifyAddWatch(w.fd, w.path, folderEvents)
+	}
+}
+
+func (w *folderWatcher) close() {
+	if w.file != nil {
+		_ = w.file.Close()
+		w.reading.Wait()
+	}
+}

@@ -1,0 +1,103 @@
+package delivery
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/sink"
+	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+// zoneNumber finds an event in any format. ThingsBoard's names each zone twice.
+var zoneNumber = regexp.MustCompile(`site(?:/|%2F)z(\d+)`)
+
+// flakyServer keeps what it is sent, and loses the answer to some requests. It has a unique key if it answers 409.
+type flakyServer struct {
+	uniqueKey bool
+
+	mu         sync.Mutex
+	random     *rand.Rand
+	kept       []int
+	answered   map[int]bool
+	complaints []string
+}
+
+func (f *flakyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	var numbers []int
+	for _, match := range zoneNumber.FindAllSubmatch(body, -1) {
+		n, _ := strconv.Atoi(string(match[1]))
+		numbers = append(numbers, n)
+	}
+	numbers = slices.Compact(numbers)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(numbers) == 0 || slices.ContainsFunc(numbers, func(n int) bool { return f.answered[n] }) {
+		f.complaints = append(f.complaints, string(body))
+	}
+	isKept := func(n int) bool { return slices.Contains(f.kept, n) }
+	if f.uniqueKey && slices.ContainsFunc(numbers, isKept) {
+		w.WriteHeader(http.StatusConflict)
+		return
+	}
+	f.kept = append(f.kept, slices.DeleteFunc(slices.Clone(numbers), isKept)...)
+	if len(f.answered) == 0 && len(numbers) > 1 || f.random.IntN(4) == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	for _, n := range numbers {
+		f.answered[n] = true
+	}
+}
+
+func TestAFlakyLinkRepeatsOnlyWhatWentUnanswered(t *testing.T) {
+	const events = 12
+	for _, format := range []string{"ndjson", "json", "traccar", "owntracks", "thingsboard"} {
+		for _, uniqueKey := range []bool{false, true} {
+			t.Run(fmt.Sprint(format, " ", uniqueKey), func(t *testing.T) {
+				t.Parallel()
+				server := &flakyServer{uniqueKey: uniqueKey, random: rand.New(rand.NewPCG(3, 4)), answered: map[int]bool{}}
+				listening := httptest.NewServer(server)
+				defer listening.Close()
+				path := filepath.Join(t.TempDir(), "gnssd.yaml")
+				yaml := fmt.Sprintf("consumers: [{name: main, emit: [enter], sinks: [{type: webhook, url: %q, format: %s}]}]", listening.URL, format)
+				must(t, os.WriteFile(path, []byte(yaml), 0o600))
+				cfg, err := config.Load(path, config.Overrides{})
+				must(t, err)
+
+				r := newRig(t)
+				r.openSink = func(_ *config.Consumer, c config.Sink) (sink.Sink, error) {
+					return sink.Open(c, sink.Environment{GatewayID: "gw"})
+				}
+				r.start(cfg.Consumers...)
+				for n := 1; n <= events; n++ {
+					r.Publish(nil, []record.Event{eventIn(n, record.TypeEnter, fmt.Sprint("site/z", n))})
+				}
+				sinktest.Until(t, "the backlog to drain", func() bool { return r.sinkReport(0).Backlog == 0 })
+				must(t, r.stop())
+
+				server.mu.Lock()
+				defer server.mu.Unlock()
+				report := r.sinkReport(0)
+				if !slices.Equal(server.kept, series(1, events)) || len(server.complaints) > 0 {
+					t.Errorf("the server has %v, and had no need of %q", server.kept, server.complaints)
+				}
+				if report.SetAside > 0 || report.Delivered != events || (report.AlreadyHad > 0) != uniqueKey {
+					t.Errorf("%+v", report)
+				}
+			})
+		}
+	}
+}

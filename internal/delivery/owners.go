@@ -1,0 +1,211 @@
+package delivery
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"math"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/store"
+)
+
+// What a cursor reads.
+const (
+	ofEvents = "events"
+	ofFixes  = "fixes"
+)
+
+// owner is whose a cursor is. It is the cursor's label in the store.
+type owner struct {
+	reads, consumer, sink string
+
+	// These are digests, since any part of a URL may be a secret. Only a sink with a URL has the last two.
+	destination string
+	endpoint    string // without the login and the query, where tokens usually are
+	server      string // the scheme, host and port
+
+	gone        bool // no sink claimed the cursor at the last start
+	defaultName bool // is known only of a present owner
+}
+
+// labelFormat only grows at its end. Labels of older releases stop after the destination.
+const labelFormat = "%q %q %q %q %q %q %t"
+
+func (o owner) label() string {
+	return fmt.Sprintf(labelFormat, o.reads, o.consumer, o.sink, o.destination, o.endpoint, o.server, o.gone)
+}
+
+// ownerOf leaves empty what the label does not say.
+func ownerOf(label string) (o owner) {
+	_, _ = fmt.Sscanf(label, labelFormat, &o.reads, &o.consumer, &o.sink, &o.destination, &o.endpoint, &o.server, &o.gone)
+	return o
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443", "mqtt": "1883", "mqtts": "8883"}
+
+func newOwner(reads, consumer string, c config.Sink) owner {
+	o := owner{reads: reads, consumer: consumer, sink: c.Name, defaultName: c.DefaultName}
+	o.destination = digest("%q %q %q %q %q", c.Type, c.Path, c.Command, c.URL.Reveal(), c.Topic)
+	u, err := url.Parse(c.URL.Reveal())
+	if err != nil || u.Host == "" {
+		return o
+	}
+	o.server = digest("%q %q %q", u.Scheme, strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+	o.endpoint = digest("%q %q %q", o.server, u.Path, c.Topic)
+	return o
+}
+
+func digest(format string, parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, format, parts...))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+func (o owner) name() SinkName { return SinkName{o.consumer, o.sink} }
+
+// claimCursors returns for each sender the cursor that it had before, or a new one. A backlog that none claims is kept.
+func (o *Outbox) claimCursors(log *store.Log, reads string, senders []*sender, maxBytes func(*sender) int64) []*store.Cursor {
+	unclaimed := log.Cursors()
+	var former, present []owner
+	for _, c := range unclaimed {
+		former = append(former, ownerOf(c.Label()))
+	}
+	for _, s := range senders {
+		present = append(present, newOwner(reads, s.consumer.Name, s.settings))
+	}
+	claimed := make([]*store.Cursor, len(senders))
+	for i, was := range match(former, present) {
+		if was < 0 {
+			claimed[i] = log.AddCursor()
+		} else {
+			claimed[i], unclaimed[was] = unclaimed[was], nil
+			o.noteName(former[was].name(), present[i].name())
+		}
+		claimed[i].Claim(present[i].label(), maxBytes(senders[i]), senders[i].arrive)
+	}
+	for i, c := range unclaimed {
+		if c == nil {
+			continue
+		}
+		left := former[i]
+		name := o.nameUnclaimed(left.name(), former, present)
+		left.consumer, left.sink = name.Consumer, name.Sink
+		left.gone = true
+		if backlog := c.Stats().Backlog; backlog > 0 && c.Label() != "" {
+			c.Claim(left.label(), math.MaxInt64, func() {})
+			o.store.Warn(left.unclaimedWarning(backlog))
+		} else {
+			c.Delete()
+		}
+	}
+	return claimed
+}
+
+// nameUnclaimed returns the name under which to keep what a sink has left. No other sink may have it, or that one would
+// get the set-aside records, and no sink could be added to claim the backlog.
+func (o *Outbox) nameUnclaimed(was SinkName, former, present []owner) SinkName {
+	isTaken := func(name SinkName) bool { return slices.Contains(slices.Collect(maps.Values(o.renamed)), name) }
+	name, followed := o.renamed[was] // by the other log
+	if !followed {
+		name = was
+	}
+	if !anyNamed(present, name) && (followed || !isTaken(name)) {
+		return name
+	}
+	const longestStem = 50 // leaves room in a name of 64
+	removed := name.Sink[:min(len(name.Sink), longestStem)] + "-removed"
+	name.Sink = removed
+	for n := 2; anyNamed(present, name) || anyNamed(former, name) || isTaken(name); n++ {
+		name.Sink = fmt.Sprintf("%s-%d", removed, n)
+	}
+	o.noteName(was, name)
+	return name
+}
+
+func anyNamed(owners []owner, name SinkName) bool {
+	return slices.ContainsFunc(owners, func(o owner) bool { return o.name() == name })
+}
+
+func (o *Outbox) noteName(former, present SinkName) {
+	if _, noted := o.renamed[former]; !noted {
+		o.renamed[former] = present
+	}
+}
+
+// followRenames gives the set-aside records, and the requests that wait, the present names of their sinks.
+func (o *Outbox) followRenames() {
+	maps.DeleteFunc(o.renamed, func(former, present SinkName) bool { return former == present })
+	err := o.setAside.rename(o.renamed)
+	if err == nil {
+		err = renameRequests(o.store.Disk, o.found, o.renamed)
+	}
+	if err != nil {
+		o.store.Warn(fmt.Sprintf("the records in %s, or a request about them, keep the former name of a sink: %v", store.SetAsideFile, err))
+	}
+}
+
+// RenamedIn returns, by the names in a state folder, those that its sinks have among these consumers.
+// It knows of none if the logs cannot be read.
+func RenamedIn(dir string, consumers []config.Consumer) map[SinkName]SinkName {
+	var present []owner
+	for _, c := range consumers {
+		for _, s := range c.Sinks {
+			present = append(present, newOwner("", c.Name, s))
+		}
+	}
+	renamed := map[SinkName]SinkName{}
+	logs, _ := store.Labels(dir)
+	for _, labels := range logs {
+		var former []owner
+		for _, label := range labels {
+			former = append(former, ownerOf(label))
+		}
+		for i, was := range match(former, present) {
+			if was >= 0 {
+				renamed[former[was].name()] = present[i].name()
+			}
+		}
+	}
+	return renamed
+}
+
+func (o owner) unclaimedWarning(backlog uint64) string {
+	needs := "event in its emit"
+	if o.reads == ofFixes {
+		needs = "policy: spool and fix in its emit"
+	}
+	return fmt.Sprintf("a backlog of %s (%d) is kept for sink %s of consumer %s, which no longer takes it; "+
+		"to have it delivered, configure a consumer named %[4]s, with %[5]s, and add a sink with name: %[3]s (a file will do)",
+		o.reads, backlog, o.sink, o.consumer, needs)
+}
+
+// renameRequests removes every old file before it makes a new one, since two sinks may have exchanged names.
+func renameRequests(disk store.Disk, files []string, renamed map[SinkName]SinkName) error {
+	var moved []Request
+	for _, file := range files {
+		request, isRequest := parseRequest(file)
+		name, isRenamed := renamed[request.SinkName]
+		if !isRequest || !isRenamed {
+			continue
+		}
+		if err := disk.Remove(file); err != nil {
+			return err
+		}
+		request.SinkName = name
+		moved = append(moved, request)
+	}
+	for _, request := range moved {
+		file, err := disk.Create(request.file())
+		if err != nil {
+			return err
+		}
+		if err := file.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,309 @@
+// Package store owns the state folder: a log of events with the state behind them, and a log of spooled fixes.
+//
+// A log is a series of segment files of checksummed entries. Each record in it names the cursors that will read it.
+// One goroutine appends and syncs, and only then may the cursors read, so a power cut cannot undo what they have seen.
+// A disk that is full, read-only or slow costs durability, which Report shows, and never holds up a record for long.
+// Recovery is one rule: what fails its checksum is skipped, and shows as a loss.
+//
+// The package knows nothing of sinks or of what records hold, and does not write while nothing changes.
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/status"
+)
+
+const (
+	eventsLog = "events"
+	fixesLog  = "fixes"
+	idFile    = "gateway-id"
+	idLength  = 12 // base 32, so 60 bits
+
+	syncPatience = 250 * time.Millisecond
+	// writePatience is for events that wait for no sync. Their write may be behind the sync of those before.
+	writePatience = 10 * time.Millisecond
+	lateWarning   = time.Minute // how long health tells of a slow sync
+	saveWithin    = 2 * time.Second
+	closeWithin   = time.Second // so that a hung disk cannot hold up a stop
+)
+
+// Store is one state folder. It is safe for concurrent use.
+type Store struct {
+	Events, Fixes *Log
+	Disk          Disk
+
+	name    string
+	id      string
+	unlock  func()
+	changed chan struct{}
+	stop    chan struct{}
+	writers sync.WaitGroup
+
+	mu       sync.Mutex
+	warnings []string
+}
+
+// Open loads the state in dir, which it creates if need be, and converts it if it has format 1. It fails if another gnssd
+// holds the folder, or if state is there that it cannot read. It does not fail just because nothing can be written.
+func Open(dir string) (*Store, error) {
+	folder := &Folder{Path: dir}
+	if err := folder.lock(); errors.Is(err, errInUse) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, fmt.Errorf("state_dir %s: %w; give each gnssd a folder of its own", dir, err)
+	}
+	var s *Store
+	warnings, err := migrate(folder, dir)
+	if err == nil {
+		s, err = OpenDisk(folder, dir)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; gnssd's user must own the folder and all that is in it", err)
+	}
+	if err != nil {
+		folder.unlock()
+		return nil, fmt.Errorf("state_dir %s: %w", dir, err)
+	}
+	folder.loaded, s.unlock = true, folder.unlock
+	for _, warning := range warnings {
+		s.warnOfFolder(warning)
+	}
+	return s, nil
+}
+
+// Labels returns the labels of the cursors in each log of a folder, which a running gnssd may hold.
+func Labels(dir string) (logs [][]string, err error) {
+	folder := &Folder{Path: dir}
+	defer folder.unlock()
+	s, err := OpenDisk(folder, dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range s.logs() {
+		var labels []string
+		for _, c := range l.Cursors() {
+			labels = append(labels, c.Label())
+		}
+		logs = append(logs, labels)
+	}
+	return logs, nil
+}
+
+// OpenDisk loads the state on any disk. The name is for messages.
+func OpenDisk(disk Disk, name string) (*Store, error) {
+	s := &Store{Disk: disk, name: name, unlock: func() {}, changed: make(chan struct{}, 1), stop: make(chan struct{})}
+	s.Events = s.newLog(eventsLog, pace{patience: syncPatience})
+	s.Fixes = s.newLog(fixesLog, pace{gather: gatherFor, patience: stalledAfter})
+	names, err := disk.List()
+	if err != nil {
+		return nil, err
+	}
+	if s.id, err = readID(disk); err != nil {
+		return nil, err
+	}
+	s.id = cmp.Or(s.id, strings.ToLower(rand.Text()[:idLength]))
+	return s, cmp.Or(s.Events.load(names), s.Fixes.load(names))
+}
+
+func (s *Store) newLog(name string, p pace) *Log {
+	l := &Log{
+		name: name, disk: s.Disk, warn: s.warnOfFolder, changed: func() { signal(s.changed) },
+		values: map[string][]byte{}, changes: map[string][]byte{}, overhead: recordOverhead,
+		writer: writer{pace: p, wake: make(chan struct{}, 1), ended: make(chan struct{})},
+	}
+	l.timer = time.AfterFunc(time.Hour, func() { signal(l.wake) })
+	l.watchdog = time.AfterFunc(time.Hour, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.watch()
+	})
+	l.timer.Stop()
+	l.watchdog.Stop()
+	return l
+}
+
+// ReadFile returns nothing for a file that is not there.
+func ReadFile(disk Disk, name string) ([]byte, error) {
+	file, err := disk.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(Reader(file))
+}
+
+// Reader reads a file from its start.
+func Reader(file File) io.Reader { return io.NewSectionReader(file, 0, 1<<62) }
+
+// readID returns "" unless the file holds only letters and digits, since the id goes into topics and client ids.
+func readID(disk Disk) (string, error) {
+	data, err := ReadFile(disk, idFile)
+	id := string(bytes.TrimSpace(data))
+	if strings.Trim(strings.ToLower(id), "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+		return "", err
+	}
+	return id, err
+}
+
+// GatewayID is random, made at the first start. It has a file of its own, so as to outlive damage to the logs.
+func (s *Store) GatewayID() string { return s.id }
+
+// SyncAfter lets events be read once they are written, which outlasts a kill but not a power cut. Call it before Start.
+func (s *Store) SyncAfter() { s.Events.pace = pace{patience: writePatience, releaseWritten: true} }
+
+// Start begins to write. The first write is at once, and finds out whether the disk takes any.
+func (s *Store) Start() {
+	for _, l := range s.logs() {
+		l.mu.Lock()
+		l.started = true
+		if l == s.Events || len(l.cursors)+len(l.segments) > 0 {
+			l.waitingSince = time.Time{} // the disk is not to blame for the time before now
+			l.wantSync()
+			signal(l.wake)
+		}
+		l.mu.Unlock()
+		s.writers.Go(func() { l.run(s.stop) })
+	}
+}
+
+func (s *Store) logs() []*Log { return []*Log{s.Events, s.Fixes} }
+
+// Check writes again what is missing from the folder, as when it has been deleted. It waits for the disk.
+// One goroutine calls it, now and then.
+func (s *Store) Check() {
+	for _, l := range s.logs() {
+		l.check()
+	}
+	if id, err := readID(s.Disk); err == nil && id != s.id && s.Report().Error == "" {
+		_ = Replace(s.Disk, idFile+draftSuffix, idFile, writing([]byte(s.id+"\n"))) // the next call tries again
+	}
+}
+
+// check has a log synced if its last segment is gone. That fails, and a new segment follows.
+func (l *Log) check() {
+	l.mu.Lock()
+	if len(l.segments) == 0 {
+		l.mu.Unlock()
+		return
+	}
+	name := segmentName(l.name, l.segments[len(l.segments)-1].number)
+	l.mu.Unlock()
+	if _, err := l.disk.Size(name); errors.Is(err, fs.ErrNotExist) {
+		l.mu.Lock()
+		l.wantSync()
+		l.mu.Unlock()
+	}
+}
+
+// Setting is one small value in the log of events.
+type Setting struct {
+	log *Log
+	key string
+}
+
+// Setting returns the value of that name, which is empty until it is saved.
+func (s *Store) Setting(name string) Setting { return Setting{s.Events, name} }
+
+// Load returns a copy of the value, or nil. It never touches the disk.
+func (s Setting) Load() []byte { return bytes.Clone(s.log.Values()[s.key]) }
+
+// Save sets the value, or clears it if it is empty, and waits up to two seconds for it to be durable.
+// After an error the value still holds, and is written once the disk allows.
+func (s Setting) Save(value []byte) error {
+	s.log.Append(Stamp{}, map[string][]byte{s.key: bytes.Clone(value)})
+	return s.log.Sync(saveWithin)
+}
+
+// Changed fires when Report or the cursors' losses are worth another look. It is for one reader.
+func (s *Store) Changed() <-chan struct{} { return s.changed }
+
+// Warn adds a warning to Report for as long as the store is open.
+func (s *Store) Warn(warning string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
+		signal(s.changed)
+	}
+}
+
+func (s *Store) warnOfFolder(warning string) { s.Warn(s.about(warning)) }
+
+func (s *Store) about(text string) string { return "state_dir " + s.name + ": " + text }
+
+// Report never touches the disk.
+func (s *Store) Report() status.Store {
+	s.mu.Lock()
+	r := status.Store{Warnings: slices.Clone(s.warnings)}
+	s.mu.Unlock()
+	for _, l := range s.logs() {
+		l.mu.Lock()
+		r.Commits += l.commits
+		for _, segment := range l.segments {
+			r.Bytes += segment.size
+		}
+		if l.err != nil && r.Error == "" {
+			r.Error = s.about(l.err.Error())
+		}
+		if l == s.Events {
+			r.Unjournaled = l.unsynced
+		}
+		if !l.lateAt.IsZero() && time.Since(l.lateAt) < lateWarning {
+			r.Warnings = append(r.Warnings, s.about("the disk took over "+syncPatience.String()+" to sync, so events went out before it had them"))
+		}
+		l.mu.Unlock()
+	}
+	return r
+}
+
+// Close writes what is left and releases the folder, within a second. Its error says what could not be stored.
+// It must be called once.
+func (s *Store) Close() error {
+	close(s.stop)
+	closed := make(chan struct{})
+	go func() {
+		s.writers.Wait()
+		s.unlock()
+		close(closed)
+	}()
+	var stalled error
+	select {
+	case <-closed:
+	case <-time.After(closeWithin):
+		stalled = errStalled
+	}
+	events, eventsErr := s.Events.unwritten()
+	fixes, fixesErr := s.Fixes.unwritten()
+	switch err := cmp.Or(eventsErr, fixesErr, stalled); {
+	case err == nil:
+		return nil
+	case events+fixes == 0:
+		return fmt.Errorf("state_dir %s: %w; the latest state is not stored", s.name, err)
+	default:
+		return fmt.Errorf("state_dir %s: %w; %d undelivered events and %d spooled fixes are lost", s.name, err, events, fixes)
+	}
+}
+
+// unwritten returns how many records that a cursor awaits are only in memory, and why.
+func (l *Log) unwritten() (records int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range l.pending {
+		if l.awaited(r) {
+			records++
+		}
+	}
+	return records, l.err
+}

@@ -1,0 +1,150 @@
+// Package rules turns the believed track into approach, overspeed, stop and move events, and keeps the odometer.
+//
+// Each rule is a plain value that goes by the receiver's time. The package reads no clock and does no I/O.
+package rules
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// Settings say which rules are in use, and how.
+type Settings struct {
+	Types         record.Types // the events that are wanted
+	SpeedLimitMPS float64      // where no zone has one; 0 is none
+	StopAfter     time.Duration
+}
+
+// Rules holds every rule. It is not safe for concurrent use.
+type Rules struct {
+	settings                         Settings
+	approachOn, overspeedOn, stopsOn bool
+
+	started bool
+	broken  bool // fixes were missed since last
+	last    track.Moment
+
+	odometer  odometer
+	stops     stops
+	overspeed overspeed
+	approach  approach
+
+	saved  map[string][]byte
+	inside []spatial.Feature // scratch
+}
+
+// leg is the way from one point of the believed track to the next.
+type leg struct {
+	from, to track.Moment // the same at the first point ever
+	gnss.Judgement
+	first     bool
+	clockStep int64 // the milliseconds between them that did not really pass
+}
+
+func (l *leg) seconds() float64 { return float64(l.to.UnixMilli-l.from.UnixMilli-l.clockStep) / 1000 }
+
+// unseen says whether the receiver may have gone any way between the two.
+func (l *leg) unseen() bool { return l.Way != gnss.Travelled }
+
+// New returns rules that have seen no fix.
+func New(s Settings) *Rules {
+	return &Rules{
+		settings: s, saved: map[string][]byte{},
+		approachOn: s.Types.Has(record.TypeApproach), overspeedOn: s.Types.Has(record.TypeOverspeed),
+		stopsOn: s.Types.Has(record.TypeStop) || s.Types.Has(record.TypeMove),
+	}
+}
+
+// Break says that fixes were lost before the next Step.
+func (r *Rules) Break() { r.broken = true }
+
+// OdometerM returns the distance travelled.
+func (r *Rules) OdometerM() float64 { return r.odometer.TotalM }
+
+// Moving says whether the receiver is under way.
+func (r *Rules) Moving() bool { return r.odometer.moving() }
+
+// Step takes the point that the tracker has just taken, and adds to the events that the tracker gave for it.
+func (r *Rules) Step(p *gnss.Point, index *spatial.Index, events []record.Event) []record.Event {
+	l := leg{from: r.last, Judgement: p.Judgement, first: !r.started}
+	l.to.Read(p)
+	if l.first {
+		l.from = l.to
+	}
+	if l.first || r.broken {
+		l.Way = gnss.AfterGap
+	}
+	l.clockStep = l.from.ClockStep(p)
+	r.started, r.broken, r.last = true, false, l.to
+
+	beforeM := r.odometer.TotalM
+	left := r.odometer.step(&l)
+	if r.approachOn {
+		events = r.approach.step(&l, index, events)
+	}
+	if r.stopsOn {
+		events = r.stops.step(&l, progress{left, r.odometer.UnderWay, beforeM, r.odometer.TotalM}, r.settings.StopAfter, events)
+	}
+	if r.overspeedOn {
+		r.inside = index.Holding(r.inside[:0], p.Lon, p.Lat)
+		events = r.overspeed.step(&l, r.overspeed.limitIn(r.inside, r.settings.SpeedLimitMPS), events)
+	}
+	return events
+}
+
+// part is a piece of the stored state. Gateways have these keys, and the JSON of each value, on disk.
+type part struct {
+	key   string
+	value any
+	inUse bool
+}
+
+func (r *Rules) parts() []part {
+	return []part{
+		{"rules", &r.last, true},
+		{"odometer", &r.odometer, true},
+		{"stop", &r.stops, r.stopsOn},
+		{"overspeed", &r.overspeed, r.overspeedOn},
+		{"approach", &r.approach, r.approachOn},
+	}
+}
+
+// Save puts into changes the parts of the state that differ since the last Save or Restore. A nil value deletes its key.
+func (r *Rules) Save(changes map[string][]byte) {
+	if !r.started {
+		return
+	}
+	for _, p := range r.parts() {
+		var data []byte
+		if p.inUse {
+			data, _ = json.Marshal(p.value) // fails only on numbers that are not finite, which no fix has
+		}
+		if !bytes.Equal(data, r.saved[p.key]) {
+			changes[p.key], r.saved[p.key] = data, data
+		}
+	}
+}
+
+// Restore takes up a saved state. A rule that is no longer in use forgets its part. Call it before any Step, and use
+// new Rules after an error.
+func (r *Rules) Restore(state map[string][]byte) error {
+	for _, p := range r.parts() {
+		data := state[p.key]
+		r.saved[p.key] = data
+		if data == nil || !p.inUse {
+			continue
+		}
+		if err := json.Unmarshal(data, p.value); err != nil {
+			return fmt.Errorf("the stored state %q cannot be used: %w", p.key, err)
+		}
+	}
+	r.started, r.broken = state["rules"] != nil && state["odometer"] != nil, true
+	return nil
+}

@@ -1,0 +1,177 @@
+package input
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+)
+
+// gpxFigures says where the elements within a trkpt go, whatever their namespace and however deep in its extensions.
+// OsmAnd's heading is the compass's, and so no course.
+var gpxFigures = map[string]func(*gnss.Fix) *gnss.Optional{
+	"ele":     func(f *gnss.Fix) *gnss.Optional { return &f.AltM },
+	"sat":     func(f *gnss.Fix) *gnss.Optional { return &f.Satellites },
+	"hdop":    func(f *gnss.Fix) *gnss.Optional { return &f.HDOP },
+	"speed":   func(f *gnss.Fix) *gnss.Optional { return &f.SpeedMPS },
+	"course":  func(f *gnss.Fix) *gnss.Optional { return &f.CourseDeg },
+	"bearing": func(f *gnss.Fix) *gnss.Optional { return &f.CourseDeg },
+}
+
+// gpxReader follows the elements of one file.
+type gpxReader struct {
+	emit func(*gnss.Fix)
+	// OsmAnd puts the phone's accuracy in metres where the HDOP belongs.
+	hdopIsMetres bool
+
+	inPoint   bool
+	point     gnss.Fix
+	accuracyM float64 // as a phone stated it; 0 if it did not
+	noFix     bool
+	text      []byte // of the innermost element
+	latest    time.Time
+
+	points, untimed int
+}
+
+func (p *Player) playGPX(name string, in io.Reader) error {
+	// Only figures are read, so it does not matter how names are encoded, or whether they are well escaped.
+	decoder := xml.NewDecoder(unicode.UTF8.NewDecoder().Reader(in))
+	decoder.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
+	decoder.Strict = false
+
+	g := gpxReader{emit: p.emit}
+	err := g.read(decoder)
+	switch {
+	case err != nil:
+		return err
+	case g.points == 0:
+		p.gathered.flushed().Note("%s has no track; a route or waypoints cannot be replayed", name)
+	case g.untimed == g.points:
+		return errors.New("its track has no times; export the recorded track or activity, not a route or course")
+	case g.untimed > 0:
+		p.gathered.flushed().Note("%s: points with no time skipped: %d of %d", name, g.untimed, g.points)
+	}
+	return nil
+}
+
+func (g *gpxReader) read(decoder *xml.Decoder) error {
+	for ended := false; ; {
+		token, err := decoder.RawToken()
+		switch t := token.(type) {
+		case xml.StartElement:
+			ended, err = false, g.start(t)
+		case xml.CharData:
+			if g.inPoint {
+				g.text = append(g.text, t...)
+			}
+		case xml.EndElement:
+			ended, err = t.Name.Local == "gpx", g.end(t.Name.Local)
+		}
+		syntax, _ := errors.AsType[*xml.SyntaxError](err)
+		switch {
+		case err == nil:
+		case ended && (syntax != nil || errors.Is(err, io.EOF)):
+			return nil
+		case errors.Is(err, io.EOF) || syntax != nil && strings.HasPrefix(syntax.Msg, "unexpected EOF"):
+			return io.ErrUnexpectedEOF // as when a phone's battery ran out
+		case syntax != nil:
+			return err
+		default:
+			line, _ := decoder.InputPos()
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+	}
+}
+
+func (g *gpxReader) start(e xml.StartElement) (err error) {
+	g.text = g.text[:0]
+	switch e.Name.Local {
+	case "gpx":
+		g.hdopIsMetres = strings.HasPrefix(attribute(e, "creator"), "OsmAnd")
+	case "trkpt":
+		g.inPoint, g.point, g.accuracyM, g.noFix = true, gnss.Fix{}, 0, false
+		if g.point.Lat, err = degrees(e, "lat", 90); err == nil {
+			g.point.Lon, err = degrees(e, "lon", 180)
+		}
+	}
+	return err
+}
+
+func (g *gpxReader) end(element string) (err error) {
+	if !g.inPoint {
+		return nil
+	}
+	text := strings.TrimSpace(string(g.text))
+	g.text = g.text[:0]
+	switch figure, known := gpxFigures[element]; {
+	case element == "trkpt":
+		g.endPoint()
+	case text == "":
+	case element == "time":
+		g.point.Time, err = parseGPXTime(text)
+	case element == "fix":
+		g.noFix = text == "none"
+	case element == "accuracy_horizontal" || element == "hAcc" || element == "hdop" && g.hdopIsMetres:
+		g.accuracyM, _ = strconv.ParseFloat(text, 64) // what is no number is no accuracy
+	case known:
+		// An iPhone gives -1 for a speed or course that it does not know.
+		if n, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(n) < 1e6 && (n >= 0 || element == "ele") {
+			*figure(&g.point) = gnss.Some(n)
+		}
+	}
+	return err
+}
+
+func (g *gpxReader) endPoint() {
+	f := &g.point
+	g.inPoint = false
+	g.points++
+	switch {
+	case f.Time.IsZero():
+		g.untimed++
+	case g.noFix || f.Lat == 0 && f.Lon == 0:
+	case f.Time.Equal(g.latest): // a new segment often repeats the last point of the one before
+	default:
+		if f.AccuracyM = g.accuracyM; !(f.AccuracyM > 0 && f.AccuracyM < 1e6) {
+			f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
+		}
+		g.latest = f.Time
+		g.emit(f)
+	}
+}
+
+func attribute(e xml.StartElement, name string) string {
+	for _, a := range e.Attr {
+		if a.Name.Local == name {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+func degrees(e xml.StartElement, name string, limit float64) (float64, error) {
+	text := attribute(e, name)
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || !(math.Abs(n) <= limit) {
+		return 0, fmt.Errorf("%s=%.30q is not in degrees from -%v to %[3]v, with a decimal point", name, text, limit)
+	}
+	return n, nil
+}
+
+// parseGPXTime takes a time with no offset as UTC, as GPX says.
+func parseGPXTime(text string) (time.Time, error) {
+	t, _, err := ParseTime(text, time.UTC)
+	if err != nil || len(text) == len(time.DateOnly) {
+		return t, fmt.Errorf("%.40q is not a time such as 2027-03-14T10:15:00Z", text)
+	}
+	return t.UTC().Truncate(time.Millisecond), nil
+}

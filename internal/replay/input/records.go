@@ -1,0 +1,138 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+)
+
+const (
+	// maxRecordBytes is far more than a zone's properties come to.
+	maxRecordBytes = 2 << 20
+	// repeatsWithin is how far back a sink that starts over may go. A step further back is one of the clock.
+	repeatsWithin = time.Hour
+)
+
+// records is where a Player stands in gnssd's own records.
+type records struct {
+	parser  record.Parser
+	gateway string    // of the fixes so far
+	time    time.Time // of the latest
+	seq     uint64
+	fixes   uint64
+}
+
+func (p *Player) playRecords(name string, in io.Reader) error {
+	var objects objectSplitter
+	scanner := bufio.NewScanner(in)
+	scanner.Buffer(make([]byte, bufferBytes), maxRecordBytes)
+	scanner.Split(objects.split)
+	all, damaged := 0, 0
+	var firstDamage error
+	for scanner.Scan() {
+		line, err := p.records.parser.Parse(scanner.Bytes())
+		if errors.Is(err, record.ErrUnknownType) {
+			continue // such as a line of the log
+		}
+		if err == nil && line.Event != nil && line.Event.Time.IsZero() {
+			err = errors.New("an event has no time")
+		}
+		switch all++; {
+		case err != nil:
+			damaged, firstDamage = damaged+1, cmp.Or(firstDamage, fmt.Errorf("line %d: %w", objects.lines+1, err))
+		case line.Event != nil:
+			p.gathered.flushed().Event(line.Event)
+		case line.Fix != nil:
+			if p.records.fixes++; p.IgnoreFixRecords {
+				continue
+			}
+			if err := p.takeFixRecord(line.Fix); err != nil {
+				return fmt.Errorf("line %d: %w", objects.lines+1, err)
+			}
+		}
+	}
+	if damaged > max(all/2, 2) {
+		return fmt.Errorf("%d of %d records cannot be read, the first near %w", damaged, all, firstDamage)
+	} else if damaged > 0 {
+		p.gathered.flushed().Note("%s: damaged records skipped: %d, the first near %v", name, damaged, firstDamage)
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d is over %d MB, which no record is", objects.lines+1, maxRecordBytes>>20)
+	}
+	return scanner.Err()
+}
+
+func (p *Player) takeFixRecord(r *record.Fix) error {
+	f, s := r.Fix, &p.records
+	switch {
+	case f.Time.IsZero() || !s.parser.Has("lat") || !s.parser.Has("lon"):
+		return errors.New("a fix needs time, lat and lon; add them to its consumer's fields")
+	case math.Abs(f.Lat) > 90 || math.Abs(f.Lon) > 180:
+		return fmt.Errorf("%v, %v is no latitude and longitude", f.Lat, f.Lon)
+	case r.Gateway != "" && s.gateway != "" && r.Gateway != s.gateway:
+		return fmt.Errorf("these are fixes of both %q and %q; replay one gateway at a time", s.gateway, r.Gateway)
+	case r.Resent || s.repeats(f):
+		return nil
+	}
+	s.gateway, s.time, s.seq = cmp.Or(r.Gateway, s.gateway), f.Time, f.Seq
+	if f.AccuracyM <= 0 {
+		f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
+	}
+	f.Time = f.Time.Truncate(time.Millisecond)
+	p.emit(f)
+	return nil
+}
+
+// repeats reports whether f is a redelivery, or another consumer's copy. A consumer's fields may leave seq out.
+func (s *records) repeats(f *gnss.Fix) bool {
+	behind := s.time.Sub(f.Time)
+	return behind == 0 || behind > 0 && behind < repeatsWithin && (f.Seq < s.seq || f.Seq == 0)
+}
+
+// objectSplitter finds JSON objects wherever they stand: a line each, in a webhook's arrays, indented, or after an
+// MQTT topic. A line that was torn ends at its newline, and spoils no other.
+type objectSplitter struct{ lines int }
+
+func (s *objectSplitter) split(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	start := bytes.IndexByte(data, '{')
+	if start < 0 {
+		advance = len(data)
+	} else if length := objectLength(data[start:]); length > 0 {
+		advance, token = start+length, data[start:start+length]
+	} else if atEOF {
+		advance, token = len(data), data[start:]
+	}
+	s.lines += bytes.Count(data[:advance], []byte("\n"))
+	return advance, token, nil
+}
+
+// objectLength returns the length of the object that text begins with, or 0 if it does not end there.
+func objectLength(text []byte) int {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch b := text[i]; {
+		case b == '\n' && (quoted || i+1 < len(text) && text[i+1] == '{'):
+			return i
+		case b == '"':
+			quoted = !quoted
+		case quoted && b == '\\':
+			i++
+		case quoted:
+		case b == '{':
+			depth++
+		case b == '}':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,95 @@
+package page
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/replay/visits"
+)
+
+// This file has events, visits and satellites in the form that the scripts read. Times are Unix milliseconds.
+
+// maxNameBytes keeps a layer with whole documents for names from swelling the page.
+const maxNameBytes = 200
+
+type eventJSON struct {
+	Type        record.Type  `json:"type"`
+	Zone        string       `json:"zone,omitempty"`
+	Cause       record.Cause `json:"cause,omitempty"`
+	Time        int64        `json:"time"`
+	Since       *int64       `json:"since,omitempty"`
+	Lon         *float64     `json:"lon,omitempty"`
+	Lat         *float64     `json:"lat,omitempty"`
+	State       string       `json:"state,omitempty"`
+	LimitMPS    *float64     `json:"limit_mps,omitempty"`
+	MaxSpeedMPS *float64     `json:"max_speed_mps,omitempty"`
+}
+
+func newEventJSON(e *record.Event) eventJSON {
+	j := eventJSON{
+		Type: e.Type, Zone: shortName(e.Zone), Cause: e.Cause, Time: e.Time.UnixMilli(), Since: milliOrNull(e.Since),
+		State: e.State, LimitMPS: orNull(e.LimitMPS), MaxSpeedMPS: orNull(e.MaxSpeedMPS),
+	}
+	if e.HasPosition() {
+		j.Lon, j.Lat = new(rounded(e.Lon, 8)), new(rounded(e.Lat, 8))
+	}
+	return j
+}
+
+type visitJSON struct {
+	Zone    string   `json:"zone"`
+	Entered *int64   `json:"entered"`
+	Left    *int64   `json:"left"`
+	Seconds *float64 `json:"seconds"`
+	Certain bool     `json:"certain"`
+}
+
+func newVisitJSON(v visits.Visit) visitJSON {
+	j := visitJSON{Zone: shortName(v.Zone), Entered: milliOrNull(v.Entered), Left: milliOrNull(v.Left), Certain: v.Certain}
+	if lasted, known := v.Duration(); known {
+		j.Seconds = new(lasted.Seconds())
+	}
+	return j
+}
+
+type satelliteJSON struct {
+	System       gnss.System `json:"system"`
+	PRN          int         `json:"prn"`
+	ElevationDeg *float64    `json:"elevation_deg"`
+	AzimuthDeg   *float64    `json:"azimuth_deg"`
+	SignalDBHz   *float64    `json:"signal_dbhz"`
+	Used         bool        `json:"used"`
+}
+
+func newSatelliteJSON(s gnss.Satellite) satelliteJSON {
+	return satelliteJSON{s.System, s.PRN, orNull(s.ElevationDeg), orNull(s.AzimuthDeg), orNull(s.SignalDBHz), s.Used}
+}
+
+func rounded(value float64, decimals int) float64 {
+	scale := math.Pow10(decimals)
+	return math.Round(value*scale) / scale
+}
+
+func orNull(o gnss.Optional) *float64 {
+	if !o.Valid {
+		return nil
+	}
+	return new(rounded(o.Value, 3))
+}
+
+func milliOrNull(t time.Time) *int64 {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UnixMilli())
+}
+
+func shortName(name string) string {
+	if len(name) <= maxNameBytes {
+		return name
+	}
+	return strings.ToValidUTF8(name[:maxNameBytes], "") + "…"
+}

@@ -1,0 +1,164 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/replay/visits"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// These bound a report's memory and size, however long the recording. The page says when it leaves something out.
+const (
+	reportTrackPoints = 700_000 // over a week of driving at 1 Hz
+	reportStrays      = 20_000
+	reportEvents      = 50_000
+	reportZones       = 10_000
+	reportVertices    = 300_000
+
+	// reportMargin is the least that is drawn around the track: about 500 m, in degrees.
+	reportMargin = 0.005
+)
+
+// Report gathers a replay for one HTML file. It is not safe for concurrent use.
+type Report struct {
+	totals reportTotals
+	tracer tracer
+
+	maxPoints     int
+	track, strays trackPoints
+	events        []eventJSON
+	visits        []visits.Visit
+	lastSpeedMPS  float32
+}
+
+type reportTotals struct {
+	Title       string                 `json:"title"`
+	Fixes       uint64                 `json:"fixes"`
+	Strays      uint64                 `json:"strays"`
+	Visits      uint64                 `json:"visits"`
+	DistanceM   float64                `json:"distance_m"`
+	TopSpeedMPS float32                `json:"top_speed_mps"`
+	Events      map[record.Type]uint64 `json:"events"`
+}
+
+// NewReport returns an empty report.
+func NewReport(title string) *Report {
+	r := &Report{
+		totals:    reportTotals{Title: title, Events: make(map[record.Type]uint64)},
+		maxPoints: reportTrackPoints,
+		events:    []eventJSON{},
+	}
+	r.tracer = tracer{onPoint: r.addPoint, onStray: r.addStray}
+	return r
+}
+
+// Fix takes every fix, once it has been judged.
+func (r *Report) Fix(f *gnss.Fix) {
+	r.totals.Fixes++
+	r.tracer.add(f)
+	if !f.Doubted {
+		// It takes two fixes, so that one wild figure is not the top speed.
+		r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, min(f.GroundSpeedMPS, r.lastSpeedMPS))
+		r.lastSpeedMPS = f.GroundSpeedMPS
+	}
+}
+
+// Event takes every event once, however many consumers take it.
+func (r *Report) Event(e *record.Event) {
+	r.totals.Events[e.Type]++
+	r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, float32(e.MaxSpeedMPS.Value))
+	if len(r.events) < reportEvents {
+		r.events = append(r.events, newEventJSON(e))
+	}
+}
+
+func (r *Report) addPoint(p trackPoint) {
+	if len(r.track) >= r.maxPoints {
+		r.track = thin(r.track)
+	}
+	r.track = append(r.track, p)
+}
+
+func (r *Report) addStray(p trackPoint) {
+	if len(r.strays) < reportStrays {
+		r.strays = append(r.strays, p)
+	}
+}
+
+// Visit takes every visit, in any order.
+func (r *Report) Visit(v visits.Visit) {
+	r.totals.Visits++
+	if len(r.visits) < reportEvents {
+		r.visits = append(r.visits, v)
+	}
+}
+
+// WriteHTML ends the report, and writes it as one file that needs no other. The distance is the odometer's.
+func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) error {
+	r.tracer.flush()
+	r.totals.DistanceM, r.totals.Strays = distanceM, r.tracer.strays
+
+	// An event is made once it is certain, which can be well after its time.
+	slices.SortStableFunc(r.events, func(a, b eventJSON) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortStableFunc(r.visits, visits.Compare)
+	rows := make([]visitJSON, len(r.visits))
+	for i, v := range r.visits {
+		rows[i] = newVisitJSON(v)
+	}
+	data, err := json.Marshal(struct {
+		Totals  reportTotals `json:"totals"`
+		Track   trackPoints  `json:"track"`
+		Strays  trackPoints  `json:"strays"`
+		Events  []eventJSON  `json:"events"`
+		Visits  []visitJSON  `json:"visits"`
+		Drawing drawing      `json:"drawing"`
+	}{r.totals, r.track, r.strays, r.events, rows, r.drawZones(ix)})
+	if err != nil {
+		return err
+	}
+	return writeDocument(w, "report.html", reportScripts, "'none'", data)
+}
+
+// drawZones prefers the zones that gave events to the others around the track. Each is drawn whole.
+func (r *Report) drawZones(ix *spatial.Index) drawing {
+	if len(r.track) == 0 {
+		return drawing{Zones: []drawnZone{}, Box: boxOf(world(0))}
+	}
+	picked := selection{limit: reportZones}
+	searched := make(map[string]bool)
+	for _, e := range r.events {
+		if _, held := picked.zones[e.Zone]; e.Zone != "" && e.Lon != nil && !held && !searched[e.Zone] && !picked.crowded {
+			searched[e.Zone] = true
+			picked.add(ix, orb.Point{*e.Lon, *e.Lat}.Bound().Pad(10*finestDetail))
+		}
+	}
+	around := surroundings(r.track)
+	picked.add(ix, around)
+	o := newOutliner(world(around.Center()[0]))
+	o.exact = newCorridor(r.track).touches
+	return picked.draw(o, finestDetail, reportVertices)
+}
+
+// surroundings returns the track's bound with room around it, going the short way across the antimeridian.
+func surroundings(track trackPoints) orb.Bound {
+	at := track[0].degrees()
+	b := at.Bound()
+	for _, p := range track {
+		next := p.degrees()
+		at = orb.Point{nearLongitude(next[0], at[0]), next[1]}
+		b = b.Extend(at)
+	}
+	middle := b.Center()
+	squeeze := max(math.Cos(middle[1]*math.Pi/180), 1e-4)
+	reach := 1.5*max((b.Max[0]-b.Min[0])*squeeze, b.Max[1]-b.Min[1]) + reportMargin
+	lon, halfWidth := nearLongitude(middle[0], 0), min(reach/squeeze, 180)
+	return orb.Bound{Min: orb.Point{lon - halfWidth, max(middle[1]-reach, -90)}, Max: orb.Point{lon + halfWidth, min(middle[1]+reach, 90)}}
+}

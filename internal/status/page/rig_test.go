@@ -1,0 +1,191 @@
+package page
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/ingest"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/health"
+)
+
+const patience = time.Minute
+
+var noon = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
+
+func healthy() status.Health {
+	return status.Health{
+		Version:  "1.2.3",
+		UptimeS:  3725,
+		Receiver: status.Receiver{State: status.ReceiverOK, Device: "/dev/ttyACM0", Baud: 115200, Fixes: 812, FixRateHz: 10},
+		Rate:     status.Rate{State: status.RateUntouched},
+		Zones:    status.Zones{Count: 2, Layers: []status.Layer{{Name: "site", Zones: 2}}},
+		Consumers: map[string]status.Consumer{"main": {
+			Mode: status.Full, Policy: "drop_oldest", BudgetMS: 2000, Capacity: 23, AgeP99MS: 0.4,
+			Ledger: status.Ledger{Offered: 812, Full: 790, Degraded: 20, Shed: 2},
+			Sinks:  []status.Sink{{Name: "stdout", Type: "stdout", Delivered: 799}},
+		}},
+	}
+}
+
+func changeMain(h *status.Health, change func(*status.Consumer)) {
+	c := h.Consumers["main"]
+	change(&c)
+	h.Consumers["main"] = c
+}
+
+// rig is a real server on a port of its own, in front of a snapshot that a test can change.
+type rig struct {
+	*health.Server
+	options   health.Options
+	page      Page
+	view      *View
+	stop      func()
+	health    atomic.Pointer[status.Health]
+	state     atomic.Pointer[ingest.State]
+	snapshots atomic.Int64
+}
+
+func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
+	t.Helper()
+	r := &rig{view: NewView()}
+	r.set(func(*status.Health) {})
+	ix := newIndex(t, zones...)
+	snapshot := func() status.Health {
+		r.snapshots.Add(1)
+		return *r.health.Load()
+	}
+	r.state.Store(&ingest.State{})
+	r.page = Page{
+		View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix },
+		State: func() ingest.State { return *r.state.Load() }, ExpectWithin: time.Hour,
+	}
+	r.start(t, health.Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Guarded: r.page.Routes()})
+	return r
+}
+
+func (r *rig) start(t testing.TB, o health.Options) {
+	t.Helper()
+	var err error
+	r.options = o
+	if r.Server, err = health.Listen(o); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { r.Run(ctx) })
+	r.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(r.stop)
+}
+
+// set shows a healthy daemon with one change.
+func (r *rig) set(change func(*status.Health)) {
+	h := healthy()
+	change(&h)
+	health.Judge(&h)
+	r.health.Store(&h)
+}
+
+// fix passes on a judged fix as the daemon does, with the zones that the tracker has it in.
+func (r *rig) fix(f *gnss.Fix, inside ...ingest.Visit) {
+	r.view.Fix(f)
+	if !f.Doubted {
+		r.state.Store(&ingest.State{Fix: f, Read: f.Read, Moving: !f.AtRest, OdometerM: 18211.44, Inside: inside})
+	}
+}
+
+func (r *rig) get(t testing.TB, path string) (int, string) {
+	t.Helper()
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+	response, err := client.Get(r.URL() + path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return response.StatusCode, string(body)
+}
+
+func newIndex(t testing.TB, zones ...spatial.Zone) *spatial.Index {
+	t.Helper()
+	ix, err := spatial.NewIndex(zones)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ix
+}
+
+func around(lon, lat, halfWidth, halfHeight float64) orb.Bound {
+	return orb.Bound{Min: orb.Point{lon - halfWidth, lat - halfHeight}, Max: orb.Point{lon + halfWidth, lat + halfHeight}}
+}
+
+func box(name string, b orb.Bound) spatial.Zone {
+	return spatial.Zone{Name: name, Polygons: []orb.Polygon{b.ToPolygon()}}
+}
+
+// star is a closed ring about a point, whose radius is a function of the angle.
+func star(lon, lat float64, vertices int, radius func(angle float64) float64) orb.Ring {
+	ring := make(orb.Ring, 0, vertices+1)
+	for i := range vertices {
+		angle := 2 * math.Pi * float64(i) / float64(vertices)
+		r := radius(angle)
+		ring = append(ring, orb.Point{lon + r*math.Cos(angle), lat + r*math.Sin(angle)})
+	}
+	return append(ring, ring[0])
+}
+
+func fixAt(second, lon, lat float64) *gnss.Fix {
+	at := noon.Add(time.Duration(second * float64(time.Second)))
+	return &gnss.Fix{
+		Time: at, Read: time.Now(), Lon: lon, Lat: lat, AccuracyM: 3.3, SpeedMPS: gnss.Some(10), CourseDeg: gnss.Some(90),
+		Judgement: gnss.Judgement{GroundSpeedMPS: 10},
+	}
+}
+
+// metre is in degrees, near 0 N 10 E.
+const metre = 1 / metresPerDegree
+
+// judgedAt is a fix some metres east and north of 0 N 10 E.
+func judgedAt(second, eastM, northM float64, j gnss.Judgement) *gnss.Fix {
+	f := fixAt(second, 10+eastM*metre, northM*metre)
+	f.Judgement = j
+	return f
+}
+
+func eventAt(kind record.Type, zone string, second, eastM float64) *record.Event {
+	f := judgedAt(second, eastM, 0, driving)
+	return &record.Event{Type: kind, Zone: zone, Time: f.Time, Lon: f.Lon, Lat: f.Lat}
+}
+
+var (
+	driving = gnss.Judgement{GroundSpeedMPS: 10}
+	resting = gnss.Judgement{AtRest: true}
+	doubted = gnss.Judgement{Doubted: true}
+)
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

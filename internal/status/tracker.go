@@ -1,0 +1,18 @@
+package status
+
+// Tracker is the state of the trail and the events made from it.
+type Tracker struct {
+	Backlog  int    `json:"backlog"`   // fixes on the trail
+	Lost     uint64 `json:"lost"`      // fixes that overflowed it
+	Doubted  uint64 `json:"doubted"`   // fixes that were not believed when they came
+	BorneOut uint64 `json:"borne_out"` // those of them that the next fix confirmed
+
+	Enters     uint64 `json:"enters"`
+	Exits      uint64 `json:"exits"`
+	Dwells     uint64 `json:"dwells"`
+	Gaps       uint64 `json:"gaps"`
+	Approaches uint64 `json:"approaches"`
+	Overspeeds uint64 `json:"overspeeds"` // that began
+	Stops      uint64 `json:"stops"`
+	Moves      uint64 `json:"moves"`
+}
