@@ -29,6 +29,7 @@ var client = &http.Client{Timeout: Patience, Transport: &http.Transport{DisableK
 // NewDaemon writes a configuration of the device, a state folder and a health endpoint, followed by yaml.
 func NewDaemon(tb testing.TB, device, yaml string) *Daemon {
 	tb.Helper()
+	NeedsProgram(tb)
 	d := &Daemon{Dir: tb.TempDir(), Address: FreeAddress(tb), tb: tb}
 	d.Env = []string{"GNSSD_RECEIVER_DEVICE=" + device, "GNSSD_RECEIVER_BAUD=115200"}
 	d.Configure(yaml)

@@ -21,6 +21,7 @@ type Process struct {
 // Spawn starts cmd.
 func Spawn(tb testing.TB, cmd *exec.Cmd) *Process {
 	tb.Helper()
+	NeedsProgram(tb)
 	Check(tb, cmd.Start())
 	p := &Process{Cmd: cmd, tb: tb, ended: make(chan struct{})}
 	go func() {

@@ -5,6 +5,7 @@ package rig
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,11 +22,24 @@ import (
 // Patience is how long a test waits for something that should happen at once.
 const Patience = 30 * time.Second
 
-// Binary is the gnssd under test. Main sets it.
+// Binary is the gnssd under test. Main sets it, unless the tests run with -short.
 var Binary string
 
-// Main builds gnssd with the given flags, runs the tests and removes the build.
+// NeedsProgram skips the test under -short. Call it first in a test that runs Binary or any other program.
+// NewDaemon and Spawn call it themselves.
+func NeedsProgram(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("runs a program, which -short leaves out")
+	}
+}
+
+// Main builds gnssd with the given flags, runs the tests and removes the build. Under -short it builds nothing.
 func Main(m *testing.M, buildFlags ...string) int {
+	flag.Parse()
+	if testing.Short() {
+		return m.Run()
+	}
 	if store.MediumOf(os.TempDir()) == store.Memory { // health would warn of every state folder
 		_ = os.Setenv("TMPDIR", "/var/tmp") // it fails only for a bad name
 	}
