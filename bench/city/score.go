@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 // A visit counts as true if the surveyed track was this near, in place and time.
@@ -17,7 +17,7 @@ const slackM, slackSeconds = 15, 3
 // drive is the surveyed track.
 type drive struct {
 	first  int64 // Unix time
-	places []track.Place
+	places []gnss.Place
 }
 
 func readTruth(path string) (*drive, error) {
@@ -29,7 +29,7 @@ func readTruth(path string) (*drive, error) {
 	rows := strings.Fields(string(text))
 	for i := 1; i < len(rows); i++ {
 		var unix int64
-		var p track.Place
+		var p gnss.Place
 		_, err := fmt.Sscanf(rows[i], "%d,%f,%f", &unix, &p.Lat, &p.Lon)
 		if i == 1 {
 			d.first = unix
@@ -42,7 +42,7 @@ func readTruth(path string) (*drive, error) {
 	return &d, nil
 }
 
-func (d *drive) at(l *line) (p track.Place, ok bool) {
+func (d *drive) at(l *line) (p gnss.Place, ok bool) {
 	i := l.Time.Unix() - d.first
 	if l.Type != "fix" || l.Time.Nanosecond() != 0 || i < 0 || i >= int64(len(d.places)) {
 		return p, false
@@ -51,7 +51,7 @@ func (d *drive) at(l *line) (p track.Place, ok bool) {
 }
 
 type circle struct {
-	centre  track.Place
+	centre  gnss.Place
 	radiusM float64
 }
 
@@ -62,8 +62,8 @@ func (d *drive) scatter(seed uint64) []circle {
 		p, radiusM := d.places[random.IntN(len(d.places))], 20+80*random.Float64()
 		awayM := (radiusM + 40) * random.Float64()
 		sin, cos := math.Sincos(2 * math.Pi * random.Float64())
-		east, north := track.MetresPerDegree(p.Lat)
-		circles[i] = circle{track.Place{Lat: p.Lat + awayM*cos/north, Lon: p.Lon + awayM*sin/east}, radiusM}
+		east, north := gnss.MetresPerDegree(p.Lat)
+		circles[i] = circle{gnss.Place{Lat: p.Lat + awayM*cos/north, Lon: p.Lon + awayM*sin/east}, radiusM}
 	}
 	return circles
 }
@@ -166,7 +166,7 @@ func (d *drive) pastAccuracy(lines []line) (share, medianM float64) {
 	for _, l := range lines {
 		if p, ok := d.at(&l); ok {
 			accuracies = append(accuracies, l.AccuracyM)
-			if p.MetresTo(track.Place{Lat: l.Lat, Lon: l.Lon}) > 3*l.AccuracyM {
+			if p.MetresTo(gnss.Place{Lat: l.Lat, Lon: l.Lon}) > 3*l.AccuracyM {
 				share++
 			}
 		}

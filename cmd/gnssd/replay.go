@@ -136,7 +136,7 @@ func (f *replayFlags) pickConsumer(cmd *cobra.Command, cfg *config.Config) (conf
 }
 
 func (o *replayOutput) run(tracked config.Consumer) error {
-	out := playbackOutput{ReplayHandler: ingest.ReplayHandler{Judged: o.judged, Fix: o.fix, Event: o.event, NoOdometer: o.report == nil}, flush: o.writer.Flush}
+	out := playbackOutput{ReplayHandler: ingest.ReplayHandler{Judged: o.judged, Fix: o.fix, Event: o.event}, flush: o.writer.Flush}
 	if o.raw {
 		out.bytes = o.bytes
 	}

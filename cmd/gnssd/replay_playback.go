@@ -132,7 +132,9 @@ func (p *playback) play(consumer config.Consumer, out playbackOutput) error {
 	p.player = input.NewPlayer(p.date, input.Handler{
 		Fixes: func(fixes []gnss.Fix) {
 			p.count(fixes)
-			p.replay.Play(fixes)
+			for i := range fixes {
+				p.replay.Play(&fixes[i])
+			}
 			p.collector.yield()
 		},
 		Event: func(e *record.Event) {

@@ -53,7 +53,7 @@ func listVisits(p *playback) error {
 		}
 	})}
 	err := p.play(config.Consumer{Types: record.CrossingTypes}, playbackOutput{
-		ReplayHandler: ingest.ReplayHandler{NoOdometer: true, Event: func(e *record.Event, _ bool) { l.pairer.Add(e) }},
+		ReplayHandler: ingest.ReplayHandler{Event: func(e *record.Event, _ bool) { l.pairer.Add(e) }},
 		storedEvent:   l.takeStored, flush: l.checkZones, ignoreFixRecords: !p.recorded.ownZones,
 	})
 	if err == nil {

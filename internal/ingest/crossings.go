@@ -28,8 +28,6 @@ type crossings struct {
 	rules    *rules.Rules
 	index    *spatial.Index
 
-	skipRules bool // neither their events nor the odometer are wanted
-
 	runID  string
 	issued uint64
 
@@ -89,9 +87,7 @@ func (c *crossings) step(p gnss.Point, index *spatial.Index, dst []record.Event)
 	for i := range points {
 		before := len(dst)
 		dst = c.tracker.Step(&points[i], dst)
-		if !c.skipRules {
-			dst = append(dst[:before], c.rules.Step(&points[i], index, dst[before:])...)
-		}
+		dst = append(dst[:before], c.rules.Step(&points[i], index, dst[before:])...)
 		c.identify(dst[before:])
 		c.lastMilli = points[i].UnixMilli
 	}

@@ -19,8 +19,6 @@ type ReplayHandler struct {
 	Fix    func(*record.Fix)                    // those that the consumer writes
 	// Event gets every event, addressed to the consumer, and whether that writes it.
 	Event func(e *record.Event, wanted bool)
-
-	NoOdometer bool // neither Judged nor State needs it
 }
 
 // Replay is the pipeline under the block policy: the same judge, selector, index, tracker and rules, run on the
@@ -38,20 +36,8 @@ type Replay struct {
 
 	record  record.Fix
 	verdict record.Verdict
-	tracked []tracked
-	events  []record.Event // the storage of tracked's events
-	zones   []string       // and of its zones
+	events  []record.Event
 }
-
-// tracked is what the tracker made of a fix that has yet to be handed on.
-type tracked struct {
-	odometerM float64 // before it
-	events    []record.Event
-	zones     []string
-}
-
-// maxTracked bounds the events and zones that wait to be handed on, where thousands of zones overlap.
-const maxTracked = 1024
 
 // StartReplay returns a replay that gives what consumer would get.
 func StartReplay(index *spatial.Index, g config.Geofence, consumer config.Consumer, h ReplayHandler) *Replay {
@@ -69,69 +55,37 @@ func (r *Replay) begin(index *spatial.Index, g config.Geofence) {
 	r.index, r.judge, r.selector = index, track.NewJudge(g.MaxGap), newSelector(&r.consumer)
 	r.crossings = newCrossings(index, g, before.runID, r.consumer.Types.List()...)
 	r.crossings.issued = before.issued
-	r.crossings.skipRules = r.handler.NoOdometer && r.consumer.Types.Events()&^record.CrossingTypes == 0
 }
 
-// Play judges the next fixes, in place, and hands on what each gives rise to. It takes many through one stage before
-// the next, as each stage fits a processor's instruction cache, but not all do at once.
-func (r *Replay) Play(fixes []gnss.Fix) {
-	for i := range fixes {
-		r.judge.Assess(&fixes[i])
+// Play judges the next fix, in place, and hands on what it gives rise to.
+func (r *Replay) Play(f *gnss.Fix) {
+	if r.crossings.runID == "" {
+		r.crossings.runID = recordingID(f)
 	}
-	for len(fixes) > 0 {
-		r.track(fixes)
-		for i := range r.tracked {
-			r.handOn(&fixes[i], &r.tracked[i])
-		}
-		fixes = fixes[len(r.tracked):]
-	}
-}
-
-// track takes fixes through the tracker, until there are no more or they have given maxTracked.
-func (r *Replay) track(fixes []gnss.Fix) {
-	c := r.crossings
-	if c.runID == "" {
-		c.runID = recordingID(&fixes[0])
-	}
-	r.tracked, r.events, r.zones = r.tracked[:0], r.events[:0], r.zones[:0]
-	for i := 0; i < len(fixes) && len(r.events)+len(r.zones) < maxTracked; i++ {
-		f, odometerM, events, zones := &fixes[i], c.rules.OdometerM(), len(r.events), len(r.zones)
-		r.events = c.step(f.Point(), r.index, r.events)
-		if r.wantsFixes {
-			r.zones = append(r.zones, c.tracker.Holders(r.index, f.Lon, f.Lat)...)
-		}
-		r.tracked = append(r.tracked, tracked{odometerM, r.events[events:], r.zones[zones:]})
-	}
-}
-
-func (r *Replay) handOn(f *gnss.Fix, t *tracked) {
+	r.judge.Assess(f)
 	if r.handler.Judged != nil {
-		r.handler.Judged(f, t.odometerM)
+		r.handler.Judged(f, r.crossings.rules.OdometerM())
 	}
+	r.events = r.crossings.step(f.Point(), r.index, r.events[:0])
 	if r.wantsFixes {
-		for _, picked := range r.selector.offer(f) {
-			if picked == f {
-				r.write(f, t.zones)
-			} else {
-				r.writeHeld(picked)
-			}
-		}
+		r.write(r.selector.offer(f))
 	}
-	for i := 0; i < len(t.events) && r.handler.Event != nil; i++ {
-		e := &t.events[i]
+	if r.handler.Event == nil {
+		return
+	}
+	for i := range r.events {
+		e := &r.events[i]
 		r.consumer.Address(e)
 		r.handler.Event(e, r.consumer.Wants(e))
 	}
 }
 
-// writeHeld writes a fix that simplify_m held back.
-func (r *Replay) writeHeld(f *gnss.Fix) {
-	r.write(f, r.crossings.tracker.Holders(r.index, f.Lon, f.Lat))
-}
-
-func (r *Replay) write(f *gnss.Fix, zones []string) {
-	r.record.Fix, r.record.Verdict, r.verdict.Zones = f, &r.verdict, zones
-	r.handler.Fix(&r.record)
+func (r *Replay) write(fixes []*gnss.Fix) {
+	for _, f := range fixes {
+		r.index.Exact(f.Lon, f.Lat, &r.verdict)
+		r.record.Fix, r.record.Verdict = f, &r.verdict
+		r.handler.Fix(&r.record)
+	}
 }
 
 // SetIndex puts other zones in force from the next fix on.
@@ -141,11 +95,7 @@ func (r *Replay) SetIndex(index *spatial.Index) { r.index = index }
 func (r *Replay) Lose(fixes uint64) { r.crossings.lose(fixes) }
 
 // Flush hands on the fix that simplify_m holds back. Call it at the end.
-func (r *Replay) Flush() {
-	for _, f := range r.selector.flush() {
-		r.writeHeld(f)
-	}
-}
+func (r *Replay) Flush() { r.write(r.selector.flush()) }
 
 // Restart follows a daemon that was started again, with the state that it restored, if that is known. That state is
 // used unless it has other visits open than the replay has told of, as when the recording lost its tail.

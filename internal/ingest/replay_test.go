@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -34,7 +33,7 @@ func TestReplayGivesWhatItsConsumerWouldGet(t *testing.T) {
 			},
 		})
 		for n := range 210 {
-			replay.Play([]gnss.Fix{*lapFix(time.Duration(n) * 100 * time.Millisecond)})
+			replay.Play(lapFix(time.Duration(n) * 100 * time.Millisecond))
 		}
 		return out, events
 	}
@@ -42,43 +41,6 @@ func TestReplayGivesWhatItsConsumerWouldGet(t *testing.T) {
 	second, _ := play()
 	if lines := bytes.Count(first, []byte("truck7")); events != 4 || lines != 3+1 || !bytes.Equal(first, second) {
 		t.Errorf("%d events in\n%s\nand again\n%s", events, first, second)
-	}
-}
-
-func TestReplayGivesTheSameInBatchesOfAnySize(t *testing.T) {
-	zones := []spatial.Zone{boxAt("south", -2, -45, 2, -35)}
-	for n := range maxTracked / 3 {
-		zones = append(zones, boxAt(fmt.Sprint("north", n), -9, 30, 9, 50))
-	}
-	index := indexOf(t, zones...)
-	for _, simplifyM := range []float64{0, 2} {
-		consumer := config.Default().Consumers[0]
-		consumer.SimplifyM, consumer.Types = simplifyM, record.TypesOf(record.AllTypes...)
-		play := func(size int) (out []byte) {
-			replay := StartReplay(index, config.Default().Geofence, consumer, ReplayHandler{
-				Judged: func(_ *gnss.Fix, odometerM float64) { out = fmt.Appendln(out, odometerM) },
-				Fix:    func(f *record.Fix) { out = f.Append(out) },
-				Event:  func(e *record.Event, _ bool) { out = e.Append(out) },
-			})
-			var fixes []gnss.Fix
-			for n := range 300 {
-				fixes = append(fixes, *lapFix(time.Duration(n) * 100 * time.Millisecond))
-			}
-			for batch := range slices.Chunk(fixes, size) {
-				replay.Play(batch)
-			}
-			replay.Flush()
-			return out
-		}
-		want := play(1)
-		if exits := bytes.Count(want, []byte(`"exit"`)); exits < len(zones) {
-			t.Errorf("simplify_m %v: %d exits from %d zones", simplifyM, exits, len(zones))
-		}
-		for _, size := range []int{7, 300} {
-			if !bytes.Equal(play(size), want) {
-				t.Errorf("simplify_m %v: batches of %d give other records than single fixes", simplifyM, size)
-			}
-		}
 	}
 }
 
@@ -127,11 +89,11 @@ func TestReplayRestartsFromTheDaemonsStateOnlyIfThatAgrees(t *testing.T) {
 			Event: func(e *record.Event, _ bool) { got = append(got, e.Type) },
 		})
 		for n := range played {
-			replay.Play([]gnss.Fix{*lapFix(time.Duration(n) * time.Second)})
+			replay.Play(lapFix(time.Duration(n) * time.Second))
 		}
 		replay.Restart(index, geofence, inNorth)
-		replay.Play([]gnss.Fix{*lapFix(10 * time.Second)})
-		replay.Play([]gnss.Fix{*lapFix(11 * time.Second)})
+		replay.Play(lapFix(10 * time.Second))
+		replay.Play(lapFix(11 * time.Second))
 		if !slices.Equal(got, want) {
 			t.Errorf("after %d fixes: got %v, want %v", played, got, want)
 		}
@@ -159,10 +121,8 @@ func BenchmarkRules(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			replay := StartReplay(lapZones(b), config.Default().Geofence, config.Consumer{Types: types}, ReplayHandler{})
 			b.ReportAllocs()
-			fixes := make([]gnss.Fix, 1)
 			for elapsed := time.Duration(0); b.Loop(); elapsed += 100 * time.Millisecond {
-				fixes[0] = *lapFix(elapsed)
-				replay.Play(fixes)
+				replay.Play(lapFix(elapsed))
 			}
 		})
 	}

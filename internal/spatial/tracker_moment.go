@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -14,7 +15,7 @@ type moment struct{ track.Moment }
 // point returns the place as the index takes it.
 func (m *moment) point() point { return point{m.Lon, m.Lat} }
 
-func (p point) place() track.Place { return track.Place{Lat: p.y, Lon: p.x} }
+func (p point) place() gnss.Place { return gnss.Place{Lat: p.y, Lon: p.x} }
 
 // towards returns the moment a fraction of the way from m to next, with the evidence of next.
 func (m *moment) towards(next moment, fraction float64) moment {

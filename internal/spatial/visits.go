@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -56,7 +56,7 @@ func (v *visit) meet(properties json.RawMessage) {
 }
 
 // mayBeClear saves measuring a margin while the place where the boundary was crossed is within it.
-func (v *visit) mayBeClear(p point, marginM float64, ruler *track.Ruler) bool {
+func (v *visit) mayBeClear(p point, marginM float64, ruler *gnss.Ruler) bool {
 	return v.leftCause != record.CauseCrossed || ruler.Metres(v.left.Place, p.place()) > marginM
 }
 
@@ -85,7 +85,7 @@ type visits struct {
 	ordered  int            // how many of those have their final place
 	spent    effort         // on the current line
 
-	ruler   track.Ruler
+	ruler   gnss.Ruler
 	holders []string // of the latest probe
 	asked   question // that they answer
 	margins []margin // of the zones that the receiver has left but may not be clear of

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
@@ -29,7 +29,7 @@ type approach struct {
 	Near []string `json:"near,omitempty"` // by name
 
 	index    *spatial.Index // of the last look; nil before the first of a run
-	lookedAt track.Place
+	lookedAt gnss.Place
 	within   []string // scratch
 }
 

@@ -3,7 +3,7 @@ package rules
 import (
 	"math"
 
-	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 const (
@@ -22,13 +22,13 @@ const (
 
 // odometer measures the way travelled, and so knows when the receiver has left a place of rest.
 type odometer struct {
-	TotalM   float64     `json:"m"`
-	Mark     track.Place `json:"mark"` // where TotalM was reached
-	UnderWay bool        `json:"under_way,omitempty"`
+	TotalM   float64    `json:"m"`
+	Mark     gnss.Place `json:"mark"` // where TotalM was reached
+	UnderWay bool       `json:"under_way,omitempty"`
 
 	runM      float64 // since the last rest or the mark, by the judged speed
 	reportedM float64 // the same, by the receiver's own speed
-	ruler     track.Ruler
+	ruler     gnss.Ruler
 }
 
 func (o *odometer) moving() bool { return o.UnderWay || o.runM >= minRunM }
@@ -85,7 +85,7 @@ func (o *odometer) run(l *leg) {
 
 // advance counts the way to a place. A chord that is shorter than the reported way has cut a corner. One that is longer
 // has caught noise, or else the speed has lagged.
-func (o *odometer) advance(to track.Place) {
+func (o *odometer) advance(to gnss.Place) {
 	metres := max(o.Mark.MetresTo(to), o.reportedM)
 	if o.reportedM > 0 {
 		metres -= noiseShare * (metres - o.reportedM)

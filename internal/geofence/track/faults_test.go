@@ -41,7 +41,7 @@ func TestReportedFaults(t *testing.T) {
 			zones, _ := must(layer.Parse("site.geojson", must(os.ReadFile(stem+".geojson")))).Index.Contents()
 			d := tracktest.New(t)
 			d.Begin("event", zones...)
-			decoder := reader.NewDecoder(time.Time{}, reader.Handler{Fix: func(f *gnss.Fix) { d.Play([]gnss.Fix{*f}) }})
+			decoder := reader.NewDecoder(time.Time{}, reader.Handler{Fix: func(f *gnss.Fix) { d.Play(f) }})
 			must(decoder.Write(must(os.ReadFile(stem + ".nmea"))))
 			decoder.Flush()
 
@@ -157,7 +157,7 @@ func (p *trip) parkedFault() {
 	case 6:
 		p.decoder.Flush()
 		p.Restart()
-		p.decoder, p.sent = reader.NewDecoder(time.Time{}, reader.Handler{Fix: func(f *gnss.Fix) { p.Play([]gnss.Fix{*f}) }}), nil
+		p.decoder, p.sent = reader.NewDecoder(time.Time{}, reader.Handler{Fix: func(f *gnss.Fix) { p.Play(f) }}), nil
 		p.gaps++
 		p.stand(1, p.stray())
 	}
@@ -191,7 +191,7 @@ func TestFaultsMixedIntoAKnownTrackLeaveItsTrueEvents(t *testing.T) {
 			}
 			want[0], p.Geofence.Dwell = "enter depot0 start", time.Hour
 			p.Begin("event", zones...)
-			p.decoder = reader.NewDecoder(time.Time{}, reader.Handler{Fix: func(f *gnss.Fix) { p.Play([]gnss.Fix{*f}) }})
+			p.decoder = reader.NewDecoder(time.Time{}, reader.Handler{Fix: func(f *gnss.Fix) { p.Play(f) }})
 
 			p.stand(p.IntN(2), p.stray())
 			for i := range depots {

@@ -20,7 +20,7 @@ const (
 // Judge judges the fixes of one run of one receiver, in order.
 type Judge struct {
 	maxGapMilli int64
-	ruler       Ruler
+	ruler       gnss.Ruler
 
 	begun       bool
 	dateAssumed bool

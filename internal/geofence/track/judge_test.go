@@ -354,7 +354,7 @@ func BenchmarkAssess(b *testing.B) {
 	f := gnss.Fix{Time: Start, Lat: 47, SpeedMPS: gnss.Some(10), CourseDeg: gnss.Some(90)}
 	b.ReportAllocs()
 	for b.Loop() {
-		f.Time, f.Lon, f.AccuracyM = f.Time.Add(100*time.Millisecond), track.Unwrap(f.Lon+1.315e-5, 0), 3.3
+		f.Time, f.Lon, f.AccuracyM = f.Time.Add(100*time.Millisecond), gnss.Unwrap(f.Lon+1.315e-5, 0), 3.3
 		judge.Assess(&f)
 	}
 }

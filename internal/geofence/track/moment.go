@@ -18,13 +18,13 @@ type Evidence struct {
 // Moment is a time and a place on the believed track.
 type Moment struct {
 	UnixMilli int64 `json:"unix_ms"`
-	Place
+	gnss.Place
 	Evidence
 }
 
 // Read makes m the moment of a believed point.
 func (m *Moment) Read(p *gnss.Point) {
-	m.UnixMilli, m.Place = p.UnixMilli, Place{p.Lat, p.Lon}
+	m.UnixMilli, m.Place = p.UnixMilli, gnss.Place{Lat: p.Lat, Lon: p.Lon}
 	m.Evidence = Evidence{p.SpeedMPS, p.CourseDeg, p.AccuracyM, p.DateAssumed}
 	if p.SpeedMPS == 0 && p.GroundSpeedMPS >= restMPS && !p.AtRest {
 		m.SpeedMPS, m.CourseDeg = p.GroundSpeedMPS, -1 // the receiver's are stuck

@@ -24,10 +24,10 @@ const (
 // which reflections disturb far less than they do a position.
 type rest struct {
 	resting   bool
-	place     Place   // the mean of the believed fixes
-	accuracyM float64 // about the best of theirs
-	seconds   float64 // that they cover
-	movedM    float64 // lately, by the reported speed
+	place     gnss.Place // the mean of the believed fixes
+	accuracyM float64    // about the best of theirs
+	seconds   float64    // that they cover
+	movedM    float64    // lately, by the reported speed
 
 	awaySeconds float64 // of doubted fixes that agree with each other, weighted by their accuracy
 
@@ -48,7 +48,7 @@ func (r *rest) follow(s *step, atRest bool) {
 	r.awaySeconds = 0
 	r.seconds = min(r.seconds+s.seconds, r.accuracyM/wanderMPS)
 	share := min(1, r.weight(next)*s.seconds/max(r.seconds+s.seconds, 1e-3))
-	r.place = r.place.towards(next.Place, share)
+	r.place = r.place.Towards(next.Place, share)
 	r.accuracyM = min(next.accuracyM, r.accuracyM+share*(next.accuracyM-r.accuracyM))
 	if !atRest && next.speedMPS < restMPS {
 		r.resting = false // it creeps

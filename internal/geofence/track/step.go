@@ -20,7 +20,7 @@ const plainAccuracyM = 3.3
 
 // sample is a fix as the judge works with it.
 type sample struct {
-	Place
+	gnss.Place
 	scale     vector // metres in a degree
 	unixMilli int64
 	accuracyM float64 // as the receiver states it
@@ -34,8 +34,9 @@ type sample struct {
 }
 
 // read fills in an empty sample.
-func (s *sample) read(f *gnss.Fix, ruler *Ruler) {
-	s.Place, s.scale, s.unixMilli = Place{f.Lat, f.Lon}, ruler.scaleAt(f.Lat), f.Time.UnixMilli()
+func (s *sample) read(f *gnss.Fix, ruler *gnss.Ruler) {
+	s.Place, s.unixMilli = f.Place(), f.Time.UnixMilli()
+	s.scale.east, s.scale.north = ruler.MetresPerDegree(f.Lat)
 	s.accuracyM, s.altM, s.quality = f.AccuracyM, f.AltM, f.Quality
 	s.hasSpeed, s.speedMPS = f.SpeedMPS.Valid, f.SpeedMPS.Value
 	if f.Quality == gnss.QualityGPS {
@@ -43,7 +44,7 @@ func (s *sample) read(f *gnss.Fix, ruler *Ruler) {
 	}
 	// Many receivers write a course of 0 when they have none.
 	if s.hasSpeed && f.CourseDeg.Valid && f.CourseDeg.Value != 0 {
-		sin, cos := math.Sincos(f.CourseDeg.Value * radian)
+		sin, cos := math.Sincos(f.CourseDeg.Value * gnss.Radian)
 		s.hasCourse, s.velocity = true, vector{sin, cos}.times(s.speedMPS)
 	}
 }
@@ -62,7 +63,7 @@ type step struct {
 }
 
 func newStep(from, to *sample) step {
-	return step{from, to, float64(to.unixMilli-from.unixMilli) / 1000, from.offset(to.Place, from.scale.plus(to.scale).times(0.5))}
+	return step{from, to, float64(to.unixMilli-from.unixMilli) / 1000, offset(from.Place, to.Place, from.scale.plus(to.scale).times(0.5))}
 }
 
 func (s *step) hasSpeed() bool { return s.from.hasSpeed && s.to.hasSpeed }

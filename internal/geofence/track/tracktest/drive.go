@@ -12,7 +12,6 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
@@ -26,7 +25,7 @@ var Start = time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
 type Drive struct {
 	*ingest.Replay
 	T        testing.TB
-	Origin   track.Place
+	Origin   gnss.Place
 	Geofence config.Geofence
 	Period   float64
 	Spoil    func(*gnss.Fix) // changes each fix, if set
@@ -40,12 +39,12 @@ type Drive struct {
 
 // New returns a drive at 1 Hz with the default settings.
 func New(t testing.TB) *Drive {
-	return &Drive{T: t, Origin: track.Place{Lat: 47, Lon: 8}, Geofence: config.Default().Geofence, Period: 1}
+	return &Drive{T: t, Origin: gnss.Place{Lat: 47, Lon: 8}, Geofence: config.Default().Geofence, Period: 1}
 }
 
 // EveryRate runs a test at 25 Hz at the equator, at 1 Hz far north, and at 0.2 Hz astride the antimeridian.
 func EveryRate(t *testing.T, test func(d *Drive)) {
-	for period, origin := range map[float64]track.Place{0.04: {Lon: 30}, 1: {Lat: 80, Lon: -60}, 5: {Lat: -45, Lon: 180}} {
+	for period, origin := range map[float64]gnss.Place{0.04: {Lon: 30}, 1: {Lat: 80, Lon: -60}, 5: {Lat: -45, Lon: 180}} {
 		t.Run(fmt.Sprint(period, "s"), func(t *testing.T) {
 			d := New(t)
 			d.Period, d.Origin = period, origin
@@ -56,7 +55,7 @@ func EveryRate(t *testing.T, test func(d *Drive)) {
 
 // Box returns a zone between two eastings and two northings.
 func (d *Drive) Box(name string, west, east, south, north float64) spatial.Zone {
-	x, y := track.MetresPerDegree(d.Origin.Lat)
+	x, y := gnss.MetresPerDegree(d.Origin.Lat)
 	at := func(east, north float64) orb.Point { return orb.Point{d.Origin.Lon + east/x, d.Origin.Lat + north/y} }
 	return spatial.Zone{Name: name, Polygons: []orb.Polygon{orb.Bound{Min: at(west, south), Max: at(east, north)}.ToPolygon()}}
 }
@@ -98,8 +97,8 @@ func (d *Drive) Restart() { d.Replay.Restart(d.index, d.Geofence, nil) }
 
 // Shift moves a fix by some metres.
 func (d *Drive) Shift(f *gnss.Fix, east, north float64) {
-	x, y := track.MetresPerDegree(d.Origin.Lat)
-	f.Lon, f.Lat = track.Unwrap(f.Lon+east/x, 0), f.Lat+north/y
+	x, y := gnss.MetresPerDegree(d.Origin.Lat)
+	f.Lon, f.Lat = gnss.Unwrap(f.Lon+east/x, 0), f.Lat+north/y
 }
 
 // Step gives one fix that is out by some metres, and drives on for a period. West is a negative speed.
@@ -112,9 +111,7 @@ func (d *Drive) Step(speedMPS, east, north float64) {
 	if d.Spoil != nil {
 		d.Spoil(&d.Last)
 	}
-	fixes := []gnss.Fix{d.Last}
-	d.Play(fixes)
-	d.Last = fixes[0] // as judged
+	d.Play(&d.Last)
 	d.Seconds, d.X = d.Seconds+d.Period, d.X+speedMPS*d.Period
 }
 
