@@ -16,10 +16,10 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/delivery/store"
-	"github.com/gnssd/gnssd/internal/delivery/store/storetest"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/system/durable/durabletest"
 )
 
 var errRefused = errors.New("connection refused")
@@ -239,7 +239,7 @@ func clockOf(boot int64, step time.Duration) func() store.Stamp {
 type rig struct {
 	*Outbox
 	t         testing.TB
-	disk      *storetest.Disk
+	disk      *durabletest.Disk
 	dir       string // if set, the store is in this real folder instead
 	watch     string // if set, the kernel watches this folder, which would keep a fake clock from running
 	settings  config.Outbox
@@ -257,7 +257,7 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	r := &rig{
-		t: t, disk: storetest.New(nil), settings: config.Outbox{MaxBytes: 64 << 20}, clock: clockOf(1, 0),
+		t: t, disk: durabletest.New(nil), settings: config.Outbox{MaxBytes: 64 << 20}, clock: clockOf(1, 0),
 		sinks: map[string]*fakeSink{}, stop: func() error { return nil },
 	}
 	r.openSink = func(_ *config.Consumer, c config.Sink) (sink.Sink, error) { return r.sink(c.Path), nil }
@@ -326,7 +326,7 @@ func standInForWatcher(ctx context.Context, o *Outbox) {
 func (r *rig) restartOn(files map[string][]byte, consumers ...config.Consumer) {
 	r.t.Helper()
 	_ = r.stop()
-	r.disk = storetest.New(files)
+	r.disk = durabletest.New(files)
 	r.start(consumers...)
 }
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
-	"github.com/gnssd/gnssd/internal/delivery/store/storetest"
+	"github.com/gnssd/gnssd/internal/system/durable/durabletest"
 )
 
 // The folders in testdata/format1 were written by the last release with that format, and must never be made again: they
@@ -110,7 +110,7 @@ func TestAConversionMayBeCutShortAnywhere(t *testing.T) {
 
 	var mu sync.Mutex
 	var left []map[string][]byte
-	random, disk := rand.New(rand.NewPCG(1, 1)), storetest.New(files)
+	random, disk := rand.New(rand.NewPCG(1, 1)), durabletest.New(files)
 	disk.OnChange = func() {
 		mu.Lock()
 		defer mu.Unlock()
@@ -119,7 +119,7 @@ func TestAConversionMayBeCutShortAnywhere(t *testing.T) {
 	_, err := store.Migrate(disk, dir)
 	must(t, err)
 	for room := 0; ; room += 1 + random.IntN(800) {
-		full := storetest.New(files)
+		full := durabletest.New(files)
 		full.SetRoom(room)
 		if _, err := store.Migrate(full, dir); err == nil {
 			break

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
-	"github.com/gnssd/gnssd/internal/delivery/store/storetest"
+	"github.com/gnssd/gnssd/internal/system/durable/durabletest"
 )
 
 func must(t testing.TB, err error) {
@@ -93,7 +93,7 @@ func TestStateThatIsMountedLateIsLeftAlone(t *testing.T) {
 
 func TestFixesShareAWriteAndRestWritesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, err := store.OpenDisk(storetest.New(nil), "state")
+		s, err := store.OpenDisk(durabletest.New(nil), "state")
 		must(t, err)
 		defer s.Close()
 		c := s.Fixes.AddCursor()
@@ -116,7 +116,7 @@ func TestFixesShareAWriteAndRestWritesNothing(t *testing.T) {
 
 func TestAHungDiskDoesNotHoldUpAStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		disk := storetest.New(nil)
+		disk := durabletest.New(nil)
 		disk.SetSyncTime(time.Minute)
 		s, err := store.OpenDisk(disk, "state")
 		must(t, err)
@@ -135,7 +135,7 @@ func TestACursorAccountsForEveryRecord(t *testing.T) {
 	const bound = 8 << 10
 	for seed := range uint64(20) {
 		synctest.Test(t, func(t *testing.T) {
-			random, disk := rand.New(rand.NewPCG(seed, 7)), storetest.New(nil)
+			random, disk := rand.New(rand.NewPCG(seed, 7)), durabletest.New(nil)
 			var heads, nexts [3]uint64
 			for range 4 {
 				s, err := store.OpenDisk(disk, "state")
@@ -196,7 +196,7 @@ func readSome(t *testing.T, c *store.Cursor, reader int, head uint64, limit int)
 
 func TestAReaderThatPausesLosesNothingToThinning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, err := store.OpenDisk(storetest.New(nil), "state")
+		s, err := store.OpenDisk(durabletest.New(nil), "state")
 		must(t, err)
 		defer s.Close()
 		away, busy := s.Events.AddCursor(), s.Events.AddCursor()
@@ -219,7 +219,7 @@ func TestAReaderThatPausesLosesNothingToThinning(t *testing.T) {
 
 func TestStartsOnAFullDiskKeepTheLastStateThatWasStored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		disk := storetest.New(nil)
+		disk := durabletest.New(nil)
 		for start := range 4 {
 			s, err := store.OpenDisk(disk, "state")
 			must(t, err)
@@ -240,7 +240,7 @@ func TestStartsOnAFullDiskKeepTheLastStateThatWasStored(t *testing.T) {
 
 func TestWhatAKillLeftUnsyncedIsSyncedBeforeItCanBeRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		disk := storetest.New(nil)
+		disk := durabletest.New(nil)
 		killed, err := store.OpenDisk(disk, "state")
 		must(t, err)
 		c := killed.Events.AddCursor()
@@ -253,7 +253,7 @@ func TestWhatAKillLeftUnsyncedIsSyncedBeforeItCanBeRead(t *testing.T) {
 		_, err = store.OpenDisk(disk, "state")
 		must(t, err)
 		for seed := range uint64(10) {
-			s, err := store.OpenDisk(storetest.New(disk.Cut(rand.New(rand.NewPCG(seed, 7)))), "state")
+			s, err := store.OpenDisk(durabletest.New(disk.Cut(rand.New(rand.NewPCG(seed, 7)))), "state")
 			if must(t, err); s.Events.Cursors()[0].Stats().Backlog != 1 {
 				t.Errorf("seed %d: a power cut took the event", seed)
 			}

@@ -1,5 +1,5 @@
-// Package storetest is a disk in memory that can fill up, hang, rot and lose power. Only tests may import it.
-package storetest
+// Package durabletest is a disk in memory that can fill up, hang, rot and lose power. Only tests may import it.
+package durabletest
 
 import (
 	"bytes"
