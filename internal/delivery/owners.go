@@ -12,6 +12,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 // What a cursor reads.
@@ -184,7 +185,7 @@ func (o owner) unclaimedWarning(backlog uint64) string {
 }
 
 // renameRequests removes every old file before it makes a new one, since two sinks may have exchanged names.
-func renameRequests(disk store.Disk, files []string, renamed map[SinkName]SinkName) error {
+func renameRequests(disk durable.Disk, files []string, renamed map[SinkName]SinkName) error {
 	var moved []Request
 	for _, file := range files {
 		request, isRequest := parseRequest(file)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const (
@@ -47,7 +48,7 @@ func parseRequest(file string) (Request, bool) {
 
 // KeptIn counts the records that are set aside in a state folder.
 func KeptIn(dir string) (Kept, error) {
-	counts, _, err := countSetAside(&store.Folder{Path: dir})
+	counts, _, err := countSetAside(durable.Folder{Path: dir})
 	return counts, err
 }
 
@@ -59,7 +60,7 @@ func (r Request) Leave(dir string) (path string, err error) {
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		return "", err
 	}
-	return path, (&store.Folder{Path: dir}).Sync()
+	return path, durable.Folder{Path: dir}.Sync()
 }
 
 func (o *Outbox) answerRequests() {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 // SinkName names a sink among all consumers.
@@ -52,7 +53,7 @@ func (l setAsideLine) writeTo(w io.Writer) error {
 
 // setAside is the file of records that sinks would not take.
 type setAside struct {
-	disk     store.Disk
+	disk     durable.Disk
 	maxBytes int64
 	counts   atomic.Pointer[Kept] // never changed in place
 	dropped  atomic.Uint64
@@ -116,7 +117,7 @@ func (a *setAside) rewrite(edit func(out io.Writer, text []byte, line setAsideLi
 	defer a.mu.Unlock()
 	defer a.recount()
 	a.size = -1 // the new file may be as long as the old
-	return store.Replace(a.disk, store.SetAsideFile+".new", store.SetAsideFile, func(draft store.File) error {
+	return durable.Replace(a.disk, store.SetAsideFile+".new", store.SetAsideFile, func(draft io.Writer) error {
 		out := bufio.NewWriter(draft)
 		err := readSetAside(a.disk, func(text []byte, line setAsideLine, r record.Line) error { return edit(out, text, line, r) })
 		return cmp.Or(err, out.Flush(), finish())
@@ -157,7 +158,7 @@ func (a *setAside) recount() {
 	}
 }
 
-func countSetAside(disk store.Disk) (counts Kept, torn bool, err error) {
+func countSetAside(disk durable.Disk) (counts Kept, torn bool, err error) {
 	counts = Kept{}
 	err = readSetAside(disk, func(text []byte, line setAsideLine, r record.Line) error {
 		if torn = text[len(text)-1] != '\n'; r.Event != nil || r.Fix != nil {
@@ -169,7 +170,7 @@ func countSetAside(disk store.Disk) (counts Kept, torn bool, err error) {
 }
 
 // readSetAside calls use with each line. One that is torn, or holds no record, comes with a zero record.
-func readSetAside(disk store.Disk, use func(text []byte, line setAsideLine, r record.Line) error) error {
+func readSetAside(disk durable.Disk, use func(text []byte, line setAsideLine, r record.Line) error) error {
 	file, err := disk.Open(store.SetAsideFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -178,7 +179,7 @@ func readSetAside(disk store.Disk, use func(text []byte, line setAsideLine, r re
 	}
 	defer file.Close()
 	var parser record.Parser
-	for lines := bufio.NewReader(store.Reader(file)); ; {
+	for lines := bufio.NewReader(durable.Reader(file)); ; {
 		text, err := lines.ReadBytes('\n')
 		if len(text) == 0 && errors.Is(err, io.EOF) {
 			return nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 // It is safe for concurrent use, and only Sync and a cursor's Peek wait for the disk.
 type Log struct {
 	name    string
-	disk    Disk
+	disk    durable.Disk
 	warn    func(string)
 	changed func()
 	damaged bool

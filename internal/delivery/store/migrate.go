@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 // The old files are not touched until all of them is safe in the logs. One of two empty files says how far that has got.
@@ -30,7 +32,7 @@ const (
 )
 
 // migrate converts format 1 in dir, writing through disk, and returns warnings. It may be cut short at any point.
-func migrate(disk Disk, dir string) (warnings []string, err error) {
+func migrate(disk durable.Disk, dir string) (warnings []string, err error) {
 	names, err := disk.List()
 	if err != nil {
 		return nil, err
@@ -62,13 +64,13 @@ func migrate(disk Disk, dir string) (warnings []string, err error) {
 	return warnings, err
 }
 
-func convert(disk Disk, dir string) error {
+func convert(disk durable.Disk, dir string) error {
 	old, err := readFormat1(dir)
 	defer old.close()
 	if err != nil {
 		return err
 	}
-	if err := createEmpty(disk, convertingFile); err != nil {
+	if err := durable.CreateEmpty(disk, convertingFile); err != nil {
 		return err
 	}
 	if err := removeLogs(disk); err != nil {
@@ -86,7 +88,7 @@ func convert(disk Disk, dir string) error {
 		return err
 	}
 	if old.damaged { // the marker says so, since the file is then kept
-		if err := Replace(disk, convertingFile+draftSuffix, convertingFile, writing([]byte("damaged\n"))); err != nil {
+		if err := durable.WriteFile(disk, convertingFile+draftSuffix, convertingFile, []byte("damaged\n")); err != nil {
 			return err
 		}
 	}
@@ -96,7 +98,7 @@ func convert(disk Disk, dir string) error {
 	return disk.Sync()
 }
 
-func removeLogs(disk Disk) error {
+func removeLogs(disk durable.Disk) error {
 	names, err := disk.List()
 	for _, name := range names {
 		if isSegment(name) || strings.HasSuffix(name, failedSuffix) {
@@ -179,8 +181,8 @@ func (f *format1) copyQueue(q *queue1, c *Cursor) error {
 }
 
 // removeFormat1 can be repeated.
-func removeFormat1(disk Disk) error {
-	damaged, err := ReadFile(disk, convertedFile)
+func removeFormat1(disk durable.Disk) error {
+	damaged, err := durable.ReadFile(disk, convertedFile)
 	if err != nil {
 		return err
 	}
@@ -209,11 +211,11 @@ func removeFormat1(disk Disk) error {
 }
 
 // joinSetAside puts the set-aside file's predecessor before it, unless it is there already.
-func joinSetAside(disk Disk) error {
-	older, err := ReadFile(disk, SetAsideFile+".1")
-	newer, newerErr := ReadFile(disk, SetAsideFile)
+func joinSetAside(disk durable.Disk) error {
+	older, err := durable.ReadFile(disk, SetAsideFile+".1")
+	newer, newerErr := durable.ReadFile(disk, SetAsideFile)
 	if err := errors.Join(err, newerErr); err != nil || bytes.HasPrefix(newer, older) {
 		return err
 	}
-	return Replace(disk, SetAsideFile+draftSuffix, SetAsideFile, writing(append(older, newer...)))
+	return durable.WriteFile(disk, SetAsideFile+draftSuffix, SetAsideFile, append(older, newer...))
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const readAheadBytes = 64 << 10
@@ -36,7 +38,7 @@ func isSegment(name string) bool {
 
 // scanner reads a segment's good entries in order.
 type scanner struct {
-	file    File
+	file    durable.File
 	segment uint64
 	limit   int64  // nothing from here on is read
 	offset  int64  // of ahead

@@ -14,7 +14,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -23,6 +22,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const (
@@ -42,7 +42,7 @@ const (
 // Store is one state folder. It is safe for concurrent use.
 type Store struct {
 	Events, Fixes *Log
-	Disk          Disk
+	Disk          durable.Disk
 
 	name    string
 	id      string
@@ -58,7 +58,7 @@ type Store struct {
 // Open loads the state in dir, which it creates if need be, and converts it if it has format 1. It fails if another gnssd
 // holds the folder, or if state is there that it cannot read. It does not fail just because nothing can be written.
 func Open(dir string) (*Store, error) {
-	folder := &Folder{Path: dir}
+	folder := newLockedFolder(dir)
 	if err := folder.lock(); errors.Is(err, errInUse) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("state_dir %s: %w; give each gnssd a folder of its own", dir, err)
 	}
@@ -83,7 +83,7 @@ func Open(dir string) (*Store, error) {
 
 // Labels returns the labels of the cursors in each log of a folder, which a running gnssd may hold.
 func Labels(dir string) (logs [][]string, err error) {
-	folder := &Folder{Path: dir}
+	folder := newLockedFolder(dir)
 	defer folder.unlock()
 	s, err := OpenDisk(folder, dir)
 	if err != nil {
@@ -100,7 +100,7 @@ func Labels(dir string) (logs [][]string, err error) {
 }
 
 // OpenDisk loads the state on any disk. The name is for messages.
-func OpenDisk(disk Disk, name string) (*Store, error) {
+func OpenDisk(disk durable.Disk, name string) (*Store, error) {
 	s := &Store{Disk: disk, name: name, unlock: func() {}, changed: make(chan struct{}, 1), stop: make(chan struct{})}
 	s.Events = s.newLog(eventsLog, pace{patience: syncPatience})
 	s.Fixes = s.newLog(fixesLog, pace{gather: gatherFor, patience: stalledAfter})
@@ -132,24 +132,9 @@ func (s *Store) newLog(name string, p pace) *Log {
 	return l
 }
 
-// ReadFile returns nothing for a file that is not there.
-func ReadFile(disk Disk, name string) ([]byte, error) {
-	file, err := disk.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(Reader(file))
-}
-
-// Reader reads a file from its start.
-func Reader(file File) io.Reader { return io.NewSectionReader(file, 0, 1<<62) }
-
 // readID returns "" unless the file holds only letters and digits, since the id goes into topics and client ids.
-func readID(disk Disk) (string, error) {
-	data, err := ReadFile(disk, idFile)
+func readID(disk durable.Disk) (string, error) {
+	data, err := durable.ReadFile(disk, idFile)
 	id := string(bytes.TrimSpace(data))
 	if strings.Trim(strings.ToLower(id), "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
 		return "", err
@@ -187,7 +172,7 @@ func (s *Store) Check() {
 		l.check()
 	}
 	if id, err := readID(s.Disk); err == nil && id != s.id && s.Report().Error == "" {
-		_ = Replace(s.Disk, idFile+draftSuffix, idFile, writing([]byte(s.id+"\n"))) // the next call tries again
+		_ = durable.WriteFile(s.Disk, idFile+draftSuffix, idFile, []byte(s.id+"\n")) // the next call tries again
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"math"
 	"slices"
+
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 // segmentBytes is small beside the least bound, which is kept a segment at a time. It grows with a large bound, so that
@@ -102,7 +104,7 @@ func (l *Log) thin(s *segment, positions []position) (size int64, err error) {
 		case err != nil:
 			return 0, err
 		case e == nil:
-			return int64(len(data)), Replace(l.disk, l.name+draftSuffix, segmentName(l.name, s.number), writing(data))
+			return int64(len(data)), durable.WriteFile(l.disk, l.name+draftSuffix, segmentName(l.name, s.number), data)
 		}
 		kept := entry{kind: recordsEntry, records: slices.DeleteFunc(e.records, passed)}
 		if data == nil {

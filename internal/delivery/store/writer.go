@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const (
@@ -54,8 +56,8 @@ type writer struct {
 	unsynced uint64 // records that were released early
 
 	// These belong to the goroutine.
-	file         File  // the last segment; nil at first and after an error, so that nothing follows a torn entry
-	fullBytes    int64 // the size at which the last segment is closed
+	file         durable.File // the last segment; nil at first and after an error, so that nothing follows a torn entry
+	fullBytes    int64        // the size at which the last segment is closed
 	markedFailed bool
 }
 
@@ -327,7 +329,7 @@ func (l *Log) markFailed(failed bool) {
 		err := l.disk.Remove(l.name + failedSuffix)
 		l.markedFailed = err != nil && !errors.Is(err, fs.ErrNotExist)
 	} else if failed && !l.markedFailed {
-		l.markedFailed = createEmpty(l.disk, l.name+failedSuffix) == nil
+		l.markedFailed = durable.CreateEmpty(l.disk, l.name+failedSuffix) == nil
 	}
 }
 

@@ -13,13 +13,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 // sectorBytes is what reaches the disk as a whole. It is far smaller than a real one, so that short entries tear too.
 const sectorBytes = 64
 
-// Disk is a store.Disk that remembers what has been synced.
+// Disk is a durable.Disk that remembers what has been synced.
 type Disk struct {
 	// OnChange, if set before use, is called after each change and each sync.
 	OnChange func()
@@ -115,7 +115,7 @@ func (d *Disk) changeNames(change func(names map[string]*inode)) {
 	d.unsynced = append(d.unsynced, change)
 }
 
-// List is part of store.Disk, as are the methods that follow.
+// List is part of durable.Disk, as are the methods that follow.
 func (d *Disk) List() ([]string, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -133,7 +133,7 @@ func (d *Disk) Size(name string) (int64, error) {
 }
 
 // Open gives a file that outlives its name.
-func (d *Disk) Open(name string) (store.File, error) {
+func (d *Disk) Open(name string) (durable.File, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.names[name] == nil {
@@ -143,7 +143,7 @@ func (d *Disk) Open(name string) (store.File, error) {
 }
 
 // Create puts an empty file in place of any other.
-func (d *Disk) Create(name string) (store.File, error) {
+func (d *Disk) Create(name string) (durable.File, error) {
 	n := &inode{}
 	return &file{d, name, n}, d.change(func() error {
 		d.changeNames(func(names map[string]*inode) { names[name] = n })
@@ -152,7 +152,7 @@ func (d *Disk) Create(name string) (store.File, error) {
 }
 
 // Append creates the file if need be.
-func (d *Disk) Append(name string) (store.File, error) {
+func (d *Disk) Append(name string) (durable.File, error) {
 	if f, err := d.Open(name); err == nil {
 		return f, nil
 	}
