@@ -41,11 +41,14 @@ type audit struct {
 	findings []string
 }
 
+// accountedFor stands in latest for an event that a gap has counted, so that no other may.
+var accountedFor = &arrival{answered: true}
+
 // stretch is what lies between two events that a sink took in order.
 type stretch struct {
-	after, before int       // places in owed
-	resumed       time.Time // when the second came
-	gaps          []rig.Record
+	after, before   int       // places in owed
+	paused, resumed time.Time // when each first came
+	gaps            []rig.Record
 }
 
 // judgeDelivery wants each event at the sink, once in order, or else counted by a gap and explained by a fault.
@@ -123,7 +126,7 @@ func (a *audit) stretches() (all []stretch) {
 			open.before = i
 			open.resumed = got.at
 			all = append(all, open)
-			open = stretch{after: i}
+			open = stretch{after: i, paused: got.at}
 		}
 	}
 	open.before = len(a.owed)
@@ -169,7 +172,7 @@ func (a *audit) checkRefusals(stretches []stretch) {
 				a.find("%s counts more than the %d events that were refused there", describe(gap), len(refused))
 			}
 			for _, i := range refused[:min(uint64(len(refused)), gap.Lost)] {
-				a.latest[i] = &arrival{answered: true}
+				a.latest[i] = accountedFor
 			}
 		}
 	}
@@ -191,7 +194,8 @@ func (a *audit) checkLosses(st stretch) {
 	}
 
 	// gnssd also counts what the sink took without its knowing.
-	countable := slices.Concat(a.unconfirmed(st.after), missing)
+	unconfirmed := a.unconfirmed(st)
+	countable := slices.Concat(unconfirmed, missing)
 	var counted uint64
 	uncounted := false
 	var causes []record.Cause
@@ -212,7 +216,12 @@ func (a *audit) checkLosses(st stretch) {
 	}
 	if counted > uint64(len(countable)+a.queuedGaps(st)) || counted < uint64(len(missing)) && !uncounted {
 		a.find("before %s, %d events are missing and %d unconfirmed, but gaps count %d",
-			clock(st.resumed), len(missing), len(countable)-len(missing), counted)
+			clock(st.resumed), len(missing), len(unconfirmed), counted)
+	}
+	for n, i := range unconfirmed {
+		if uint64(len(missing)+n) < counted {
+			a.latest[i] = accountedFor
+		}
 	}
 	for _, i := range missing {
 		if !slices.ContainsFunc(causes, func(cause record.Cause) bool { return a.explains(cause, i, st) }) {
@@ -235,14 +244,17 @@ func (a *audit) queuedGaps(st stretch) (count int) {
 	return count
 }
 
-// unconfirmed lists the last events up to a place that the sink took, but that gnssd may think it still owes.
-func (a *audit) unconfirmed(place int) (places []int) {
-	for i := place; i >= 0 && a.latest[i] != nil; i-- {
-		if a.latest[i].answered && !a.forgotten(a.latest[i].at, time.Now()) {
-			break
+// unconfirmed lists, in order, the events before a stretch that the sink took, but that gnssd may think it still owes.
+func (a *audit) unconfirmed(st stretch) (places []int) {
+	for i := st.after; i >= 0 && a.latest[i] != nil; i-- {
+		last := a.latest[i]
+		if !last.answered || a.forgotten(last.at, st.resumed) {
+			places = append(places, i)
+		} else if !last.at.After(st.paused) {
+			break // gnssd had passed it, and so all before it, when the stretch began
 		}
-		places = append(places, i)
 	}
+	slices.Reverse(places)
 	return places
 }
 
