@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -60,6 +61,9 @@ func (l *Line) Opened() bool {
 	defer l.mu.Unlock()
 	hangUp := []unix.PollFd{{Fd: int32(l.fd)}}
 	n, err := unix.Poll(hangUp, 0)
+	for errors.Is(err, unix.EINTR) { // Go's scheduler sends signals of its own.
+		n, err = unix.Poll(hangUp, 0)
+	}
 	return l.master != nil && err == nil && n == 0
 }
 
