@@ -41,13 +41,13 @@ const eventsBeforeFix = 1000
 type visitLister struct {
 	*playback
 	pairer  *visits.Pairer
-	repeats visits.Repeats
+	repeats visits.Seen
 	early   []record.Event // read before it was known whether fixes would come
 }
 
 func listVisits(p *playback) error {
 	table := visits.NewTable(p.cmd.OutOrStdout(), p.location)
-	l := visitLister{playback: p, repeats: visits.Repeats{}, pairer: visits.NewPairer(func(v visits.Visit) {
+	l := visitLister{playback: p, repeats: visits.Seen{}, pairer: visits.NewPairer(func(v visits.Visit) {
 		if p.period.Has(v.Began()) {
 			table.Add(v)
 		}
@@ -78,7 +78,7 @@ func (l *visitLister) takeStored(e *record.Event) {
 func (l *visitLister) pairEarly() {
 	l.player.IgnoreFixRecords = true
 	for i := range l.early {
-		if e := &l.early[i]; !l.repeats.Has(e) {
+		if e := &l.early[i]; l.repeats.Add(e) {
 			l.pairer.Add(e)
 		}
 	}

@@ -26,14 +26,16 @@ type column struct {
 	*record.Field
 	bit record.FieldSet
 	// Most cells are the same as the one above, and need not be quoted again.
-	json, cell []byte
+	json []byte // the latest value
+	cell []byte // that value as a cell
 }
 
 func newCSV(o Options) (format, error) {
 	t := new(csvTable)
 	for i := range record.Fields {
 		field := &record.Fields[i]
-		if bit := record.FieldsOf(field.Name); field.In(o.Types) && o.Omit&bit == 0 {
+		bit := record.FieldsOf(field.Name)
+		if field.In(o.Types) && o.Omit&bit == 0 {
 			t.columns = append(t.columns, column{Field: field, bit: bit})
 		}
 	}
@@ -43,9 +45,10 @@ func newCSV(o Options) (format, error) {
 func (t *csvTable) begin(dst []byte) []byte {
 	dst = append(dst, ByteOrderMark...)
 	for _, c := range t.columns {
-		dst = append(append(dst, c.Name...), ',')
+		dst = append(dst, c.Name...)
+		dst = append(dst, ',')
 	}
-	return append(dst[:len(dst)-1], RowEnd...)
+	return endRow(dst)
 }
 
 func (t *csvTable) fix(dst []byte, f *record.Fix) []byte {
@@ -62,20 +65,24 @@ func (t *csvTable) end(io.Writer) error { return nil }
 
 func (t *csvTable) row(dst []byte, omit record.FieldSet) []byte {
 	for i := range t.columns {
-		if c := &t.columns[i]; omit&c.bit == 0 {
+		c := &t.columns[i]
+		if omit&c.bit == 0 {
 			dst = t.cell(dst, c)
 		}
 		dst = append(dst, ',')
 	}
-	return append(dst[:len(dst)-1], RowEnd...)
+	return endRow(dst)
 }
+
+// endRow ends a row in place of the comma after its last cell.
+func endRow(dst []byte) []byte { return append(dst[:len(dst)-1], RowEnd...) }
 
 func (t *csvTable) cell(dst []byte, c *column) []byte {
 	start := len(dst)
 	dst = c.AppendJSON(dst, &t.line)
 	value := dst[start:]
 	if len(value) == 0 || value[0] != '"' && value[0] != '[' && value[0] != '{' {
-		return dst // a number or true
+		return dst // A number or true is the same in CSV as in JSON.
 	}
 	if !bytes.Equal(value, c.json) {
 		c.json = append(c.json[:0], value...)
@@ -95,8 +102,9 @@ func AppendCell(dst, text []byte) []byte {
 	if len(text) == 0 {
 		return dst
 	}
-	if first := text[0]; first >= '0' && first <= '9' && bytes.IndexByte(text, '/') > 0 && len(bytes.Trim(text, "0123456789/")) == 0 {
-		return append(append(dst, '\''), text...)
+	if looksLikeDate(text) {
+		dst = append(dst, '\'')
+		return append(dst, text...)
 	}
 	if isPlain(text) {
 		return append(dst, text...)
@@ -106,11 +114,17 @@ func AppendCell(dst, text []byte) []byte {
 	}
 	dst = append(dst, '"')
 	for _, b := range text {
-		if dst = append(dst, b); b == '"' {
+		dst = append(dst, b)
+		if b == '"' {
 			dst = append(dst, '"')
 		}
 	}
 	return append(dst, '"')
+}
+
+// looksLikeDate reports whether text is digits with a slash among them or after them.
+func looksLikeDate(text []byte) bool {
+	return bytes.IndexByte(text, '/') > 0 && len(bytes.Trim(text, "0123456789/")) == 0
 }
 
 // isPlain reports whether text, which is not empty, needs neither quotes nor an apostrophe.

@@ -27,7 +27,8 @@ type format interface {
 
 // A lineFormat also draws the track.
 type lineFormat interface {
-	trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte // newLine: the way from the point before is not known
+	// trackPoint adds a point to the track. With newLine, the way from the point before is not known.
+	trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte
 }
 
 // Raw is the format that is given the receiver's bytes in place of records.
@@ -44,8 +45,12 @@ var formats = map[string]func(Options) (format, error){
 // Formats lists the names that New takes.
 func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
 
-// bufferBytes is how much is gathered for one write.
-const bufferBytes = 128 << 10
+const (
+	// bufferBytes is how much is gathered for one write.
+	bufferBytes = 128 << 10
+	// degreeDecimals keeps a coordinate to a tenth of a millimetre.
+	degreeDecimals = 9
+)
 
 // Writer writes one document. Its first error is kept for Flush and Close.
 type Writer struct {
@@ -60,11 +65,14 @@ type Writer struct {
 // New returns a Writer in one of Formats. It writes nothing until the first record, or Close.
 func New(out io.Writer, name string, o Options) (*Writer, error) {
 	format, err := formats[name](o)
+	if err != nil {
+		return nil, err
+	}
 	w := &Writer{out: out, format: format}
 	if lines, ok := format.(lineFormat); ok {
 		w.track = &track{point: func(f *gnss.Fix, newLine bool) { w.buffer = lines.trackPoint(w.room(), f, newLine) }}
 	}
-	return w, err
+	return w, nil
 }
 
 // Judged takes every fix of the replay, whether or not it is then given to Fix. The track depends on them all.
@@ -88,13 +96,14 @@ func (w *Writer) Event(e *record.Event) { w.buffer = w.format.event(w.room(), e)
 // Bytes adds the receiver's bytes, in the Raw format.
 func (w *Writer) Bytes(p []byte) { w.buffer = append(w.room(), p...) }
 
-// room returns the buffer, ready for a record.
+// room returns the buffer, ready for a record. It begins the document, and writes a buffer that is full.
 func (w *Writer) room() []byte {
 	if !w.begun {
-		w.begun, w.buffer = true, w.format.begin(w.buffer)
+		w.begun = true
+		w.buffer = w.format.begin(w.buffer)
 	}
 	if len(w.buffer) >= bufferBytes {
-		_ = w.Flush() // the error is kept
+		_ = w.Flush() // The error is kept.
 	}
 	return w.buffer
 }
@@ -110,7 +119,7 @@ func (w *Writer) Flush() error {
 
 // Close ends the document.
 func (w *Writer) Close() error {
-	w.room()
+	w.room() // A document with no record needs its beginning too.
 	if err := w.Flush(); err != nil {
 		return err
 	}

@@ -14,13 +14,17 @@ const linePoints = 10_000
 
 // geoJSON writes each record as a point with the record's fields, and the track as lines of type "track".
 type geoJSON struct {
-	features bool // any has been written
+	hasFeatures bool
 
-	line        []byte // the coordinates of the line under way
-	points      int
-	last        []byte // the latest of them
-	lastLon     float64
-	since, time time.Time
+	// The line under way.
+	line   []byte // its coordinates, with a comma before each pair
+	points int
+	since  time.Time
+
+	// The latest point of the track.
+	last     []byte // its coordinates
+	lastLon  float64
+	lastTime time.Time
 }
 
 func (g *geoJSON) begin(dst []byte) []byte {
@@ -28,8 +32,11 @@ func (g *geoJSON) begin(dst []byte) []byte {
 }
 
 func (g *geoJSON) fix(dst []byte, r *record.Fix) []byte {
-	dst = appendCoordinates(append(g.feature(dst), `{"type":"Point","coordinates":`...), r.Fix.Lon, r.Fix.Lat)
-	return endFeature(r.Append(append(dst, `},"properties":`...)))
+	dst = g.beginFeature(dst)
+	dst = appendPoint(dst, r.Fix.Lon, r.Fix.Lat)
+	dst = append(dst, `,"properties":`...)
+	dst = r.Append(dst)
+	return endFeature(dst)
 }
 
 func (g *geoJSON) trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {
@@ -40,55 +47,80 @@ func (g *geoJSON) trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {
 		dst = g.endLine(dst)
 		g.extendLine()
 	}
-	g.last, g.lastLon, g.time = appendCoordinates(g.last[:0], f.Lon, f.Lat), f.Lon, f.Time
+	g.last = appendCoordinates(g.last[:0], f.Lon, f.Lat)
+	g.lastLon = f.Lon
+	g.lastTime = f.Time
 	g.extendLine()
 	return dst
 }
 
 func (g *geoJSON) event(dst []byte, e *record.Event) []byte {
-	if dst = g.feature(dst); e.HasPosition() {
-		dst = append(appendCoordinates(append(dst, `{"type":"Point","coordinates":`...), e.Lon, e.Lat), '}')
+	dst = g.beginFeature(dst)
+	if e.HasPosition() {
+		dst = appendPoint(dst, e.Lon, e.Lat)
 	} else {
 		dst = append(dst, "null"...)
 	}
-	return endFeature(e.Append(append(dst, `,"properties":`...)))
+	dst = append(dst, `,"properties":`...)
+	dst = e.Append(dst)
+	return endFeature(dst)
 }
 
 func (g *geoJSON) end(out io.Writer) error {
-	_, err := out.Write(append(g.endLine(nil), "\n]}\n"...))
+	rest := append(g.endLine(nil), "\n]}\n"...)
+	_, err := out.Write(rest)
 	return err
 }
 
+// extendLine adds the latest point to the line under way.
 func (g *geoJSON) extendLine() {
-	if g.points++; g.points == 1 {
-		g.since = g.time
+	if g.points == 0 {
+		g.since = g.lastTime
 	}
-	g.line = append(append(g.line, ','), g.last...)
+	g.points++
+	g.line = append(g.line, ',')
+	g.line = append(g.line, g.last...)
 }
 
+// endLine appends the line under way, unless it is a single point.
 func (g *geoJSON) endLine(dst []byte) []byte {
 	if g.points > 1 {
-		dst = append(append(g.feature(dst), `{"type":"LineString","coordinates":[`...), g.line[1:]...)
-		dst = record.AppendTime(append(dst, `]},"properties":{"type":"track","since":"`...), g.since)
-		dst = append(record.AppendTime(append(dst, `","time":"`...), g.time), `"}}`...)
+		dst = g.beginFeature(dst)
+		dst = append(dst, `{"type":"LineString","coordinates":[`...)
+		dst = append(dst, g.line[1:]...)
+		dst = append(dst, `]},"properties":{"type":"track","since":"`...)
+		dst = record.AppendTime(dst, g.since)
+		dst = append(dst, `","time":"`...)
+		dst = record.AppendTime(dst, g.lastTime)
+		dst = append(dst, `"}}`...)
 	}
-	g.line, g.points = g.line[:0], 0
+	g.line = g.line[:0]
+	g.points = 0
 	return dst
 }
 
-// feature begins a feature, up to its geometry.
-func (g *geoJSON) feature(dst []byte) []byte {
-	if g.features {
+// beginFeature appends a feature up to its geometry.
+func (g *geoJSON) beginFeature(dst []byte) []byte {
+	if g.hasFeatures {
 		dst = append(dst, ",\n"...)
 	}
-	g.features = true
+	g.hasFeatures = true
 	return append(dst, `{"type":"Feature","geometry":`...)
 }
 
-// endFeature closes a feature in place of the newline of the record that is its properties.
+// endFeature closes a feature whose properties are a record. The brace takes the place of that record's newline.
 func endFeature(dst []byte) []byte { return append(dst[:len(dst)-1], '}') }
 
+func appendPoint(dst []byte, lon, lat float64) []byte {
+	dst = append(dst, `{"type":"Point","coordinates":`...)
+	dst = appendCoordinates(dst, lon, lat)
+	return append(dst, '}')
+}
+
 func appendCoordinates(dst []byte, lon, lat float64) []byte {
-	dst = append(record.AppendDecimal(append(dst, '['), lon, 9), ',')
-	return append(record.AppendDecimal(dst, lat, 9), ']')
+	dst = append(dst, '[')
+	dst = record.AppendDecimal(dst, lon, degreeDecimals)
+	dst = append(dst, ',')
+	dst = record.AppendDecimal(dst, lat, degreeDecimals)
+	return append(dst, ']')
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
@@ -22,7 +23,7 @@ type gpx struct {
 	// The schema wants every waypoint before the track, so where both may come the track waits in a file.
 	waiting *os.File
 	track   []byte // on its way there
-	err     error
+	err     error  // the first from a write to that file
 
 	tracking bool // the track has begun
 }
@@ -35,7 +36,8 @@ func newGPX(o Options) (format, error) {
 	if err != nil {
 		return nil, noRoom(err)
 	}
-	return &gpx{waiting: file}, os.Remove(file.Name()) // it lasts while it is open
+	// The file lasts for as long as it is open, and nothing is left behind after a kill.
+	return &gpx{waiting: file}, os.Remove(file.Name())
 }
 
 func noRoom(err error) error {
@@ -50,28 +52,31 @@ func (g *gpx) trackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {
 	if g.waiting == nil {
 		return g.appendTrackPoint(dst, f, newLine)
 	}
-	if g.track = g.appendTrackPoint(g.track, f, newLine); len(g.track) >= bufferBytes {
+	g.track = g.appendTrackPoint(g.track, f, newLine)
+	if len(g.track) >= bufferBytes {
 		_, err := g.waiting.Write(g.track)
-		g.track, g.err = g.track[:0], cmp.Or(g.err, err)
+		g.err = cmp.Or(g.err, err)
+		g.track = g.track[:0]
 	}
 	return dst
 }
 
 func (g *gpx) appendTrackPoint(dst []byte, f *gnss.Fix, newLine bool) []byte {
 	if !g.tracking {
-		g.tracking, dst = true, append(dst, "<trk><trkseg>\n"...)
+		g.tracking = true
+		dst = append(dst, "<trk><trkseg>\n"...)
 	} else if newLine {
 		dst = append(dst, "</trkseg><trkseg>\n"...)
 	}
-	dst = appendPlace(append(dst, "<trkpt"...), f.Lat, f.Lon)
-	dst = appendElement(dst, "<ele>", f.AltM, "</ele>")
-	dst = append(record.AppendTime(append(dst, "<time>"...), f.Time), "</time>"...)
-	dst = appendElement(dst, "<sat>", f.Satellites, "</sat>")
-	dst = appendElement(dst, "<hdop>", f.HDOP, "</hdop>")
+	dst = beginPoint(dst, "<trkpt", f.Lat, f.Lon)
+	dst = appendFigure(dst, "<ele>", f.AltM, "</ele>")
+	dst = appendTime(dst, f.Time)
+	dst = appendFigure(dst, "<sat>", f.Satellites, "</sat>")
+	dst = appendFigure(dst, "<hdop>", f.HDOP, "</hdop>")
 	if f.SpeedMPS.Valid || f.CourseDeg.Valid {
 		dst = append(dst, "<extensions>"...)
-		dst = appendElement(dst, "<gnssd:speed>", f.SpeedMPS, "</gnssd:speed>")
-		dst = appendElement(dst, "<gnssd:course>", f.CourseDeg, "</gnssd:course>")
+		dst = appendFigure(dst, "<gnssd:speed>", f.SpeedMPS, "</gnssd:speed>")
+		dst = appendFigure(dst, "<gnssd:course>", f.CourseDeg, "</gnssd:course>")
 		dst = append(dst, "</extensions>"...)
 	}
 	return append(dst, "</trkpt>\n"...)
@@ -81,25 +86,26 @@ func (g *gpx) event(dst []byte, e *record.Event) []byte {
 	if !e.HasPosition() {
 		return dst
 	}
-	dst = appendPlace(append(dst, "<wpt"...), e.Lat, e.Lon)
-	dst = append(record.AppendTime(append(dst, "<time>"...), e.Time), "</time><name>"...)
-	if dst = append(dst, e.Type...); e.Zone != "" {
-		name := bytes.NewBuffer(append(dst, ' '))
-		_ = xml.EscapeText(name, []byte(e.Zone)) // a buffer takes anything
-		dst = name.Bytes()
+	name := string(e.Type)
+	if e.Zone != "" {
+		name += " " + e.Zone
 	}
-	dst = append(dst, "</name>"...)
-	if detail := cmp.Or(string(e.Cause), e.State); detail != "" {
-		dst = append(append(append(dst, "<desc>"...), detail...), "</desc>"...)
-	}
-	return append(append(append(dst, "<type>"...), e.Type...), "</type></wpt>\n"...)
+	dst = beginPoint(dst, "<wpt", e.Lat, e.Lon)
+	dst = appendTime(dst, e.Time)
+	dst = appendText(dst, "<name>", name, "</name>")
+	dst = appendText(dst, "<desc>", cmp.Or(string(e.Cause), e.State), "</desc>")
+	dst = appendText(dst, "<type>", string(e.Type), "</type>")
+	return append(dst, "</wpt>\n"...)
 }
 
 func (g *gpx) end(out io.Writer) error {
 	if g.waiting != nil {
 		defer g.waiting.Close()
-		if _, err := g.waiting.Seek(0, io.SeekStart); err != nil || g.err != nil {
-			return noRoom(cmp.Or(g.err, err))
+		if g.err != nil {
+			return noRoom(g.err)
+		}
+		if _, err := g.waiting.Seek(0, io.SeekStart); err != nil {
+			return noRoom(err)
 		}
 		if _, err := io.Copy(out, g.waiting); err != nil {
 			return err
@@ -112,17 +118,43 @@ func (g *gpx) end(out io.Writer) error {
 	return err
 }
 
-func appendPlace(dst []byte, lat, lon float64) []byte {
+// beginPoint appends the opening tag of a waypoint or a track point.
+func beginPoint(dst []byte, opening string, lat, lon float64) []byte {
 	if lon == 180 {
-		lon = -180 // the schema has only this one
+		lon = -180 // The schema allows only this one of the two.
 	}
-	dst = record.AppendDecimal(append(dst, ` lat="`...), lat, 9)
-	return append(record.AppendDecimal(append(dst, `" lon="`...), lon, 9), `">`...)
+	dst = append(dst, opening...)
+	dst = append(dst, ` lat="`...)
+	dst = record.AppendDecimal(dst, lat, degreeDecimals)
+	dst = append(dst, `" lon="`...)
+	dst = record.AppendDecimal(dst, lon, degreeDecimals)
+	return append(dst, `">`...)
 }
 
-func appendElement(dst []byte, open string, figure gnss.Optional, closing string) []byte {
+func appendTime(dst []byte, t time.Time) []byte {
+	dst = append(dst, "<time>"...)
+	dst = record.AppendTime(dst, t)
+	return append(dst, "</time>"...)
+}
+
+// appendFigure appends an element, unless its figure is unknown.
+func appendFigure(dst []byte, opening string, figure gnss.Optional, closing string) []byte {
 	if !figure.Valid {
 		return dst
 	}
-	return append(record.AppendDecimal(append(dst, open...), figure.Value, 4), closing...)
+	dst = append(dst, opening...)
+	dst = record.AppendDecimal(dst, figure.Value, 4)
+	return append(dst, closing...)
+}
+
+// appendText appends an element, unless its text is empty.
+func appendText(dst []byte, opening, text, closing string) []byte {
+	if text == "" {
+		return dst
+	}
+	element := bytes.NewBuffer(dst)
+	element.WriteString(opening)
+	_ = xml.EscapeText(element, []byte(text)) // A buffer takes anything.
+	element.WriteString(closing)
+	return element.Bytes()
 }

@@ -58,5 +58,6 @@ func (t *track) written(f *gnss.Fix) {
 			return
 		}
 	}
-	t.held, t.holding = *f, true
+	t.held = *f
+	t.holding = true
 }

@@ -22,8 +22,10 @@ const (
 	subfieldID = "G1"
 	// maxContextBytes is what fits in a gzip extra field.
 	maxContextBytes = 1<<16 - 1 - subfieldHeadLen - sumLen
-	// The subfield has its id and length, a checksum, and the JSON. gzip's own checksum leaves the header out.
-	subfieldHeadLen, sumLen = 4, 4
+	// The subfield holds its id and length, a checksum, and the JSON. It needs that checksum because gzip's own
+	// leaves the header out.
+	subfieldHeadLen = 4
+	sumLen          = 4
 	// maxBatchBytes is more than a batch ever holds.
 	maxBatchBytes = 1 << 20
 	// SignatureLen is how many bytes IsSegment needs.
@@ -57,14 +59,14 @@ type Cue uint32
 
 func newCue(offset int, c reader.Cue) Cue { return Cue(offset)<<4 | Cue(c) }
 
-// Split returns the two halves of c.
+// Split returns where in the batch's bytes the cue came, and what it was.
 func (c Cue) Split() (offset int, cue reader.Cue) { return int(c >> 4), reader.Cue(c & 15) }
 
-// encode writes b to w as one gzip member. It spoils b.Bytes.
+// encode writes b to w as one gzip member. It overwrites parts of b.Bytes.
 func (b *Batch) encode(w io.Writer, zip *gzip.Writer, c *columns) error {
 	context, err := json.Marshal(&b.Context)
 	if len(context) > maxContextBytes {
-		b.State = nil // a replay then restarts from its own
+		b.State = nil // A replay then goes on from the state that it has reached itself.
 		context, err = json.Marshal(&b.Context)
 	}
 	if err != nil {
@@ -72,7 +74,8 @@ func (b *Batch) encode(w io.Writer, zip *gzip.Writer, c *columns) error {
 	}
 	zip.Reset(w)
 	zip.Extra = binary.LittleEndian.AppendUint16([]byte(subfieldID), uint16(sumLen+len(context)))
-	zip.Extra = append(binary.LittleEndian.AppendUint32(zip.Extra, crc32.ChecksumIEEE(context)), context...)
+	zip.Extra = binary.LittleEndian.AppendUint32(zip.Extra, crc32.ChecksumIEEE(context))
+	zip.Extra = append(zip.Extra, context...)
 	if _, err := zip.Write(c.pack(b.Bytes)); err != nil {
 		return err
 	}
@@ -100,28 +103,41 @@ func NewScanner(in *bufio.Reader) *Scanner { return &Scanner{in: in} }
 
 // Next returns the next whole batch, whose Bytes are valid until the next call, or io.EOF.
 func (s *Scanner) Next() (Batch, error) {
-	for intact := true; ; intact = false {
+	inDamage := false
+	for {
 		head, err := s.in.Peek(SignatureLen)
-		if len(head) == 0 || err != nil && !errors.Is(err, io.EOF) {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return Batch{}, err
 		}
+		if len(head) == 0 {
+			return Batch{}, io.EOF
+		}
 		if !IsSegment(head) {
-			_, _ = s.in.Discard(1)
+			_, _ = s.in.Discard(1) // Peek has shown that the byte is there.
 		} else if b, ok := s.decode(); ok {
 			return b, nil
 		}
-		if intact {
+		if !inDamage {
+			inDamage = true
 			s.Damaged++
 		}
 	}
 }
 
+// decode reads one gzip member, and reports whether it is a whole batch.
 func (s *Scanner) decode() (b Batch, ok bool) {
-	if s.zip.Reset(s.in) != nil || len(s.zip.Extra) < subfieldHeadLen+sumLen {
+	if err := s.zip.Reset(s.in); err != nil {
 		return b, false
 	}
-	sum, context := binary.LittleEndian.Uint32(s.zip.Extra[subfieldHeadLen:]), s.zip.Extra[subfieldHeadLen+sumLen:]
-	if crc32.ChecksumIEEE(context) != sum || json.Unmarshal(context, &b.Context) != nil {
+	if len(s.zip.Extra) < subfieldHeadLen+sumLen {
+		return b, false
+	}
+	sum := binary.LittleEndian.Uint32(s.zip.Extra[subfieldHeadLen:])
+	context := s.zip.Extra[subfieldHeadLen+sumLen:]
+	if crc32.ChecksumIEEE(context) != sum {
+		return b, false
+	}
+	if err := json.Unmarshal(context, &b.Context); err != nil {
 		return b, false
 	}
 	s.zip.Multistream(false)

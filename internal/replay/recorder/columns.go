@@ -25,29 +25,49 @@ const (
 
 // columns packs and unpacks, and keeps its memory between batches.
 type columns struct {
-	order   []byte
+	order   []byte           // when packing: the group of each line
 	lines   [groups][][]byte // when packing: what is left of each line
 	fields  [groups][][]byte // when unpacking: what is left of each column
 	scratch []byte
 }
 
+// groupKey is what the sentences of one group have in common.
 type groupKey struct {
 	address [6]byte
-	place   int
+	place   int // in a run of that address
 }
 
-// pack returns the packed form of raw, which is valid until the next call. It spoils raw.
+// next returns the key of the sentence that follows, which has this address.
+func (k groupKey) next(address [6]byte) groupKey {
+	if address == k.address {
+		return groupKey{address: address, place: k.place + 1}
+	}
+	return groupKey{address: address}
+}
+
+// pack returns the packed form of raw, which is valid until the next call. It overwrites the checksums in raw.
 func (c *columns) pack(raw []byte) []byte {
+	c.groupLines(raw)
+	packed := binary.AppendUvarint(c.scratch[:0], uint64(len(c.order)))
+	packed = append(packed, c.order...)
+	for group := range groups {
+		packed = c.appendColumns(packed, group)
+	}
+	c.scratch = packed
+	return packed
+}
+
+// groupLines puts each line of raw in its group. It adds a newline, so that the last line has one too.
+func (c *columns) groupLines(raw []byte) {
 	c.order = c.order[:0]
 	known := map[groupKey]byte{}
 	var key groupKey
 	for line := range bytes.Lines(append(raw, '\n')) {
 		group := byte(unsplit)
 		if line[0] == '$' && len(line) > len(key.address) {
-			if key.place++; key.address != [6]byte(line) {
-				key = groupKey{address: [6]byte(line)}
-			}
-			if group = known[key]; group == unsplit && len(known) < groups-1 {
+			key = key.next([6]byte(line))
+			group = known[key]
+			if group == unsplit && len(known) < groups-1 {
 				group = byte(len(known) + 1)
 				known[key] = group
 			}
@@ -55,25 +75,27 @@ func (c *columns) pack(raw []byte) []byte {
 		if group != unsplit {
 			swapSum(line)
 		}
-		c.order, c.lines[group] = append(c.order, group), append(c.lines[group], line)
+		c.order = append(c.order, group)
+		c.lines[group] = append(c.lines[group], line)
 	}
+}
 
-	packed := append(binary.AppendUvarint(c.scratch[:0], uint64(len(c.order))), c.order...)
-	for group, lines := range c.lines {
-		for len(lines) > 0 {
-			unfinished := lines[:0]
-			for _, line := range lines {
-				n := fieldLength(line, group)
-				if packed = append(packed, line[:n]...); n < len(line) {
-					unfinished = append(unfinished, line[n:])
-				}
+// appendColumns appends the first field of each of a group's lines, then the second, and so on. It empties the group.
+func (c *columns) appendColumns(packed []byte, group int) []byte {
+	lines := c.lines[group]
+	for len(lines) > 0 {
+		unfinished := lines[:0]
+		for _, line := range lines {
+			n := fieldLength(line, group)
+			packed = append(packed, line[:n]...)
+			if n < len(line) {
+				unfinished = append(unfinished, line[n:])
 			}
-			lines = unfinished
 		}
-		clear(c.lines[group]) // or a group that is seldom used would keep the whole of this batch in memory
-		c.lines[group] = lines
+		lines = unfinished
 	}
-	c.scratch = packed
+	clear(c.lines[group]) // A group that is seldom used would otherwise keep the whole of this batch in memory.
+	c.lines[group] = lines
 	return packed
 }
 
@@ -91,10 +113,12 @@ func (c *columns) unpack(packed []byte) ([]byte, error) {
 	}
 	raw := c.scratch[:0]
 	for _, group := range order {
-		start, fields := len(raw), c.fields[group]
+		start := len(raw)
+		fields := c.fields[group]
 		for i := range fields {
 			n := fieldLength(fields[i], int(group))
-			raw, fields[i] = append(raw, fields[i][:n]...), fields[i][n:]
+			raw = append(raw, fields[i][:n]...)
+			fields[i] = fields[i][n:]
 			if raw[len(raw)-1] == '\n' {
 				break
 			}
@@ -107,7 +131,7 @@ func (c *columns) unpack(packed []byte) ([]byte, error) {
 	return raw[:len(raw)-1], nil
 }
 
-// findColumns finds where each column begins. It has a field for each comma in the column before.
+// findColumns finds where each column begins. A column has a field for each comma in the column before.
 func (c *columns) findColumns(order, text []byte) error {
 	var lines [groups]int
 	for _, group := range order {
@@ -132,7 +156,7 @@ func (c *columns) findColumns(order, text []byte) error {
 	return nil
 }
 
-// fieldLength is that of the first field of text, with what ends it, or 0 if nothing does.
+// fieldLength returns the length of text's first field, with the byte that ends it. It returns 0 if no byte does.
 func fieldLength(text []byte, group int) int {
 	for i, b := range text {
 		if b == '\n' || b == ',' && group != unsplit {
@@ -142,7 +166,7 @@ func fieldLength(text []byte, group int) int {
 	return 0
 }
 
-// swapSum exchanges a sentence's right checksum for rightSum, and the other way round. Twice undoes it.
+// swapSum exchanges a sentence's right checksum for rightSum, and the other way round. A second call undoes the first.
 func swapSum(line []byte) {
 	star := bytes.LastIndexByte(line, '*')
 	if star < 1 || star+3 > len(line) {
@@ -150,7 +174,9 @@ func swapSum(line []byte) {
 	}
 	const hex = "0123456789ABCDEF"
 	sum := gnss.NMEASum(line[1:star])
-	switch given, right := (*[2]byte)(line[star+1:]), [2]byte{hex[sum>>4], hex[sum&15]}; *given {
+	right := [2]byte{hex[sum>>4], hex[sum&15]}
+	given := (*[2]byte)(line[star+1:])
+	switch *given {
 	case right:
 		copy(given[:], rightSum)
 	case [2]byte{rightSum[0], rightSum[1]}:

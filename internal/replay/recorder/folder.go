@@ -29,9 +29,11 @@ const (
 	blockBytes = 4096
 	// compression is the last level before the time grows much faster than the saving.
 	compression = 6
+	// fileMode lets the daemon's group read a recording.
+	fileMode = 0o640
 )
 
-// segmentName is its number, the host's time, and the fingerprint of the zones that all its batches share.
+// A segment's name holds its number, the host's time, and the fingerprint of the zones that all its batches share.
 var segmentName = regexp.MustCompile(`^(\d{8})-\d{8}T\d{6}Z-([0-9a-f]{16})\.rec$`)
 
 // IsSegmentName reports whether the recorder gave a file this name. That holds even if its beginning is damaged.
@@ -43,7 +45,7 @@ type segment struct {
 	bytes int64
 }
 
-// folder is the recorder's files. One goroutine uses it.
+// folder holds the files of a recording, and keeps them within their bound. One goroutine uses it.
 type folder struct {
 	path     string
 	maxBytes int64
@@ -52,39 +54,43 @@ type folder struct {
 	dir      *os.File         // locked; nil until opened, and after a failure
 	segments []segment        // oldest first
 	copies   map[string]int64 // the size of each copy of the zones, by fingerprint
-	used     int64
-	number   uint64   // of the newest segment
-	file     *os.File // the newest segment, while it is being written
+	used     int64            // bytes on the disk
+	number   uint64           // of the newest segment
+	file     *os.File         // the newest segment, while it is being written
 
-	index       *spatial.Index // that fingerprint is of
-	fingerprint string
+	index       *spatial.Index // the zones in force
+	fingerprint string         // of those zones
 	zip         *gzip.Writer
 	columns     columns
 	member      bytes.Buffer
 }
 
 func newFolder(path string, maxBytes int64) *folder {
-	zip, _ := gzip.NewWriterLevel(nil, compression) // fails only on a bad level
+	zip, _ := gzip.NewWriterLevel(nil, compression) // It fails only on a bad level.
 	return &folder{path: path, maxBytes: maxBytes, space: diskSpace, zip: zip}
 }
 
 // open locks the folder and takes stock of it.
-func (f *folder) open() (err error) {
+func (f *folder) open() error {
 	if err := os.MkdirAll(f.path, 0o750); err != nil {
 		return err
 	}
-	if f.dir, err = os.Open(f.path); err != nil {
+	dir, err := os.Open(f.path)
+	if err != nil {
 		return err
 	}
-	if errors.Is(unix.Flock(int(f.dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
-		err = fmt.Errorf("another gnssd records in %s; give each its own recorder.dir", f.path)
-	} else {
-		err = f.list()
-	}
-	if err != nil {
+	f.dir = dir
+	// A file system that has no locks is used without one.
+	err = unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
 		f.close()
+		return fmt.Errorf("another gnssd records in %s; give each its own recorder.dir", f.path)
 	}
-	return err
+	if err := f.list(); err != nil {
+		f.close()
+		return err
+	}
+	return nil
 }
 
 func (f *folder) list() error {
@@ -92,16 +98,18 @@ func (f *folder) list() error {
 	if err != nil {
 		return err
 	}
-	f.segments, f.copies, f.used = nil, map[string]int64{}, 0
+	f.segments = nil
+	f.copies = map[string]int64{}
+	f.used = 0
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if err != nil {
-			continue // deleted meanwhile
+			continue // The file has been deleted meanwhile.
 		}
 		if m := segmentName.FindStringSubmatch(entry.Name()); m != nil {
-			number, _ := strconv.ParseUint(m[1], 10, 64)
+			number, _ := strconv.ParseUint(m[1], 10, 64) // The pattern takes only eight digits.
 			f.number = max(f.number, number)
-			f.segments = append(f.segments, segment{entry.Name(), m[2], info.Size()})
+			f.segments = append(f.segments, segment{name: entry.Name(), zones: m[2], bytes: info.Size()})
 			f.used += onDisk(info.Size())
 		} else if m := copyName.FindStringSubmatch(entry.Name()); m != nil {
 			f.copies[m[1]] = info.Size()
@@ -111,10 +119,11 @@ func (f *folder) list() error {
 	return nil
 }
 
-// prepare gets the folder ready for batches that met these zones.
+// prepare gets the folder ready for batches whose fixes were checked against these zones.
 func (f *folder) prepare(index *spatial.Index) error {
 	if index != f.index {
-		f.index, f.fingerprint = index, Fingerprint(index)
+		f.index = index
+		f.fingerprint = Fingerprint(index)
 	}
 	if f.isRemoved() {
 		f.close()
@@ -138,7 +147,7 @@ func (f *folder) write(b *Batch, index *spatial.Index) (err error) {
 		return err
 	}
 	b.Zones = f.fingerprint
-	if f.file == nil || f.newest().zones != b.Zones || f.newest().bytes >= min(f.maxBytes/segmentsInBound, maxSegmentBytes) {
+	if f.needsNewSegment() {
 		if err := f.beginSegment(b.HostTime); err != nil {
 			return err
 		}
@@ -152,9 +161,18 @@ func (f *folder) write(b *Batch, index *spatial.Index) (err error) {
 	if err := f.makeRoom(growth); err != nil {
 		return err
 	}
-	f.newest().bytes, f.used = size, f.used+growth
+	f.newest().bytes = size
+	f.used += growth
 	_, err = f.file.Write(f.member.Bytes())
 	return err
+}
+
+func (f *folder) needsNewSegment() bool {
+	if f.file == nil {
+		return true
+	}
+	full := f.newest().bytes >= min(f.maxBytes/segmentsInBound, maxSegmentBytes)
+	return full || f.newest().zones != f.fingerprint
 }
 
 func (f *folder) newest() *segment { return &f.segments[len(f.segments)-1] }
@@ -169,7 +187,7 @@ func (f *folder) isRemoved() bool {
 	return err != nil
 }
 
-func (f *folder) beginSegment(now time.Time) (err error) {
+func (f *folder) beginSegment(now time.Time) error {
 	if err := f.endSegment(); err != nil {
 		return err
 	}
@@ -178,9 +196,11 @@ func (f *folder) beginSegment(now time.Time) (err error) {
 	}
 	f.number++
 	name := fmt.Sprintf("%08d-%s-%s.rec", f.number, now.UTC().Format("20060102T150405Z"), f.fingerprint)
-	if f.file, err = os.OpenFile(filepath.Join(f.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640); err != nil {
+	file, err := os.OpenFile(filepath.Join(f.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	if err != nil {
 		return err
 	}
+	f.file = file
 	f.segments = append(f.segments, segment{name: name, zones: f.fingerprint})
 	return f.dir.Sync()
 }
@@ -252,13 +272,14 @@ func (f *folder) remove(name string, size int64) error {
 }
 
 func (f *folder) close() {
-	_ = f.endSegment() // whoever closes has failed already, or is stopping
+	_ = f.endSegment() // The caller has failed already, or is stopping.
 	if f.dir != nil {
 		f.dir.Close()
 		f.dir = nil
 	}
 }
 
+// onDisk returns the room that a file of this size takes.
 func onDisk(size int64) int64 { return (size + blockBytes - 1) / blockBytes * blockBytes }
 
 func diskSpace(dir *os.File) (free, total int64, err error) {

@@ -1,8 +1,11 @@
-// Package recorder keeps the receiver's bytes in a folder, with all else that a replay needs to give the same events.
+// Package recorder writes a recording: a folder with the receiver's bytes, and all else that a replay needs to give
+// the same events. It also owns the recording's format, and so reads it back.
 //
-// The reader's goroutine only appends to a batch in memory. One goroutine compresses batches and writes them.
-// When the disk cannot keep up, whole batches are dropped and counted. The folder stays within its bound, and gives
-// way when the disk is nearly full. No file is touched that the recorder did not name.
+// A recording is a row of segment files, with copies of the zones beside them. A segment is a row of batches.
+//
+// The reader's goroutine only appends to a batch in memory, and one other goroutine compresses batches and writes them.
+// When the disk cannot keep up, whole batches are dropped and counted. The folder stays within its bound, and shrinks
+// when the disk is nearly full. The recorder never touches a file that it did not name.
 package recorder
 
 import (
@@ -17,6 +20,7 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 const (
@@ -31,8 +35,8 @@ const (
 	batchBytes    = 128 << 10
 	batchCues     = 1024
 	queuedBatches = 16
-	// clockStep is a change of the host's clock that could alter an assumed date, and so begins a batch.
-	clockStep = time.Hour
+	// clockJump is a change of the host's clock that could alter an assumed date, and so begins a batch.
+	clockJump = time.Hour
 )
 
 // Options says where to record, and how the daemon began.
@@ -54,20 +58,22 @@ type pending struct {
 }
 
 // Recorder records one run of the daemon.
+//
+// The reader calls Fix for each fix that a read completes, and then ends that read with Bytes or Cue.
 type Recorder struct {
-	folder     *folder // Run's own
+	folder     *folder // only the writing goroutine uses it
 	batchBytes int
 	onStatus   func(record.Status)
 	stopping   func() bool
 	queue      chan pending
-	event      chan struct{}
+	event      wake.Signal // brings the next write forward
 
 	mu          sync.Mutex // never held across I/O
-	open        pending
-	fixes       uint64
-	fixesInRead int  // those whose bytes have yet to be given
-	eventInRead bool // an event was made meanwhile
-	figures     status.Recorder
+	open        pending    // the batch that is being filled
+	fixes       uint64     // of all the reads that have ended
+	fixesInRead int        // of the read under way
+	eventInRead bool       // an event was made during that read
+	counters    status.Recorder
 }
 
 // New returns a Recorder. It does not touch the disk, and a disk that fails never stops the daemon.
@@ -79,22 +85,23 @@ func New(o Options) *Recorder {
 		onStatus:   o.OnStatus,
 		stopping:   o.Stopping,
 		queue:      make(chan pending, queuedBatches),
-		event:      make(chan struct{}, 1),
-		open:       pending{Batch{Context: first}, o.Index},
-		figures:    status.Recorder{MaxBytes: o.MaxBytes},
+		event:      wake.New(),
+		open:       pending{Batch: Batch{Context: first}, index: o.Index},
+		counters:   status.Recorder{MaxBytes: o.MaxBytes},
 	}
 }
 
-// Fix notes a fix, whose Read is set, and the zones that it met. Its bytes are given afterwards.
+// Fix counts a fix, and notes the zones that it was checked against. The fix's Read must be set.
 func (r *Recorder) Fix(f *gnss.Fix, index *spatial.Index) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open.isBegun() && f.Read.Sub(r.open.HostTime).Abs() > clockStep {
+	if r.open.isBegun() && f.Read.Sub(r.open.HostTime).Abs() > clockJump {
 		r.endBatch()
 	}
 	if index != r.open.index {
 		r.endBatch()
-		r.open.index, r.open.ZonesAfter = index, r.fixesInRead
+		r.open.index = index
+		r.open.ZonesAfter = r.fixesInRead
 	}
 	r.fixesInRead++
 }
@@ -103,28 +110,34 @@ func (r *Recorder) Fix(f *gnss.Fix, index *spatial.Index) {
 func (r *Recorder) Bytes(p []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.admit() {
-		r.open.Bytes = append(r.open.Bytes, p...)
-		r.endRead()
+	if r.hasEnded() {
+		return
 	}
+	r.beginBatch()
+	r.open.Bytes = append(r.open.Bytes, p...)
+	r.endRead()
 }
 
 // Cue takes what the reader has just told its decoder. It never waits.
 func (r *Recorder) Cue(c reader.Cue) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.admit() {
-		r.open.Cues = append(r.open.Cues, newCue(len(r.open.Bytes), c))
-		r.endRead()
+	if r.hasEnded() {
+		return
 	}
+	r.beginBatch()
+	r.open.Cues = append(r.open.Cues, newCue(len(r.open.Bytes), c))
+	r.endRead()
 }
 
 // Event brings the next write forward, so that a kill seldom loses the bytes behind an event.
 func (r *Recorder) Event() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.eventInRead = r.fixesInRead > 0; !r.eventInRead {
-		r.hurry()
+	// While a read is under way, the bytes behind the event have yet to come. The write then waits for endRead.
+	r.eventInRead = r.fixesInRead > 0
+	if !r.eventInRead {
+		r.event.Send()
 	}
 }
 
@@ -132,20 +145,19 @@ func (r *Recorder) Event() {
 func (r *Recorder) Report() status.Recorder {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.figures
+	return r.counters
 }
 
 func (b *Batch) isBegun() bool { return !b.HostTime.IsZero() }
 
-// admit reports whether to record what the reader gives next, and if so dates the batch.
-func (r *Recorder) admit() bool {
-	if r.fixesInRead == 0 && r.stopping() {
-		return false
-	}
+// hasEnded reports whether the recording is over. A read whose fixes were counted is still recorded.
+func (r *Recorder) hasEnded() bool { return r.fixesInRead == 0 && r.stopping() }
+
+// beginBatch dates the open batch, if it is still empty.
+func (r *Recorder) beginBatch() {
 	if !r.open.isBegun() {
 		r.open.HostTime = time.Now().UTC().Truncate(time.Second)
 	}
-	return true
 }
 
 func (r *Recorder) endRead() {
@@ -153,17 +165,10 @@ func (r *Recorder) endRead() {
 	r.fixesInRead = 0
 	if r.eventInRead {
 		r.eventInRead = false
-		r.hurry()
+		r.event.Send()
 	}
 	if len(r.open.Bytes) >= r.batchBytes || len(r.open.Cues) >= batchCues {
 		r.endBatch()
-	}
-}
-
-func (r *Recorder) hurry() {
-	select {
-	case r.event <- struct{}{}:
-	default:
 	}
 }
 
@@ -176,7 +181,7 @@ func (r *Recorder) endBatch() {
 	select {
 	case r.queue <- done:
 	default:
-		r.figures.DroppedBytes += uint64(len(done.Bytes))
+		r.counters.DroppedBytes += uint64(len(done.Bytes))
 	}
 	r.open.Batch = Batch{
 		Context: Context{Run: done.Run, Number: done.Number + 1, FixesBefore: r.fixes, Geofence: done.Geofence},
@@ -194,20 +199,22 @@ func (r *Recorder) Run(ctx context.Context) {
 	<-ctx.Done()
 	select {
 	case <-written:
-	case <-time.After(stopWithin): // a write to a hung disk cannot be interrupted
+	case <-time.After(stopWithin): // A write to a hung disk cannot be interrupted.
 	}
 }
 
 func (r *Recorder) work(ctx context.Context) {
 	defer r.folder.close()
-	if ctx.Err() == nil { // or the start has failed
+	// A daemon whose start has failed creates no folder.
+	if ctx.Err() == nil {
 		r.mu.Lock()
 		index := r.open.index
 		r.mu.Unlock()
-		r.note(r.folder.prepare(index))
+		r.publish(r.folder.prepare(index))
 	}
 	ticker := time.NewTicker(syncEvery)
 	defer ticker.Stop()
+	// After a write that an event brought forward, events is nil until spaced fires.
 	events := r.event
 	var spaced <-chan time.Time
 	for {
@@ -216,13 +223,14 @@ func (r *Recorder) work(ctx context.Context) {
 			r.write(b)
 		case <-events:
 			r.flush()
-			events, spaced = nil, time.After(eventSpacing)
+			events = nil
+			spaced = time.After(eventSpacing)
 		case <-spaced:
 			events = r.event
 		case <-ticker.C:
 			r.flush()
 			if err := r.folder.tend(); err != nil {
-				r.note(err)
+				r.publish(err)
 			}
 		case <-ctx.Done():
 			r.flush()
@@ -233,7 +241,7 @@ func (r *Recorder) work(ctx context.Context) {
 
 // flush writes all that has been taken so far.
 func (r *Recorder) flush() {
-	r.drain() // so that the open batch finds room
+	r.drain() // This makes room in the queue for the open batch.
 	r.mu.Lock()
 	r.endBatch()
 	r.mu.Unlock()
@@ -250,25 +258,28 @@ func (r *Recorder) write(b pending) {
 	err := r.folder.write(&b.Batch, b.index)
 	r.mu.Lock()
 	if err == nil {
-		r.figures.Bytes += uint64(len(b.Bytes))
+		r.counters.Bytes += uint64(len(b.Bytes))
 	} else {
-		r.figures.DroppedBytes += uint64(len(b.Bytes))
+		r.counters.DroppedBytes += uint64(len(b.Bytes))
 	}
 	r.mu.Unlock()
-	r.note(err)
+	r.publish(err)
 }
 
-// note publishes how the disk is doing, and says when a failure begins or ends.
-func (r *Recorder) note(err error) {
-	status := record.Status{What: record.WhatRecorder, State: "ok", Time: time.Now()}
+// publish puts the outcome of a write in the counters, and sends a status when a failure begins or ends.
+func (r *Recorder) publish(err error) {
+	change := record.Status{What: record.WhatRecorder, State: "ok", Time: time.Now()}
 	if err != nil {
-		status.State, status.Detail, status.Trouble = "failed", err.Error(), true
+		change.State = "failed"
+		change.Detail = err.Error()
+		change.Trouble = true
 	}
 	r.mu.Lock()
-	wasFailing := r.figures.Failure != ""
-	r.figures.Failure, r.figures.DiskBytes = status.Detail, r.folder.used
+	wasFailing := r.counters.Failure != ""
+	r.counters.Failure = change.Detail
+	r.counters.DiskBytes = r.folder.used
 	r.mu.Unlock()
-	if wasFailing != status.Trouble {
-		r.onStatus(status)
+	if wasFailing != change.Trouble {
+		r.onStatus(change)
 	}
 }

@@ -17,12 +17,17 @@ import (
 	"strings"
 
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
-// Each set of zones that a segment met is copied beside it, so that a later edit does not rewrite the past.
+// The zones that were in force during a segment are copied beside it, so that a later edit does not rewrite the past.
 // A copy is gzipped JSON: a line with the layers that had yet to load, then a line for each zone.
 
-const copySuffix = ".zones.gz"
+const (
+	copySuffix = ".zones.gz"
+	// copyDraft is the name of a copy until it is whole.
+	copyDraft = ".partial" + copySuffix
+)
 
 var copyName = regexp.MustCompile(`^([0-9a-f]{16})\.zones\.gz$`)
 
@@ -31,18 +36,23 @@ func IsZonesCopy(name string) bool { return copyName.MatchString(name) }
 
 // A fingerprint is two hashes in hex: of the zones as their files give them, and of the limits that are read from
 // their properties only while a consumer asks for those events.
-const zonesHashLen, limitsHashLen = 12, 4
+const (
+	zonesHashLen  = 12
+	limitsHashLen = 4
+)
 
 // Fingerprint is the same for two indexes if they give the same events.
 func Fingerprint(index *spatial.Index) string {
 	zones, awaited := index.Contents()
 	zones = slices.Clone(zones)
-	zonesHash, limitsHash := sha256.New(), sha256.New()
+	zonesHash := sha256.New()
+	limitsHash := sha256.New()
 	for i := range zones {
 		fmt.Fprintln(limitsHash, zones[i].ApproachM, zones[i].SpeedLimitMPS)
-		zones[i].ApproachM, zones[i].SpeedLimitMPS = 0, 0
+		zones[i].ApproachM = 0
+		zones[i].SpeedLimitMPS = 0
 	}
-	_ = encodeZones(zonesHash, zones, awaited) // a hash takes anything, and an index holds only finite numbers
+	_ = encodeZones(zonesHash, zones, awaited) // A hash takes anything, and an index holds only finite numbers.
 	return hex.EncodeToString(zonesHash.Sum(nil))[:zonesHashLen] + hex.EncodeToString(limitsHash.Sum(nil))[:limitsHashLen]
 }
 
@@ -53,12 +63,19 @@ func SameZones(a, b string) bool {
 
 func encodeZones(w io.Writer, zones []spatial.Zone, awaited []string) error {
 	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false) // properties must come back byte for byte
-	err := encoder.Encode(append([]string{}, awaited...))
-	for i := 0; i < len(zones) && err == nil; i++ {
-		err = encoder.Encode(storeZone(zones[i]))
+	encoder.SetEscapeHTML(false) // Properties must come back byte for byte.
+	if awaited == nil {
+		awaited = []string{} // The format has [] here, never null.
 	}
-	return err
+	if err := encoder.Encode(awaited); err != nil {
+		return err
+	}
+	for _, zone := range zones {
+		if err := encoder.Encode(storeZone(zone)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // copyZones keeps the zones in force, unless they are kept already or would take over half of the bound.
@@ -74,23 +91,14 @@ func (f *folder) copyZones() error {
 	}
 	size := int64(zipped.Len())
 	if size > f.maxBytes/2 {
-		f.copies[f.fingerprint] = 0 // so that each segment does not try again
+		f.copies[f.fingerprint] = 0 // This keeps each later batch from trying again.
 		return nil
 	}
 	if err := f.makeRoom(onDisk(size)); err != nil {
 		return err
 	}
-	partial := filepath.Join(f.path, ".partial"+copySuffix)
-	defer os.Remove(partial)
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
-	if err != nil {
-		return err
-	}
-	_, err = zipped.WriteTo(file)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(partial, filepath.Join(f.path, f.fingerprint+copySuffix)); err != nil {
+	disk := durable.Folder{Path: f.path, FileMode: fileMode}
+	if err := durable.WriteFile(disk, copyDraft, f.fingerprint+copySuffix, zipped.Bytes()); err != nil {
 		return err
 	}
 	f.copies[f.fingerprint] = size
@@ -98,7 +106,7 @@ func (f *folder) copyZones() error {
 	return nil
 }
 
-// ReadZones returns the zones of this fingerprint from a recorder's folder.
+// ReadZones returns the zones of this fingerprint from the recording in dir.
 func ReadZones(dir, fingerprint string) (*spatial.Index, error) {
 	name := fingerprint + copySuffix
 	if !IsZonesCopy(name) {
@@ -123,15 +131,19 @@ func decodeZones(r io.Reader) (*spatial.Index, error) {
 	}
 	decoder := json.NewDecoder(zip)
 	var awaited []string
-	var zones []spatial.Zone
-	for err = decoder.Decode(&awaited); err == nil; {
-		var stored storedZone
-		if err = decoder.Decode(&stored); err == nil {
-			zones = append(zones, stored.zone())
-		}
-	}
-	if !errors.Is(err, io.EOF) {
+	if err := decoder.Decode(&awaited); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return spatial.NewIndex(zones, awaited...)
+	var zones []spatial.Zone
+	for {
+		var stored storedZone
+		err := decoder.Decode(&stored)
+		if errors.Is(err, io.EOF) {
+			return spatial.NewIndex(zones, awaited...)
+		}
+		if err != nil {
+			return nil, err
+		}
+		zones = append(zones, stored.zone())
+	}
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 )
 
-// runVisits is how many are sorted in memory.
+// runVisits is how many visits are sorted in memory.
 const runVisits = 1 << 14
 
 // sorter puts any number of visits in order. What does not fit in memory waits in a file, in sorted runs.
@@ -25,17 +25,22 @@ func (s *sorter) add(v Visit) {
 	if s.err != nil {
 		return
 	}
-	if s.held = append(s.held, v); len(s.held) == runVisits {
+	s.held = append(s.held, v)
+	if len(s.held) == runVisits {
 		s.err = s.writeRun()
 	}
 }
 
-func (s *sorter) writeRun() (err error) {
+// writeRun sorts the visits that are held, and moves them to the end of the file.
+func (s *sorter) writeRun() error {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "gnssd-visits-*"); err != nil {
+		file, err := os.CreateTemp("", "gnssd-visits-*")
+		if err != nil {
 			return err
 		}
-		if err := os.Remove(s.file.Name()); err != nil { // it lasts while it is open
+		s.file = file
+		// The file lasts for as long as it is open, and nothing is left behind after a kill.
+		if err := os.Remove(file.Name()); err != nil {
 			return err
 		}
 	}
@@ -51,7 +56,8 @@ func (s *sorter) writeRun() (err error) {
 		return err
 	}
 	end, err := s.file.Seek(0, io.SeekCurrent)
-	s.held, s.ends = s.held[:0], append(s.ends, end)
+	s.held = s.held[:0]
+	s.ends = append(s.ends, end)
 	return err
 }
 
@@ -91,7 +97,8 @@ func (s *sorter) merge(take func(Visit)) error {
 	}
 	for len(open) > 0 {
 		take(open[0].next)
-		switch err := open[0].advance(); {
+		err := open[0].advance()
+		switch {
 		case err == nil:
 			heap.Fix(&open, 0)
 		case errors.Is(err, io.EOF):
@@ -103,13 +110,14 @@ func (s *sorter) merge(take func(Visit)) error {
 	return nil
 }
 
+// run reads one sorted run back from the file.
 type run struct {
 	decoder *gob.Decoder
 	next    Visit
 }
 
 func (r *run) advance() error {
-	r.next = Visit{} // gob leaves out the fields that are zero
+	r.next = Visit{} // Gob leaves out the fields that are zero.
 	return r.decoder.Decode(&r.next)
 }
 

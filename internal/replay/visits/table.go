@@ -15,7 +15,7 @@ type Table struct {
 	out      *bufio.Writer
 	location *time.Location
 	sorter   sorter
-	gateways bool // it has that column
+	gateways bool // some visit names a gateway, so the table has that column
 }
 
 // NewTable returns a Table that shows times as they were in location.
@@ -25,7 +25,9 @@ func NewTable(out io.Writer, location *time.Location) *Table {
 
 // Add takes a visit, in any order.
 func (t *Table) Add(v Visit) {
-	t.gateways = t.gateways || v.Gateway != ""
+	if v.Gateway != "" {
+		t.gateways = true
+	}
 	t.sorter.add(v)
 }
 
@@ -35,7 +37,7 @@ func (t *Table) Close() error {
 	if t.gateways {
 		header += ",gateway"
 	}
-	_, _ = t.out.WriteString(header + export.RowEnd) // the writer keeps its error for Flush
+	_, _ = t.out.WriteString(header + export.RowEnd) // The writer keeps its error for Flush.
 
 	var row Visit
 	var begun bool
@@ -47,7 +49,8 @@ func (t *Table) Close() error {
 		if begun {
 			t.write(&row)
 		}
-		row, begun = v, true
+		row = v
+		begun = true
 	})
 	if err != nil {
 		return fmt.Errorf("%w; set TMPDIR to a folder with room to sort the visits", err)
@@ -58,14 +61,17 @@ func (t *Table) Close() error {
 	return t.out.Flush()
 }
 
-func (t *Table) write(v *Visit) { _, _ = t.out.Write(t.appendRow(t.out.AvailableBuffer(), v)) }
+func (t *Table) write(v *Visit) {
+	row := t.appendRow(t.out.AvailableBuffer(), v)
+	_, _ = t.out.Write(row) // The writer keeps its error for Flush.
+}
 
 func (t *Table) appendRow(dst []byte, v *Visit) []byte {
 	dst = append(export.AppendCell(dst, []byte(v.Zone)), ',')
 	dst = append(t.appendTime(dst, v.Entered), ',')
 	dst = append(t.appendTime(dst, v.Left), ',')
 	if lasted, known := v.Duration(); known {
-		// Whole seconds, since a spreadsheet in a German or French locale misreads a decimal point.
+		// The seconds are whole, since a spreadsheet in a German or French locale misreads a decimal point.
 		dst = strconv.AppendInt(dst, int64(lasted.Round(time.Second)/time.Second), 10)
 	}
 	if v.Certain {

@@ -1,5 +1,6 @@
 // Package visits pairs enters with exits, for the table that an office bills from.
-// It never calls a visit certain unless both its ends, and all between them, were seen.
+// It never calls a visit certain unless both its ends, and all between them, were seen. Its memory grows only with
+// the visits that are open and, by a bit each, with the events seen.
 package visits
 
 import (
@@ -48,10 +49,16 @@ func (v Visit) isSame(other Visit) bool { return Compare(v, other) == 0 }
 
 // better returns the account of a visit that saw more of it.
 func (v Visit) better(other Visit) Visit {
-	if other.Certain && !v.Certain || other.Certain == v.Certain && other.Left.After(v.Left) {
+	switch {
+	case v.Certain && !other.Certain:
+		return v
+	case other.Certain && !v.Certain:
 		return other
+	case other.Left.After(v.Left):
+		return other
+	default:
+		return v
 	}
-	return v
 }
 
 // Pairer turns events, each given once, into visits. It holds only the visits that are open.
@@ -91,7 +98,7 @@ func (p *Pairer) Add(e *record.Event) {
 func (p *Pairer) enter(e *record.Event) {
 	v := Visit{Gateway: e.Gateway, Zone: e.Zone, Entered: e.Time}
 	if e.Resent {
-		p.ended(v) // its exit may have come long ago
+		p.ended(v) // Its exit may have come long ago.
 		return
 	}
 	if p.open[e.Gateway] == nil {
@@ -119,15 +126,20 @@ func (p *Pairer) exit(e *record.Event) {
 	p.ended(ended)
 }
 
+// matches reports whether an exit ends this visit. A resent exit is out of order, so only its since can show that.
 func (v *openVisit) matches(exit *record.Event) bool {
-	return exit.Since.Equal(v.Entered) || !exit.Resent && (exit.Since.IsZero() || v.provisional)
+	if exit.Since.Equal(v.Entered) {
+		return true
+	}
+	return !exit.Resent && (exit.Since.IsZero() || v.provisional)
 }
 
 func (p *Pairer) gap(e *record.Event) {
 	// An exit is confirmed late, so it may follow a gap in the track that began after it.
 	inTrack := e.Cause == record.CauseNoFix || e.Cause == record.CauseRestart
+	startKnown := !e.Since.IsZero() && !e.Since.After(e.Time)
 	for zone, v := range p.open[e.Gateway] {
-		if !inTrack || e.Since.IsZero() || e.Since.After(e.Time) {
+		if !inTrack || !startKnown {
 			v.Certain = false
 		} else if v.seenUntil.IsZero() {
 			v.seenUntil = e.Since

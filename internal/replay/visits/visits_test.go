@@ -41,9 +41,9 @@ func tableOf(t *testing.T, location *time.Location, events []record.Event) []str
 	t.Helper()
 	var out strings.Builder
 	table := NewTable(&out, location)
-	pairer, repeats := NewPairer(table.Add), Repeats{}
+	pairer, seen := NewPairer(table.Add), Seen{}
 	for i := range events {
-		if !repeats.Has(&events[i]) {
+		if seen.Add(&events[i]) {
 			pairer.Add(&events[i])
 		}
 	}
