@@ -13,20 +13,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/status/health"
 	"github.com/gnssd/gnssd/internal/status/page"
 )
 
 func TestWhere(t *testing.T) {
 	var age atomic.Int64
-	pages := page.Page{ExpectWithin: time.Minute, State: func() ingest.State {
+	pages := page.Page{ExpectWithin: time.Minute, State: func() geofence.State {
 		at := time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
 		read := time.Now().Add(-time.Duration(age.Load()))
-		return ingest.State{
+		return geofence.State{
 			Fix: &gnss.Fix{Time: at, Read: read, Lat: 52.5, Lon: 13.4}, Read: read,
-			Inside: []ingest.Visit{{Zone: "site/yard", Since: at.Add(-time.Hour)}},
+			Inside: []geofence.Visit{{Zone: "site/yard", Since: at.Add(-time.Hour)}},
 		}
 	}}
 	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Token: "a-long-random-text", Guarded: pages.Routes()})

@@ -18,14 +18,16 @@ type episode struct {
 	roseAt      time.Time
 }
 
-// step says whether the episode began or ended. It cannot end until settled.
-func (e *episode) step(now time.Time, counter uint64, settled bool) bool {
+// observe takes the counter, and says whether the episode began or ended. It cannot end until settled.
+func (e *episode) observe(now time.Time, counter uint64, settled bool) bool {
 	if counter > e.seen {
 		began := !e.active
 		if began {
 			e.start = e.seen
 		}
-		e.active, e.seen, e.roseAt = true, counter, now
+		e.active = true
+		e.seen = counter
+		e.roseAt = now
 		return began
 	}
 	if e.active && settled && now.Sub(e.roseAt) >= quietFor {
@@ -57,27 +59,28 @@ type conditions struct {
 func (c *Consumer) lost() uint64 { return c.ledger.Shed + c.ledger.Conflated }
 
 func (c *Consumer) announce(now time.Time, s record.Status) {
-	s.Consumer, s.Time = c.settings.Name, now
+	s.Consumer = c.settings.Name
+	s.Time = now
 	c.onStatus(s)
 }
 
-// review steps the ladder and announces what began or ended.
+// review shows the ladder the load, and announces what began or ended.
 func (c *Consumer) review(now time.Time) {
 	k := &c.conditions
 	at := load{pressure: c.pressure(now)}
 	if c.ladder.mode != status.Full { // an offer is spared what only recovery needs
 		at.utilisation, at.service = c.costs(now)
 	}
-	if c.ladder.step(now, at) {
+	if c.ladder.observe(now, at) {
 		c.announceMode(now)
 	}
 	// At a low rate a dead sink sheds only now and then, so it takes a delivery to show that shedding is over.
 	settled := k.shedding.active && c.ladder.mode == status.Full &&
 		(k.deliveredAt.After(k.shedding.roseAt) || c.arrivals.hz(now) == 0)
-	if k.shedding.step(now, c.ledger.Shed, settled) {
+	if k.shedding.observe(now, c.ledger.Shed, settled) {
 		c.announceEpisode(now, &k.shedding, record.WhatShedding, "shedding", "ok")
 	}
-	if k.slowTicks.step(now, k.tickMisses, k.tickMet) {
+	if k.slowTicks.observe(now, k.tickMisses, k.tickMet) {
 		c.announceEpisode(now, &k.slowTicks, record.WhatDeadline, "tick_missed", "tick_met")
 	}
 }
@@ -85,10 +88,12 @@ func (c *Consumer) review(now time.Time) {
 func (c *Consumer) announceMode(now time.Time) {
 	s := record.Status{What: record.WhatLadder, State: string(c.ladder.mode)}
 	if c.ladder.mode == status.Full {
-		s.Fixes, c.cause = c.lost()-c.conditions.lostAtDegrade, ""
+		s.Fixes = c.lost() - c.conditions.lostAtDegrade
+		c.cause = ""
 	} else {
 		c.findCause(now)
-		s.Trouble, s.Detail = true, fmt.Sprintf("the %s cannot keep up", c.cause)
+		s.Trouble = true
+		s.Detail = fmt.Sprintf("the %s cannot keep up", c.cause)
 	}
 	if c.ladder.mode == status.Degraded {
 		c.conditions.lostAtDegrade = c.lost()
@@ -108,7 +113,7 @@ func (c *Consumer) announceEpisode(now time.Time, e *episode, what record.What, 
 func (c *Consumer) reviewSpool(now time.Time) {
 	k := &c.conditions
 	ledger, spool := c.spool.Report(now)
-	k.spoolFull.step(now, ledger.Shed-ledger.Refused, spool.Bytes <= spool.MaxBytes/2)
+	k.spoolFull.observe(now, ledger.Shed-ledger.Refused, spool.Bytes <= spool.MaxBytes/2)
 	if ledger.Full > k.spooledOut {
 		k.spooledOut = ledger.Full
 		c.noteDelivery(now)
@@ -133,5 +138,7 @@ func (c *Consumer) noteDelivery(now time.Time) {
 	if k.late {
 		c.announce(now, record.Status{What: record.WhatDeadline, State: "met", Fixes: c.lost() - k.lostAtDelivery})
 	}
-	k.late, k.deliveredAt, k.lostAtDelivery = false, now, c.lost()
+	k.late = false
+	k.deliveredAt = now
+	k.lostAtDelivery = c.lost()
 }

@@ -171,7 +171,7 @@ func (c *Consumer) mode() status.Mode {
 
 func (c *Consumer) trackerBehind() bool { return c.tracker.pressure >= c.ladder.RecoverAt }
 
-// costs returns those two figures of a load. Both are 0 while no fixes come.
+// costs returns the utilisation and the service pressure, as a load has them. Both are 0 while no fixes come.
 func (c *Consumer) costs(now time.Time) (utilisation, service float64) {
 	hz := c.arrivals.hz(now)
 	switch {

@@ -17,10 +17,11 @@ type cpuWatch struct {
 	at     time.Time // zero while nobody is asking
 }
 
-// starved judges the time since the call before.
+// starved says whether the process has been short of CPU since the call before.
 func (w *cpuWatch) starved(now time.Time) bool {
 	before := *w
-	w.waited, w.at = w.total(), now
+	w.waited = w.total()
+	w.at = now
 	return !before.at.IsZero() && (w.waited-before.waited).Seconds() > starvedAt*now.Sub(before.at).Seconds()
 }
 

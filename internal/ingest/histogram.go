@@ -59,7 +59,8 @@ func (h *Histogram) Buckets() iter.Seq2[time.Duration, uint64] {
 func (h *Histogram) Quantile(q float64) time.Duration {
 	var seen uint64
 	for end, n := range h.Buckets() {
-		if seen += n; float64(seen) >= q*float64(h.Total) {
+		seen += n
+		if float64(seen) >= q*float64(h.Total) {
 			return end
 		}
 	}
@@ -75,7 +76,9 @@ type ages struct {
 func (a *ages) turn(now time.Time) {
 	if now.Sub(a.turnedAt) >= quantileWindow {
 		a.older.merge(&a.previous)
-		a.previous, a.current, a.turnedAt = a.current, Histogram{}, now
+		a.previous = a.current
+		a.current = Histogram{}
+		a.turnedAt = now
 	}
 }
 

@@ -22,7 +22,7 @@ type ladder struct {
 	config.Ladder
 	mode       status.Mode
 	degradedAt time.Time
-	strainedAt time.Time // the last step at which it was not calm
+	strainedAt time.Time // when it was last not calm
 	calm       bool
 }
 
@@ -40,13 +40,16 @@ type load struct {
 
 func (l *ladder) strained() bool { return l.mode != status.Full && !l.calm }
 
-// step moves at most one step, and says whether it did.
-func (l *ladder) step(now time.Time, at load) bool {
+// observe takes the load, moves at most one rung, and says whether it did.
+func (l *ladder) observe(now time.Time, at load) bool {
 	if l.mode == status.Full {
 		if at.pressure < l.DegradeAt {
 			return false
 		}
-		l.mode, l.degradedAt, l.strainedAt, l.calm = status.Degraded, now, now, false
+		l.mode = status.Degraded
+		l.degradedAt = now
+		l.strainedAt = now
+		l.calm = false
 		return true
 	}
 	wasCalm := l.calm

@@ -75,7 +75,8 @@ func (c *cost) forgetSink() { c.sink, c.room, c.slowSends = meter{}, meter{}, 0 
 // sent ends the send under way, for which the sink had room at roomAt.
 func (c *cost) sent(now, roomAt time.Time, fixes int, failed bool, arrivalHz float64) {
 	took, waited := now.Sub(c.sending), roomAt.Sub(c.sending)
-	c.sending, c.refused = time.Time{}, failed
+	c.sending = time.Time{}
+	c.refused = failed
 	if failed || took >= hungAfter {
 		c.forgetSink()
 		return

@@ -2,7 +2,7 @@
 //
 // A fix is judged, and then goes two ways at once:
 //
-//	Offer -+-> trail -> tracker -> rules -> events                        (serial; one for all consumers)
+//	Offer -+-> trail -> geofence engine -> events                         (serial; one for all consumers)
 //	       +-> selector -> queue -> workers -> in turn -> outlet          (one of each per consumer)
 //	                                (parallel)  (serial)
 //
@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
@@ -59,7 +59,7 @@ type Options struct {
 type Pipeline struct {
 	index     atomic.Pointer[spatial.Index]
 	offered   *spatial.Index // that the last fix met
-	judge     track.Judge
+	engine    *geofence.Engine
 	trail     *trail
 	consumers []*Consumer
 	cpu       cpuWatch
@@ -67,8 +67,10 @@ type Pipeline struct {
 
 // New builds a pipeline. Fixes may be offered before Run.
 func New(o Options) *Pipeline {
-	p := &Pipeline{judge: track.NewJudge(o.Config.Geofence.MaxGap)}
-	p.trail = newTrail(newCrossings(o.Index, o.Config.Geofence, o.RunID, o.Config.Emitted().List()...), o.PublishChanges)
+	engine := geofence.New(geofence.Options{
+		Settings: o.Config.Geofence, Index: o.Index, Types: o.Config.Emitted(), IDs: &geofence.IDs{Run: o.RunID},
+	})
+	p := &Pipeline{engine: engine, trail: newTrail(engine, o.PublishChanges)}
 	p.cpu.total = runQueueWait
 	p.index.Store(o.Index)
 	for _, settings := range o.Config.Consumers {
@@ -88,8 +90,8 @@ func New(o Options) *Pipeline {
 // RestoreState carries on from a stored state, and returns an enter for each zone that the receiver was in.
 // Call it before Run.
 func (p *Pipeline) RestoreState(state map[string][]byte) (standing []record.Event, err error) {
-	err = p.trail.crossings.restore(state)
-	return p.trail.crossings.standing(), err
+	err = p.engine.Restore(state)
+	return p.engine.Standing(), err
 }
 
 // Run works until ctx ends, then settles the trail and publishes the tracker's last state.
@@ -105,7 +107,7 @@ func (p *Pipeline) Run(ctx context.Context) {
 // Offer judges a fix, in place, and hands it over. Its Read must be set. It never waits and never allocates.
 // One goroutine calls it, before anything else sees the fix.
 func (p *Pipeline) Offer(f *gnss.Fix) {
-	p.judge.Assess(f)
+	p.engine.Judge(f)
 	// Each fix takes its index along, so a reload falls between the same two fixes for everyone.
 	p.offered = p.index.Load()
 	for _, c := range p.consumers {

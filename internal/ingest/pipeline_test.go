@@ -13,6 +13,7 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -45,11 +46,11 @@ func randomLoad(t *testing.T, random *rand.Rand) {
 	for _, c := range cfg.Consumers {
 		r.sinks[c.Name].batch, r.sinks[c.Name].piped = pick(random, 1, 64), pick(random, true, false)
 	}
-	unloaded := newCrossings(layers[0], cfg.Geofence, "run")
+	unloaded := geofence.New(geofence.Options{Index: layers[0], Settings: cfg.Geofence, IDs: &geofence.IDs{Run: "run"}})
 	var want []record.Event
 	zonesOf := map[uint64][]string{}
 	r.onOffer = func(f *gnss.Fix) {
-		want = unloaded.step(f.Point(), r.Index(), want)
+		want = unloaded.Step(f.Point(), r.Index(), want)
 		var v record.Verdict
 		r.Index().Exact(f.Lon, f.Lat, &v)
 		zonesOf[f.Seq] = v.Zones
@@ -196,7 +197,7 @@ func TestBottleneck(t *testing.T) {
 }
 
 func TestGate(t *testing.T) {
-	g, start := newGate(time.Second, 3), time.Unix(1000, 0)
+	g, start := newSampler(time.Second, 3), time.Unix(1000, 0)
 	var passed []int
 	for _, tenths := range []int{0, 1, 2, 3, 9, 10, 11, 20, 100, 101, 102, 103, -500, -499, -493} {
 		if g.admits(start.Add(time.Duration(tenths) * 100 * time.Millisecond)) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -21,18 +21,18 @@ type ReplayHandler struct {
 	Event func(e *record.Event, wanted bool)
 }
 
-// Replay is the pipeline under the block policy: the same judge, selector, index, tracker and rules, run on the
+// Replay is the pipeline under the block policy: the same engine, selector and index, run on the
 // caller's goroutine. Nothing is shed, no clock is read, and the same fixes always give the same records.
 type Replay struct {
 	consumer   config.Consumer
 	handler    ReplayHandler
 	wantsFixes bool
 
-	index     *spatial.Index
-	judge     track.Judge
-	selector  selector
-	crossings *crossings
-	stored    map[string][]byte // as of the last restart
+	index    *spatial.Index
+	selector selector
+	engine   *geofence.Engine
+	ids      geofence.IDs
+	stored   map[string][]byte // as of the last restart
 
 	record  record.Fix
 	verdict record.Verdict
@@ -43,7 +43,7 @@ type Replay struct {
 func StartReplay(index *spatial.Index, g config.Geofence, consumer config.Consumer, h ReplayHandler) *Replay {
 	r := &Replay{
 		consumer: consumer, handler: h, wantsFixes: h.Fix != nil && consumer.Types.Has(record.TypeFix),
-		record: consumer.FixRecord(), crossings: &crossings{}, stored: map[string][]byte{},
+		record: consumer.FixRecord(), stored: map[string][]byte{},
 	}
 	r.begin(index, g)
 	return r
@@ -51,22 +51,21 @@ func StartReplay(index *spatial.Index, g config.Geofence, consumer config.Consum
 
 // begin starts as a daemon does, but for the ids, which count on.
 func (r *Replay) begin(index *spatial.Index, g config.Geofence) {
-	before := r.crossings
-	r.index, r.judge, r.selector = index, track.NewJudge(g.MaxGap), newSelector(&r.consumer)
-	r.crossings = newCrossings(index, g, before.runID, r.consumer.Types.List()...)
-	r.crossings.issued = before.issued
+	r.index = index
+	r.selector = newSelector(&r.consumer)
+	r.engine = geofence.New(geofence.Options{Settings: g, Index: index, Types: r.consumer.Types, IDs: &r.ids})
 }
 
 // Play judges the next fix, in place, and hands on what it gives rise to.
 func (r *Replay) Play(f *gnss.Fix) {
-	if r.crossings.runID == "" {
-		r.crossings.runID = recordingID(f)
+	if r.ids.Run == "" {
+		r.ids.Run = recordingID(f)
 	}
-	r.judge.Assess(f)
+	r.engine.Judge(f)
 	if r.handler.Judged != nil {
-		r.handler.Judged(f, r.crossings.rules.OdometerM())
+		r.handler.Judged(f, r.engine.OdometerM())
 	}
-	r.events = r.crossings.step(f.Point(), r.index, r.events[:0])
+	r.events = r.engine.Step(f.Point(), r.index, r.events[:0])
 	if r.wantsFixes {
 		r.write(r.selector.offer(f))
 	}
@@ -83,7 +82,8 @@ func (r *Replay) Play(f *gnss.Fix) {
 func (r *Replay) write(fixes []*gnss.Fix) {
 	for _, f := range fixes {
 		r.index.Exact(f.Lon, f.Lat, &r.verdict)
-		r.record.Fix, r.record.Verdict = f, &r.verdict
+		r.record.Fix = f
+		r.record.Verdict = &r.verdict
 		r.handler.Fix(&r.record)
 	}
 }
@@ -92,7 +92,7 @@ func (r *Replay) write(fixes []*gnss.Fix) {
 func (r *Replay) SetIndex(index *spatial.Index) { r.index = index }
 
 // Lose says that the recording lacks some fixes here, which gives a gap.
-func (r *Replay) Lose(fixes uint64) { r.crossings.lose(fixes) }
+func (r *Replay) Lose(fixes uint64) { r.engine.Lose(fixes) }
 
 // Flush hands on the fix that simplify_m holds back. Call it at the end.
 func (r *Replay) Flush() { r.write(r.selector.flush()) }
@@ -101,20 +101,25 @@ func (r *Replay) Flush() { r.write(r.selector.flush()) }
 // used unless it has other visits open than the replay has told of, as when the recording lost its tail.
 func (r *Replay) Restart(index *spatial.Index, g config.Geofence, restored map[string][]byte) {
 	r.Flush()
-	unplayed, told := r.crossings.runID == "", r.State().Inside
-	for key, value := range r.crossings.changes() {
-		if r.stored[key] = value; value == nil {
+	unplayed := r.ids.Run == ""
+	told := r.State().Inside
+	for key, value := range r.engine.Changes() {
+		r.stored[key] = value
+		if value == nil {
 			delete(r.stored, key)
 		}
 	}
 	r.begin(index, g)
-	sameZone := func(a, b Visit) bool { return a.Zone == b.Zone }
-	if len(restored) > 0 && r.crossings.restore(restored) == nil && (unplayed || slices.EqualFunc(told, r.State().Inside, sameZone)) {
-		r.stored = maps.Clone(restored)
-		return
+	sameZone := func(a, b geofence.Visit) bool { return a.Zone == b.Zone }
+	if len(restored) > 0 {
+		err := r.engine.Restore(restored)
+		if err == nil && (unplayed || slices.EqualFunc(told, r.State().Inside, sameZone)) {
+			r.stored = maps.Clone(restored)
+			return
+		}
 	}
 	r.begin(index, g)
-	_ = r.crossings.restore(r.stored) // it has been restored before, or was saved just now
+	_ = r.engine.Restore(r.stored) // it has been restored before, or was saved just now
 }
 
 // recordingID is the same on every replay of one recording, and differs between recordings.

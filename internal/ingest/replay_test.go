@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence"
+	"github.com/gnssd/gnssd/internal/geofence/tracker"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 func lapFix(elapsed time.Duration) *gnss.Fix {
@@ -47,14 +48,14 @@ func TestReplayGivesWhatItsConsumerWouldGet(t *testing.T) {
 // parkedIn keeps the state of a receiver at rest in a zone, and returns the seconds at which it was stored.
 func parkedIn(t *testing.T, seconds int64, state map[string][]byte) (storedAt []int64) {
 	index := lapZones(t)
-	c := newCrossings(index, config.Default().Geofence, "run")
-	_ = c.restore(state)
+	c := geofence.New(geofence.Options{Index: index, Settings: config.Default().Geofence, IDs: &geofence.IDs{Run: "run"}})
+	_ = c.Restore(state)
 	lon, lat := lapping(5236 * time.Millisecond)
 	for second := range seconds {
 		p := gnss.Point{UnixMilli: second * 1000, Lon: lon, Lat: lat, AccuracyM: 3.3, Judgement: gnss.Judgement{AtRest: true}}
-		if events := c.step(p, index, nil); len(events) > 0 || c.worthStoring() {
+		if events := c.Step(p, index, nil); len(events) > 0 || c.WorthStoring() {
 			storedAt = append(storedAt, second)
-			maps.Copy(state, c.changes())
+			maps.Copy(state, c.Changes())
 			maps.DeleteFunc(state, func(_ string, value []byte) bool { return value == nil })
 		}
 	}
@@ -69,7 +70,7 @@ func TestAnOpenVisitIsStoredEveryTenMinutes(t *testing.T) {
 
 func TestOldAndDamagedStateIsReplaced(t *testing.T) {
 	for _, state := range []map[string][]byte{
-		{spatial.Version1Key: []byte(`{"version":1,"last":{"unix_ms":0,"lon":0,"lat":0}}`)},
+		{tracker.Version1Key: []byte(`{"version":1,"last":{"unix_ms":0,"lon":0,"lat":0}}`)},
 		{"track": []byte("{"), "visit/gone": []byte("{}")},
 	} {
 		parkedIn(t, 1, state)

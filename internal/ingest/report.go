@@ -52,7 +52,8 @@ func (c *Consumer) Report(now time.Time) status.Consumer {
 		// The spool's own count includes the backlog that it found on disk.
 		ledger.Offered += c.ledger.Decimated + uint64(c.selector.held())
 		ledger.Decimated = c.ledger.Decimated
-		r.Ledger, r.Spool = ledger, &spool
+		r.Ledger = ledger
+		r.Spool = &spool
 	}
 	r.Pending += uint64(c.selector.held())
 	return r

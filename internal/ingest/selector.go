@@ -11,7 +11,7 @@ import (
 // selector picks the judged fixes that a consumer writes, by `sample` or `simplify_m`.
 // It goes by receiver time, so a replay picks the same.
 type selector struct {
-	gate       gate
+	sampler    sampler
 	simplifier *simplifier // nil without simplify_m
 
 	moving   bool
@@ -20,7 +20,7 @@ type selector struct {
 }
 
 func newSelector(c *config.Consumer) selector {
-	s := selector{gate: newGate(c.Sample, c.Burst)}
+	s := selector{sampler: newSampler(c.Sample, c.Burst)}
 	if c.SimplifyM > 0 {
 		s.simplifier = newSimplifier(c.SimplifyM, c.Heartbeat)
 	}
@@ -33,10 +33,11 @@ func (s *selector) offer(f *gnss.Fix) []*gnss.Fix {
 		return s.pointTo(s.simplifier.offer(f))
 	}
 	parked := s.parks(f)
-	if !s.gate.admits(f.Time) && !parked {
+	if !s.sampler.admits(f.Time) && !parked {
 		return nil
 	}
-	s.lastKept, s.picked[0] = orb.Point{f.Lon, f.Lat}, f
+	s.lastKept = orb.Point{f.Lon, f.Lat}
+	s.picked[0] = f
 	return s.picked[:1]
 }
 

@@ -59,14 +59,16 @@ func (s *simplifier) offer(f *gnss.Fix) []gnss.Fix {
 		standing.Lat, standing.Lon = s.anchor.Lat, s.anchor.Lon
 		s.keep(&standing)
 	default:
-		s.doubted, s.doubting = *f, true
+		s.doubted = *f
+		s.doubting = true
 	}
 	return s.kept
 }
 
 // flush returns the end of the line so far, unless that is kept already.
 func (s *simplifier) flush() []gnss.Fix {
-	s.kept, s.doubting = s.kept[:0], false
+	s.kept = s.kept[:0]
+	s.doubting = false
 	s.keepLatest()
 	return s.kept
 }
@@ -104,7 +106,8 @@ func (s *simplifier) follow(f *gnss.Fix, way gnss.Way) {
 		return
 	}
 	s.narrow(distanceM, bearing)
-	s.latest, s.pending = *f, true
+	s.latest = *f
+	s.pending = true
 }
 
 // mayEndAt says whether a line from the anchor to that place passes close enough to every fix since.
@@ -120,9 +123,12 @@ func (s *simplifier) narrow(distanceM, bearing float64) {
 	if s.reachM > 0 {
 		off := turn(s.bearing, bearing)
 		left, right := max(-s.arc, off-arc), min(s.arc, off+arc)
-		bearing, arc = s.bearing+(left+right)/2, (right-left)/2
+		bearing = s.bearing + (left+right)/2
+		arc = (right - left) / 2
 	}
-	s.bearing, s.arc, s.reachM = bearing, arc, max(s.reachM, distanceM)
+	s.bearing = bearing
+	s.arc = arc
+	s.reachM = max(s.reachM, distanceM)
 }
 
 func (s *simplifier) keepLatest() {
@@ -133,7 +139,10 @@ func (s *simplifier) keepLatest() {
 
 func (s *simplifier) keep(f *gnss.Fix) {
 	s.kept = append(s.kept, *f)
-	s.anchor, s.started, s.pending, s.reachM = *f, true, false, 0
+	s.anchor = *f
+	s.started = true
+	s.pending = false
+	s.reachM = 0
 }
 
 func offset(from, to *gnss.Fix) (distanceM, bearing float64) {

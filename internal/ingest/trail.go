@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -39,11 +40,11 @@ type trackerLoad struct {
 
 // trail queues a few bytes of every fix for the tracker. When it overflows, the oldest go and a gap says so.
 type trail struct {
-	crossings *crossings
-	publish   func(changes map[string][]byte, events []record.Event)
-	began     time.Time
-	costly    atomic.Bool
-	stepping  sync.Mutex // guards crossings; the reader never takes it
+	engine   *geofence.Engine
+	publish  func(changes map[string][]byte, events []record.Event)
+	began    time.Time
+	costly   atomic.Bool
+	stepping sync.Mutex // guards the engine, but for Judge; the reader never takes it
 
 	mu       sync.Mutex
 	work     sync.Cond
@@ -60,8 +61,8 @@ type trail struct {
 	stepFrom time.Time // when the fix of the step under way was read; zero if none is
 }
 
-func newTrail(c *crossings, publish func(map[string][]byte, []record.Event)) *trail {
-	t := &trail{crossings: c, publish: publish, began: time.Now(), points: newRing[waitingFix](trailCapacity)}
+func newTrail(engine *geofence.Engine, publish func(map[string][]byte, []record.Event)) *trail {
+	t := &trail{engine: engine, publish: publish, began: time.Now(), points: newRing[waitingFix](trailCapacity)}
 	t.work.L = &t.mu
 	return t
 }
@@ -102,23 +103,23 @@ func (t *trail) track() {
 		t.costly.Store(isCostly(f.index, f.point.Lon, f.point.Lat))
 		t.stepping.Lock()
 		if unseen > 0 {
-			t.crossings.lose(unseen)
+			t.engine.Lose(unseen)
 		}
-		events = t.crossings.step(f.point, f.index, events[:0])
+		events = t.engine.Step(f.point, f.index, events[:0])
 		t.stepping.Unlock()
 		t.stepped(events)
-		if len(events) > 0 || t.crossings.worthStoring() {
+		if len(events) > 0 || t.engine.WorthStoring() {
 			t.store(events)
 		}
 	}
-	if t.crossings.lastMilli != t.crossings.storedMilli {
+	if t.engine.Unstored() {
 		t.store(nil) // so that the next start's gap begins at the last fix
 	}
 }
 
 func (t *trail) store(events []record.Event) {
 	t.stepping.Lock()
-	changes := t.crossings.changes()
+	changes := t.engine.Changes()
 	t.stepping.Unlock()
 	t.publish(changes, events)
 }
@@ -134,9 +135,11 @@ func (t *trail) next() (f waitingFix, unseen uint64, ok bool) {
 	if !t.stopBy.IsZero() && (t.points.size == 0 || t.takenAt.After(t.stopBy)) {
 		return f, 0, false
 	}
-	f, unseen = *t.points.oldest(), t.unseen
+	f = *t.points.oldest()
+	unseen = t.unseen
 	t.points.drop()
-	t.unseen, t.stepFrom = 0, t.began.Add(f.read)
+	t.unseen = 0
+	t.stepFrom = t.began.Add(f.read)
 	return f, unseen, true
 }
 

@@ -110,7 +110,9 @@ func (c *Consumer) claim(b *batch) bool {
 		c.countConflated()
 	}
 	b.jobs = c.queue.moveTo(b.jobs[:0], c.claimMax)
-	b.next, b.oldest, b.claimedAt = 0, b.jobs[0].fix.Read, time.Now()
+	b.next = 0
+	b.oldest = b.jobs[0].fix.Read
+	b.claimedAt = time.Now()
 	b.degraded = c.ladder.mode != status.Full
 	b.probe = b.claimedAt.Sub(c.cost.geometry.at) >= probeEvery
 	*c.inFlight.push() = b
@@ -186,7 +188,9 @@ func (c *Consumer) take(b *batch, limit int) []record.Line {
 		start := len(b.text)
 		r := &b.records[i]
 		*r = c.settings.FixRecord()
-		r.Fix, r.Verdict, r.Now = &b.jobs[i].fix, &b.verdicts[i], b.stampedAt
+		r.Fix = &b.jobs[i].fix
+		r.Verdict = &b.verdicts[i]
+		r.Now = b.stampedAt
 		b.text = r.Append(b.text)
 		b.lines = append(b.lines, record.Line{Type: record.TypeFix, JSON: b.text[start:], Fix: r})
 	}
@@ -210,8 +214,10 @@ func (c *Consumer) settle(b *batch, written int, err error) (more bool) {
 		c.ledger.Shed++
 		c.ledger.Refused++
 	}
-	if more = b.next < len(b.jobs); more {
-		b.oldest, c.cost.sending = b.jobs[b.next].fix.Read, now
+	more = b.next < len(b.jobs)
+	if more {
+		b.oldest = b.jobs[b.next].fix.Read
+		c.cost.sending = now
 	} else {
 		c.inFlight.drop()
 		c.turn.Broadcast()
@@ -231,7 +237,8 @@ func (c *Consumer) countWritten(b *batch, now time.Time) {
 	}
 	c.ages.current.add(b.stampedAt.Sub(b.jobs[b.next].fix.Read))
 	within := c.settings.TickWithin
-	if c.conditions.tickMet = within == 0 || now.Sub(b.claimedAt) <= within; !c.conditions.tickMet {
+	c.conditions.tickMet = within == 0 || now.Sub(b.claimedAt) <= within
+	if !c.conditions.tickMet {
 		c.conditions.tickMisses++
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 // approaches finds the pieces of boundary that a position may be within approach_m of.
@@ -97,7 +99,7 @@ func (a *approaches) piecesOf(first, end uint32) []piece {
 
 // reaches reports whether a piece is within some metres. Its box or its first vertex usually settles that.
 func (ix *Index) reaches(piece *piece, from viewpoint, metres float64) bool {
-	from.at.x = unwrap(from.at.x, piece.box.Center()[0])
+	from.at.x = gnss.Unwrap(from.at.x, piece.box.Center()[0])
 	low, high := from.offset(piece.box.Min), from.offset(piece.box.Max)
 	if piece.flags&isCircle == 0 {
 		if east, north := outside(low.x, high.x), outside(low.y, high.y); east*east+north*north > metres*metres {
@@ -128,7 +130,8 @@ func widen(b orb.Bound, metres float64) orb.Bound {
 	degrees = metres / scaleAt(max(-south, north)).x
 	west, east := b.Min[0]-degrees, b.Max[0]+degrees
 	if east-west >= 360 {
-		west, east = min(b.Min[0], -180), max(b.Max[0], 180)
+		west = min(b.Min[0], -180)
+		east = max(b.Max[0], 180)
 	}
 	return orb.Bound{Min: orb.Point{west, south}, Max: orb.Point{east, north}}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 // unitBox is a rectangle of the square, edges included.
@@ -57,24 +59,21 @@ func (t *quadtree) walk(c cell, west, south, width uint32, u unitBox, visit func
 	return true
 }
 
-// effort counts the edges, runs and visits that are looked at to follow the line between two fixes.
-type effort int
+// Effort counts the edges, runs and visits that are looked at to follow the line between two fixes.
+type Effort int
 
 const (
-	// maxEffort is some tenths of a second. Only a line through thousands of edges that lie together needs more.
-	maxEffort effort = 1 << 24
+	// MaxEffort is some tenths of a second. Only a line through thousands of edges that lie together needs more.
+	MaxEffort Effort = 1 << 24
 	// crossingEffort is for keeping and sorting a crossing, and so bounds their memory.
-	crossingEffort effort = 32
+	crossingEffort Effort = 32
 )
 
-// crossings appends to an empty dst how far along the line from a to b, from 0 to 1 and in order, it meets an edge.
-// Between two of those the same zones hold every point. The line takes the shorter way round the world.
-// Some are missing if spent has passed maxEffort. Unless near is true, no edge comes close, and the same zones hold a and b.
-func (t *quadtree) crossings(dst []float64, a, b point, spent *effort) (_ []float64, near bool) {
+func (t *quadtree) crossings(dst []float64, a, b point, spent *Effort) (_ []float64, near bool) {
 	if a == b {
 		return dst, false
 	}
-	b.x = unwrap(b.x, a.x)
+	b.x = gnss.Unwrap(b.x, a.x)
 	dst, near = t.crossingsOnThisSide(dst, a, b, spent)
 	if math.Abs(a.x) == 180 || math.Abs(b.x) >= 180 {
 		turn := math.Copysign(360, -(a.x + b.x))
@@ -82,30 +81,30 @@ func (t *quadtree) crossings(dst []float64, a, b point, spent *effort) (_ []floa
 		near = true
 	}
 	if len(dst) < 2 {
-		return dst, near || *spent > maxEffort
+		return dst, near || *spent > MaxEffort
 	}
 	slices.Sort(dst)
 	return slices.Compact(dst), true
 }
 
-func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort) (_ []float64, near bool) {
+func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *Effort) (_ []float64, near bool) {
 	span := orb.Bound{Min: orb.Point{min(a.x, b.x), min(a.y, b.y)}, Max: orb.Point{max(a.x, b.x), max(a.y, b.y)}}
 	t.eachRun(span, func(r run) bool {
 		if r.edges == 0 {
 			*spent++
-			return *spent <= maxEffort
+			return *spent <= MaxEffort
 		}
 		if r.flags&isCircle != 0 {
 			before := len(dst)
 			near = true
 			dst = t.circles[r.first].crossings(dst, a, b)
-			*spent += 1 + effort(len(dst)-before)*crossingEffort
-			return *spent <= maxEffort
+			*spent += 1 + Effort(len(dst)-before)*crossingEffort
+			return *spent <= MaxEffort
 		}
 		chain := r.chain(t.vertices)
 		for i := 1; i < len(chain); i++ {
 			p, q := vertex(chain[i-1]), vertex(chain[i])
-			if p == q || p.x < span.Min[0] && q.x < span.Min[0] || p.x > span.Max[0] && q.x > span.Max[0] ||
+			if p.x < span.Min[0] && q.x < span.Min[0] || p.x > span.Max[0] && q.x > span.Max[0] ||
 				p.y < span.Min[1] && q.y < span.Min[1] || p.y > span.Max[1] && q.y > span.Max[1] {
 				continue
 			}
@@ -117,25 +116,25 @@ func (t *quadtree) crossingsOnThisSide(dst []float64, a, b point, spent *effort)
 				*spent += crossingEffort
 			}
 		}
-		*spent += effort(len(chain))
-		return *spent <= maxEffort
+		*spent += Effort(len(chain))
+		return *spent <= MaxEffort
 	})
 	return dst, near
 }
 
 func sameSide(a, b float64) bool { return a > 0 && b > 0 || a < 0 && b < 0 }
 
-// margin asks whether a point outside a zone is within some distance of it.
-type margin struct {
-	zone   uint32
-	metres float64
-	within bool
+// Margin asks whether a place is within some distance of a zone's edges.
+type Margin struct {
+	Zone   ZoneID
+	Metres float64
+	Within bool // the answer
 }
 
-func compareMargin(m margin, zone uint32) int { return cmp.Compare(m.zone, zone) }
+func compareMargin(m Margin, zone uint32) int { return cmp.Compare(m.Zone, zone) }
 
-// findMargin returns the zone's margin among some that are in the order of their zones, or nil.
-func findMargin(margins []margin, zone uint32) *margin {
+// FindMargin returns the zone's margin among some that are in the order of their zones, or nil.
+func FindMargin(margins []Margin, zone uint32) *Margin {
 	i, ok := slices.BinarySearchFunc(margins, zone, compareMargin)
 	if !ok {
 		return nil
@@ -145,19 +144,20 @@ func findMargin(margins []margin, zone uint32) *margin {
 
 // measure answers margins, which are in the order of their zones, for p. It takes them together because a search for
 // each would pass the edges of all the others.
-func (t *quadtree) measure(margins []margin, p point, spent *effort) {
+func (t *quadtree) measure(margins []Margin, p point, spent *Effort) {
 	if len(margins) == 0 {
 		return
 	}
 	widest, unanswered := 0.0, len(margins)
 	for _, m := range margins {
-		widest = max(widest, m.metres)
+		widest = max(widest, m.Metres)
 	}
 	t.eachRunNear(p, widest, func(r run, from viewpoint) bool {
 		*spent++
-		if m := t.marginOf(margins, r.feature); m != nil && !m.within {
-			*spent += effort(r.edges)
-			if m.within = t.distance(r, from) <= m.metres; m.within {
+		if m := t.marginOf(margins, r.feature); m != nil && !m.Within {
+			*spent += Effort(r.edges)
+			m.Within = t.distance(r, from) <= m.Metres
+			if m.Within {
 				unanswered--
 			}
 		}
@@ -166,12 +166,12 @@ func (t *quadtree) measure(margins []margin, p point, spent *effort) {
 }
 
 // marginOf returns the margin of the feature's zone, or nil. A zone's features follow its first.
-func (t *quadtree) marginOf(margins []margin, feature uint32) *margin {
+func (t *quadtree) marginOf(margins []Margin, feature uint32) *Margin {
 	i, ok := slices.BinarySearchFunc(margins, feature, compareMargin)
 	if ok {
 		return &margins[i]
 	}
-	if i > 0 && t.names[margins[i-1].zone] == t.names[feature] {
+	if i > 0 && t.names[margins[i-1].Zone] == t.names[feature] {
 		return &margins[i-1]
 	}
 	return nil

@@ -200,7 +200,8 @@ func (b *builder) clip(runs []draftRun, s square) []draftRun {
 			b.stack = append(b.stack[:top], draftRun{run: run{feature: r.feature, flags: endsPolygon | oddBeyond}})
 			covering = r.feature
 		}
-		polygonBase, odd = len(b.stack), 0
+		polygonBase = len(b.stack)
+		odd = 0
 	}
 	return b.stack[base:]
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 // Circle is everything within a distance of a point, on the WGS 84 ellipsoid.
@@ -17,7 +19,7 @@ type Circle struct {
 func (c Circle) Fits() bool {
 	const widestM = 50_000
 	lon, lat := math.Abs(c.Centre[0]), math.Abs(c.Centre[1])
-	return lon <= 360 && lat < 89 && c.RadiusM > 0 && c.RadiusM*max(1, math.Tan(lat*radian)) <= widestM
+	return lon <= 360 && lat < 89 && c.RadiusM > 0 && c.RadiusM*max(1, math.Tan(lat*gnss.Radian)) <= widestM
 }
 
 // outline returns a ring for drawing.

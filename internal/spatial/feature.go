@@ -62,12 +62,6 @@ func (ix *Index) PropertiesNear(name string, lon, lat, limitM float64) json.RawM
 	return ix.propertiesNear(zone, point{lon, lat}, limitM)
 }
 
-// propertiesAt returns those of the zone's feature that holds p or, failing that, is beside it.
-func (ix *Index) propertiesAt(zone uint32, p point) json.RawMessage {
-	const besideM = 1000
-	return ix.propertiesNear(zone, p, besideM)
-}
-
 func (ix *Index) propertiesNear(zone uint32, p point, limitM float64) json.RawMessage {
 	if ix.end(zone) > zone+1 {
 		zone, _ = ix.nearestFeature(zone, p, limitM)

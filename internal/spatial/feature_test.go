@@ -11,7 +11,9 @@ import (
 
 	"github.com/paulmach/orb"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
 )
 
 func TestFeaturesOfOneNameAreOneZone(t *testing.T) {
@@ -27,13 +29,13 @@ func TestFeaturesOfOneNameAreOneZone(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	for x, want := range map[float64]string{0.5: `"west"`, 1.5: `"west"`, 2.5: `"east"`, 3.001: `"east"`} {
-		if got := string(ix.propertiesAt(0, point{x, 0.5})); got != want {
+		if got := string(ix.PropertiesAt(0, gnss.Place{Lat: 0.5, Lon: x})); got != want {
 			t.Errorf("at %v: got %s, want %s", x, got, want)
 		}
 	}
-	margins := []margin{{zone: 0, metres: 200}}
-	if ix.exact.measure(margins, point{3.001, 0.5}, new(effort)); !margins[0].within {
-		t.Error("the second feature has no margin")
+	margins := []Margin{{Zone: 0, Metres: 200}}
+	if ix.exact.measure(margins, point{3.001, 0.5}, new(Effort)); !margins[0].Within {
+		t.Error("the second feature has no Margin")
 	}
 	if near := ix.Near(rectangle(2.5, 0, 2.6, 1).Bound(), 9); len(near) != 1 || len(near[0].Polygons) != 2 {
 		t.Errorf("drawn as %+v", near)
@@ -45,7 +47,7 @@ func TestApproachAgreesWithTheOracle(t *testing.T) {
 		s := newScatter(seed)
 		zones := s.zones()
 		for i := range zones {
-			zones[i].ApproachM = min(100_000, s.Float64()*s.reach*50_000)
+			zones[i].ApproachM = min(100_000, s.Float64()*s.Reach*50_000)
 		}
 		plain := indexOf(t, newScatter(seed).zones()...) // with no ApproachM, it measures through the tree
 		ix := indexOf(t, zones...)
@@ -69,13 +71,13 @@ func TestApproachAgreesWithTheOracle(t *testing.T) {
 // circlesAround returns overlapping circles, and what a look at each of them says of a point.
 func circlesAround(s scatter) (zones []Zone, holders func(point) []string) {
 	for i := range 40 {
-		if c := (Circle{s.vertex(), s.Float64() * min(s.reach*60_000, 20_000)}); c.Fits() {
+		if c := (Circle{s.Vertex(), s.Float64() * min(s.Reach*60_000, 20_000)}); c.Fits() {
 			zones = append(zones, Zone{Name: fmt.Sprintf("a/%02d", i), Circles: []Circle{c}})
 		}
 	}
 	return zones, func(p point) (names []string) {
 		for _, z := range zones {
-			if c := newCircle(z.Circles[0]); c.holds(point{unwrap(p.x, c.centre.x), p.y}) {
+			if c := newCircle(z.Circles[0]); c.holds(point{gnss.Unwrap(p.x, c.centre.x), p.y}) {
 				names = append(names, z.Name)
 			}
 		}
@@ -96,7 +98,7 @@ func TestCirclesAgreeWithALookAtEach(t *testing.T) {
 				ends[i] = vertex(c.outline()[s.IntN(72)])
 			}
 			at := func(t float64) point {
-				return point{unwrap(ends[0].x+t*(ends[1].x-ends[0].x), 0), ends[0].y + t*(ends[1].y-ends[0].y)}
+				return point{gnss.Unwrap(ends[0].x+t*(ends[1].x-ends[0].x), 0), ends[0].y + t*(ends[1].y-ends[0].y)}
 			}
 			p := at(0)
 			ix.Envelope(p.x, p.y, &envelope)
@@ -105,7 +107,7 @@ func TestCirclesAgreeWithALookAtEach(t *testing.T) {
 				t.Fatalf("seed %d, %v: got %v and maybe %v, want %v", seed, p, got, envelope.Maybe, holders(p))
 			}
 			begin := 0.0
-			crossings, _ := ix.exact.crossings(nil, p, at(1), new(effort))
+			crossings, _ := ix.exact.crossings(nil, p, at(1), new(Effort))
 			for _, end := range append(crossings, 1) {
 				middle := holders(at((begin + end) / 2))
 				if step := (end - begin) / 100; step > 1e-5 &&
@@ -137,7 +139,7 @@ func TestLayerComesBackAsItWent(t *testing.T) {
 func TestBuildStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Build(ctx, makeLayer(100, hardLayers[0].ring), nil); !errors.Is(err, context.Canceled) {
+	if _, err := Build(ctx, makeLayer(100, spatialtest.HardLayers[0].Ring), nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,7 +1,6 @@
-// Package spatial owns the index of zones and the tracker that turns fixes into zone events.
+// Package spatial owns the index of zones, which says what holds a position and where a line meets a boundary.
 //
 // The index is exact: a point on a boundary, a hole's included, is inside, and no answer depends on rounding.
-// The tracker's enters and exits alternate per zone, whatever it is fed.
 // The package starts no goroutine, reads no clock and opens no file.
 package spatial
 
@@ -102,14 +101,16 @@ func (ix *Index) Len() int { return ix.count }
 
 // Exact resets v and lists in v.Zones the zones that hold the position. It allocates only to grow that list.
 func (ix *Index) Exact(lon, lat float64, v *record.Verdict) {
-	v.Maybe, v.Envelope = v.Maybe[:0], false
+	v.Maybe = v.Maybe[:0]
+	v.Envelope = false
 	v.Zones = ix.exact.holders(v.Zones[:0], point{lon, lat})
 }
 
 // Envelope resets v and lists in v.Maybe the zones with a polygon or circle whose bounding box holds the position.
 // The first call builds the tree of boxes.
 func (ix *Index) Envelope(lon, lat float64, v *record.Verdict) {
-	v.Zones, v.Envelope = v.Zones[:0], true
+	v.Zones = v.Zones[:0]
+	v.Envelope = true
 	v.Maybe = ix.envelopes().holders(v.Maybe[:0], point{lon, lat})
 }
 
@@ -120,16 +121,6 @@ func (ix *Index) Cost(lon, lat float64) int {
 		edges += int(r.edges)
 	}
 	return edges
-}
-
-func (ix *Index) holders(dst []string, p point) []string { return ix.exact.holders(dst, p) }
-
-func (ix *Index) crossings(dst []float64, a, b point, spent *effort) (_ []float64, near bool) {
-	return ix.exact.crossings(dst, a, b, spent)
-}
-
-func (ix *Index) measure(margins []margin, p point, spent *effort) {
-	ix.exact.measure(margins, p, spent)
 }
 
 // find returns the place of the zone with this name.

@@ -12,7 +12,9 @@ import (
 
 	"github.com/paulmach/orb"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
 )
 
 func rectangle(west, south, east, north float64) orb.Polygon {
@@ -56,7 +58,7 @@ func TestExactAgreesWithTheOracleAndLiesWithinTheEnvelope(t *testing.T) {
 				t.Fatalf("seed %d, %v: got %v, want %v", seed, p, exact.Zones, want)
 			}
 			ix.Envelope(p.x, p.y, &envelope)
-			if slices.ContainsFunc(exact.Zones, func(name string) bool { return !has(envelope.Maybe, name) }) {
+			if slices.ContainsFunc(exact.Zones, func(name string) bool { return !slices.Contains(envelope.Maybe, name) }) {
 				t.Fatalf("seed %d, %v: in %v, but maybe only in %v", seed, p, exact.Zones, envelope.Maybe)
 			}
 		}
@@ -71,18 +73,18 @@ func TestMeasureAgreesWithTheOracle(t *testing.T) {
 		for range 40 {
 			p, z := s.probe(ix.exact), zones[s.IntN(len(zones))]
 			distance := naiveDistance(z, p)
-			if distance < 0.01 || math.Abs(p.y) == 90 || distance/scaleAt(p.y).x > 90 || has(wantHolders(zones, p), z.Name) {
+			if distance < 0.01 || math.Abs(p.y) == 90 || distance/scaleAt(p.y).x > 90 || slices.Contains(wantHolders(zones, p), z.Name) {
 				continue
 			}
 			zone, _ := ix.find(z.Name)
 			within := func(metres float64) bool {
-				margins := make([]margin, ix.Len()) // the others are asked about too, and must not disturb it
+				margins := make([]Margin, ix.Len()) // the others are asked about too, and must not disturb it
 				for i := range margins {
-					margins[i] = margin{zone: uint32(i), metres: 2 * distance * s.Float64()}
+					margins[i] = Margin{Zone: uint32(i), Metres: 2 * distance * s.Float64()}
 				}
-				margins[zone].metres = metres
-				ix.exact.measure(margins, p, new(effort))
-				return margins[zone].within
+				margins[zone].Metres = metres
+				ix.exact.measure(margins, p, new(Effort))
+				return margins[zone].Within
 			}
 			if within(distance*0.999) || !within(distance*1.001) {
 				t.Fatalf("seed %d: the index does not put %v at %g m from %s", seed, p, distance, z.Name)
@@ -94,17 +96,17 @@ func TestMeasureAgreesWithTheOracle(t *testing.T) {
 func TestZonesChangeOnlyAtCrossings(t *testing.T) {
 	for seed := range uint64(100) {
 		s := newScatter(seed)
-		s.lattice = false // a line that runs along an edge is, by rounding, now on it and now off
+		s.Lattice = false // a line that runs along an edge is, by rounding, now on it and now off
 		tree := indexOf(t, s.zones()...).exact
 		for range 20 {
 			var ends [2]point
 			for i := range ends {
-				v := s.vertex()
-				ends[i] = point{unwrap(v[0], 0), v[1] * (1 - 1e-7*s.Float64())}
+				v := s.Vertex()
+				ends[i] = point{gnss.Unwrap(v[0], 0), v[1] * (1 - 1e-7*s.Float64())}
 			}
-			at := func(fraction float64) []string { return tree.holders(nil, ends[0].along(ends[1], fraction)) }
+			at := func(fraction float64) []string { return tree.holders(nil, along(ends[0], ends[1], fraction)) }
 			begin := 0.0
-			crossings, near := tree.crossings(nil, ends[0], ends[1], new(effort))
+			crossings, near := tree.crossings(nil, ends[0], ends[1], new(Effort))
 			if !near && !slices.Equal(tree.holders(nil, ends[0]), tree.holders(nil, ends[1])) {
 				t.Fatalf("no edge is near the line from %v to %v, yet other zones hold its ends", ends[0], ends[1])
 			}
@@ -164,7 +166,7 @@ func TestNoZones(t *testing.T) {
 }
 
 func TestRingLongerThanARun(t *testing.T) {
-	ix := indexOf(t, zoneOf("disc", orb.Polygon{blob(rand.New(rand.NewPCG(1, 1)), orb.Point{}, 1, 1, 20*maxRunEdges+9)}))
+	ix := indexOf(t, zoneOf("disc", orb.Polygon{spatialtest.Blob(rand.New(rand.NewPCG(1, 1)), orb.Point{}, 1, 1, 20*maxRunEdges+9)}))
 	for _, p := range pointsIn(ix.exact.bound, 5000) {
 		if got, want := len(ix.exact.holders(nil, p)) == 1, math.Hypot(p.x, p.y) < 1; got != want {
 			t.Fatalf("%v: inside is %v", p, got)
@@ -205,7 +207,7 @@ func TestNear(t *testing.T) {
 }
 
 func TestNearKeepsOnlyWhatItNeeds(t *testing.T) {
-	ix := indexOf(t, makeLayer(5000, hardLayers[0].ring)...)
+	ix := indexOf(t, makeLayer(5000, spatialtest.HardLayers[0].Ring)...)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	few := ix.Near(ix.exact.bound, 10)
@@ -219,8 +221,8 @@ func TestNearKeepsOnlyWhatItNeeds(t *testing.T) {
 }
 
 func TestHardLayersStayWithinTheirRoomAndExact(t *testing.T) {
-	for _, layer := range hardLayers {
-		zones := makeLayer(layer.count/10, layer.ring)
+	for _, layer := range spatialtest.HardLayers {
+		zones := makeLayer(layer.Count/10, layer.Ring)
 		ix := indexOf(t, zones...)
 		for _, tree := range []*quadtree{ix.exact, ix.envelopes()} {
 			room := roomPerEdge*len(tree.vertices) + spareRoom
@@ -229,12 +231,12 @@ func TestHardLayersStayWithinTheirRoomAndExact(t *testing.T) {
 				edges += int(r.unpack().edges)
 			}
 			if used := len(tree.runs) + len(tree.nodes); used > room || edges > edgesPerRoom*room {
-				t.Errorf("%s: %d runs and nodes with %d edges, and room for %d", layer.name, used, edges, room)
+				t.Errorf("%s: %d runs and nodes with %d edges, and room for %d", layer.Name, used, edges, room)
 			}
 		}
 		for _, p := range pointsIn(ix.exact.bound, 3) {
 			if got, want := ix.exact.holders(nil, p), naiveHolders(zones, p); !slices.Equal(got, want) {
-				t.Errorf("%s, %v: got %v, want %v", layer.name, p, got, want)
+				t.Errorf("%s, %v: got %v, want %v", layer.Name, p, got, want)
 			}
 		}
 	}
@@ -242,11 +244,11 @@ func TestHardLayersStayWithinTheirRoomAndExact(t *testing.T) {
 
 func TestCostTellsCostlyLayersFromOrdinaryOnes(t *testing.T) {
 	worst := map[string]int{}
-	for _, layer := range hardLayers {
-		if layer.name == "site" || layer.name == "scribbles" {
-			ix := indexOf(t, makeLayer(layer.count/2, layer.ring)...)
+	for _, layer := range spatialtest.HardLayers {
+		if layer.Name == "site" || layer.Name == "scribbles" {
+			ix := indexOf(t, makeLayer(layer.Count/2, layer.Ring)...)
 			for _, p := range pointsIn(ix.exact.bound, 1000) {
-				worst[layer.name] = max(worst[layer.name], ix.Cost(p.x, p.y))
+				worst[layer.Name] = max(worst[layer.Name], ix.Cost(p.x, p.y))
 			}
 		}
 	}

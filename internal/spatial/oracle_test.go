@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
 )
 
 // rationalOrient is the sign of orient, in arithmetic that never rounds.
@@ -85,64 +88,28 @@ func naiveDistance(z Zone, p point) float64 {
 	return nearest
 }
 
-// scatter makes awkward layers, and awkward points to ask them about, around one place.
-type scatter struct {
-	*rand.Rand
-	centre  point
-	reach   float64 // degrees
-	lattice bool    // few distinct coordinates, so that vertices, edges and rays coincide
-}
+type scatter struct{ spatialtest.Scatter }
 
-func newScatter(seed uint64) scatter {
-	centres := []point{{0, 0}, {13.4, 52.5}, {180, -17}, {-180, 65}, {-70, -90}, {20, 90}}
-	reaches := []float64{1.0 / 65536, 1.0 / 128, 1, 32}
-	r := rand.New(rand.NewPCG(seed, 1))
-	return scatter{r, centres[r.IntN(len(centres))], reaches[r.IntN(len(reaches))], r.IntN(2) == 0}
-}
+func newScatter(seed uint64) scatter { return scatter{spatialtest.NewScatter(seed)} }
 
-func (s scatter) vertex() orb.Point {
-	x, y := 2*s.Float64()-1, 2*s.Float64()-1
-	if s.lattice {
-		x, y = math.Round(4*x)/4, math.Round(4*y)/4
+func (s scatter) zones() (zones []Zone) {
+	shapes := s.Zones()
+	for i, polygons := range shapes {
+		zones = append(zones, zoneOf(fmt.Sprint("z", len(shapes)-i), polygons...))
 	}
-	return orb.Point{s.centre.x + x*s.reach, min(90, max(-90, s.centre.y+y*s.reach))}
+	return zones
 }
 
-func (s scatter) ring() orb.Ring {
-	a, b := s.vertex(), s.vertex()
-	switch s.IntN(4) {
-	case 0:
-		return orb.MultiPoint{a, b}.Bound().ToRing()
-	case 1: // a sliver
-		return orb.Ring{a, b, {b[0] + s.reach*1e-7, b[1]}, a}
-	case 2: // a star
-		return blob(s.Rand, orb.Point{a[0], min(90-s.reach, max(s.reach-90, a[1]))}, s.reach/4, s.reach, 40)
-	}
-	ring := orb.Ring{a} // crosses itself, and is left open
-	for range s.IntN(10) {
-		ring = append(ring, s.vertex())
-	}
-	return ring
-}
-
-func (s scatter) zones() []Zone {
-	zones := make([]Zone, 1+s.IntN(6))
-	for i := range zones {
-		zones[i].Name = fmt.Sprint("z", len(zones)-i)
-		for range 1 + s.IntN(3) {
-			polygon := orb.Polygon{s.ring()}
-			if s.IntN(3) == 0 {
-				polygon = append(polygon, s.ring())
-			}
-			zones[i].Polygons = append(zones[i].Polygons, polygon)
-		}
+func makeLayer(count int, ring spatialtest.RingMaker) (zones []Zone) {
+	for i, r := range spatialtest.Rings(count, ring) {
+		zones = append(zones, zoneOf(fmt.Sprint("z", i), orb.Polygon{r}))
 	}
 	return zones
 }
 
 // probe returns a point on or a hair from a vertex, an edge or a cell's border, or anywhere.
 func (s scatter) probe(t *quadtree) point {
-	p := vertex(s.vertex())
+	p := vertex(s.Vertex())
 	if len(t.vertices) > 0 {
 		i := s.IntN(len(t.vertices) - 1)
 		a, b := vertex(t.vertices[i]), vertex(t.vertices[i+1])
@@ -162,21 +129,9 @@ func (s scatter) probe(t *quadtree) point {
 	}
 	p.x += float64(s.IntN(3)-1) * 0x1p-45
 	p.y += float64(s.IntN(3)-1) * 0x1p-46
-	return point{unwrap(p.x, 0), min(90, max(-90, p.y))}
+	return point{gnss.Unwrap(p.x, 0), min(90, max(-90, p.y))}
 }
 
-// blob returns a closed ring whose vertices lie between two radii from its centre.
-func blob(r *rand.Rand, centre orb.Point, inner, outer float64, vertices int) orb.Ring {
-	ring := make(orb.Ring, vertices, vertices+1)
-	for i := range ring {
-		sin, cos := math.Sincos(2 * math.Pi * float64(i) / float64(vertices))
-		radius := inner + r.Float64()*(outer-inner)
-		ring[i] = orb.Point{centre[0] + radius*cos, centre[1] + radius*sin}
-	}
-	return append(ring, ring[0])
-}
-
-// indexOf indexes a copy of zones, so that the oracle's stay its own.
 func indexOf(t testing.TB, zones ...Zone) *Index {
 	t.Helper()
 	ix, err := NewIndex(slices.Clone(zones))
@@ -184,4 +139,19 @@ func indexOf(t testing.TB, zones ...Zone) *Index {
 		t.Fatal(err)
 	}
 	return ix
+}
+
+// pointsIn returns points spread evenly over b.
+func pointsIn(b orb.Bound, count int) []point {
+	r := rand.New(rand.NewPCG(3, 4))
+	points := make([]point, count)
+	for i := range points {
+		points[i] = point{b.Min[0] + r.Float64()*(b.Max[0]-b.Min[0]), b.Min[1] + r.Float64()*(b.Max[1]-b.Min[1])}
+	}
+	return points
+}
+
+// along returns the point a fraction of the way from p to q.
+func along(p, q point, fraction float64) point {
+	return pointAt(gnss.Place{Lat: p.y, Lon: p.x}.Towards(gnss.Place{Lat: q.y, Lon: q.x}, fraction))
 }

@@ -180,7 +180,10 @@ func polygonBound(polygon orb.Polygon) orb.Bound {
 	west, south, east, north := math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)
 	for _, ring := range polygon {
 		for _, p := range ring {
-			west, south, east, north = min(west, p[0]), min(south, p[1]), max(east, p[0]), max(north, p[1])
+			west = min(west, p[0])
+			south = min(south, p[1])
+			east = max(east, p[0])
+			north = max(north, p[1])
 		}
 	}
 	return orb.Bound{Min: orb.Point{west, south}, Max: orb.Point{east, north}}

@@ -108,7 +108,8 @@ func (ix *Index) Near(b orb.Bound, limit int) []Zone {
 			return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.zone, b.zone))
 		})
 		if len(found) > limit {
-			found, cutoff = found[:limit], found[limit].distance
+			cutoff = found[limit].distance
+			found = found[:limit]
 		}
 	}
 	var zone uint32
@@ -155,7 +156,8 @@ func (ix *Index) drawn(feature uint32) Zone {
 		}
 	}
 	zone := features[0]
-	zone.Polygons, zone.Circles = polygons, nil
+	zone.Polygons = polygons
+	zone.Circles = nil
 	return zone
 }
 

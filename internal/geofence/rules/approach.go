@@ -45,7 +45,8 @@ func (a *approach) step(l *leg, index *spatial.Index, events []record.Event) []r
 	if !slices.Equal(a.within, a.Near) {
 		events = a.look(l, index, events)
 	}
-	a.index, a.lookedAt = index, l.to.Place
+	a.index = index
+	a.lookedAt = l.to.Place
 	return events
 }
 
@@ -96,6 +97,8 @@ func addApproach(events []record.Event, l *leg, zone string, properties json.Raw
 	if i < 0 {
 		return append(events, e)
 	}
-	e.Time, e.Lat, e.Lon = events[i].Time, events[i].Lat, events[i].Lon
+	e.Time = events[i].Time
+	e.Lat = events[i].Lat
+	e.Lon = events[i].Lon
 	return slices.Insert(events, i, e)
 }

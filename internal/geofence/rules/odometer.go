@@ -43,7 +43,8 @@ func (o *odometer) step(l *leg) (left bool) {
 		o.run(l)
 	}
 	if l.AtRest && !o.UnderWay && !l.unseen() {
-		o.runM, o.reportedM = 0, 0
+		o.runM = 0
+		o.reportedM = 0
 		return false
 	}
 	accuracyM := l.to.AccuracyM
@@ -91,5 +92,7 @@ func (o *odometer) advance(to gnss.Place) {
 		metres -= noiseShare * (metres - o.reportedM)
 	}
 	o.TotalM = math.Round((o.TotalM+metres)*1000) / 1000 // which keeps the stored state short
-	o.Mark, o.runM, o.reportedM = to, 0, 0
+	o.Mark = to
+	o.runM = 0
+	o.reportedM = 0
 }

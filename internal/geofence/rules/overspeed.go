@@ -43,7 +43,8 @@ func (s *spell) under(z *spatial.Feature) bool {
 
 func (s *spell) event(at *track.Moment, state string) record.Event {
 	e := at.Event(record.TypeOverspeed)
-	e.State, e.LimitMPS = state, gnss.Some(s.Limit.MPS)
+	e.State = state
+	e.LimitMPS = gnss.Some(s.Limit.MPS)
 	e.Zone, e.Properties = s.Limit.Zone, json.RawMessage(s.Limit.Properties)
 	return e
 }
@@ -105,11 +106,16 @@ func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event
 	// From one limit to another that is also exceeded, the ok waits for the over: there is no time without an overspeed.
 	if o.Open.on() && (o.ended(l, inForce, sound) && !o.rising.on() || risen) {
 		ok := o.Open.event(&o.eased, record.StateOK)
-		ok.Since, ok.MaxSpeedMPS = o.Open.Began.Time(), gnss.Some(float64(o.Open.MaxMPS))
-		events, o.Open = append(events, ok), spell{}
+		ok.Since = o.Open.Began.Time()
+		ok.MaxSpeedMPS = gnss.Some(float64(o.Open.MaxMPS))
+		events = append(events, ok)
+		o.Open = spell{}
 	}
 	if risen {
-		o.Open, o.rising, o.easing, o.fastMilli = o.rising, spell{}, false, l.to.UnixMilli
+		o.Open = o.rising
+		o.rising = spell{}
+		o.easing = false
+		o.fastMilli = l.to.UnixMilli
 		events = append(events, o.Open.event(&o.Open.Began, record.StateOver))
 	}
 	return events
@@ -122,11 +128,14 @@ func (o *overspeed) ended(l *leg, inForce *spatial.Feature, soundMPS float32) bo
 		share = float64(l.GroundSpeedMPS) / o.Open.Limit.MPS
 	}
 	if share > 1 {
-		o.Open.MaxMPS, o.easing = max(o.Open.MaxMPS, soundMPS), false
+		o.Open.MaxMPS = max(o.Open.MaxMPS, soundMPS)
+		o.easing = false
 		return false
 	}
 	if !o.easing {
-		o.easing, o.eased, o.fastMilli = true, l.to, now
+		o.easing = true
+		o.eased = l.to
+		o.fastMilli = now
 	}
 	if share > clearShare {
 		o.fastMilli = now

@@ -82,7 +82,9 @@ func (r *Rules) Step(p *gnss.Point, index *spatial.Index, events []record.Event)
 		l.Way = gnss.AfterGap
 	}
 	l.clockStep = l.from.ClockStep(p)
-	r.started, r.broken, r.last = true, false, l.to
+	r.started = true
+	r.broken = false
+	r.last = l.to
 
 	beforeM := r.odometer.TotalM
 	left := r.odometer.step(&l)
@@ -127,7 +129,8 @@ func (r *Rules) Save(changes map[string][]byte) {
 			data, _ = json.Marshal(p.value) // fails only on numbers that are not finite, which no fix has
 		}
 		if !bytes.Equal(data, r.saved[p.key]) {
-			changes[p.key], r.saved[p.key] = data, data
+			changes[p.key] = data
+			r.saved[p.key] = data
 		}
 	}
 }
@@ -145,6 +148,7 @@ func (r *Rules) Restore(state map[string][]byte) error {
 			return fmt.Errorf("the stored state %q cannot be used: %w", p.key, err)
 		}
 	}
-	r.started, r.broken = state["rules"] != nil && state["odometer"] != nil, true
+	r.started = state["rules"] != nil && state["odometer"] != nil
+	r.broken = true
 	return nil
 }

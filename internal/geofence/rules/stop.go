@@ -41,19 +41,22 @@ func (s *stops) step(l *leg, p progress, stopAfter time.Duration, events []recor
 	}
 	s.lastAtRest = l.to
 	if !s.Resting {
-		s.Resting, s.Began = true, l.to
+		s.Resting = true
+		s.Began = l.to
 	}
 	if !s.Stopped && l.to.UnixMilli-s.Began.UnixMilli >= stopAfter.Milliseconds() {
 		stop := s.Began.Event(record.TypeStop)
 		stop.OdometerM = gnss.Some(p.afterM)
-		events, s.Stopped = append(events, stop), true
+		events = append(events, stop)
+		s.Stopped = true
 	}
 	return events
 }
 
 func (s *stops) move(l *leg, p progress) record.Event {
 	move := s.lastAtRest.Event(record.TypeMove)
-	move.Since, move.OdometerM = s.Began.Time(), gnss.Some(p.beforeM)
+	move.Since = s.Began.Time()
+	move.OdometerM = gnss.Some(p.beforeM)
 	if l.unseen() {
 		move.Cause = record.CauseGap
 	}

@@ -18,7 +18,8 @@ func (b *Believed) Add(p *gnss.Point) []gnss.Point {
 		b.held = confirmed(b.held, p)
 		out = b.extend(out, &b.held)
 	}
-	if b.holdsOne = p.Doubted; !p.Doubted {
+	b.holdsOne = p.Doubted
+	if !p.Doubted {
 		return b.extend(out, p)
 	}
 	b.held = *p
@@ -26,7 +27,9 @@ func (b *Believed) Add(p *gnss.Point) []gnss.Point {
 		return nil
 	}
 	stay := b.last
-	stay.UnixMilli, stay.DateAssumed, stay.SpeedMPS = p.UnixMilli, p.DateAssumed, p.SpeedMPS
+	stay.UnixMilli = p.UnixMilli
+	stay.DateAssumed = p.DateAssumed
+	stay.SpeedMPS = p.SpeedMPS
 	stay.Judgement = gnss.Judgement{AtRest: true, StatedAccuracyM: stay.StatedAccuracyM}
 	return b.extend(out, &stay)
 }
@@ -37,10 +40,14 @@ func confirmed(held gnss.Point, next *gnss.Point) gnss.Point {
 	at.Read(&held)
 	held.UnixMilli += at.DateLearnt(next)
 	held.DateAssumed = held.DateAssumed && next.DateAssumed
-	held.Doubted, held.Way, held.AtRest, held.GroundSpeedMPS = false, next.ConfirmedWay, next.AtRest, next.GroundSpeedMPS
+	held.Doubted = false
+	held.Way = next.ConfirmedWay
+	held.AtRest = next.AtRest
+	held.GroundSpeedMPS = next.GroundSpeedMPS
 	held.AccuracyM = max(held.StatedAccuracyM, next.AccuracyM) // its own was that of a stray
 	if held.SpeedMPS >= 0 && next.SpeedMPS == next.GroundSpeedMPS {
-		held.GroundSpeedMPS, held.AtRest = held.SpeedMPS, held.SpeedMPS < restMPS
+		held.GroundSpeedMPS = held.SpeedMPS
+		held.AtRest = held.SpeedMPS < restMPS
 	}
 	return held
 }
@@ -53,7 +60,8 @@ func (b *Believed) extend(out []gnss.Point, p *gnss.Point) []gnss.Point {
 	if b.hasLast {
 		unixMilli = withoutJitter(b.last.UnixMilli, unixMilli)
 	}
-	b.last, b.hasLast = *p, true
+	b.last = *p
+	b.hasLast = true
 	b.last.UnixMilli = unixMilli
 	out = append(out, *p)
 	out[len(out)-1].UnixMilli = unixMilli

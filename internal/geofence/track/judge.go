@@ -61,13 +61,17 @@ func (j *Judge) Assess(f *gnss.Fix) {
 		v.GroundSpeedMPS = float32(j.motion.speed(&j.last))
 	} else {
 		j.believe(&next, v.Way)
-		v.AtRest, v.GroundSpeedMPS = j.motion.atRest(&next), float32(j.motion.speed(&next))
+		v.AtRest = j.motion.atRest(&next)
+		v.GroundSpeedMPS = float32(j.motion.speed(&next))
 	}
 	v = j.lost.withhold(v, j.disagreement.hasLostItsWay(), next.unixMilli, j.maxGapMilli)
 	v.StatedAccuracyM = float32(next.accuracyM)
 	f.AccuracyM = max(next.accuracyM+j.disagreement.reckonedM, j.disagreement.metres(&next), j.strayM(&next, v.Doubted))
 	f.Judgement = v
-	j.begun, j.earlier, j.previous, j.doubting = true, j.previous, next, v.Doubted
+	j.begun = true
+	j.earlier = j.previous
+	j.previous = next
+	j.doubting = v.Doubted
 }
 
 // strayM returns how far a doubted fix is from where the track would have it.
@@ -216,8 +220,11 @@ func (j *Judge) believe(next *sample, way gnss.Way) {
 	default:
 		j.motion.resume(&s, j.believes && j.sparse > 0)
 		j.disagreement.resume(&s)
-		j.sinceMilli, j.rest = next.unixMilli, rest{}
+		j.sinceMilli = next.unixMilli
+		j.rest = rest{}
 	}
 	j.rest.follow(&s, next.hasSpeed && j.motion.atRest(next))
-	j.believes, j.last, j.seenMilli = true, *next, next.unixMilli
+	j.believes = true
+	j.last = *next
+	j.seenMilli = next.unixMilli
 }

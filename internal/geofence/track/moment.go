@@ -24,7 +24,8 @@ type Moment struct {
 
 // Read makes m the moment of a believed point.
 func (m *Moment) Read(p *gnss.Point) {
-	m.UnixMilli, m.Place = p.UnixMilli, gnss.Place{Lat: p.Lat, Lon: p.Lon}
+	m.UnixMilli = p.UnixMilli
+	m.Place = gnss.Place{Lat: p.Lat, Lon: p.Lon}
 	m.Evidence = Evidence{p.SpeedMPS, p.CourseDeg, p.AccuracyM, p.DateAssumed}
 	if p.SpeedMPS == 0 && p.GroundSpeedMPS >= restMPS && !p.AtRest {
 		m.SpeedMPS, m.CourseDeg = p.GroundSpeedMPS, -1 // the receiver's are stuck
@@ -38,7 +39,9 @@ func (m *Moment) Time() time.Time { return time.UnixMilli(m.UnixMilli).UTC() }
 func (m *Moment) Event(kind record.Type) record.Event {
 	e := record.Event{Type: kind, Time: m.Time(), DateAssumed: m.DateAssumed, Lat: m.Lat, Lon: m.Lon}
 	if m.AccuracyM > 0 {
-		e.SpeedMPS, e.CourseDeg, e.AccuracyM = known(m.SpeedMPS), known(m.CourseDeg), known(m.AccuracyM)
+		e.SpeedMPS = known(m.SpeedMPS)
+		e.CourseDeg = known(m.CourseDeg)
+		e.AccuracyM = known(m.AccuracyM)
 	}
 	return e
 }

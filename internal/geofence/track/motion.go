@@ -28,7 +28,8 @@ func (m *motion) screen(s *sample) {
 		m.speedStuck = false
 	}
 	if m.speedStuck {
-		s.hasSpeed, s.hasCourse = false, false
+		s.hasSpeed = false
+		s.hasCourse = false
 	}
 }
 
@@ -37,7 +38,8 @@ func (m *motion) follow(s *step) {
 	m.recent = m.recent.follow(s, recentSeconds)
 	m.steady = m.steady.follow(s, max(recentSeconds, steadySecondsPerM*s.to.accuracyM))
 	if s.to.speedMPS >= restMPS {
-		m.creep, m.crept = vector{}, vector{}
+		m.creep = vector{}
+		m.crept = vector{}
 		return
 	}
 	m.creep = s.to.velocity.plus(m.creep.minus(s.to.velocity).times(fade(s.seconds, creepSeconds)))
@@ -57,7 +59,8 @@ func (m *motion) creeps() bool {
 func (m *motion) resume(s *step, sparse bool) {
 	*m = motion{speedStuck: m.speedStuck}
 	if sparse {
-		m.recent, m.steady = s.velocity(), s.velocity()
+		m.recent = s.velocity()
+		m.steady = s.velocity()
 	}
 }
 

@@ -23,9 +23,11 @@ func (r *reception) follow(previous, next *sample) {
 	switch {
 	case r.poor:
 	case worse || next.accuracyM < r.usualM:
-		r.usualM, r.seconds = next.accuracyM, 0
+		r.usualM = next.accuracyM
+		r.seconds = 0
 	default:
-		r.usualM, r.seconds = next.accuracyM+(r.usualM-next.accuracyM)*fade(seconds, poorSeconds), 0
+		r.usualM = next.accuracyM + (r.usualM-next.accuracyM)*fade(seconds, poorSeconds)
+		r.seconds = 0
 	}
 }
 
@@ -46,7 +48,9 @@ func (l *lost) withhold(v gnss.Judgement, isLost bool, nowMilli, maxGapMilli int
 	case v.Doubted:
 		v.AtRest = false // not at the last believed fix
 	default:
-		l.withholding, v.Confirms, v.Way = false, false, gnss.Jumped
+		l.withholding = false
+		v.Confirms = false
+		v.Way = gnss.Jumped
 		if elapsed := nowMilli - l.sinceMilli; elapsed < 0 || elapsed > maxGapMilli {
 			v.Way = gnss.AfterGap
 		}

@@ -88,7 +88,8 @@ func (r *rest) run(s *step) (speedMPS, metres float64) {
 	r.runVelocity = s.velocity()
 	slow := whole.seconds > slowSeconds && metres < walkingMPS*whole.seconds
 	if !even || slow || whole.seconds <= 0 || s.to.reckoned() {
-		r.runFrom, r.runSteps = *s.to, 0
+		r.runFrom = *s.to
+		r.runSteps = 0
 		return 0, 0
 	}
 	r.runSteps++

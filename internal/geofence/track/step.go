@@ -35,17 +35,22 @@ type sample struct {
 
 // read fills in an empty sample.
 func (s *sample) read(f *gnss.Fix, ruler *gnss.Ruler) {
-	s.Place, s.unixMilli = f.Place(), f.Time.UnixMilli()
+	s.Place = f.Place()
+	s.unixMilli = f.Time.UnixMilli()
 	s.scale.east, s.scale.north = ruler.MetresPerDegree(f.Lat)
-	s.accuracyM, s.altM, s.quality = f.AccuracyM, f.AltM, f.Quality
-	s.hasSpeed, s.speedMPS = f.SpeedMPS.Valid, f.SpeedMPS.Value
+	s.accuracyM = f.AccuracyM
+	s.altM = f.AltM
+	s.quality = f.Quality
+	s.hasSpeed = f.SpeedMPS.Valid
+	s.speedMPS = f.SpeedMPS.Value
 	if f.Quality == gnss.QualityGPS {
 		s.accuracyM = max(s.accuracyM, plainAccuracyM)
 	}
 	// Many receivers write a course of 0 when they have none.
 	if s.hasSpeed && f.CourseDeg.Valid && f.CourseDeg.Value != 0 {
 		sin, cos := math.Sincos(f.CourseDeg.Value * gnss.Radian)
-		s.hasCourse, s.velocity = true, vector{sin, cos}.times(s.speedMPS)
+		s.hasCourse = true
+		s.velocity = vector{sin, cos}.times(s.speedMPS)
 	}
 }
 

@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence/tracker"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 const secret = "s3cret"
@@ -133,13 +133,13 @@ func TestURLWithNeitherCopyNorServer(t *testing.T) {
 func TestURLThatIsOutOfReachEndsNoVisit(t *testing.T) {
 	t.Parallel()
 	here := gnss.Point{Lon: 1, Lat: 1}
-	tracker := spatial.NewTracker(parse(t, "fleet.json", squares("a")).Index, spatial.Settings{})
-	if events := tracker.Step(&here, nil); len(events) != 1 {
+	visits := tracker.New(parse(t, "fleet.json", squares("a")).Index, tracker.Settings{})
+	if events := visits.Step(&here, nil); len(events) != 1 {
 		t.Fatalf("got %v, want an enter", events)
 	}
-	_, err := NewWatcher(t.Context(), newFleet(t, "").options(t), tracker.SetIndex, func(record.Status) {})
+	_, err := NewWatcher(t.Context(), newFleet(t, "").options(t), visits.SetIndex, func(record.Status) {})
 	must(t, err)
-	if events := tracker.Step(&here, nil); len(events) > 0 {
+	if events := visits.Step(&here, nil); len(events) > 0 {
 		t.Errorf("got %v", events)
 	}
 }

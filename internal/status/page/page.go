@@ -12,7 +12,7 @@ import (
 
 	"github.com/paulmach/orb"
 
-	"github.com/gnssd/gnssd/internal/ingest"
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
 )
@@ -25,7 +25,7 @@ type Page struct {
 	View     *View
 	Snapshot func() status.Health
 	Index    func() *spatial.Index
-	State    func() ingest.State
+	State    func() geofence.State
 	// ExpectWithin is the age at which a fix is stale.
 	ExpectWithin time.Duration
 }

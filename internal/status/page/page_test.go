@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
@@ -45,7 +45,7 @@ func TestPage(t *testing.T) {
 
 func pageShowsTheDaemon(t *testing.T, b *browser) {
 	r := newRig(t, "", box(markup, around(13.4, 52.5, 0.001, 0.001)))
-	r.fix(fixAt(0, 13.4, 52.5), ingest.Visit{Zone: markup, Since: noon})
+	r.fix(fixAt(0, 13.4, 52.5), geofence.Visit{Zone: markup, Since: noon})
 	r.view.Event(&record.Event{Type: record.TypeEnter, Zone: markup, Time: noon, Lon: 13.399, Lat: 52.5})
 	for i := range uint64(3) {
 		ledger := status.Ledger{Full: 6 * i, Degraded: 3 * i, Shed: i}
@@ -213,7 +213,7 @@ func ruleEvents() (events []*record.Event, texts []string) {
 
 func pageShowsEveryPart(t *testing.T, b *browser) {
 	r := newRig(t, "")
-	long := ingest.Visit{Zone: "site/" + strings.Repeat("long name ", 9), Since: noon}
+	long := geofence.Visit{Zone: "site/" + strings.Repeat("long name ", 9), Since: noon}
 	r.fix(judgedAt(600, 0, 0, resting), long, long, long, long)
 	events, texts := ruleEvents()
 	for _, e := range events {

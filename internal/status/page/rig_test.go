@@ -13,8 +13,8 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
@@ -54,7 +54,7 @@ type rig struct {
 	view      *View
 	stop      func()
 	health    atomic.Pointer[status.Health]
-	state     atomic.Pointer[ingest.State]
+	state     atomic.Pointer[geofence.State]
 	snapshots atomic.Int64
 }
 
@@ -67,10 +67,10 @@ func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
 		r.snapshots.Add(1)
 		return *r.health.Load()
 	}
-	r.state.Store(&ingest.State{})
+	r.state.Store(&geofence.State{})
 	r.page = Page{
 		View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix },
-		State: func() ingest.State { return *r.state.Load() }, ExpectWithin: time.Hour,
+		State: func() geofence.State { return *r.state.Load() }, ExpectWithin: time.Hour,
 	}
 	r.start(t, health.Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Guarded: r.page.Routes()})
 	return r
@@ -102,10 +102,10 @@ func (r *rig) set(change func(*status.Health)) {
 }
 
 // fix passes on a judged fix as the daemon does, with the zones that the tracker has it in.
-func (r *rig) fix(f *gnss.Fix, inside ...ingest.Visit) {
+func (r *rig) fix(f *gnss.Fix, inside ...geofence.Visit) {
 	r.view.Fix(f)
 	if !f.Doubted {
-		r.state.Store(&ingest.State{Fix: f, Read: f.Read, Moving: !f.AtRest, OdometerM: 18211.44, Inside: inside})
+		r.state.Store(&geofence.State{Fix: f, Read: f.Read, Moving: !f.AtRest, OdometerM: 18211.44, Inside: inside})
 	}
 }
 

@@ -3,8 +3,8 @@ package page
 import (
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
-	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -48,7 +48,7 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	return append(record.AppendTime([]byte{'"'}, t.Time), '"'), nil
 }
 
-func newState(s ingest.State, now time.Time, expectWithin time.Duration) State {
+func newState(s geofence.State, now time.Time, expectWithin time.Duration) State {
 	state := State{Stale: true, Moving: s.Moving, OdometerM: rounded(s.OdometerM, 1), Inside: make([]Visit, len(s.Inside))}
 	for i, visit := range s.Inside {
 		state.Inside[i] = Visit{Zone: visit.Zone, Since: Time{visit.Since}}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/ingest"
+	"github.com/gnssd/gnssd/internal/geofence"
 )
 
 func TestState(t *testing.T) {
@@ -18,7 +18,7 @@ func TestState(t *testing.T) {
 		}
 	}
 	check(`{"fix":null,"age_s":null,"stale":true,"moving":false,"odometer_m":0,"inside":[]}`)
-	r.fix(fixAt(0, 13.4, 52.5), ingest.Visit{Zone: "site/yard", Since: noon})
+	r.fix(fixAt(0, 13.4, 52.5), geofence.Visit{Zone: "site/yard", Since: noon})
 	check(`"stale":false,"moving":true,"odometer_m":18211.4,"inside":[{"zone":"site/yard","since":"2026-06-01T12:00:00.000Z","lasted_s":0}]}`)
 	if r.view.WantsSky() {
 		t.Error("asking where has turned on the decoding of satellites")
@@ -27,9 +27,9 @@ func TestState(t *testing.T) {
 
 func TestStateAsText(t *testing.T) {
 	f := fixAt(754, 13.3777, 52.5163)
-	inside := []ingest.Visit{{Zone: "site/\x1b[2Jyard", Since: noon}}
-	driving := ingest.State{Fix: f, Read: f.Read, Moving: true, OdometerM: 18211.4, Inside: inside}
-	parked := ingest.State{Fix: f, Read: f.Read.Add(time.Hour), Inside: inside}
+	inside := []geofence.Visit{{Zone: "site/\x1b[2Jyard", Since: noon}}
+	driving := geofence.State{Fix: f, Read: f.Read, Moving: true, OdometerM: 18211.4, Inside: inside}
+	parked := geofence.State{Fix: f, Read: f.Read.Add(time.Hour), Inside: inside}
 	for want, state := range map[string]State{
 		"for 1h12m34s": newState(parked, parked.Read, time.Second),
 		`Position  52.516300, 13.377700, within 3.3 m
@@ -39,7 +39,7 @@ Odometer  18.2 km
 Inside    site/ [2Jyard  for 12m34s, since 2026-06-01 12:00:00 UTC
 `: newState(driving, f.Read.Add(200*time.Millisecond), time.Second),
 		"1m0s, STALE: last seen at 2026-06-01 12:12:34 UTC\nSpeed     unknown":   newState(driving, f.Read.Add(time.Minute), time.Second),
-		"Position  none yet\nOdometer  0 m\nInside    site/ [2Jyard  since 2026": newState(ingest.State{Inside: inside}, noon, time.Second),
+		"Position  none yet\nOdometer  0 m\nInside    site/ [2Jyard  since 2026": newState(geofence.State{Inside: inside}, noon, time.Second),
 	} {
 		if got := state.Text(); !strings.Contains(got, want) {
 			t.Errorf("got\n%s\nwant\n%s", got, want)

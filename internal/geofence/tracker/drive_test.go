@@ -1,4 +1,4 @@
-package spatial
+package tracker
 
 import (
 	"fmt"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 var start = time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
@@ -62,11 +63,13 @@ func (d *drive) band(west, east float64) orb.Polygon {
 	return rectangle(a.x, a.y, b.x, b.y)
 }
 
-func (d *drive) zone(name string, west, east float64) Zone { return zoneOf(name, d.band(west, east)) }
+func (d *drive) zone(name string, west, east float64) spatial.Zone {
+	return zoneOf(name, d.band(west, east))
+}
 
 // begin starts over with a new tracker.
-func (d *drive) begin(zones ...Zone) {
-	d.Tracker, d.events, d.stored = NewTracker(indexOf(d.t, zones...), d.settings), nil, map[string][]byte{}
+func (d *drive) begin(zones ...spatial.Zone) {
+	d.Tracker, d.events, d.stored = New(indexOf(d.t, zones...), d.settings), nil, map[string][]byte{}
 }
 
 // store folds the tracker's changes into what is stored, and returns them.
@@ -79,13 +82,13 @@ func (d *drive) store() map[string][]byte {
 }
 
 // restart is begin with the state carried over.
-func (d *drive) restart(zones ...Zone) {
+func (d *drive) restart(zones ...spatial.Zone) {
 	d.store()
 	d.crash(zones...)
 }
 
 // crash is begin with what was last stored.
-func (d *drive) crash(zones ...Zone) {
+func (d *drive) crash(zones ...spatial.Zone) {
 	stored := d.stored
 	d.begin(zones...)
 	d.stored = stored
@@ -98,7 +101,7 @@ func (d *drive) point(seconds, x, y, speed float64) gnss.Point {
 	at := d.lonLat(x, y)
 	p := gnss.Point{
 		UnixMilli: start.UnixMilli() + int64(math.Round(seconds*1000)),
-		Lon:       unwrap(at.x, 0), Lat: at.y, SpeedMPS: float32(speed), CourseDeg: 90, AccuracyM: d.accuracyM,
+		Lon:       gnss.Unwrap(at.x, 0), Lat: at.y, SpeedMPS: float32(speed), CourseDeg: 90, AccuracyM: d.accuracyM,
 	}
 	if elapsed := p.UnixMilli - d.last.UnixMilli; elapsed < 0 || elapsed > maxGapMilli {
 		p.Way = gnss.AfterGap
@@ -134,7 +137,7 @@ func (d *drive) expect(want ...string) []record.Event {
 
 func (d *drive) expectAt(e record.Event, seconds, x float64) {
 	d.t.Helper()
-	gotSeconds, gotX := e.Time.Sub(start).Seconds(), (unwrap(e.Lon, d.origin.x)-d.origin.x)*scaleAt(d.origin.y).x
+	gotSeconds, gotX := e.Time.Sub(start).Seconds(), (gnss.Unwrap(e.Lon, d.origin.x)-d.origin.x)*scaleAt(d.origin.y).x
 	if math.Abs(gotSeconds-seconds) > 0.001 || math.Abs(gotX-x) > 0.001 || math.Abs(e.Lon) > 180 {
 		d.t.Errorf("%s %s at %g s and %g m, want %g s and %g m", e.Type, e.Zone, gotSeconds, gotX, seconds, x)
 	}

@@ -1,4 +1,7 @@
-package spatial
+// Package tracker follows the believed track through the zones, and gives enter, exit, dwell and gap events.
+//
+// Enters and exits alternate for each zone, whatever it is fed. It reads no clock and opens no file.
+package tracker
 
 import (
 	"cmp"
@@ -8,6 +11,7 @@ import (
 	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
 // Settings apply to the zones that have none of their own.
@@ -24,20 +28,20 @@ type Tracker struct {
 	last    moment  // once started
 	marginM float64 // its automatic margin
 
-	nextIndex *Index       // waits for the next Step
-	gapCause  record.Cause // of a gap that waits for the next Step
+	nextIndex *spatial.Index // waits for the next Step
+	gapCause  record.Cause   // of a gap that waits for the next Step
 	lost      uint64
 
 	crossings []float64 // scratch
 }
 
-// NewTracker returns a tracker that has seen no fix.
-func NewTracker(ix *Index, s Settings) *Tracker {
+// New returns a tracker that has seen no fix.
+func New(ix *spatial.Index, s Settings) *Tracker {
 	return &Tracker{visits: visits{index: ix, settings: s}}
 }
 
 // SetIndex replaces the zones from the next Step on. What that changes is reported with cause "zones".
-func (t *Tracker) SetIndex(ix *Index) { t.nextIndex = ix }
+func (t *Tracker) SetIndex(ix *spatial.Index) { t.nextIndex = ix }
 
 // Break says that fixes were lost. The next Step gives a gap with cause "overload".
 func (t *Tracker) Break(lost uint64) {
@@ -69,36 +73,36 @@ func (t *Tracker) Visits() iter.Seq2[string, time.Time] {
 // Visiting says whether any visit is open.
 func (t *Tracker) Visiting() bool { return len(t.visits.open) > 0 }
 
-// Holders returns the zones of an index that hold a position, until the next call or Step. It costs nothing for the
-// position of the latest Step.
-func (t *Tracker) Holders(ix *Index, lon, lat float64) []string {
-	return t.visits.holdersOf(ix, point{lon, lat})
-}
-
 // Step takes the next point of the believed track and appends the events that it confirms, with no ID or Consumer.
 func (t *Tracker) Step(p *gnss.Point, dst []record.Event) []record.Event {
 	vs := &t.visits
-	vs.events, vs.ordered = vs.events[:0], 0
+	vs.events = vs.events[:0]
+	vs.ordered = 0
 	if t.started {
 		t.followClock(p)
 	}
 	// The margin is the wider of the two ends', or the first good fix would make an exit of a poor one's error.
 	marginM := track.MarginM(p.AccuracyM, p.StatedAccuracyM)
-	s := stretch{probe: point{p.Lon, p.Lat}, marginM: max(marginM, t.marginM)}
+	s := stretch{probe: gnss.Place{Lat: p.Lat, Lon: p.Lon}, marginM: max(marginM, t.marginM)}
 	s.to.Read(p)
 	switch {
 	case !t.started || t.gapCause != "" || p.Way == gnss.AfterGap || p.Way == gnss.Redated:
-		s.from, s.marginM, s.cause = s.to, marginM, record.CauseGap
+		s.from = s.to
+		s.marginM = marginM
+		s.cause = record.CauseGap
 		t.resume(s)
 	case p.Way == gnss.Jumped:
-		s.from, s.cause = s.to, record.CauseGap
+		s.from = s.to
+		s.cause = record.CauseGap
 		t.adoptIndex(&t.last)
 		vs.pass(&s)
 	default:
 		t.adoptIndex(&t.last)
 		t.travel(&s)
 	}
-	t.started, t.last, t.marginM = true, s.to, marginM
+	t.started = true
+	t.last = s.to
+	t.marginM = marginM
 	if len(vs.events) == 0 {
 		return dst
 	}
@@ -141,7 +145,8 @@ func (t *Tracker) resume(s stretch) {
 	}
 	t.adoptIndex(&s.to)
 	t.visits.pass(&s)
-	t.gapCause, t.lost = "", 0
+	t.gapCause = ""
+	t.lost = 0
 }
 
 // adoptIndex puts a waiting index in force, with the receiver at now.
@@ -149,7 +154,8 @@ func (t *Tracker) adoptIndex(now *moment) {
 	if t.nextIndex == nil {
 		return
 	}
-	t.visits.index, t.nextIndex = t.nextIndex, nil
+	t.visits.index = t.nextIndex
+	t.nextIndex = nil
 	if t.started {
 		t.visits.rezone(t.last, *now, t.marginM)
 	}
@@ -157,13 +163,14 @@ func (t *Tracker) adoptIndex(now *moment) {
 
 // travel moves to the end of s along a straight line.
 func (t *Tracker) travel(s *stretch) {
-	vs, from := &t.visits, t.last.point()
+	vs, from := &t.visits, t.last.Place
 	vs.spent = 0
-	s.from, s.cause = t.last, record.CauseCrossed
+	s.from = t.last
+	s.cause = record.CauseCrossed
 	var near bool
-	t.crossings, near = vs.index.crossings(t.crossings[:0], from, s.probe, &vs.spent)
+	t.crossings, near = vs.index.Crossings(t.crossings[:0], from, s.probe, &vs.spent)
 	if !near && vs.asked == (question{vs.index, from}) {
-		vs.asked.point = s.probe // the answer still holds
+		vs.asked.place = s.probe // the answer still holds
 	}
 	if near {
 		t.cross(s)
@@ -175,7 +182,7 @@ func (t *Tracker) travel(s *stretch) {
 // middle of each piece, rather than counting crossings, makes nothing of the edges where a zone's own polygons meet or
 // overlap.
 //
-// Each piece costs as much as a fix, so a line through a tangle of edges is followed only as far as maxEffort goes.
+// Each piece costs as much as a fix, so a line through a tangle of edges is followed only as far as MaxEffort goes.
 // The rest of it is a gap.
 func (t *Tracker) cross(s *stretch) {
 	vs, to := &t.visits, s.to
@@ -184,18 +191,22 @@ func (t *Tracker) cross(s *stretch) {
 	}
 	begin := 0.0
 	for _, end := range t.crossings {
-		if end > begin && vs.spent <= maxEffort {
-			s.to, s.probe = t.last.towards(to, end), t.last.point().along(to.point(), (begin+end)/2)
-			vs.spent += effort(vs.index.Cost(s.probe.x, s.probe.y))
+		if end > begin && vs.spent <= spatial.MaxEffort {
+			s.to = t.last.towards(to, end)
+			s.probe = t.last.Towards(to.Place, (begin+end)/2)
+			vs.spent += spatial.Effort(vs.index.Cost(s.probe.Lon, s.probe.Lat))
 			vs.pass(s)
-			s.from, begin = s.to, end
+			s.from = s.to
+			begin = end
 		}
 	}
-	if vs.spent > maxEffort && begin < 1 {
+	if vs.spent > spatial.MaxEffort && begin < 1 {
 		gap := to.event(record.TypeGap, record.CauseOverload)
 		gap.Since = utc(s.from.UnixMilli)
 		vs.emitGap(gap)
-		s.from, s.cause = to, record.CauseGap
+		s.from = to
+		s.cause = record.CauseGap
 	}
-	s.to, s.probe = to, to.point()
+	s.to = to
+	s.probe = to.Place
 }

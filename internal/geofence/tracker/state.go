@@ -1,4 +1,4 @@
-package spatial
+package tracker
 
 import (
 	"encoding/json"
@@ -60,7 +60,8 @@ func (t *Tracker) Save(changes map[string][]byte) {
 				Properties: string(v.properties), Entered: v.entered, DwellFrom: v.dwellFrom, Dwelt: v.dwelt,
 				LeftCause: v.leftCause, Left: v.left.Moment,
 			})
-			v.stored, v.changed = true, false
+			v.stored = true
+			v.changed = false
 		}
 	}
 }
@@ -83,7 +84,9 @@ func (t *Tracker) Restore(state map[string][]byte) error {
 			stored: true, changed: s.Version != stateVersion,
 		})
 	}
-	t.started, t.last, t.gapCause = true, moment{*s.Last}, record.CauseRestart
+	t.started = true
+	t.last = moment{*s.Last}
+	t.gapCause = record.CauseRestart
 	t.marginM = track.MarginM(s.Last.AccuracyM, s.Last.AccuracyM)
 	if t.nextIndex == nil {
 		t.nextIndex = t.visits.index // the zones may have changed while gnssd was stopped
@@ -113,7 +116,8 @@ func parseState(state map[string][]byte) (s savedTrack, err error) {
 }
 
 func parseTrack(data []byte, version int) (s savedTrack, err error) {
-	if err = json.Unmarshal(data, &s); err == nil && s.Version != version {
+	err = json.Unmarshal(data, &s)
+	if err == nil && s.Version != version {
 		err = fmt.Errorf("it has version %d, and this gnssd reads up to version %d", s.Version, stateVersion)
 	}
 	return s, err

@@ -1,4 +1,4 @@
-package spatial
+package tracker
 
 import (
 	"fmt"
@@ -9,18 +9,19 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
 )
 
-func withProperties(z Zone, properties string) Zone {
+func withProperties(z spatial.Zone, properties string) spatial.Zone {
 	z.Properties = []byte(properties)
 	return z
 }
 
 // eachWayToChangeZones runs a test with a reload, and with a restart, which gives a gap first.
-func eachWayToChangeZones(t *testing.T, test func(d *drive, change func(...Zone), gap []string)) {
+func eachWayToChangeZones(t *testing.T, test func(d *drive, change func(...spatial.Zone), gap []string)) {
 	t.Run("reload", func(t *testing.T) {
 		d := newDrive(t, point{5, 5})
-		test(d, func(zones ...Zone) { d.SetIndex(indexOf(t, zones...)) }, nil)
+		test(d, func(zones ...spatial.Zone) { d.SetIndex(indexOf(t, zones...)) }, nil)
 	})
 	t.Run("restart", func(t *testing.T) {
 		d := newDrive(t, point{5, 5})
@@ -29,7 +30,7 @@ func eachWayToChangeZones(t *testing.T, test func(d *drive, change func(...Zone)
 }
 
 func TestChangedZones(t *testing.T) {
-	eachWayToChangeZones(t, func(d *drive, change func(...Zone), gap []string) {
+	eachWayToChangeZones(t, func(d *drive, change func(...spatial.Zone), gap []string) {
 		d.begin(withProperties(d.zone("removed", -9, 9), `{"was":"<é>"}`), d.zone("same", -9, 9),
 			withProperties(d.zone("shrunk", -9, 9), `{"v":1}`), d.zone("grown", -9, 9))
 		d.fix(0, 0, 0, 0)
@@ -50,7 +51,7 @@ func TestChangedZones(t *testing.T) {
 }
 
 func TestVisitWithinItsMarginOutlastsAChangeToOtherZones(t *testing.T) {
-	eachWayToChangeZones(t, func(d *drive, change func(...Zone), gap []string) {
+	eachWayToChangeZones(t, func(d *drive, change func(...spatial.Zone), gap []string) {
 		d.begin(d.zone("moved", -50, 0), d.zone("same", -50, 0))
 		d.steady(0, 1, 1, -5, 10)
 		d.expect("enter moved start", "enter same start")
@@ -63,7 +64,7 @@ func TestVisitWithinItsMarginOutlastsAChangeToOtherZones(t *testing.T) {
 }
 
 func TestDwellCarriesOnAndIsNotRepeated(t *testing.T) {
-	eachWayToChangeZones(t, func(d *drive, change func(...Zone), gap []string) {
+	eachWayToChangeZones(t, func(d *drive, change func(...spatial.Zone), gap []string) {
 		d.settings.Dwell = time.Minute
 		yard := d.zone("yard", -50, 50)
 		d.begin(yard)
@@ -93,12 +94,12 @@ func TestMovedWhileStopped(t *testing.T) {
 func TestVisitsWaitForTheirLayer(t *testing.T) {
 	d := newDrive(t, point{5, 5})
 	d.settings.Dwell = 10 * time.Second
-	zones := []Zone{d.zone("fleet/kept", -50, 500), d.zone("fleet/left", -50, 50), d.zone("fleet/removed", -50, 500), d.zone("site/yard", -50, 50)}
+	zones := []spatial.Zone{d.zone("fleet/kept", -50, 500), d.zone("fleet/left", -50, 50), d.zone("fleet/removed", -50, 500), d.zone("site/yard", -50, 50)}
 	d.begin(zones...)
 	d.fix(0, 0, 0, 0)
 	for range 2 {
 		d.restart()
-		without, err := NewIndex([]Zone{d.zone("site/yard", -50, 50)}, "fleet")
+		without, err := spatial.NewIndex([]spatial.Zone{d.zone("site/yard", -50, 50)}, "fleet")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -153,7 +154,7 @@ func TestStateOfVersion1BecomesVersion2(t *testing.T) {
 
 func TestAStepStoresOnlyTheVisitsThatItChanged(t *testing.T) {
 	d := newDrive(t, point{5, 5})
-	zones := []Zone{d.zone("gate", 20, 30)}
+	zones := []spatial.Zone{d.zone("gate", 20, 30)}
 	for i := range 1000 {
 		zones = append(zones, d.zone(fmt.Sprint(i), -500, 500))
 	}
@@ -235,7 +236,7 @@ func TestEnterAndExitAlternateWhateverHappens(t *testing.T) {
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newScatter(seed)
-			s.reach = 1.0 / 1024
+			s.Reach = 1.0 / 1024
 			wander(t, s)
 		})
 	}
@@ -243,14 +244,14 @@ func TestEnterAndExitAlternateWhateverHappens(t *testing.T) {
 
 // wander also checks that the events account for every zone that holds the last believed fix.
 func wander(t *testing.T, s scatter) {
-	d, zones, open := newDrive(t, s.centre), s.zones(), ledger{}
+	d, zones, open := newDrive(t, point{s.Centre[0], s.Centre[1]}), s.zones(), ledger{}
 	d.settings.Dwell = 3 * time.Second
 	d.begin(zones...)
 	now := 0.0
 	for range 300 {
 		switch s.IntN(40) {
 		case 0:
-			zones = append(zones[:1:1], slices.DeleteFunc(s.zones(), func(z Zone) bool { return z.Name == zones[0].Name })...)
+			zones = append(zones[:1:1], slices.DeleteFunc(s.zones(), func(z spatial.Zone) bool { return z.Name == zones[0].Name })...)
 			d.SetIndex(indexOf(t, zones...))
 		case 1:
 			d.Break(1)
@@ -260,14 +261,14 @@ func wander(t *testing.T, s scatter) {
 			d.crash(zones...)
 		}
 		now += pick(s.Rand, 0, 0.04, 1, 1, 1, 5, 5, 5, 14, 60, -7)
-		d.origin, d.accuracyM = s.probe(d.visits.index.exact), pick[float32](s.Rand, 0.03, 3.3, 30)
+		d.origin, d.accuracyM = s.probe(zones), pick[float32](s.Rand, 0.03, 3.3, 30)
 		d.fix(now, 0, 0, pick[float64](s.Rand, noSpeed, 0, 50, 50))
 		if len(d.events) > 0 {
 			d.store()
 		}
 		open.read(t, d.events)
 		d.events = nil
-		for _, name := range d.visits.index.holders(nil, d.last.point()) {
+		for _, name := range d.visits.index.Holders(nil, d.last.Place) {
 			if open[name] == "" {
 				t.Fatalf("in %s without an enter", name)
 			}

@@ -1,4 +1,4 @@
-package spatial
+package tracker
 
 import (
 	"fmt"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
 )
 
 func TestGateBetweenFixesIsInterpolated(t *testing.T) {
@@ -125,7 +127,7 @@ func TestCirclingAPoleStaysInItsCap(t *testing.T) {
 	d.settings.MarginM = new(0.0)
 	d.begin(zoneOf("cap", rectangle(-180, 89.99, 180, 90)), zoneOf("sector", orb.Polygon{{{100, 89}, {101, 89}, {101, 90}, {100, 90}}}))
 	for i := range 36 {
-		d.origin.x = unwrap(float64(i*10+5), 0)
+		d.origin.x = gnss.Unwrap(float64(i*10+5), 0)
 		d.fix(float64(i), 0, 0, 19.5)
 	}
 	d.expect("enter cap start", "enter sector crossed", "exit sector crossed")
@@ -148,20 +150,20 @@ func TestGapIsNotInterpolated(t *testing.T) {
 
 func TestLineThroughATangleEndsInAGap(t *testing.T) {
 	d := newDrive(t, point{10.5, 50.5})
-	d.begin(append(makeLayer(40, star), d.zone("before", -20, -14), d.zone("beyond", 14, 20))...)
+	d.begin(append(makeLayer(40, spatialtest.Star), d.zone("before", -20, -14), d.zone("beyond", 14, 20))...)
 	d.fix(0, -15, 0.3, 30)
 	d.fix(1, 15, 0.3, 30)
 	ledger{}.read(t, d.events)
 	d.events = slices.DeleteFunc(d.events, func(e record.Event) bool { return strings.HasPrefix(e.Zone, "z") })
 	d.expect("enter before start", "gap overload", "exit before crossed", "enter beyond gap")
-	if d.visits.spent > maxEffort+maxEffort/10 {
+	if d.visits.spent > spatial.MaxEffort+spatial.MaxEffort/10 {
 		t.Errorf("the step took an effort of %d", d.visits.spent)
 	}
 }
 
 func TestLineThroughAThousandOverlappingZonesIsFollowed(t *testing.T) {
 	d := newDrive(t, point{5, 5})
-	var zones []Zone
+	var zones []spatial.Zone
 	for i := range 1000 {
 		zones = append(zones, d.zone(fmt.Sprint(i), float64(i)/100, 20+float64(i)/100))
 	}

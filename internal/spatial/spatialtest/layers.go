@@ -1,7 +1,6 @@
-package spatial
+package spatialtest
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,24 +8,27 @@ import (
 	"github.com/paulmach/orb"
 )
 
-// Layers that are large or hard to index, all within a degree north-east of 10, 50.
-var hardLayers = []struct {
-	name  string
-	count int // at full size
-	ring  func(r *rand.Rand, i, count int) orb.Ring
+// RingMaker returns the ring of one zone among count.
+type RingMaker func(r *rand.Rand, i, count int) orb.Ring
+
+// HardLayers are large or hard to index, all within a degree north-east of 10, 50.
+var HardLayers = []struct {
+	Name  string
+	Count int // at full size
+	Ring  RingMaker
 }{
 	{"small zones", 100_000, func(r *rand.Rand, i, count int) orb.Ring {
 		side := int(math.Sqrt(float64(count))) + 1
-		return blob(r, orb.Point{10 + float64(i%side)*6e-4, 50 + float64(i/side)*6e-4}, 1.2e-4, 2.5e-4, 20)
+		return Blob(r, orb.Point{10 + float64(i%side)*6e-4, 50 + float64(i/side)*6e-4}, 1.2e-4, 2.5e-4, 20)
 	}},
 	{"site", 1000, func(r *rand.Rand, i, _ int) orb.Ring {
-		return blob(r, orb.Point{10 + float64(i%32)*6e-4, 50 + float64(i/32)*6e-4}, 1.2e-4, 2.5e-4, 40)
+		return Blob(r, orb.Point{10 + float64(i%32)*6e-4, 50 + float64(i/32)*6e-4}, 1.2e-4, 2.5e-4, 40)
 	}},
 	{"overlapping circles", 1000, func(r *rand.Rand, _, _ int) orb.Ring {
-		return blob(r, orb.Point{10.5 + r.Float64()*0.01, 50.5 + r.Float64()*0.01}, 0.01, 0.01, 200)
+		return Blob(r, orb.Point{10.5 + r.Float64()*0.01, 50.5 + r.Float64()*0.01}, 0.01, 0.01, 200)
 	}},
 	{"the same circle", 1000, func(r *rand.Rand, _, _ int) orb.Ring {
-		return blob(r, orb.Point{10.5, 50.5}, 0.01, 0.01, 200)
+		return Blob(r, orb.Point{10.5, 50.5}, 0.01, 0.01, 200)
 	}},
 	{"wedges sharing a vertex", 10_000, func(_ *rand.Rand, i, count int) orb.Ring {
 		step := 1 / float64(count)
@@ -35,7 +37,7 @@ var hardLayers = []struct {
 	{"triangles sharing an edge", 10_000, func(r *rand.Rand, _, _ int) orb.Ring {
 		return orb.Ring{{10, 50}, {11, 51}, {10 + r.Float64(), 50 + r.Float64()}}
 	}},
-	{"stars", 40, star},
+	{"stars", 40, Star},
 	{"one line drawn over and over", 10, func(_ *rand.Rand, _, _ int) orb.Ring {
 		return slices.Repeat(orb.Ring{{10, 50}, {11, 50.7}}, 5000)
 	}},
@@ -48,8 +50,8 @@ var hardLayers = []struct {
 	}},
 }
 
-// star crosses itself so that all its 1,501 edges pass within two metres of 10.5, 50.5.
-func star(r *rand.Rand, _, _ int) orb.Ring {
+// Star crosses itself so that all its 1,501 edges pass within two metres of 10.5, 50.5.
+func Star(r *rand.Rand, _, _ int) orb.Ring {
 	ring, turn := make(orb.Ring, 1501), r.Float64()
 	for i := range ring {
 		sin, cos := math.Sincos(turn + 2*math.Pi*float64(i*750)/1501)
@@ -58,21 +60,12 @@ func star(r *rand.Rand, _, _ int) orb.Ring {
 	return ring
 }
 
-func makeLayer(count int, ring func(r *rand.Rand, i, count int) orb.Ring) []Zone {
+// Rings returns a layer's rings, which are the same each time.
+func Rings(count int, ring RingMaker) []orb.Ring {
 	r := rand.New(rand.NewPCG(1, 2))
-	zones := make([]Zone, count)
-	for i := range zones {
-		zones[i] = Zone{Name: fmt.Sprint("z", i), Polygons: []orb.Polygon{{ring(r, i, count)}}}
+	rings := make([]orb.Ring, count)
+	for i := range rings {
+		rings[i] = ring(r, i, count)
 	}
-	return zones
-}
-
-// pointsIn returns points spread evenly over b.
-func pointsIn(b orb.Bound, count int) []point {
-	r := rand.New(rand.NewPCG(3, 4))
-	points := make([]point, count)
-	for i := range points {
-		points[i] = point{b.Min[0] + r.Float64()*(b.Max[0]-b.Min[0]), b.Min[1] + r.Float64()*(b.Max[1]-b.Min[1])}
-	}
-	return points
+	return rings
 }

@@ -1,0 +1,101 @@
+// Package geofence turns fixes into events, for the daemon and for a replay alike.
+//
+//	Judge(fix) ... Step(fix): believed track -> tracker -> rules -> events with ids
+//
+// The same fixes and zones always give the same events. The package starts no goroutine, reads no clock and opens no
+// file.
+package geofence
+
+import (
+	"strconv"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence/rules"
+	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/geofence/tracker"
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// Options says what an engine looks for.
+type Options struct {
+	Settings config.Geofence
+	Index    *spatial.Index
+	Types    record.Types // only the rules that give one of these are run
+	IDs      *IDs
+}
+
+// IDs numbers the events of one run.
+type IDs struct {
+	Run    string // begins each id, and differs from that of any other run
+	issued uint64
+}
+
+func (ids *IDs) assign(events []record.Event) {
+	for i := range events {
+		ids.issued++
+		events[i].ID = ids.Run + "-" + strconv.FormatUint(ids.issued, 10)
+	}
+}
+
+// Engine holds the stages between a fix and its events. One goroutine may call Judge while another, some fixes behind,
+// calls the other methods.
+type Engine struct {
+	judge track.Judge // only Judge touches it
+
+	options  Options
+	believed track.Believed
+	tracker  *tracker.Tracker
+	rules    *rules.Rules
+
+	lastMilli int64 // the time of the latest believed point
+	stored    stored
+}
+
+// New returns an engine that has seen no fix.
+func New(o Options) *Engine {
+	e := &Engine{options: o, judge: track.NewJudge(o.Settings.MaxGap)}
+	e.reset()
+	return e
+}
+
+func (e *Engine) reset() {
+	o := &e.options
+	e.tracker = tracker.New(o.Index, tracker.Settings{MarginM: o.Settings.MarginM, Dwell: o.Settings.Dwell})
+	e.rules = rules.New(rules.Settings{Types: o.Types, SpeedLimitMPS: o.Settings.SpeedLimitMPS, StopAfter: o.Settings.StopAfter})
+}
+
+// Judge fills in the Judgement of the next fix, and widens its accuracy. It takes constant time and never allocates.
+func (e *Engine) Judge(f *gnss.Fix) { e.judge.Assess(f) }
+
+// Step takes the next judged fix, with the zones that were in force when it was read, and appends its events.
+func (e *Engine) Step(p gnss.Point, index *spatial.Index, dst []record.Event) []record.Event {
+	if index != e.options.Index {
+		e.options.Index = index
+		e.tracker.SetIndex(index)
+	}
+	points := e.believed.Add(&p)
+	for i := range points {
+		before := len(dst)
+		dst = e.tracker.Step(&points[i], dst)
+		dst = append(dst[:before], e.rules.Step(&points[i], index, dst[before:])...)
+		e.options.IDs.assign(dst[before:])
+		e.lastMilli = points[i].UnixMilli
+	}
+	return dst
+}
+
+// Lose says that some fixes before the next will never come.
+func (e *Engine) Lose(fixes uint64) {
+	e.believed.Forget()
+	e.tracker.Break(fixes)
+	e.rules.Break()
+}
+
+// Standing returns an enter for each open visit, for a sink that has not seen it begin.
+func (e *Engine) Standing() []record.Event {
+	events := e.tracker.Standing(nil)
+	e.options.IDs.assign(events)
+	return events
+}

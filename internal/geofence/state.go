@@ -1,0 +1,34 @@
+package geofence
+
+import (
+	"time"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+)
+
+// State is where things stand now.
+type State struct {
+	Fix       *gnss.Fix // the last believed fix of this run; nil before there is one
+	Read      time.Time // when a fix last said that the receiver is there
+	Moving    bool
+	OdometerM float64
+	Inside    []Visit // by zone
+}
+
+// Visit is a zone that has been entered and not yet exited.
+type Visit struct {
+	Zone  string
+	Since time.Time // the time of its enter
+}
+
+// State returns where things stand, but for Fix and Read.
+func (e *Engine) State() State {
+	s := State{Moving: e.rules.Moving(), OdometerM: e.OdometerM()}
+	for zone, since := range e.tracker.Visits() {
+		s.Inside = append(s.Inside, Visit{zone, since})
+	}
+	return s
+}
+
+// OdometerM returns the distance travelled.
+func (e *Engine) OdometerM() float64 { return e.rules.OdometerM() }

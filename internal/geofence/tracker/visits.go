@@ -1,0 +1,206 @@
+package tracker
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+// minMarginM makes sure that rounding at a seam between a zone's polygons is never an exit.
+const minMarginM = 0.001
+
+// stretch is a piece of the track, possibly of no length, all of which is in the same zones as its probe.
+type stretch struct {
+	from, to moment
+	probe    gnss.Place
+	marginM  float64      // the automatic one
+	cause    record.Cause // of whatever differs from the stretch before
+}
+
+// visits holds the open visits. Only opening one gives an enter, and only closing one an exit, so the two alternate.
+type visits struct {
+	index    *spatial.Index
+	settings Settings
+	open     []visit        // by name
+	closed   []string       // the stored visits that have ended since
+	events   []record.Event // of the current step
+	ordered  int            // how many of those have their final place
+	spent    spatial.Effort // on the current line
+
+	ruler   gnss.Ruler
+	holders []string         // of the latest probe
+	asked   question         // that they answer
+	margins []spatial.Margin // of the zones that the receiver has left but may not be clear of
+}
+
+// question asks an index which zones hold a point.
+type question struct {
+	index *spatial.Index
+	place gnss.Place
+}
+
+// holdersOf returns the zones that hold a place. It remembers its latest answer.
+func (vs *visits) holdersOf(p gnss.Place) []string {
+	ix := vs.index
+	if q := (question{ix, p}); q != vs.asked {
+		vs.asked = q
+		vs.holders = ix.Holders(vs.holders[:0], p)
+	}
+	return vs.holders
+}
+
+// pass follows the track along one stretch.
+func (vs *visits) pass(s *stretch) {
+	holders := vs.holdersOf(s.probe)
+	vs.spent += spatial.Effort(len(holders) + len(vs.open))
+	vs.margins = vs.margins[:0]
+	rest, visited := holders, 0
+	for i := range vs.open {
+		v := &vs.open[i]
+		for len(rest) > 0 && rest[0] < v.name {
+			rest = rest[1:]
+		}
+		if len(rest) > 0 && rest[0] == v.name {
+			v.comeBack()
+			v.meet(vs.index.PropertiesAt(v.zone, s.probe))
+			rest = rest[1:]
+			visited++
+		} else if !v.awaited {
+			v.leave(s.from, s.cause)
+			if metres := vs.marginOf(v, s.marginM); v.mayBeClear(s.probe, metres, &vs.ruler) {
+				vs.margins = append(vs.margins, spatial.Margin{Zone: v.zone, Metres: metres})
+			}
+		}
+	}
+	if len(vs.margins) > 0 {
+		vs.index.Measure(vs.margins, s.probe, &vs.spent)
+		vs.closeIf(func(v *visit) bool { return !v.awaited && v.leftCause != "" && vs.isClear(v) })
+	}
+	if visited < len(holders) {
+		vs.enter(holders, s)
+	}
+	for i := range vs.open {
+		vs.dwell(&vs.open[i], s)
+	}
+}
+
+// enter opens a visit to each of the named zones, which are in order, that has none.
+func (vs *visits) enter(names []string, s *stretch) {
+	before, i := len(vs.open), 0
+	for _, name := range names {
+		for i < before && vs.open[i].name < name {
+			i++
+		}
+		if i < before && vs.open[i].name == name {
+			i++
+			continue
+		}
+		zone, _ := vs.index.Find(name)
+		v := visit{
+			name: name, properties: vs.index.PropertiesAt(zone, s.probe), zone: zone,
+			entered: s.from.UnixMilli, dwellFrom: s.from.UnixMilli, changed: true,
+		}
+		vs.open = append(vs.open, v)
+		vs.emit(v.event(record.TypeEnter, s.from, s.cause))
+	}
+	if len(vs.open) > before {
+		slices.SortFunc(vs.open, func(a, b visit) int { return strings.Compare(a.name, b.name) })
+	}
+}
+
+// closeIf asks of each visit in order whether it is over, and gives the exits of those that are.
+func (vs *visits) closeIf(over func(*visit) bool) {
+	kept := 0
+	for i := range vs.open {
+		v := &vs.open[i]
+		if over(v) {
+			vs.emit(v.event(record.TypeExit, v.left, v.leftCause))
+			if v.stored {
+				vs.closed = append(vs.closed, v.name)
+			}
+			continue
+		}
+		if kept != i {
+			vs.open[kept] = *v
+		}
+		kept++
+	}
+	vs.open = vs.open[:kept]
+}
+
+func (vs *visits) marginOf(v *visit, automaticM float64) float64 {
+	if fixed := cmp.Or(vs.index.MarginM(v.zone), vs.settings.MarginM); fixed != nil {
+		return max(*fixed, minMarginM)
+	}
+	return automaticM
+}
+
+// isClear reports whether the receiver was measured to be beyond the visit's margin.
+func (vs *visits) isClear(v *visit) bool {
+	m := spatial.FindMargin(vs.margins, v.zone)
+	return m != nil && !m.Within
+}
+
+// dwell gives the visit's dwell if the stretch is inside the zone, and it is due by the stretch's end.
+func (vs *visits) dwell(v *visit, s *stretch) {
+	if v.dwelt || v.awaited || v.leftCause != "" {
+		return
+	}
+	wait := cmp.Or(vs.index.Dwell(v.zone), vs.settings.Dwell)
+	due := v.dwellFrom + wait.Milliseconds()
+	if wait <= 0 || due > s.to.UnixMilli {
+		return
+	}
+	at := s.from
+	if due > at.UnixMilli {
+		at = at.towards(s.to, float64(due-at.UnixMilli)/float64(s.to.UnixMilli-at.UnixMilli))
+	}
+	v.dwelt = true
+	v.changed = true
+	vs.emit(v.event(record.TypeDwell, at, ""))
+}
+
+// followClock moves the visits with a step of the receiver's clock, so that each keeps the time that it has lasted, and
+// no exit is dated after the next enter. What was timed by an assumed date, up to the last fix, takes the true one.
+func (vs *visits) followClock(step, dateLearnt, lastMilli int64) {
+	for i := range vs.open {
+		v := &vs.open[i]
+		v.dwellFrom += step
+		v.changed = true
+		if v.entered <= lastMilli { // else it dates from before the assumption
+			v.entered += dateLearnt
+		}
+		if v.leftCause != "" {
+			v.left.UnixMilli += step
+			v.left.DateAssumed = v.left.DateAssumed && dateLearnt == 0
+		}
+	}
+}
+
+func (vs *visits) emit(e record.Event) { vs.events = append(vs.events, e) }
+
+// emitGap adds a gap, which no event passes in either direction.
+func (vs *visits) emitGap(gap record.Event) {
+	vs.order()
+	vs.emit(gap)
+	vs.ordered++
+}
+
+// order sorts the events since the last gap by time. At one instant, those of earlier visits come before those of
+// visits that begin then, so an exit comes before every enter but its own.
+func (vs *visits) order() {
+	begins := func(e *record.Event) int {
+		if e.Type == record.TypeEnter || e.Since.Equal(e.Time) {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(vs.events[vs.ordered:], func(a, b record.Event) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(begins(&a), begins(&b)))
+	})
+	vs.ordered = len(vs.events)
+}
