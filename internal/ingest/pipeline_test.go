@@ -17,13 +17,14 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
 	"github.com/gnssd/gnssd/internal/status"
 )
 
 func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }
 
 func TestRandomLoadKeepsThePromises(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range spatialtest.Seeds(40) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { randomLoad(t, rand.New(rand.NewPCG(seed, 4))) })
 		})

@@ -43,7 +43,7 @@ func TestFeaturesOfOneNameAreOneZone(t *testing.T) {
 }
 
 func TestApproachAgreesWithTheOracle(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range spatialtest.Seeds(40) {
 		s := newScatter(seed)
 		zones := s.zones()
 		for i := range zones {
@@ -87,7 +87,7 @@ func circlesAround(s scatter) (zones []Zone, holders func(point) []string) {
 
 func TestCirclesAgreeWithALookAtEach(t *testing.T) {
 	var envelope record.Verdict
-	for seed := range uint64(40) {
+	for seed := range spatialtest.Seeds(40) {
 		s := newScatter(seed)
 		zones, holders := circlesAround(s)
 		ix := indexOf(t, zones...)

@@ -47,7 +47,7 @@ func wantHolders(zones []Zone, p point) []string {
 
 func TestExactAgreesWithTheOracleAndLiesWithinTheEnvelope(t *testing.T) {
 	var exact, envelope record.Verdict
-	for seed := range uint64(60) {
+	for seed := range spatialtest.Seeds(60) {
 		s := newScatter(seed)
 		zones := s.zones()
 		ix := indexOf(t, zones...)
@@ -66,7 +66,7 @@ func TestExactAgreesWithTheOracleAndLiesWithinTheEnvelope(t *testing.T) {
 }
 
 func TestMeasureAgreesWithTheOracle(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range spatialtest.Seeds(60) {
 		s := newScatter(seed)
 		zones := s.zones()
 		ix := indexOf(t, zones...)
@@ -94,7 +94,7 @@ func TestMeasureAgreesWithTheOracle(t *testing.T) {
 }
 
 func TestZonesChangeOnlyAtCrossings(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range spatialtest.Seeds(100) {
 		s := newScatter(seed)
 		s.Lattice = false // a line that runs along an edge is, by rounding, now on it and now off
 		tree := indexOf(t, s.zones()...).exact
@@ -221,6 +221,9 @@ func TestNearKeepsOnlyWhatItNeeds(t *testing.T) {
 }
 
 func TestHardLayersStayWithinTheirRoomAndExact(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds large layers")
+	}
 	for _, layer := range spatialtest.HardLayers {
 		zones := makeLayer(layer.Count/10, layer.Ring)
 		ix := indexOf(t, zones...)

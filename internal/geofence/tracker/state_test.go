@@ -10,6 +10,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
 )
 
 func withProperties(z spatial.Zone, properties string) spatial.Zone {
@@ -233,7 +234,7 @@ func FuzzRestore(f *testing.F) {
 }
 
 func TestEnterAndExitAlternateWhateverHappens(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range spatialtest.Seeds(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newScatter(seed)
 			s.Reach = 1.0 / 1024

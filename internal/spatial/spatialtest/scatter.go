@@ -4,6 +4,7 @@ package spatialtest
 import (
 	"math"
 	"math/rand/v2"
+	"testing"
 
 	"github.com/paulmach/orb"
 )
@@ -76,4 +77,12 @@ func (s Scatter) Zones() [][]orb.Polygon {
 		}
 	}
 	return zones
+}
+
+// Seeds returns how many seeds a property test tries: all of them, or a few in a short run.
+func Seeds(all uint64) uint64 {
+	if testing.Short() {
+		return all / 10
+	}
+	return all
 }
