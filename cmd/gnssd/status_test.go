@@ -25,7 +25,7 @@ func serveStatus(t *testing.T, state status.ReceiverState) string {
 	t.Helper()
 	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() status.Health {
 		h := status.Health{Receiver: status.Receiver{State: state}}
-		health.Judge(&h)
+		health.Diagnose(&h)
 		return h
 	}})
 	if err != nil {

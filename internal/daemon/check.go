@@ -11,7 +11,7 @@ import (
 	"github.com/gnssd/gnssd/internal/serve/chrony"
 )
 
-// Check finds what New would hold against the settings of the receiver, chrony, the corrections and the sinks.
+// Check returns the error that New would give for the settings of the receiver, chrony, the corrections and the sinks.
 // It creates and connects to nothing.
 func Check(cfg *config.Config) error {
 	if c := cfg.Receiver; c.Device != "" {
@@ -47,6 +47,7 @@ func Check(cfg *config.Config) error {
 	return nil
 }
 
+// checkCorrectable refuses corrections for a source that cannot be written to.
 func checkCorrectable(cfg *config.Config, r *reader.Reader) error {
 	if cfg.NTRIP.URL != "" && !r.Writable() {
 		return fmt.Errorf("ntrip.url: corrections cannot be written to %s; read the receiver's own port, or remove this", cfg.Receiver.Device)

@@ -1,21 +1,29 @@
-// Package daemon wires gnssd's parts together, and owns their lifetimes: the order in which they start and stop,
-// the tick that drives their timers, the log, and what systemd is told. It decides nothing about a fix.
+// Package daemon wires gnssd's parts together, and owns their lifetimes, the tick that drives their timers, the log,
+// and what systemd is told.
+//
+// open.go opens the parts, wiring.go says who hears of what and in which order, and run.go starts and stops them.
+// Every part sees a fix only after the judge has, and a stop takes at most 5 s. The package decides nothing about a fix.
 package daemon
 
 import (
-	"context"
-	"errors"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/reader"
+	"github.com/gnssd/gnssd/internal/receiver"
+	"github.com/gnssd/gnssd/internal/receiver/ntrip"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/replay/recorder"
+	"github.com/gnssd/gnssd/internal/serve/chrony"
+	"github.com/gnssd/gnssd/internal/serve/gpsd"
+	"github.com/gnssd/gnssd/internal/serve/nmea"
+	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/layer"
 	"github.com/gnssd/gnssd/internal/status/health"
+	"github.com/gnssd/gnssd/internal/status/page"
 )
 
 // Options says what to run, and where its output goes.
@@ -29,109 +37,47 @@ type Options struct {
 	ThrowawayState bool // the state folder is not meant to outlast this run
 }
 
-// Daemon is a gnssd that is ready to run. Each part is opened in a file of its own, and joins the hooks there.
+// Daemon is a gnssd that is ready to run. Its parts do not change once New has returned.
 type Daemon struct {
 	Options
-	hooks
-	flowPart
-	receiverPart
-	ratePart
-	zonesPart
-	httpPart
 
-	processors      processors
-	startedAt       time.Time
+	// Every daemon has these parts.
+	store      *store.Store
+	reader     *reader.Reader
+	controller *receiver.Controller
+	zones      *layer.Watcher
+	flow       *Flow
+
+	// Each of these is nil unless it is configured.
+	gpsd        *gpsd.Server
+	gpsdMaker   *nmea.Maker // makes sentences for gpsd's clients when the receiver sends none
+	nmea        *nmea.Server
+	nmeaMaker   *nmea.Maker
+	chrony      *chrony.Feed
+	corrections *ntrip.Client
+	recorder    *recorder.Recorder
+	http        *health.Server
+	view        *page.View
+
+	firstIndex *spatial.Index // the zones that were loaded before there was a flow to take them
+	startedAt  time.Time
+	stopping   atomic.Bool
+
 	statuses        chan record.Status
 	statusesDropped atomic.Uint64
+
+	// These belong to the goroutine that ticks.
+	processors   processors
+	figuresDueAt time.Time // for the debug log
 }
 
-// New loads the zones, opens the store and the sinks, and listens. It touches neither the receiver nor a sink.
-func New(ctx context.Context, o Options) (*Daemon, error) {
-	if o.Config.Receiver.Device == "" {
-		return nil, errors.New("no receiver: give --device or set receiver.device ('gnssd devices' lists the ports)")
+// URL is the address of the status page, or empty if there is none.
+func (d *Daemon) URL() string {
+	if d.http == nil {
+		return ""
 	}
-	d := &Daemon{Options: o, startedAt: time.Now(), statuses: make(chan record.Status, statusBacklog)}
-	if err := d.openStore(); err != nil {
-		return nil, err
-	}
-	for _, open := range []func(context.Context) error{
-		d.openReceiver, d.openRate, d.openZones, d.openFlow, d.openStack, d.openRecorder, d.openHTTP, d.openDebugLog, d.openProcessors,
-	} {
-		if err := open(ctx); err != nil {
-			d.abandon()
-			return nil, err
-		}
-	}
-	return d, nil
+	return d.http.URL()
 }
 
-// abandon releases what a failed start had opened.
-func (d *Daemon) abandon() {
-	ended, cancel := context.WithCancel(context.Background())
-	cancel()
-	for _, run := range d.services {
-		run(ended)
-	}
-	d.abandonFlow()
-}
-
-// Run works until ctx ends, and then stops within 5 s whatever the sinks do. An error says what could not be stored.
-func (d *Daemon) Run(ctx context.Context) error {
-	stopFlow, stopController := start(d.flow.Run), start(d.controller.Run)
-	var stopServices []func()
-	for _, run := range d.services {
-		stopServices = append(stopServices, start(run))
-	}
-	stopReader := start(d.reader.Run)
-	d.Log.Info("started", zap.String("version", d.Version), zap.String("device", d.Config.Receiver.Device),
-		zap.Int("zones", d.Health().Zones.Count), zap.String("page", d.URL()))
-
-	d.supervise(ctx)
-	d.stopping.Store(true)
-	d.processors.useAll()
-
-	// Restoring the rate needs the reader for the replies, and draining the sinks needs neither.
-	together(stopFlow, func() {
-		stopController()
-		stopReader()
-		together(stopServices...)
-	})
-	err := d.closeStore()
-	d.logRemaining()
-	d.Log.Info("stopped")
-	return err
-}
-
-// Health returns a judged snapshot.
-func (d *Daemon) Health() status.Health {
-	now := time.Now()
-	h := status.Health{
-		Version:     d.Version,
-		UptimeS:     now.Sub(d.startedAt).Round(time.Millisecond).Seconds(),
-		LogsDropped: d.Log.Dropped() + d.statusesDropped.Load(),
-	}
-	for _, report := range d.reports {
-		report(now, &h)
-	}
-	health.Judge(&h)
-	return h
-}
-
-// start runs a part on a goroutine of its own, and returns the function that ends it and waits for it.
-func start(run func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { run(ctx) })
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}
-
-func together(jobs ...func()) {
-	var running sync.WaitGroup
-	for _, job := range jobs {
-		running.Go(job)
-	}
-	running.Wait()
-}
+// ReloadZones loads the layers again, beside the running ones.
+func (d *Daemon) ReloadZones() { d.zones.Reload() }

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"time"
@@ -13,26 +12,19 @@ import (
 
 const debugEvery = 10 * time.Second
 
-// openDebugLog logs each event, and the figures now and then. Like all of the log, it holds no position.
-func (d *Daemon) openDebugLog(context.Context) error {
-	if !d.Log.Core().Enabled(zap.DebugLevel) {
-		return nil
-	}
-	d.Log.Debug("opened", zap.String("state_dir", d.Config.StateDir), zap.Int("consumers", len(d.Config.Consumers)))
-	d.onEvent.listen(func(e *record.Event) {
-		d.Log.Debug("event "+string(e.Type), zap.String("id", e.ID), zap.String("zone", e.Zone), zap.String("cause", string(e.Cause)))
-	})
-	var due time.Time
-	d.onTick = append(d.onTick, func(now time.Time) {
-		if now.After(due) {
-			due = now.Add(debugEvery)
-			d.logFigures()
-		}
-	})
-	return nil
+// debugging reports whether the log takes each event, and the figures now and then. Like all of the log, those lines
+// hold no position.
+func (d *Daemon) debugging() bool { return d.Log.Core().Enabled(zap.DebugLevel) }
+
+func (d *Daemon) logEvent(e *record.Event) {
+	d.Log.Debug("event "+string(e.Type), zap.String("id", e.ID), zap.String("zone", e.Zone), zap.String("cause", string(e.Cause)))
 }
 
-func (d *Daemon) logFigures() {
+func (d *Daemon) logFiguresIfDue(now time.Time) {
+	if !now.After(d.figuresDueAt) {
+		return
+	}
+	d.figuresDueAt = now.Add(debugEvery)
 	h := d.Health()
 	r := h.Receiver
 	d.Log.Debug("receiver", zap.String("state", string(r.State)), zap.Int("baud", r.Baud), zap.Float64("rate_hz", r.FixRateHz),

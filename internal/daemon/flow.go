@@ -99,7 +99,10 @@ func (f *Flow) RestoredState() map[string][]byte { return f.outbox.TrackerState(
 
 func (f *Flow) publish(changes map[string][]byte, events []record.Event) {
 	f.outbox.Publish(changes, events)
-	for i := 0; f.onEvent != nil && i < len(events); i++ {
+	if f.onEvent == nil {
+		return
+	}
+	for i := range events {
 		f.onEvent(&events[i])
 	}
 }
@@ -124,7 +127,8 @@ func (f *Flow) Run(ctx context.Context) {
 func (f *Flow) Report(now time.Time) map[string]status.Consumer {
 	reports := map[string]status.Consumer{}
 	for _, c := range f.Consumers() {
-		name, r := c.Settings().Name, c.Report(now)
+		name := c.Settings().Name
+		r := c.Report(now)
 		r.Sinks = f.outbox.Sinks(name)
 		reports[name] = r
 	}

@@ -29,7 +29,8 @@ func NewLog(w io.Writer, level string) (*Log, error) {
 		return nil, err
 	}
 	format := zap.NewProductionEncoderConfig()
-	format.EncodeTime, format.ConsoleSeparator = zapcore.ISO8601TimeEncoder, " "
+	format.EncodeTime = zapcore.ISO8601TimeEncoder
+	format.ConsoleSeparator = " "
 	l := &Log{lines: &lineQueue{waiting: make(chan []byte, logBacklog)}, written: make(chan struct{})}
 	l.Logger = zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(format), zapcore.AddSync(l.lines), threshold))
 	go func() {

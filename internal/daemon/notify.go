@@ -1,17 +1,23 @@
 package daemon
 
 import (
+	"fmt"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // notifier speaks sd_notify. Outside systemd it does nothing.
 type notifier struct {
 	socket   net.Conn
 	watchdog time.Duration
-	status   string
+	line     string // the last that was sent for `systemctl status`
 }
 
 func newNotifier() *notifier {
@@ -36,10 +42,12 @@ func (n *notifier) tickEvery(every time.Duration) time.Duration {
 	return min(every, n.watchdog/3)
 }
 
-func (n *notifier) tell(status string, alive bool) {
+// tell sends the line for `systemctl status` if it has changed, and feeds the watchdog if gnssd is alive.
+func (n *notifier) tell(line string, alive bool) {
 	var message string
-	if status != n.status {
-		n.status, message = status, "STATUS="+status+"\n"
+	if line != n.line {
+		n.line = line
+		message = "STATUS=" + line + "\n"
 	}
 	if alive && n.watchdog > 0 {
 		message += "WATCHDOG=1\n"
@@ -51,13 +59,29 @@ func (n *notifier) tell(status string, alive bool) {
 
 // send drops the message if systemd is too busy to take it; the next tick sends another.
 func (n *notifier) send(message string) {
-	if n.socket != nil && n.socket.SetWriteDeadline(time.Now().Add(200*time.Millisecond)) == nil {
-		_, _ = n.socket.Write([]byte(message))
+	if n.socket == nil {
+		return
 	}
+	if err := n.socket.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)); err != nil {
+		return
+	}
+	_, _ = n.socket.Write([]byte(message))
 }
 
 func (n *notifier) close() {
 	if n.socket != nil {
 		n.socket.Close()
 	}
+}
+
+// summary is the line that `systemctl status` shows.
+func summary(h status.Health) string {
+	if len(h.Reasons) > 0 {
+		return oneLine(fmt.Sprintf("%s: %s", h.Status, strings.Join(h.Reasons, "; ")))
+	}
+	parts := []string{fmt.Sprintf("%s: fixes/s %.1f, zones %d", h.Status, h.Receiver.FixRateHz, h.Zones.Count)}
+	for _, name := range slices.Sorted(maps.Keys(h.Consumers)) {
+		parts = append(parts, fmt.Sprint(name, " ", h.Consumers[name].Mode))
+	}
+	return strings.Join(parts, ", ")
 }

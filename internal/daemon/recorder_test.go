@@ -6,13 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/replay/recorder"
 	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -32,15 +32,20 @@ func TestTheRecorderNotesTheZonesThatAFixMet(t *testing.T) {
 	d, err := New(t.Context(), Options{Config: cfg, Stdout: stdout, Log: log, OpenSink: sink.Open})
 	rig.Check(t, err)
 
-	// The reload falls after the pipeline, which listens first, has taken a fix, and before the recorder has.
+	// The reload falls after the pipeline has taken a fix, and before the recorder has.
 	const lastWithOldZones = 3
 	reloaded, err := spatial.NewIndex(nil, "late")
 	rig.Check(t, err)
-	d.onFix = slices.Insert(d.onFix, 1, func(f *gnss.Fix) {
+	handler := d.readerHandler()
+	handler.Fix = func(f *gnss.Fix) {
+		d.flow.Offer(f)
 		if f.Seq == lastWithOldZones {
-			d.onZones.send(reloaded)
+			d.onZones(reloaded)
 		}
-	})
+		d.onJudgedFix(f)
+	}
+	d.reader, err = reader.New(d.readerOptions(), handler)
+	rig.Check(t, err)
 	stop := start(func(ctx context.Context) {
 		if err := d.Run(ctx); err != nil {
 			t.Error(err)

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -27,13 +26,18 @@ const (
 	protocolNone = "none"
 )
 
+// Port takes commands for the receiver. A write that succeeds has sent the whole command.
+type Port interface {
+	Write(command []byte) error
+}
+
 // Options configures a Controller.
 type Options struct {
 	Device       string
 	Protocol     string  // auto, none or a family
 	RateHz       float64 // the normal rate; 0 is the receiver's own
 	RestoreAfter time.Duration
-	Port         io.Writer // nil for a source that cannot be written to
+	Port         Port // nil for a source that cannot be written to
 	Memory       Memory
 	OnStatus     func(record.Status)
 }

@@ -36,7 +36,7 @@ func TestOverARealPtyAndTheRealReader(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			c, err = New(Options{Protocol: protocolAuto, RestoreAfter: restoreAfter, Port: commandWriter{port}, Memory: &memory{}})
+			c, err = New(Options{Protocol: protocolAuto, RestoreAfter: restoreAfter, Port: port, Memory: &memory{}})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -62,7 +62,3 @@ func TestOverARealPtyAndTheRealReader(t *testing.T) {
 		})
 	}
 }
-
-type commandWriter struct{ *reader.Reader }
-
-func (w commandWriter) Write(p []byte) (int, error) { return len(p), w.Reader.Write(p) }

@@ -124,7 +124,7 @@ type port struct {
 	owner *Controller
 }
 
-func (p *port) Write(command []byte) (n int, err error) {
+func (p *port) Write(command []byte) (err error) {
 	p.do(func() {
 		if p.unplugged || p.controller != p.owner {
 			err = errors.New("the port is closed")
@@ -133,13 +133,13 @@ func (p *port) Write(command []byte) (n int, err error) {
 		if p.inFlight++; p.inFlight > 1 {
 			p.t.Errorf("%q was sent with another command in flight", command)
 		}
-		n, p.written = len(command), append(p.written, bytes.Clone(command))
+		p.written = append(p.written, bytes.Clone(command))
 		p.tasks.Go(func() {
 			time.Sleep(lineDelay)
 			p.do(func() { p.arrive(command) })
 		})
 	})
-	return n, err
+	return err
 }
 
 func (r *rig) arrive(command []byte) {

@@ -63,7 +63,7 @@ func (s *session) exchange(cmd command, limit time.Duration) (v verdict) {
 		limit = commandGap
 	}
 	s.update(func() { s.judge, s.verdict = cmd.judge, unanswered })
-	_, s.writeErr = s.options.Port.Write(cmd.bytes)
+	s.writeErr = s.options.Port.Write(cmd.bytes)
 
 	answered := func() bool { return s.verdict != unanswered }
 	if !s.wait(limit, answered) && s.ctx.Err() != nil {

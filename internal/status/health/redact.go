@@ -27,7 +27,7 @@ var (
 func redacted(h status.Health) status.Health {
 	var public status.Health
 	copyPublic(reflect.ValueOf(&public).Elem(), reflect.ValueOf(h), "")
-	Judge(&public)
+	Diagnose(&public)
 	public.Status = h.Status
 	return public
 }

@@ -75,7 +75,7 @@ func TestRedactionKeepsTheFiguresAndTheVerdict(t *testing.T) {
 	h := healthy()
 	h.Zones.Layers = nil
 	changeMain(&h, func(c *status.Consumer) { c.Sinks[0].Down, c.Sinks[0].Error = true, "hunter2" })
-	Judge(&h)
+	Diagnose(&h)
 	got, _ := json.Marshal(redacted(h))
 	whole, _ := json.Marshal(h)
 	if want := strings.ReplaceAll(string(whole), "hunter2", withheld); string(got) != want || want == string(whole) {

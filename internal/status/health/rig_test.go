@@ -80,7 +80,7 @@ func (r *rig) start(t testing.TB, o Options) {
 func (r *rig) set(change func(*status.Health)) {
 	h := healthy()
 	change(&h)
-	Judge(&h)
+	Diagnose(&h)
 	r.health.Store(&h)
 }
 

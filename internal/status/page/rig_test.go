@@ -97,7 +97,7 @@ func (r *rig) start(t testing.TB, o health.Options) {
 func (r *rig) set(change func(*status.Health)) {
 	h := healthy()
 	change(&h)
-	health.Judge(&h)
+	health.Diagnose(&h)
 	r.health.Store(&h)
 }
 

@@ -11,8 +11,8 @@ import (
 // The tracker is behind once it has this many fixes waiting, and this many seconds' worth: more than any burst leaves.
 const behindFixes, behindSeconds = 10, 5
 
-// Judge sets a snapshot's Status and Reasons from the rest of it. Failures come before warnings.
-func Judge(h *status.Health) {
+// Diagnose sets a snapshot's Status and Reasons from the rest of it. Failures come before warnings.
+func Diagnose(h *status.Health) {
 	failed, warned := failures(h), warnings(h)
 	// Never nil, so that a script always finds a list.
 	h.Reasons = append(append([]string{}, failed...), warned...)

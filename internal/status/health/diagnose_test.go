@@ -8,7 +8,7 @@ import (
 	"github.com/gnssd/gnssd/internal/status"
 )
 
-func TestJudge(t *testing.T) {
+func TestDiagnose(t *testing.T) {
 	consumer := func(change func(*status.Consumer)) func(*status.Health) {
 		return func(h *status.Health) { changeMain(h, change) }
 	}
@@ -57,7 +57,7 @@ func TestJudge(t *testing.T) {
 			h := healthy()
 			h.Reasons = []string{"left from before"}
 			test.change(&h)
-			Judge(&h)
+			Diagnose(&h)
 			if h.Status != test.status || h.Reasons == nil || !slices.EqualFunc(h.Reasons, test.reasons, strings.HasPrefix) {
 				t.Errorf("got %s %q, want %s %q", h.Status, h.Reasons, test.status, test.reasons)
 			}
