@@ -14,6 +14,7 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
+// kind is one of the three shapes of record.
 type kind interface{ Fix | Event | Status }
 
 // codec writes and reads one field of one kind of record.
@@ -33,6 +34,8 @@ func (c codec[R]) when(present func(*R) bool) codec[R] {
 	}
 	return c
 }
+
+// The functions from here to moment each make the codec for one type of value. Their at finds the value in a record.
 
 func constant[R kind](t Type) codec[R] {
 	quoted := string(appendString(nil, string(t)))
@@ -122,7 +125,9 @@ func moment[R kind](at func(*R) *time.Time) codec[R] {
 	return codec[R]{
 		func(dst []byte, r *R) []byte {
 			if t := at(r); !t.IsZero() {
-				dst = append(AppendTime(append(dst, '"'), *t), '"')
+				dst = append(dst, '"')
+				dst = AppendTime(dst, *t)
+				dst = append(dst, '"')
 			}
 			return dst
 		},
@@ -139,16 +144,20 @@ func bare(value []byte) string { return string(bytes.Trim(value, `"`)) }
 // timeLayouts are ours, and those that databases and data frames write.
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"}
 
-func parseTime(text string) (t time.Time, err error) {
+func parseTime(text string) (time.Time, error) {
+	text = strings.Replace(text, " ", "T", 1)
 	for _, layout := range timeLayouts {
-		if t, err = time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			break
+		t, err := time.Parse(layout, text)
+		if err != nil {
+			continue
 		}
+		t = t.UTC()
+		if t.Year() < 0 || t.Year() > 9999 {
+			return time.Time{}, errRange
+		}
+		return t, nil
 	}
-	if t = t.UTC(); err == nil && (t.Year() < 0 || t.Year() > 9999) {
-		err = errRange
-	}
-	return t, err
+	return time.Time{}, errors.New("not a time")
 }
 
 var errRange = errors.New("out of range")

@@ -117,11 +117,12 @@ func (f *Field) AppendJSON(dst []byte, l *Line) []byte {
 // AppendText is AppendJSON, but gives a string bare, and says whether the value is one.
 func (f *Field) AppendText(dst []byte, l *Line) (text []byte, isString bool) {
 	start := len(dst)
-	if dst = f.AppendJSON(dst, l); len(dst) == start || dst[start] != '"' {
+	dst = f.AppendJSON(dst, l)
+	if len(dst) == start || dst[start] != '"' {
 		return dst, false
 	}
 	end := len(dst)
-	dst, _ = jsontext.AppendUnquote(dst, dst[start:]) // our own quoting is valid
+	dst, _ = jsontext.AppendUnquote(dst, dst[start:]) // Our own quoting is always valid.
 	return slices.Delete(dst, start, end), true
 }
 
@@ -148,14 +149,11 @@ func FieldNames(types Types) (names []string) {
 	return names
 }
 
-const keyRoom = 24
-
 // member is a field of one kind of record.
 type member[R kind] struct {
 	codec[R]
-	key    string        // with the comma before it and the colon after
-	padded [keyRoom]byte // the same at a fixed size, which is copied without a call
-	bit    FieldSet
+	key string // with the comma before it and the colon after
+	bit FieldSet
 }
 
 var (
@@ -167,9 +165,7 @@ var (
 func membersOf[R kind](pick func(*Field) codec[R]) (members []member[R]) {
 	for i := range Fields {
 		if c := pick(&Fields[i]); c.append != nil {
-			m := member[R]{codec: c, key: `,"` + Fields[i].Name + `":`, bit: 1 << i}
-			copy(m.padded[:], m.key)
-			members = append(members, m)
+			members = append(members, member[R]{codec: c, key: `,"` + Fields[i].Name + `":`, bit: 1 << i})
 		}
 	}
 	return members
@@ -182,13 +178,14 @@ func appendRecord[R kind](dst []byte, members []member[R], r *R, omit FieldSet) 
 		if omit&m.bit != 0 {
 			continue
 		}
-		before := len(dst)
-		dst = slices.Grow(dst, keyRoom)[:before+keyRoom]
-		*(*[keyRoom]byte)(dst[before:]) = m.padded
-		if dst = m.append(dst[:before+len(m.key)], r); len(dst) == before+len(m.key) {
-			dst = dst[:before]
+		keyStart := len(dst)
+		dst = append(dst, m.key...)
+		valueStart := len(dst)
+		dst = m.append(dst, r)
+		if len(dst) == valueStart { // The record lacks this field.
+			dst = dst[:keyStart]
 		}
 	}
-	dst[start] = '{' // every record has a type, so this was its comma
+	dst[start] = '{' // Every record has a type, so this was the comma before that.
 	return append(dst, "}\n"...)
 }

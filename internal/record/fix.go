@@ -29,11 +29,11 @@ type Fix struct {
 func (r *Fix) Append(dst []byte) []byte { return appendRecord(dst, fixMembers, r, r.Omit) }
 
 func appendQuality(dst []byte, r *Fix) []byte {
-	return append(append(append(dst, '"'), r.Fix.Quality.String()...), '"')
+	return appendString(dst, r.Fix.Quality.String())
 }
 
 func parseQuality(value []byte, r *Fix) error {
-	name, _ := parseString(value) // whatever is no string is no quality
+	name, _ := parseString(value) // A value that is not a string gives no name, and so is refused below.
 	for q := range gnss.QualityEstimated + 1 {
 		if q.String() == name {
 			r.Fix.Quality = q

@@ -55,7 +55,7 @@ func (p *Parser) parseType(line []byte, lastName string) (Line, error) {
 	l := Line{JSON: line}
 	for _, pair := range p.pairs {
 		if string(pair.quotedName) == quotedType {
-			name, _ := parseString(pair.value) // whatever is no string is no type
+			name, _ := parseString(pair.value) // A value that is not a string gives no name, and so is refused below.
 			l.Type = Type(name)
 		}
 	}
@@ -72,7 +72,8 @@ func (p *Parser) Has(name string) bool {
 
 // split finds the members of a JSON object, but for those that are null. It stops early at one whose quoted name is lastName.
 func (p *Parser) split(line []byte, lastName string) error {
-	p.input, p.pairs = *bytes.NewBuffer(line), p.pairs[:0]
+	p.input = *bytes.NewBuffer(line)
+	p.pairs = p.pairs[:0]
 	d := &p.decoder
 	d.Reset(&p.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
@@ -96,7 +97,7 @@ func (p *Parser) split(line []byte, lastName string) error {
 		if err != nil {
 			return err
 		}
-		if value[0] != 'n' {
+		if string(value) != "null" {
 			p.pairs = append(p.pairs, pair{name, value})
 		}
 		if string(name) == lastName {
@@ -119,7 +120,7 @@ func parseRecord[R kind](pairs []pair, members []member[R], r *R) error {
 			if m.parse == nil || m.key[1:len(m.key)-1] != string(p.quotedName) {
 				continue
 			}
-			if m.parse(p.value, r) != nil {
+			if err := m.parse(p.value, r); err != nil {
 				return fmt.Errorf("the field %s cannot be %.40s", p.quotedName, p.value)
 			}
 			break

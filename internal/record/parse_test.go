@@ -93,11 +93,6 @@ func TestFieldsAsTextAndLeftOut(t *testing.T) {
 	if len(Fields) > 64 {
 		t.Fatal("a FieldSet cannot hold every field")
 	}
-	for _, f := range Fields {
-		if len(`,"":`+f.Name) > keyRoom {
-			t.Errorf("%s is too long a name", f.Name)
-		}
-	}
 	var p Parser
 	l, _ := p.Parse([]byte(ownRecords[0]))
 	got := map[string]string{}

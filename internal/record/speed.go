@@ -2,6 +2,7 @@ package record
 
 import (
 	"errors"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -11,7 +12,8 @@ var speedUnits = map[string]float64{
 	"kn": 1852.0 / 3600, "kt": 1852.0 / 3600, "knots": 1852.0 / 3600,
 }
 
-// ParseSpeed reads a limit such as "30 km/h" as metres a second. Its error reads on from the quoted text.
+// ParseSpeed reads a limit such as "30 km/h" as metres a second.
+// Its error is the rest of a sentence that begins with the quoted text.
 func ParseSpeed(text string) (mps float64, err error) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	digits := strings.TrimRight(text, "abcdefghijklmnopqrstuvwxyz/")
@@ -22,7 +24,7 @@ func ParseSpeed(text string) (mps float64, err error) {
 		return 0, errors.New("has no unit; add km/h, mph, kn or m/s")
 	case err != nil || !known:
 		return 0, errors.New("is not a speed such as 30 km/h, 20 mph, 5 kn or 8.5 m/s")
-	case !(n > 0 && n*unit <= 1000): // so put, it refuses NaN
+	case math.IsNaN(n) || n <= 0 || n*unit > 1000:
 		return 0, errors.New("is not a speed above 0 and up to 1000 m/s")
 	}
 	return n * unit, nil

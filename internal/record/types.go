@@ -53,7 +53,8 @@ func TypesOf(types ...Type) (set Types) {
 
 // ParseTypes reads one word of emit: a type, or "event".
 func ParseTypes(word string) (Types, error) {
-	if word = strings.ToLower(strings.TrimSpace(word)); word == "event" {
+	word = strings.ToLower(strings.TrimSpace(word))
+	if word == "event" {
 		return CrossingTypes, nil
 	}
 	if set := TypesOf(Type(word)); set != 0 {
