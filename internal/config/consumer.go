@@ -45,7 +45,7 @@ func consumerKeyNames() []string { return append(names(new(Consumer).keys()), "s
 
 // addConsumer reads one entry of consumers.
 func (c *Config) addConsumer(v value) error {
-	given, err := v.fields(consumerKeyNames())
+	given, err := v.section(consumerKeyNames())
 	if err != nil {
 		return err
 	}
@@ -74,14 +74,15 @@ func (c *Config) addConsumer(v value) error {
 			return err
 		}
 	}
-	if added := &c.Consumers[len(c.Consumers)-1]; len(added.Sinks) == 0 {
+	added := &c.Consumers[len(c.Consumers)-1]
+	if len(added.Sinks) == 0 {
 		added.Sinks = []Sink{{Type: Stdout, Name: string(Stdout), DefaultName: true}}
 	}
 	if count := c.countSinks(); count > mostSinks {
 		return v.errorf("brings the sinks of all consumers to %d, and the most is %d; remove some, "+
 			"or let a broker pass the records on", count, mostSinks)
 	}
-	return c.Consumers[len(c.Consumers)-1].checkSinks(given)
+	return added.checkSinks(given)
 }
 
 func (c *Config) countSinks() (count int) {
@@ -95,7 +96,8 @@ func (c *Config) countSinks() (count int) {
 // the budget holds what arrives in that time.
 func (c *Consumer) derive(rateHz float64) {
 	c.Types = cmp.Or(c.Named, record.DefaultTypes)
-	if c.MinRateSet = c.MinRateHz != 0; !c.MinRateSet {
+	c.MinRateSet = c.MinRateHz != 0
+	if !c.MinRateSet {
 		c.MinRateHz = max(lowestFloorHz, 1/c.LatencyBudget.Seconds())
 	}
 	if c.Capacity != 0 {
@@ -119,8 +121,8 @@ func policy(v value) (Policy, error) {
 	return oneOf(DropOldest, DropNewest, Spool)(v)
 }
 
-// checkSimplify refuses what simplify_m cannot keep its promise beside.
-func (c *Consumer) checkSimplify(given fields, rateHz float64) error {
+// checkSimplify refuses the settings with which simplify_m could not keep its promise.
+func (c *Consumer) checkSimplify(given section, rateHz float64) error {
 	if beat, set := given["heartbeat"]; set && c.SimplifyM == 0 {
 		return beat.errorf("only goes with simplify_m; set that too, or use sample")
 	}
@@ -133,7 +135,7 @@ func (c *Consumer) checkSimplify(given fields, rateHz float64) error {
 	// Unless told otherwise, receivers give one fix a second.
 	epoch := time.Duration(float64(time.Second) / cmp.Or(rateHz, 1))
 	if least := 2 * epoch; c.Policy != Spool && c.LatencyBudget < least {
-		return given.blame("latency_budget", "simplify_m").errorf(
+		return given.setByUser("latency_budget", "simplify_m").errorf(
 			"with simplify_m a corner shows one epoch (%v) late; give a latency_budget of at least %v, or policy: spool",
 			epoch.Round(time.Millisecond), least.Round(time.Millisecond))
 	}

@@ -40,15 +40,15 @@ func readSettings(from origin, data []byte, keys []key) (map[string]any, error) 
 	var topLevel []string
 	sections := map[string][]string{}
 	for _, k := range keys {
-		section, name, nested := strings.Cut(k.name, ".")
-		if !slices.Contains(topLevel, section) {
-			topLevel = append(topLevel, section)
+		outer, name, nested := strings.Cut(k.name, ".")
+		if !slices.Contains(topLevel, outer) {
+			topLevel = append(topLevel, outer)
 		}
 		if nested {
-			sections[section] = append(sections[section], name)
+			sections[outer] = append(sections[outer], name)
 		}
 	}
-	top, err := value{origin: from, node: root}.fields(topLevel)
+	top, err := value{origin: from, node: root}.section(topLevel)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func readSettings(from origin, data []byte, keys []key) (map[string]any, error) 
 			settings[name] = v
 			continue
 		}
-		inside, err := v.fields(sections[name])
+		inside, err := v.section(sections[name])
 		if err != nil {
 			return nil, err
 		}
@@ -94,18 +94,22 @@ func readBounded(path string) ([]byte, error) {
 func parseYAML(file string, data []byte) (*yaml.Node, error) {
 	root := &yaml.Node{Kind: yaml.MappingNode}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for found := false; ; {
+	found := false
+	for {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
 			return nil, syntaxError(file, err)
 		case isNull(document.Content[0]):
+			continue
 		case found:
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; remove the ---", file, document.Line)
 		default:
-			root, found = document.Content[0], true
+			root = document.Content[0]
+			found = true
 		}
 	}
 }
@@ -122,7 +126,8 @@ func syntaxError(file string, err error) error {
 	cure := "check the indentation near there, and put quotes round a value that holds punctuation"
 	switch {
 	case strings.Contains(problem, "anchor"):
-		problem, cure = "a value starts with * but names no anchor", "put quotes round it"
+		problem = "a value starts with * but names no anchor"
+		cure = "put quotes round it"
 	case strings.Contains(problem, "UTF-"), strings.Contains(problem, "Unicode"), strings.Contains(problem, "control char"):
 		cure = "save the file as plain UTF-8 text"
 	case strings.Contains(problem, "tab"), strings.Contains(problem, "cannot start any token"):

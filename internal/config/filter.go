@@ -34,7 +34,7 @@ func omittedFields(v value) (record.FieldSet, error) {
 		err = v.errorf("is empty; list fields such as time, lat and lon, or leave the key out for all")
 	}
 	if slices.Contains(kept, "zones") {
-		kept = append(kept, "maybe") // without it, an envelope verdict would read as being in no zone
+		kept = append(kept, "maybe") // Without it, an envelope verdict would read as being in no zone.
 	}
 	return ^record.FieldsOf(append(kept, "type", "resent")...), err
 }
@@ -56,9 +56,11 @@ func (c *Consumer) Wants(e *record.Event) bool {
 	return c.Types.Has(e.Type) && (e.Zone == "" || c.WantsZone(e.Zone))
 }
 
-// Address makes an event the consumer's own: it gets its name and gateway, and is inside no zone that is left out.
+// Address makes an event the consumer's own. The event gets the consumer's name and gateway, and its list of open
+// visits loses the zones that the consumer leaves out.
 func (c *Consumer) Address(e *record.Event) {
-	e.Consumer, e.Gateway = c.Name, c.Gateway
+	e.Consumer = c.Name
+	e.Gateway = c.Gateway
 	if len(c.Zones) > 0 {
 		e.Inside = slices.DeleteFunc(slices.Clone(e.Inside), func(zone string) bool { return !c.WantsZone(zone) })
 	}

@@ -25,7 +25,7 @@ type Overrides struct {
 func Load(path string, o Overrides) (*Config, error) {
 	c := &Config{}
 	keys := c.keys()
-	layers := withDefaults(keys)
+	ranked := withDefaults(keys)
 	outside := origin{secrets: &secrets{optional: o.SecretsOptional}}
 
 	if path != "" {
@@ -33,7 +33,7 @@ func Load(path string, o Overrides) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := layers.MergeConfigMap(settings); err != nil {
+		if err := ranked.MergeConfigMap(settings); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -41,19 +41,19 @@ func Load(path string, o Overrides) (*Config, error) {
 		return nil, err
 	}
 	for _, k := range keys {
-		layers.MustBindEnv(k.name, variable(k.name))
+		ranked.MustBindEnv(k.name, variable(k.name))
 	}
 	if o.Device != "" {
-		layers.Set("receiver.device", outside.text("--device", o.Device))
+		ranked.Set("receiver.device", outside.text("--device", o.Device))
 	}
 	if o.Baud != "" {
-		layers.Set("receiver.baud", outside.text("--baud", o.Baud))
+		ranked.Set("receiver.baud", outside.text("--baud", o.Baud))
 	}
 	if len(o.Zones) > 0 {
-		layers.Set("zones", outside.list("--zones", o.Zones))
+		ranked.Set("zones", outside.list("--zones", o.Zones))
 	}
 
-	if err := c.fill(layers, outside); err != nil {
+	if err := c.fill(ranked, outside); err != nil {
 		return nil, err
 	}
 	if c.StateDir == "" {
@@ -68,27 +68,28 @@ func Load(path string, o Overrides) (*Config, error) {
 func Default() *Config {
 	c := &Config{}
 	if err := c.fill(withDefaults(c.keys()), origin{}); err != nil {
-		panic(err) // only a mistake in the tables of keys can cause this
+		panic(err) // Only a mistake in the tables of keys can cause this.
 	}
 	return c
 }
 
 func withDefaults(keys []key) *viper.Viper {
-	layers := viper.New()
+	ranked := viper.New()
 	for _, k := range keys {
 		if k.byDefault != "" {
-			layers.SetDefault(k.name, origin{}.text(k.name, k.byDefault))
+			ranked.SetDefault(k.name, origin{}.text(k.name, k.byDefault))
 		}
 	}
-	return layers
+	return ranked
 }
 
-// fill sets each key from the topmost layer that has it. Viper only picks the layer: its own conversions would
-// read 250 as 250 ns and 0123 as 83, so every value stays as it was typed until its key parses it.
-func (c *Config) fill(layers *viper.Viper, environment origin) error {
-	keys, given := c.keys(), fields{}
+// fill sets each key from the flag, variable, file or default that ranks highest. Viper only picks: its
+// own conversions would read 250 as 250 ns and 0123 as 83, so every value stays as typed until its key parses it.
+func (c *Config) fill(ranked *viper.Viper, environment origin) error {
+	keys := c.keys()
+	given := section{}
 	for _, k := range keys {
-		switch v := layers.Get(k.name).(type) {
+		switch v := ranked.Get(k.name).(type) {
 		case value:
 			given[k.name] = v
 		case string:
@@ -99,7 +100,7 @@ func (c *Config) fill(layers *viper.Viper, environment origin) error {
 		return err
 	}
 	if c.Ladder.RecoverAt >= c.Ladder.DegradeAt {
-		return given.blame("ladder.recover_at", "ladder.degrade_at").errorf(
+		return given.setByUser("ladder.recover_at", "ladder.degrade_at").errorf(
 			"recover_at (%g) must be below degrade_at (%g), or the mode would flap", c.Ladder.RecoverAt, c.Ladder.DegradeAt)
 	}
 	if err := c.checkPorts(given); err != nil {
@@ -109,12 +110,12 @@ func (c *Config) fill(layers *viper.Viper, environment origin) error {
 		return given["ntrip.url"].errorf("corrections are written to the receiver, which receiver.protocol: none forbids; remove one of the two")
 	}
 	if len(c.Consumers) == 0 {
-		return c.addConsumer(environment.section("consumers[0]"))
+		return c.addConsumer(environment.emptyMapping("consumers[0]"))
 	}
 	return nil
 }
 
-func (c *Config) checkPorts(given fields) error {
+func (c *Config) checkPorts(given section) error {
 	keyOf := map[string]string{c.HTTP.Listen: "http.listen"}
 	for _, server := range []struct{ key, address string }{{"gpsd.listen", c.GPSD.Listen}, {"nmea.listen", c.NMEA.Listen}} {
 		if server.address == "" || strings.HasSuffix(server.address, ":0") {

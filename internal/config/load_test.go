@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 func write(t testing.TB, path, text string) string {
@@ -148,11 +149,11 @@ consumers:
 				},
 				{Type: Exec, Name: "log", Command: []string{"logger"}, Attempts: 1, Timeout: time.Second},
 				{
-					Type: Webhook, Format: NDJSON, Name: "webhook", DefaultName: true, URL: "https://example.com/In", Timeout: 10 * time.Second, Batch: 100,
+					Type: Webhook, Format: format.NDJSON, Name: "webhook", DefaultName: true, URL: "https://example.com/In", Timeout: 10 * time.Second, Batch: 100,
 					HMACKey: "k", CAFile: dir + "/ca.pem", Headers: []Header{{"X-A.b", "1e3"}},
 				},
 				{
-					Type: MQTT, Format: JSON, Presence: PresenceRetained, KeepAlive: time.Minute, Name: "mqtt", DefaultName: true, URL: "mqtts://broker", Timeout: 5 * time.Second, Topic: "Fleet/1",
+					Type: MQTT, Format: format.JSON, Presence: PresenceRetained, KeepAlive: time.Minute, Name: "mqtt", DefaultName: true, URL: "mqtts://broker", Timeout: 5 * time.Second, Topic: "Fleet/1",
 					ClientID: "c", Username: "u", Password: " p ", CertFile: dir + "/c", KeyFile: dir + "/k",
 				},
 			},

@@ -17,14 +17,15 @@ import (
 // parser turns a typed value into a setting, or says what is wrong with it.
 type parser[T any] func(value) (T, error)
 
-// parseText makes a parser of one that needs the value's text, which is trimmed and not empty.
+// parseText makes a parser of a function that takes the value's text. That text is trimmed, and never empty.
 func parseText[T any](parse func(v value, text string) (T, error)) parser[T] {
 	return func(v value) (zero T, err error) {
 		text, err := v.scalar()
 		if err != nil {
 			return zero, err
 		}
-		if text = strings.TrimSpace(text); text == "" || isNull(v.node) {
+		text = strings.TrimSpace(text)
+		if text == "" || isNull(v.node) {
 			return zero, v.errorf("is empty; give a value, or leave the key out")
 		}
 		if strings.ContainsFunc(text, unicode.IsControl) {
@@ -40,7 +41,8 @@ func wordOr[T any](word string, parse parser[T]) parser[T] {
 		if strings.EqualFold(strings.TrimSpace(v.node.Value), word) {
 			return setting, nil
 		}
-		if setting, err = parse(v); err != nil {
+		setting, err = parse(v)
+		if err != nil {
 			err = fmt.Errorf("%w (or write %s)", err, word)
 		}
 		return setting, err
@@ -79,7 +81,8 @@ func oneOf[T ~string](choices ...T) parser[T] {
 	return parseText(func(v value, text string) (T, error) {
 		words := make([]string, len(choices))
 		for i, choice := range choices {
-			if words[i] = string(choice); strings.EqualFold(text, words[i]) {
+			words[i] = string(choice)
+			if strings.EqualFold(text, words[i]) {
 				return choice, nil
 			}
 		}
@@ -99,7 +102,7 @@ func yesOrNo(v value) (bool, error) {
 	})(v)
 }
 
-// parseWith makes a parser of a function whose error reads on from the quoted text.
+// parseWith makes a parser of a function whose error is the rest of a sentence that begins with the quoted text.
 func parseWith[T any](parse func(string) (T, error)) parser[T] {
 	return parseText(func(v value, text string) (T, error) {
 		setting, err := parse(text)
@@ -114,7 +117,7 @@ var speed = parseWith(record.ParseSpeed)
 
 func integer(least, most int) parser[int] {
 	return parseText(func(v value, text string) (int, error) {
-		// As a float, since programs that write JSON may say 2.0.
+		// It is read as a float, since programs that write JSON may say 2.0.
 		n, err := strconv.ParseFloat(text, 64)
 		if err != nil || n != math.Trunc(n) || n < float64(least) || n > float64(most) {
 			return 0, v.invalid("is not a whole number from %d to %d", least, most)
@@ -166,7 +169,8 @@ func size(least int64) parser[int64] {
 		if err != nil || !known || math.IsNaN(n) {
 			return 0, v.invalid("is not a size such as 500kB, 64MB, 64MiB or 2GiB")
 		}
-		if n *= unit; n < float64(least) || n > mostBytes {
+		n *= unit
+		if n < float64(least) || n > mostBytes {
 			return 0, v.invalid("is not from %s to %s", formatSize(least), formatSize(mostBytes))
 		}
 		return int64(math.Round(n)), nil
@@ -177,7 +181,8 @@ func size(least int64) parser[int64] {
 func formatSize(bytes int64) string {
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
 	for bytes%1024 == 0 && len(units) > 1 {
-		bytes, units = bytes/1024, units[1:]
+		bytes /= 1024
+		units = units[1:]
 	}
 	return strconv.FormatInt(bytes, 10) + units[0]
 }
@@ -188,10 +193,15 @@ const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012345
 func identifier(v value) (string, error) {
 	const longest = 64
 	name, err := plainText(v)
-	if err == nil && (len(name) > longest || strings.IndexAny(name, alphanumeric) != 0 || strings.Trim(name, alphanumeric+"_-.") != "") {
-		err = v.invalid(`is not a name of up to %d ASCII letters, digits, "_", "-" and "." that starts with a letter or digit`, longest)
+	if err != nil {
+		return "", err
 	}
-	return name, err
+	startsWell := strings.IndexAny(name, alphanumeric) == 0
+	onlySafe := strings.Trim(name, alphanumeric+"_-.") == ""
+	if len(name) > longest || !startsWell || !onlySafe {
+		return "", v.invalid(`is not a name of up to %d ASCII letters, digits, "_", "-" and "." that starts with a letter or digit`, longest)
+	}
+	return name, nil
 }
 
 // absolutePath starts a relative path at the file's folder or, from a flag or a variable, at the working one.
@@ -213,13 +223,14 @@ func absolutePath(v value) (string, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(v.file), path)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return "", v.invalid("has no folder to start from: %v", err)
 	}
 	return path, nil
 }
 
-// pathOrURL leaves a URL for the package that will open it to judge.
+// pathOrURL leaves a URL for the package that will open it to check.
 func pathOrURL(v value) (string, error) {
 	if strings.Contains(v.node.Value, "://") {
 		return plainText(v)
@@ -241,7 +252,8 @@ func listenAddress(v value) (string, error) {
 		return "", err
 	}
 	host, port, err := net.SplitHostPort(address)
-	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil || strings.ContainsAny(host, " /") {
+	_, badPort := strconv.ParseUint(port, 10, 16)
+	if err != nil || badPort != nil || strings.ContainsAny(host, " /") {
 		return "", v.invalid("is not HOST:PORT, such as 127.0.0.1:2948")
 	}
 	return address, nil

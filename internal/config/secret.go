@@ -61,14 +61,15 @@ func secret(v value) (Secret, error) {
 }
 
 func storedSecret(v value) (Secret, error) {
-	// The error of fields is left out: it would quote a password that starts with {.
-	given, err := v.fields([]string{"file", "credential"})
+	// The error of section is left out: it would quote a password that starts with {.
+	given, err := v.section([]string{"file", "credential"})
 	if err != nil || len(given) != 1 {
 		return "", v.errorf("needs text, {file: PATH} or {credential: NAME}; put quotes round text that starts with {")
 	}
 	var path, cure string
 	if file, set := given["file"]; set {
-		if path, err = absolutePath(file); err != nil {
+		path, err = absolutePath(file)
+		if err != nil {
 			return "", err
 		}
 		cure = "it must be a file that gnssd's user can read"
@@ -81,12 +82,14 @@ func storedSecret(v value) (Secret, error) {
 		if folder == "" {
 			return "", v.secrets.outOfReach(v.errorf("the credential %s is only there in a service that has LoadCredential=%[1]s:PATH", name))
 		}
-		path, cure = filepath.Join(folder, name), "add LoadCredential="+name+":PATH to the unit"
+		path = filepath.Join(folder, name)
+		cure = "add LoadCredential=" + name + ":PATH to the unit"
 	}
 
 	data, err := readBounded(path)
 	if err != nil {
-		if err = v.errorf("cannot read %w; %s", err, cure); errors.Is(err, fs.ErrPermission) {
+		err = v.errorf("cannot read %w; %s", err, cure)
+		if errors.Is(err, fs.ErrPermission) {
 			err = v.secrets.outOfReach(err)
 		}
 		return "", err

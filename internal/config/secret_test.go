@@ -89,7 +89,11 @@ func TestErrorsHideSecrets(t *testing.T) {
 	const punctuation = "*&!%@`|>{}[],:#?-'\"\\/=~ \t"
 	random := rand.New(rand.NewPCG(1, 2))
 	path := filepath.Join(t.TempDir(), "gnssd.yaml")
-	for range 3000 {
+	rounds := 3000
+	if testing.Short() {
+		rounds = 200
+	}
+	for range rounds {
 		var password strings.Builder
 		for range 3 {
 			for range random.IntN(3) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 const mostInBatch = 10_000
@@ -85,7 +86,7 @@ func (s *Sink) tlsKeys() []key {
 	}
 }
 
-// kind is Stdout's while s has no type.
+// kind returns the row of s's type. While s has no type it returns Stdout's, which adds no keys.
 func (s *Sink) kind() sinkKind { return sinkKinds()[max(0, slices.Index(sinkTypes(), s.Type))] }
 
 // keys lists the settings of a sink of s's type.
@@ -146,7 +147,7 @@ func (c *Config) addSink(v value) error {
 }
 
 func readSink(v value) (s Sink, err error) {
-	given, err := v.fields(sinkKeyNames())
+	given, err := v.section(sinkKeyNames())
 	if err != nil {
 		return s, err
 	}
@@ -177,7 +178,7 @@ func readSink(v value) (s Sink, err error) {
 		s.Batch = mostInBatch // all that has gathered
 	}
 	if s.Type == MQTT && s.Presence == "" {
-		s.Presence = s.Format.rules().presence[0]
+		s.Presence = presences(format.Named(s.Format))[0]
 	}
 	return s, s.conflict(v)
 }
@@ -186,7 +187,7 @@ func readSink(v value) (s Sink, err error) {
 func (s *Sink) conflict(v value) error {
 	scheme, _, _ := strings.Cut(s.URL.Reveal(), "://")
 	unencrypted := scheme != "" && scheme != "https" && scheme != "mqtts" && scheme != "wss"
-	format := s.Format.rules()
+	f := format.Named(s.Format)
 	switch {
 	case (s.CertFile == "") != (s.KeyFile == ""):
 		return v.errorf("cert_file and key_file go together; give both or neither")
@@ -196,21 +197,21 @@ func (s *Sink) conflict(v value) error {
 		return v.errorf("alpn is part of TLS, but %s:// is not encrypted; use %[1]ss://", scheme)
 	case s.Password != "" && s.Username == "" && s.URL != "" && !strings.Contains(s.URL.Reveal(), "@"):
 		return v.errorf("MQTT sends no password without a username; give one")
-	case s.Gzip && !format.gzip:
+	case s.Gzip && !f.Gzip:
 		return v.errorf("a server of format %s takes no gzip; leave that key out", s.Format)
-	case s.Type == MQTT && !slices.Contains(format.presence, s.Presence):
+	case s.Type == MQTT && !slices.Contains(presences(f), s.Presence):
 		return v.errorf("format %s cannot have presence: %s; leave that key out", s.Format, s.Presence)
-	case s.Format == Traccar && strings.Contains(s.URL.Reveal(), "?"):
-		return v.errorf("Traccar reads no position from a request whose url has a query; leave out the ? and what follows it")
+	case f.WhyNoQuery != "" && strings.Contains(s.URL.Reveal(), "?"):
+		return v.errorf("%s; leave out the ? and what follows it", f.WhyNoQuery)
 	}
 	return nil
 }
 
 // checkSinks refuses what a consumer asks of a sink that cannot do it.
-func (c *Consumer) checkSinks(given fields) error {
+func (c *Consumer) checkSinks(given section) error {
 	var named []string
 	if emit, set := given["emit"]; set {
-		named, _ = listOf(mostEntries, plainText)(emit) // read without error already
+		named, _ = listOf(mostEntries, plainText)(emit) // The key has been read once without an error.
 	}
 	for _, s := range c.Sinks {
 		if s.Linger > 0 && c.Policy != Spool {

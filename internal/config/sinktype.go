@@ -1,10 +1,10 @@
 package config
 
 import (
-	"slices"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 // SinkType is a kind of destination.
@@ -17,18 +17,6 @@ const (
 	Exec    SinkType = "exec"
 	Webhook SinkType = "webhook"
 	MQTT    SinkType = "mqtt"
-)
-
-// Format is the shape in which a webhook or a broker gets records.
-type Format string
-
-// The values of a sink's format.
-const (
-	NDJSON      Format = "ndjson"
-	JSON        Format = "json"
-	Traccar     Format = "traccar"
-	OwnTracks   Format = "owntracks"
-	ThingsBoard Format = "thingsboard"
 )
 
 // Presence is how a broker is told that gnssd has come or gone.
@@ -65,11 +53,11 @@ type Sink struct {
 	Attempts int           // exec: runs of one record before it is set aside
 	Timeout  time.Duration // exec, webhook, mqtt
 
-	URL      Secret // webhook, mqtt; a URL may carry a token
-	Format   Format // webhook, mqtt
-	CAFile   string // webhook, mqtt
-	CertFile string // webhook, mqtt
-	KeyFile  string // webhook, mqtt
+	URL      Secret      // webhook, mqtt; a URL may carry a token
+	Format   format.Name // webhook, mqtt
+	CAFile   string      // webhook, mqtt
+	CertFile string      // webhook, mqtt
+	KeyFile  string      // webhook, mqtt
 
 	Headers []Header      // webhook
 	HMACKey Secret        // webhook
@@ -99,48 +87,22 @@ type Header struct {
 	Value Secret
 }
 
-// formatRules is what configuration and delivery must know of a format. Package sink encodes it.
-type formatRules struct {
-	name     Format
-	sinks    []SinkType
-	carries  record.Types
-	presence []Presence // those that make sense, the default first
-	gzip     bool       // its servers may take a compressed request
-	byTime   bool       // its servers ignore what is older than the latest position
-}
-
-var everyType = record.TypesOf(record.AllTypes...)
-
-var formats = []formatRules{
-	{name: NDJSON, sinks: []SinkType{Webhook}, carries: everyType, gzip: true},
-	{
-		name: JSON, sinks: []SinkType{Webhook, MQTT}, carries: everyType, gzip: true,
-		presence: []Presence{PresenceRetained, PresencePlain, PresenceOff},
-	},
-	{
-		name: Traccar, sinks: []SinkType{Webhook}, byTime: true,
-		carries: record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit, record.TypeOverspeed),
-	},
-	{
-		name: OwnTracks, sinks: []SinkType{Webhook, MQTT}, carries: record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit),
-		presence: []Presence{PresencePlain, PresenceOff}, // nothing would ever replace a retained will
-	},
-	{
-		name: ThingsBoard, sinks: []SinkType{Webhook, MQTT}, carries: everyType &^ record.TypesOf(record.TypeStatus),
-		presence: []Presence{PresenceOff},
-	},
-}
-
-// rules are NDJSON's for the sinks that have no format key.
-func (f Format) rules() *formatRules {
-	return &formats[max(0, slices.IndexFunc(formats, func(r formatRules) bool { return r.name == f }))]
+// presences lists the values of presence that make sense for a format, the default first.
+func presences(f *format.Format) []Presence {
+	switch {
+	case f.Presence == nil:
+		return []Presence{PresenceOff}
+	case !f.RetainsPresence:
+		return []Presence{PresencePlain, PresenceOff}
+	}
+	return []Presence{PresenceRetained, PresencePlain, PresenceOff}
 }
 
 // Carries reports whether the sink's format has a way to say a record of this type. It must be given no other.
-func (s Sink) Carries(t record.Type) bool { return s.Format.rules().carries.Has(t) }
+func (s Sink) Carries(t record.Type) bool { return format.Named(s.Format).Carries.Has(t) }
 
 // MergesByTime reports whether a spool's fixes and the events must reach the sink in the order of their times.
-func (s Sink) MergesByTime() bool { return s.Format.rules().byTime }
+func (s Sink) MergesByTime() bool { return format.Named(s.Format).ByTime }
 
 // Reread returns the settings with the secrets that their files hold now. On an error it returns s.
 func (s Sink) Reread() (Sink, error) {
@@ -153,6 +115,9 @@ func (s Sink) Reread() (Sink, error) {
 	if err != nil {
 		return s, err
 	}
-	s.URL, s.Password, s.HMACKey, s.Headers = now.URL, now.Password, now.HMACKey, now.Headers
+	s.URL = now.URL
+	s.Password = now.Password
+	s.HMACKey = now.HMACKey
+	s.Headers = now.Headers
 	return s, nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 func command(v value) ([]string, error) {
@@ -22,10 +24,16 @@ func command(v value) ([]string, error) {
 	}
 	words := make([]string, len(items))
 	words[0], err = program(items[0])
-	for i := 1; i < len(items) && err == nil; i++ {
-		words[i], err = items[i].scalar()
+	if err != nil {
+		return nil, err
 	}
-	return words, err
+	for i := 1; i < len(items); i++ {
+		words[i], err = items[i].scalar()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return words, nil
 }
 
 func secretURL(schemes ...string) parser[Secret] {
@@ -51,7 +59,8 @@ func secretURL(schemes ...string) parser[Secret] {
 
 // setTopic keeps a last slash only in an exact topic. It is read after topic_per_type.
 func (s *Sink) setTopic(v value) (err error) {
-	if s.Topic, err = plainText(v); err != nil {
+	s.Topic, err = plainText(v)
+	if err != nil {
 		return err
 	}
 	if !s.ExactTopic {
@@ -63,11 +72,12 @@ func (s *Sink) setTopic(v value) (err error) {
 	return nil
 }
 
-func formatOf(sink SinkType) parser[Format] {
-	var choices []Format
-	for _, f := range formats {
-		if slices.Contains(f.sinks, sink) {
-			choices = append(choices, f.name)
+// formatOf reads one of the formats that a type of sink can use.
+func formatOf(sink SinkType) parser[format.Name] {
+	var choices []format.Name
+	for _, f := range format.All {
+		if sink == Webhook && f.ContentType != "" || sink == MQTT && f.Topic != nil {
+			choices = append(choices, f.Name)
 		}
 	}
 	return oneOf(choices...)
@@ -110,7 +120,7 @@ func (s *Sink) addHeader(v value) error {
 
 func headerName(v value) (string, error) {
 	name, err := plainText(v)
-	// Not quoted in the error: it may be a whole header, token and all.
+	// The name is not quoted in the error, since it may be a whole header, token and all.
 	if err == nil && strings.Trim(name, alphanumeric+"!#$%&'*+-.^_`|~") != "" {
 		err = v.errorf("is not a header's name, such as X-Api-Key; leave out the colon and the value")
 	}

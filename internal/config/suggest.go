@@ -25,13 +25,14 @@ func (v value) unknownKey(known []string) error {
 func homeOf(name string) string {
 	var homes []string
 	for _, k := range new(Config).keys() {
-		switch section, inner, nested := strings.Cut(k.name, "."); {
-		case name == section:
+		outer, inner, nested := strings.Cut(k.name, ".")
+		switch {
+		case name == outer:
 			return "at the top level"
 		case nested && name == inner:
-			homes = append(homes, "under "+section)
+			homes = append(homes, "under "+outer)
 		case name == k.name:
-			return "under " + section + ", as " + inner
+			return "under " + outer + ", as " + inner
 		}
 	}
 	if slices.Contains(consumerKeyNames(), name) {
@@ -45,20 +46,22 @@ func homeOf(name string) string {
 
 // nearest returns the candidate that word is most likely a slip for, or nothing.
 func nearest(word string, candidates []string) string {
-	best, least := "", min(3, len(word)/4+2)
+	var best string
+	least := min(3, len(word)/4+2)
 	for _, candidate := range candidates {
 		d := distance(strings.ToLower(word), strings.ToLower(candidate))
 		if slices.Contains(strings.Split(candidate, "_"), word) {
 			d = 1 // a word left out, as in rate for rate_hz
 		}
 		if d < least {
-			best, least = candidate, d
+			best = candidate
+			least = d
 		}
 	}
 	return best
 }
 
-// distance is Levenshtein's.
+// distance is the Levenshtein distance: how many bytes must be added, removed or changed to make a into b.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
@@ -71,7 +74,9 @@ func distance(a, b string) int {
 			if a[i] != b[j] {
 				diagonal++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			above := row[j+1]
+			row[j+1] = min(diagonal, row[j]+1, above+1)
+			diagonal = above
 		}
 	}
 	return row[len(b)]

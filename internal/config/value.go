@@ -34,7 +34,7 @@ func (o origin) list(key string, texts []string) value {
 	return value{o, key, list}
 }
 
-func (o origin) section(key string) value {
+func (o origin) emptyMapping(key string) value {
 	return value{o, key, &yaml.Node{Kind: yaml.MappingNode}}
 }
 
@@ -130,26 +130,26 @@ func (v value) oneOrMore(most int) ([]value, error) {
 	return v.items(most)
 }
 
-// fields is the values of one section, by key.
-type fields map[string]value
+// section is the values that one YAML mapping gives, by key.
+type section map[string]value
 
-// fields returns what a section gives for the known keys, and refuses any other. A key set to null is left out.
-func (v value) fields(known []string) (fields, error) {
-	f := fields{}
-	if err := v.collect(f, known, map[*yaml.Node]bool{}); err != nil {
+// section returns what a mapping gives for the known keys, and refuses any other. A key set to null is left out.
+func (v value) section(known []string) (section, error) {
+	s := section{}
+	if err := v.collect(s, known, map[*yaml.Node]bool{}); err != nil {
 		return nil, err
 	}
-	for name, field := range f {
-		if isNull(field.node) && !isBlank(field.node) {
-			delete(f, name)
+	for name, given := range s {
+		if isNull(given.node) && !isBlank(given.node) {
+			delete(s, name)
 		}
 	}
-	return f, nil
+	return s, nil
 }
 
-// collect adds the keys that f still lacks: first v's own, then those that it merges in with <<.
+// collect adds the keys that s still lacks: first v's own, then those that it merges in with <<.
 // Each anchor is visited once, so a loop or a tower of them costs no more than the file's size.
-func (v value) collect(f fields, known []string, visited map[*yaml.Node]bool) error {
+func (v value) collect(s section, known []string, visited map[*yaml.Node]bool) error {
 	if isNull(v.node) || visited[v.node] {
 		return nil
 	}
@@ -169,7 +169,7 @@ func (v value) collect(f fields, known []string, visited map[*yaml.Node]bool) er
 		case pair[0].ShortTag() == "!!merge":
 			merged = append(merged, node)
 		case !slices.Contains(known, name) && v.node.Style == yaml.FlowStyle && previous != "" && isBlank(node):
-			// Not quoted: in {password: a,b} this is the rest of the password.
+			// The key is not quoted, since in {password: a,b} it is the rest of the password.
 			return at.errorf(`what follows %s is not "key: value"; put a space after each colon, and quotes round a value that holds a comma`, previous)
 		case !slices.Contains(known, name):
 			return at.unknownKey(known)
@@ -177,24 +177,24 @@ func (v value) collect(f fields, known []string, visited map[*yaml.Node]bool) er
 			return v.inner("."+name, pair[0]).errorf("is already set on line %d; keep one of them", lines[name])
 		default:
 			lines[name] = pair[0].Line
-			if _, taken := f[name]; !taken {
-				f[name] = v.inner("."+name, node)
+			if _, taken := s[name]; !taken {
+				s[name] = v.inner("."+name, node)
 			}
 		}
 		previous = name
 	}
 	for _, node := range merged {
-		if err := v.inner("", node).collect(f, known, visited); err != nil {
+		if err := v.inner("", node).collect(s, known, visited); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// apply sets each key, in order, from its field or else from its default.
-func (f fields) apply(keys []key) error {
+// apply sets each key, in order, from the section or else from its default.
+func (s section) apply(keys []key) error {
 	for _, k := range keys {
-		v, given := f[k.name]
+		v, given := s[k.name]
 		if !given && k.byDefault == "" {
 			continue
 		}
@@ -208,19 +208,19 @@ func (f fields) apply(keys []key) error {
 	return nil
 }
 
-// blame picks, of two keys that conflict, one that the user has set.
-func (f fields) blame(first, second string) value {
-	if v := f[first]; v.origin != (origin{}) {
+// setByUser picks, of two keys that conflict, one that the user has set.
+func (s section) setByUser(first, second string) value {
+	if v := s[first]; v.origin != (origin{}) {
 		return v
 	}
-	return f[second]
+	return s[second]
 }
 
 // decode reads a section that has just these keys.
-func (v value) decode(keys []key) (fields, error) {
-	f, err := v.fields(names(keys))
+func (v value) decode(keys []key) (section, error) {
+	s, err := v.section(names(keys))
 	if err != nil {
 		return nil, err
 	}
-	return f, f.apply(keys)
+	return s, s.apply(keys)
 }

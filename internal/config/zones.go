@@ -22,8 +22,11 @@ func zoneSource(v value) (s ZoneSource, err error) {
 		s.Path, err = pathOrURL(v)
 		return s, err
 	}
-	if _, err = v.decode(s.keys()); err == nil && s.Path == "" {
-		err = v.errorf("needs the key path")
+	if _, err := v.decode(s.keys()); err != nil {
+		return s, err
 	}
-	return s, err
+	if s.Path == "" {
+		return s, v.errorf("needs the key path")
+	}
+	return s, nil
 }

@@ -40,10 +40,12 @@ func pollNow(fd int) int16 {
 }
 
 // awaitRoom waits until fd takes a write. It fails with EPIPE when the other end has gone.
-func awaitRoom(ctx context.Context, fd int) (err error) {
+func awaitRoom(ctx context.Context, fd int) error {
 	events := pollNow(fd)
 	if events == 0 {
-		if events, err = pollUntil(ctx, fd); err != nil {
+		var err error
+		events, err = pollUntil(ctx, fd)
+		if err != nil {
 			return err
 		}
 	}
@@ -53,7 +55,8 @@ func awaitRoom(ctx context.Context, fd int) (err error) {
 	return nil
 }
 
-// pollUntil is pollNow, waiting for an answer. Go's own poller would need the descriptor to be non-blocking.
+// pollUntil waits until poll(2) has something to say of writing to fd, or until the context ends.
+// Go's own poller would need the descriptor to be non-blocking.
 func pollUntil(ctx context.Context, fd int) (int16, error) {
 	var canceled [2]int
 	if err := unix.Pipe2(canceled[:], unix.O_CLOEXEC); err != nil {

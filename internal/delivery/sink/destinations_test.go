@@ -24,6 +24,7 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 const secret = "hunter2"
@@ -218,11 +219,26 @@ func awaitNoReader(t testing.TB, path string) {
 	})
 }
 
+// slow skips a test that takes a second or more, in a short run.
+func slow(t testing.TB) {
+	if testing.Short() {
+		t.Skip("is slow")
+	}
+}
+
+// needsPrograms skips a test that starts another program, in a short run.
+func needsPrograms(t testing.TB) {
+	if testing.Short() {
+		t.Skip("starts another program")
+	}
+}
+
 func execSettings(command ...string) config.Sink {
 	return config.Sink{Type: config.Exec, Command: command, Attempts: 3, Timeout: time.Minute}
 }
 
 func execDestination(t testing.TB) *destination {
+	needsPrograms(t)
 	dir := t.TempDir()
 	shell, out := filepath.Join(dir, "sh"), filepath.Join(dir, "out")
 	install := func() { check(t, os.Symlink("/bin/sh", shell)) }
@@ -262,8 +278,9 @@ func oneALine(body []byte) (lines []byte) {
 
 // Every format is held to the contract, by each type of sink that has it.
 func init() {
-	for name, f := range formats {
-		for kind, has := range map[string]bool{"webhook": name != config.NDJSON, "mqtt": name != config.JSON && f.topic != nil} {
+	for _, f := range format.All {
+		name := f.Name
+		for kind, has := range map[string]bool{"webhook": name != format.NDJSON && f.ContentType != "", "mqtt": name != format.JSON && f.Topic != nil} {
 			if start := destinations[kind]; has {
 				destinations[kind+"-"+string(name)] = func(t testing.TB) *destination {
 					d := start(t)
@@ -278,9 +295,9 @@ func init() {
 // text is what the destination should have received for the lines, from one sink.
 func (d *destination) text(lines ...record.Line) string {
 	var all []byte
-	e := newEncoder(d.settings.Format, Environment{GatewayID: "gw1"})
+	e := format.NewEncoder(d.settings.Format, "gw1")
 	for _, line := range lines {
-		all = append(e.appendRecord(all, &line), '\n')
+		all = append(e.AppendRecord(all, &line), '\n')
 	}
 	return string(all)
 }
@@ -310,7 +327,7 @@ func webhookDestination(t testing.TB) *destination {
 
 func mqttSettings(url string) config.Sink {
 	return config.Sink{
-		Type: config.MQTT, Name: "mqtt", URL: config.Secret(url), Format: config.JSON, Topic: "gw",
+		Type: config.MQTT, Name: "mqtt", URL: config.Secret(url), Format: format.JSON, Topic: "gw",
 		Presence: config.PresenceRetained, KeepAlive: time.Minute, Timeout: time.Minute,
 	}
 }

@@ -9,26 +9,21 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
-	"time"
 	"unicode"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/system/command"
 )
 
 const (
 	stderrTailBytes  = 512
 	maxVariableBytes = 4096 // the kernel refuses to start a command with a huge one
 	exitTryLater     = 75   // EX_TEMPFAIL of sysexits.h: an outage, which uses up no attempt
-
-	// pipeGrace is how long a finished command's background children may hold its stdin and stderr.
-	pipeGrace = 100 * time.Millisecond
 )
 
-// withheld begins the variables that a command must not inherit: gnssd's settings, which may be secrets,
+// withheld lists the prefixes of the variables that a command must not inherit: gnssd's settings, which may be secrets,
 // and what systemd says to gnssd alone.
 var withheld = []string{"GNSSD_", "NOTIFY_SOCKET=", "WATCHDOG_", "LISTEN_FD", "LISTEN_PID=", "CREDENTIALS_DIRECTORY="}
 
@@ -38,10 +33,11 @@ type execSink struct {
 	environment []string
 
 	// Each type has its own count, so that positions offered between an event's attempts do not restart it.
-	failing map[record.Type]failure
+	failing map[record.Type]failedRuns
 }
 
-type failure struct {
+// failedRuns counts how often the command has failed on one record.
+type failedRuns struct {
 	of   string // the record, as recordKey gives it
 	runs int
 }
@@ -61,7 +57,7 @@ func openExec(c config.Sink, env Environment) (Sink, error) {
 	return &execSink{
 		settings:    c,
 		environment: slices.Clip(append(inherited, "GNSSD_GATEWAY="+env.gateway())),
-		failing:     map[record.Type]failure{},
+		failing:     map[record.Type]failedRuns{},
 	}, nil
 }
 
@@ -80,7 +76,8 @@ func (e *execSink) Ready(ctx context.Context) error {
 
 func (e *execSink) Write(ctx context.Context, lines []record.Line) (int, error) {
 	line := &lines[0]
-	started, err := e.run(ctx, line)
+	err := e.run(ctx, line)
+	notStarted, neverRan := errors.AsType[command.StartError](err)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
@@ -88,13 +85,13 @@ func (e *execSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 		return 1, nil
 	case ctx.Err() != nil:
 		return 0, ctx.Err()
-	case !started:
-		return 0, fmt.Errorf("cannot start the command: %w", err)
+	case neverRan:
+		return 0, fmt.Errorf("cannot start the command: %w", notStarted)
 	case exited && exit.ExitCode() == exitTryLater:
 		return 0, err
 	}
 
-	now := failure{of: recordKey(line), runs: 1}
+	now := failedRuns{of: recordKey(line), runs: 1}
 	if before := e.failing[line.Type]; before.of == now.of {
 		now.runs += before.runs
 	}
@@ -107,42 +104,28 @@ func (e *execSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 }
 
 // run runs the command once. Its errors name the program but not its arguments, which may be secrets.
-func (e *execSink) run(ctx context.Context, line *record.Line) (started bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, e.settings.Timeout)
-	defer cancel()
-
+func (e *execSink) run(ctx context.Context, line *record.Line) error {
 	var stderr tailWriter
+	err := command.Command{
+		Words:   e.settings.Command,
+		Timeout: e.settings.Timeout,
+		Env:     appendVariables(e.environment, line),
+		Stdin:   bytes.NewReader(line.JSON),
+		Stderr:  &stderr,
+	}.Run(ctx)
+	if err == nil {
+		return nil
+	}
 	program := e.settings.Command[0]
-	cmd := exec.CommandContext(ctx, program, e.settings.Command[1:]...)
-	cmd.Env = appendVariables(e.environment, line)
-	cmd.Stdin = bytes.NewReader(line.JSON)
-	cmd.Stderr = &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = pipeGrace
-
-	if err := withholdDescriptors(); err != nil {
-		return false, err
-	}
-	if err := cmd.Start(); err != nil {
-		return false, err
-	}
-	err = cmd.Wait()
-	switch {
-	case cmd.ProcessState != nil && cmd.ProcessState.Success():
-		return true, nil
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		err = fmt.Errorf("killed after its timeout of %v", e.settings.Timeout)
-	}
 	if said := strings.TrimSpace(oneLine(string(stderr))); said != "" {
-		return true, fmt.Errorf("%s: %w: %s", program, err, said)
+		return fmt.Errorf("%s: %w: %s", program, err, said)
 	}
-	return true, fmt.Errorf("%s: %w", program, err)
+	return fmt.Errorf("%s: %w", program, err)
 }
 
 // appendVariables adds one for each of the record's fields. Text that is too long is cut, and JSON is left out.
 func appendVariables(environment []string, line *record.Line) []string {
-	for field := range fieldsOf(line, 0) {
+	for field := range line.Fields(0) {
 		value, isString := field.AppendText(nil, line)
 		if isString || len(value) <= maxVariableBytes {
 			environment = append(environment, variableFor(field)+"="+oneLine(string(value[:min(len(value), maxVariableBytes)])))
@@ -166,18 +149,6 @@ func oneLine(text string) string {
 		}
 		return r
 	}, strings.ToValidUTF8(text, ""))
-}
-
-// withholdDescriptors marks every descriptor close-on-exec. Go does so for its own, but not for those
-// that gnssd inherited or that the serial library opened.
-func withholdDescriptors() error {
-	entries, err := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
-			syscall.CloseOnExec(fd)
-		}
-	}
-	return err
 }
 
 func (e *execSink) Close() error { return nil }

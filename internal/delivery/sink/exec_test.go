@@ -19,6 +19,7 @@ import (
 
 // script returns a sink that runs a shell script, and the file that the script knows as $0.
 func script(t *testing.T, source string, timeout time.Duration) (Sink, string) {
+	needsPrograms(t)
 	out := filepath.Join(t.TempDir(), "out")
 	settings := execSettings("sh", "-c", source, out, secret)
 	settings.Timeout = timeout
@@ -142,6 +143,7 @@ func TestCommandMayAskToBeTriedLater(t *testing.T) {
 }
 
 func TestCheckFindsAMissingCommand(t *testing.T) {
+	needsPrograms(t)
 	plain := filepath.Join(t.TempDir(), "gate")
 	write(t, plain, "#!/bin/sh\n")
 	for _, program := range []string{"no-such-program", plain + ".missing", plain, filepath.Dir(plain)} {

@@ -63,29 +63,31 @@ func (f *fileSink) Ready(ctx context.Context) error {
 	if err := f.open(); err != nil {
 		return err
 	}
-	return f.closeAfter(ctx, f.current.Ready(ctx))
-}
-
-func (f *fileSink) Write(ctx context.Context, lines []record.Line) (taken int, err error) {
-	for range maxReopens {
-		if err = f.open(); err != nil {
-			break
-		}
-		taken, err = f.current.Write(ctx, lines)
-		if !errors.Is(f.closeAfter(ctx, err), errMoved) {
-			break
-		}
-	}
-	return taken, err
-}
-
-// closeAfter lets the next call start afresh after a failure. A caller's giving up is none:
-// closing a FIFO then would end its reader.
-func (f *fileSink) closeAfter(ctx context.Context, err error) error {
-	if err != nil && !errors.Is(err, ctx.Err()) {
-		_ = f.Close() // err says more
-	}
+	err := f.current.Ready(ctx)
+	f.closeAfter(ctx, err)
 	return err
+}
+
+func (f *fileSink) Write(ctx context.Context, lines []record.Line) (int, error) {
+	for range maxReopens {
+		if err := f.open(); err != nil {
+			return 0, err
+		}
+		taken, err := f.current.Write(ctx, lines)
+		f.closeAfter(ctx, err)
+		if !errors.Is(err, errMoved) {
+			return taken, err
+		}
+	}
+	return 0, errMoved
+}
+
+// closeAfter lets the next call start afresh after a failure. A caller that gives up is no failure,
+// and closing a FIFO then would end its reader.
+func (f *fileSink) closeAfter(ctx context.Context, err error) {
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		_ = f.Close() // The failure that led to this says more.
+	}
 }
 
 func (f *fileSink) Close() error {

@@ -42,6 +42,7 @@ func TestRotationKeepsTheNewestWithinTheSize(t *testing.T) {
 }
 
 func TestSinksShareRotation(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	settings := fileSettings(filepath.Join(t.TempDir(), "out"))
 	settings.MaxBytes, settings.Keep = 8000, 1000 // some records are longer than a whole file

@@ -13,6 +13,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 func wholeFix(omit ...string) record.Line {
@@ -31,21 +32,21 @@ func crossing(kind record.Type, zone string) record.Line {
 func TestWhatEachFormatPosts(t *testing.T) {
 	t.Parallel()
 	const exit = `{"type":"exit","id":"e1","zone":"a/é =1","time":"2027-01-01T11:59:59.000Z","lat":1,"lon":2,"accuracy_m":3.3,"properties":{}}`
-	for format, want := range map[config.Format][]string{
-		config.JSON: {`/ application/json [` + strings.TrimSpace(text(wholeFix())) + `,` + exit + `]`},
-		config.Traccar: {
+	for name, want := range map[format.Name][]string{
+		format.JSON: {`/ application/json [` + strings.TrimSpace(text(wholeFix())) + `,` + exit + `]`},
+		format.Traccar: {
 			"/ application/x-www-form-urlencoded accuracy=0.02&altitude=34.6&bearing=0&hdop=0.9&id=truck7&lat=52.5163&lon=-13.3777" +
 				"&sat=11&speed=19.44&timestamp=1798804800000",
 			"/ application/x-www-form-urlencoded accuracy=3.3&alarm=geofenceExit&event=exit&eventId=e1&eventTime=2027-01-01T11%3A59%3A59.000Z" +
 				"&id=truck7&lat=1&lon=2&timestamp=1798804800000&zone=a%2F%C3%A9+%3D1",
 		},
-		config.OwnTracks: {
+		format.OwnTracks: {
 			`/pub application/json gnssd truck7 {"_type":"location","tst":1798804800,"tid":"k7","lat":52.5163,"lon":-13.3777,"acc":1,` +
 				`"alt":35,"vel":36,"cog":0,"inregions":["a/b"]}`,
 			`/pub application/json gnssd truck7 {"_type":"transition","tst":1798804799,"tid":"k7","lat":1,"lon":2,"acc":4,` +
 				`"event":"leave","desc":"a/é =1","wtst":1798804799,"t":"c"}`,
 		},
-		config.ThingsBoard: {
+		format.ThingsBoard: {
 			`/ application/json [{"ts":1798804800000,"values":{"accuracy_m":0.02,"alt_m":34.6,"course_deg":0,"hdop":0.9,"latitude":52.5163,` +
 				`"longitude":-13.3777,"precision":"exact","quality":"gps","satellites":11,"seq":7,"speed_mps":10,"zones":["a/b"]}},` +
 				`{"ts":1798804799000,"values":{"exit:a/é =1":` + exit + `}}]`,
@@ -57,12 +58,12 @@ func TestWhatEachFormatPosts(t *testing.T) {
 			heading := strings.Fields(fmt.Sprintln(r.URL, r.Header.Get("Content-Type"), r.Header.Get("X-Limit-U"), r.Header.Get("X-Limit-D")))
 			fmt.Fprintf(c, "%s %s\n", strings.Join(heading, " "), body)
 		}))
-		settings.Format = format
+		settings.Format = name
 		s, err := Open(settings, Environment{GatewayID: "gw1", Gateway: "truck7"})
 		check(t, err)
 		deliver(t, s, wholeFix(), crossing(record.TypeExit, "a/é =1"))
 		if check(t, s.Close()); c.String() != strings.Join(want, "\n")+"\n" {
-			t.Errorf("%s posted\n%swant\n%s", format, c, strings.Join(want, "\n"))
+			t.Errorf("%s posted\n%swant\n%s", name, c, strings.Join(want, "\n"))
 		}
 	}
 }
@@ -77,7 +78,7 @@ func TestRefusedRecordDoesNotRestampABacklog(t *testing.T) {
 		}
 		stamps <- r.FormValue("timestamp")
 	}))
-	settings.Format = config.Traccar
+	settings.Format = format.Traccar
 	s := open(t, settings)
 	_, err := attempt(t.Context(), s, wholeFix())
 	wantError(t, err, "a device with the identifier gw1")
@@ -87,27 +88,28 @@ func TestRefusedRecordDoesNotRestampABacklog(t *testing.T) {
 	}
 }
 
-func encoded(format config.Format, lines ...record.Line) string {
-	return (&destination{settings: config.Sink{Format: format}}).text(lines...)
+func encoded(name format.Name, lines ...record.Line) string {
+	return (&destination{settings: config.Sink{Format: name}}).text(lines...)
 }
 
 func TestFieldsThatAreLeftOutStayOut(t *testing.T) {
-	for format := range formats {
-		got := encoded(format, wholeFix("zones", "alt_m", "hdop"))
+	for _, f := range format.All {
+		name := f.Name
+		got := encoded(name, wholeFix("zones", "alt_m", "hdop"))
 		if strings.Contains(got, "a/b") || strings.Contains(got, "alt") || strings.Contains(got, "hdop") || !strings.Contains(got, "52.5163") {
-			t.Errorf("%s gave %s", format, got)
+			t.Errorf("%s gave %s", name, got)
 		}
 	}
 }
 
 func TestEventWithNoPositionIsPlacedAtTheLast(t *testing.T) {
 	nowhere := (&record.Event{Type: record.TypeExit, ID: "e1", Zone: "a/b", Time: noon, Cause: record.CauseZones}).Line()
-	for _, format := range []config.Format{config.Traccar, config.OwnTracks} {
-		if got := encoded(format, wholeFix(), nowhere); strings.Count(got, "52.5163") != 2 {
-			t.Errorf("%s gave %s", format, got)
+	for _, name := range []format.Name{format.Traccar, format.OwnTracks} {
+		if got := encoded(name, wholeFix(), nowhere); strings.Count(got, "52.5163") != 2 {
+			t.Errorf("%s gave %s", name, got)
 		}
-		if got := encoded(format, nowhere); strings.Contains(got, "lat") {
-			t.Errorf("%s made a position up: %s", format, got)
+		if got := encoded(name, nowhere); strings.Contains(got, "lat") {
+			t.Errorf("%s made a position up: %s", name, got)
 		}
 	}
 }
@@ -115,7 +117,7 @@ func TestEventWithNoPositionIsPlacedAtTheLast(t *testing.T) {
 func TestWrongDateStampsNoLaterAlarm(t *testing.T) {
 	for _, ahead := range []time.Duration{time.Hour, 24 * time.Hour, 1024 * 7 * 24 * time.Hour} {
 		wrong := (&record.Event{Type: record.TypeEnter, ID: "e0", Zone: "a/b", Time: noon.Add(ahead), Lat: 1, Lon: 2}).Line()
-		if got := encoded(config.Traccar, wrong, crossing(record.TypeExit, "a/b")); !strings.Contains(got, "timestamp=1798804799000") {
+		if got := encoded(format.Traccar, wrong, crossing(record.TypeExit, "a/b")); !strings.Contains(got, "timestamp=1798804799000") {
 			t.Errorf("after a date %v ahead: %s", ahead, got)
 		}
 	}
@@ -123,7 +125,7 @@ func TestWrongDateStampsNoLaterAlarm(t *testing.T) {
 
 func TestEndOfAnOverspeedIsNoAlarm(t *testing.T) {
 	for state, alarm := range map[string]bool{record.StateOver: true, record.StateOK: false} {
-		got := encoded(config.Traccar, (&record.Event{Type: record.TypeOverspeed, State: state, Time: noon, Lat: 1}).Line())
+		got := encoded(format.Traccar, (&record.Event{Type: record.TypeOverspeed, State: state, Time: noon, Lat: 1}).Line())
 		if strings.Contains(got, "alarm=overspeed") != alarm {
 			t.Errorf("%s gave %s", state, got)
 		}
@@ -136,17 +138,17 @@ func FuzzZoneNameStaysText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string) {
 		zone := "a/" + strings.ToValidUTF8(name, "")
 		line := crossing(record.TypeEnter, zone)
-		if form, err := url.ParseQuery(strings.TrimSpace(encoded(config.Traccar, line))); err != nil || form.Get("zone") != zone {
+		if form, err := url.ParseQuery(strings.TrimSpace(encoded(format.Traccar, line))); err != nil || form.Get("zone") != zone {
 			t.Errorf("Traccar gets %v, %v", form, err)
 		}
 		var transition struct{ Desc string }
-		if err := json.Unmarshal([]byte(encoded(config.OwnTracks, line)), &transition); err != nil || transition.Desc != zone {
+		if err := json.Unmarshal([]byte(encoded(format.OwnTracks, line)), &transition); err != nil || transition.Desc != zone {
 			t.Errorf("OwnTracks gets %q, %v", transition.Desc, err)
 		}
 		var stored struct {
 			Values map[string]struct{ Zone string }
 		}
-		err := json.Unmarshal([]byte(encoded(config.ThingsBoard, line)), &stored)
+		err := json.Unmarshal([]byte(encoded(format.ThingsBoard, line)), &stored)
 		if key := fmt.Sprintf("enter:%.240s", zone); err != nil || stored.Values[key].Zone != zone {
 			t.Errorf("ThingsBoard gets %v, %v", stored, err)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const (
@@ -51,7 +52,7 @@ func openLogFile(c config.Sink, syncAll bool) (Sink, error) {
 	}
 	target, err := filepath.EvalSymlinks(c.Path)
 	if err != nil {
-		target = c.Path // moved already, as Write will find
+		target = c.Path // The file has been moved already, as Write will find.
 	}
 	return &logFile{settings: c, syncAll: syncAll, file: file, info: info, target: target, shared: share(info)}, nil
 }
@@ -78,7 +79,7 @@ func (l *logFile) Write(ctx context.Context, lines []record.Line) (int, error) {
 	}
 	taken, err := l.append(ctx, lines)
 	if taken > 0 && (l.syncAll || slices.ContainsFunc(lines[:taken], isEvent)) {
-		if err := l.sync(); err != nil { // outside the turn: other consumers do not wait for the disk
+		if err := l.sync(); err != nil { // The turn is over, so that other consumers do not wait for the disk.
 			return 0, err
 		}
 	}
@@ -118,13 +119,13 @@ func (l *logFile) append(ctx context.Context, lines []record.Line) (int, error) 
 
 // sync makes what was written survive a power cut, along with the file's name.
 func (l *logFile) sync() error {
-	if err := l.file.Sync(); err != nil || l.folderSynced {
+	if err := l.file.Sync(); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(l.target))
-	if err == nil {
-		err = errors.Join(folder.Sync(), folder.Close())
+	if l.folderSynced {
+		return nil
 	}
+	err := durable.Folder{Path: filepath.Dir(l.target)}.Sync()
 	// A folder that may not be read, or whose file system cannot sync one, still holds records well enough.
 	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EINVAL) {
 		return err

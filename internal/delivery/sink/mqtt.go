@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,57 +13,59 @@ import (
 	"unicode/utf8"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/delivery/sink/mqtt"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
+	"github.com/gnssd/gnssd/internal/system/web"
 )
 
 const (
 	mqttBatch      = 400
-	mostInFlight   = 100      // messages that await their acknowledgement at once, where the broker states no fewer
 	mqttBatchBytes = 64 << 10 // bounds what can grow stale on a slow link
 	maxTopicBytes  = 1024
 
-	sessionEvery = time.Second            // at most: two clients with one id throw each other out
-	goodbyeTime  = 400 * time.Millisecond // for each of the two packets at Close
+	// sessionEvery is the least time between two sessions, since two clients with one id throw each other out.
+	sessionEvery = time.Second
 )
 
 // mqttSink publishes each record as a message, and says whether gnssd is there.
 type mqttSink struct {
 	remote
-	encoder  encoder
-	tls      *tls.Config
-	topic    string
-	clientID string
-	pace     pace
-	lost     chan struct{}
-	version  atomic.Value // config.MQTTVersion
+	client  *mqtt.Client
+	encoder *format.Encoder
+	topic   string
+	rate    rateLimit
+	version atomic.Value // the config.MQTTVersion of the last session
 
-	session   *session // nil until connected
+	session   *mqtt.Session // nil until connected
 	connected time.Time
-	support5  support
 	accepted  map[string]bool // topics that the broker has taken a message on, in this session and since its last refusal
 
-	messages []message
+	messages []mqtt.Message
 	payloads []byte
 }
 
-func openMQTT(c config.Sink, env Environment) (_ Sink, err error) {
+func openMQTT(c config.Sink, env Environment) (Sink, error) {
 	m := &mqttSink{
-		encoder:  newEncoder(cmp.Or(c.Format, config.JSON), env),
-		clientID: cmp.Or(c.ClientID, clientID(env, c.Name)),
-		pace:     pace{perSecond: c.MaxRate},
-		lost:     make(chan struct{}, 1),
+		encoder:  format.NewEncoder(cmp.Or(c.Format, format.JSON), env.gateway()),
+		rate:     rateLimit{perSecond: c.MaxRate},
 		accepted: map[string]bool{},
 	}
 	if err := m.open(c, "mqtt", "ws"); err != nil {
 		return nil, err
 	}
-	if m.tls, err = tlsSettings(c); err != nil {
-		return nil, err
-	}
-	m.topic = cmp.Or(c.Topic, m.encoder.topic(m.encoder.gateway))
+	m.topic = cmp.Or(c.Topic, m.encoder.Topic(m.encoder.Gateway))
 	if err := checkTopic(m.topic); err != nil {
 		return nil, err
 	}
+	m.client = mqtt.NewClient(mqtt.Options{
+		Version:   c.Version,
+		ClientID:  cmp.Or(c.ClientID, clientID(env, c.Name)),
+		KeepAlive: cmp.Or(c.KeepAlive, time.Minute),
+		Timeout:   c.Timeout,
+		TLS:       m.tls,
+		Dial:      func(ctx context.Context, address string) (mqtt.Socket, error) { return m.dial(ctx, address) },
+	})
 	return m, nil
 }
 
@@ -93,42 +94,43 @@ func (m *mqttSink) topicFor(t record.Type) string {
 	if m.settings.ExactTopic {
 		return m.topic
 	}
-	return m.topic + m.encoder.subtopic(t)
+	return m.topic + m.encoder.Subtopic(t)
 }
 
 // presence returns a message with no payload if there is nothing to say.
-func (m *mqttSink) presence(online bool) message {
+func (m *mqttSink) presence(online bool) mqtt.Message {
 	if m.settings.Presence == config.PresenceOff {
-		return message{}
+		return mqtt.Message{}
 	}
-	return message{
-		topic:   m.topicFor(typeOnline),
-		payload: m.encoder.presence(m.encoder.gateway, online),
-		retain:  m.settings.Presence == config.PresenceRetained && (m.session == nil || m.session.limits.retain),
+	return mqtt.Message{
+		Topic:   m.topicFor(format.TypeOnline),
+		Payload: m.encoder.Presence(m.encoder.Gateway, online),
+		Retain:  m.settings.Presence == config.PresenceRetained && (m.session == nil || m.session.Limits().Retain),
 	}
 }
 
 // announce publishes the presence. That a broker denies it is no reason to hold records back.
 func (m *mqttSink) announce(ctx context.Context, online bool) error {
 	presence := m.presence(online)
-	if presence.payload == nil {
+	if presence.Payload == nil {
 		return nil
 	}
-	m.pace.spend(1, time.Now())
-	_, err := m.session.publish(ctx, []message{presence})
-	if _, denied := errors.AsType[refusal](err); denied {
+	m.rate.spend(1, time.Now())
+	_, err := m.session.Publish(ctx, []mqtt.Message{presence})
+	if _, denied := errors.AsType[mqtt.Refusal](err); denied {
 		return nil
-	} else if hangUpBlame(err) != NoBlame {
-		return fmt.Errorf("the broker hung up on the message to %s; allow it there, or set presence: off", presence.topic)
+	}
+	if hangUpBlame(err) != NoBlame {
+		return fmt.Errorf("the broker hung up on the message to %s; allow it there, or set presence: off", presence.Topic)
 	}
 	return err
 }
 
-func (m *mqttSink) Batch() int { return min(mqttBatch, m.pace.burst()) }
+func (m *mqttSink) Batch() int { return min(mqttBatch, m.rate.burst()) }
 
 // Lost yields a value when the connection drops. Calling Ready then restores the presence though no record waits.
 // It is always the same channel, and any goroutine may receive from it.
-func (m *mqttSink) Lost() <-chan struct{} { return m.lost }
+func (m *mqttSink) Lost() <-chan struct{} { return m.client.Lost() }
 
 func (m *mqttSink) link() Link {
 	link := m.remote.link()
@@ -138,31 +140,36 @@ func (m *mqttSink) link() Link {
 }
 
 func (m *mqttSink) Ready(ctx context.Context) error {
-	if err := sleepUntil(ctx, m.pace.next); err != nil || m.session != nil && m.session.alive() {
+	if err := sleepUntil(ctx, m.rate.next); err != nil {
 		return err
+	}
+	if m.session != nil && m.session.Alive() {
+		return nil
 	}
 	m.session = nil
 	if err := sleepUntil(ctx, m.connected.Add(sessionEvery)); err != nil {
 		return err
 	}
-	s, err := m.connect(ctx)
+	if err := m.connect(ctx); err != nil {
+		return m.outage(ctx, err)
+	}
+	return sleepUntil(ctx, m.rate.next) // The presence counts against the rate.
+}
+
+// connect begins a session, and says that gnssd is online.
+func (m *mqttSink) connect(ctx context.Context) error {
+	m.rereadSecrets()
+	session, err := m.client.Connect(ctx, mqtt.Login{
+		URL: m.url, Username: m.settings.Username, Password: m.settings.Password, Will: m.presence(false),
+	})
 	if err != nil {
-		return m.failed(ctx, err)
+		return err
 	}
-	select {
-	case <-m.lost: // this call is the answer to it
-	default:
-	}
-	if !s.alive() {
-		offer(m.lost)
-	}
-	m.session, m.connected = s, time.Now()
-	m.version.Store(s.version)
+	m.session = session
+	m.connected = time.Now()
+	m.version.Store(session.Version())
 	clear(m.accepted)
-	if err := m.announce(ctx, true); err != nil {
-		return m.failed(ctx, err)
-	}
-	return sleepUntil(ctx, m.pace.next)
+	return m.announce(ctx, true)
 }
 
 func (m *mqttSink) Write(ctx context.Context, lines []record.Line) (int, error) {
@@ -172,67 +179,79 @@ func (m *mqttSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 	messages := m.nextBatch(lines)
 	if len(messages) == 0 {
 		return 0, &RejectedError{Reason: fmt.Sprintf("%s takes messages of up to %d bytes, and the record is larger",
-			m.address(), m.session.limits.packetBytes)}
+			mqtt.Address(m.url), m.session.Limits().PacketBytes)}
 	}
-	m.pace.spend(len(messages), time.Now())
-	taken, err := m.session.publish(ctx, messages)
+	m.rate.spend(len(messages), time.Now())
+	taken, err := m.session.Publish(ctx, messages)
 	if err == nil {
-		m.accepted[messages[taken-1].topic] = true
+		m.accepted[messages[taken-1].Topic] = true
 		return taken, nil
 	}
-	return taken, m.judge(ctx, err, messages[taken:])
+	clear(m.accepted)
+	return taken, m.writeError(ctx, err, messages[taken:])
 }
 
 // nextBatch encodes the lines that may be sent together. It ends before a message that is too large, and after one
 // on a topic that the broker may deny, since those behind it would then be accepted out of turn.
-func (m *mqttSink) nextBatch(lines []record.Line) []message {
-	m.messages, m.payloads = m.messages[:0], m.payloads[:0]
+func (m *mqttSink) nextBatch(lines []record.Line) []mqtt.Message {
+	m.messages = m.messages[:0]
+	m.payloads = m.payloads[:0]
 	for i := range leading(lines[:min(len(lines), m.Batch())], mqttBatchBytes) {
 		start := len(m.payloads)
-		m.payloads = m.encoder.appendRecord(m.payloads, &lines[i])
-		next := message{topic: m.topicFor(lines[i].Type), payload: m.payloads[start:]}
-		if next.size() > m.session.limits.packetBytes {
+		m.payloads = m.encoder.AppendRecord(m.payloads, &lines[i])
+		next := mqtt.Message{Topic: m.topicFor(lines[i].Type), Payload: m.payloads[start:]}
+		if next.Size() > m.session.Limits().PacketBytes {
 			break
 		}
 		m.messages = append(m.messages, next)
-		if m.session.version == config.MQTT5 && !m.accepted[next.topic] {
+		if m.session.Version() == config.MQTT5 && !m.accepted[next.Topic] {
 			break
 		}
 	}
 	return m.messages
 }
 
-// judge says what a failure shows about the messages that were not taken.
-func (m *mqttSink) judge(ctx context.Context, err error, rest []message) error {
-	clear(m.accepted)
-	if refused, ok := errors.AsType[refusal](err); ok {
+// writeError says what a failure shows about the messages that were not taken.
+func (m *mqttSink) writeError(ctx context.Context, err error, rest []mqtt.Message) error {
+	if refused, ok := errors.AsType[mqtt.Refusal](err); ok {
 		return &WriteError{
-			Reason: fmt.Sprintf("%s refused the message to %s: %v", m.address(), rest[0].topic, refused.reason),
-			Blame:  refused.blame(), Among: 1, AlsoTaken: refused.alsoTaken,
+			Reason: fmt.Sprintf("%s refused the message to %s: %v", mqtt.Address(m.url), rest[0].Topic, refused.Reason),
+			Blame:  blameOf(refused.Reason), Among: 1, AlsoTaken: refused.AlsoTaken,
 		}
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return &WriteError{
-		Reason: m.failed(ctx, err).Error(),
-		Blame:  hangUpBlame(err), Among: min(len(rest), m.session.limits.inFlight), Unanswered: true,
+		Reason: m.outage(ctx, err).Error(),
+		Blame:  hangUpBlame(err), Among: min(len(rest), m.session.Limits().InFlight), Unanswered: true,
 	}
 }
 
 // hangUpBlame says how far the end of a session points at the messages that were in flight.
 func hangUpBlame(err error) Blame {
-	if code, stated := errors.AsType[reason](err); stated {
-		return code.blame()
+	if code, stated := errors.AsType[mqtt.Reason](err); stated {
+		return blameOf(code)
 	}
-	if isHangUp(err) {
+	if web.IsHangUp(err) {
 		return MayBlame
 	}
 	return NoBlame
 }
 
-func (m *mqttSink) failed(ctx context.Context, err error) error {
-	return cmp.Or(ctx.Err(), m.withStaleSecret(fmt.Errorf("%s: %w", m.address(), m.explain(err))))
+func blameOf(code mqtt.Reason) Blame {
+	switch {
+	case code.Blames():
+		return Blames
+	case code.MayBlame():
+		return MayBlame
+	}
+	return NoBlame
+}
+
+// outage words a failure to begin or to keep a session.
+func (m *mqttSink) outage(ctx context.Context, err error) error {
+	return cmp.Or(ctx.Err(), m.withStaleSecret(fmt.Errorf("%s: %w", mqtt.Address(m.url), m.client.Explain(err))))
 }
 
 // Close leaves the presence offline: by saying so or, failing that, by the will.
@@ -240,12 +259,12 @@ func (m *mqttSink) Close() error {
 	if m.session == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), goodbyeTime)
+	ctx, cancel := context.WithTimeout(context.Background(), mqtt.GoodbyeTime)
 	defer cancel()
-	if m.announce(ctx, false) == nil {
-		m.session.leave()
+	if err := m.announce(ctx, false); err == nil {
+		m.session.Leave()
 	} else {
-		m.session.close()
+		m.session.Close()
 	}
 	m.session = nil
 	return nil

@@ -1,8 +1,6 @@
 package sink
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -101,6 +99,7 @@ func TestOnlyLeadingAcknowledgementsCount(t *testing.T) {
 }
 
 func TestSlowLinkIsNotSilent(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	_, p, outcome := meetPeer(t, impatient, eventLines(15)...)
 	p.admit()
@@ -112,6 +111,7 @@ func TestSlowLinkIsNotSilent(t *testing.T) {
 }
 
 func TestBrokerThatStopsReadingIsNoticed(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	_, p, outcome := meetPeer(t, impatient, record.Line{Type: record.TypeFix, JSON: make([]byte, 16<<20)})
 	p.admit()
@@ -119,6 +119,7 @@ func TestBrokerThatStopsReadingIsNoticed(t *testing.T) {
 }
 
 func TestUnansweredPingEndsAnIdleSession(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	s, p, outcome := meetPeer(t, impatient, fixLine(1))
 	p.admit(mqtt5.PropServerKeepAlive, 0, 1)
@@ -210,38 +211,4 @@ func TestOtherWaysOfLackingVersion5(t *testing.T) {
 		check(t, errors.Join(s.Close(), listener.Close()))
 		serving.Wait()
 	}
-}
-
-func TestPublishIsEncodedAsPahoDoes(t *testing.T) {
-	for _, around := range []int{12, 1 << 7, 1 << 14, 1 << 21} {
-		for n := around - 12; n < around; n++ {
-			m := message{topic: "a/é", payload: bytes.Repeat([]byte("x"), n), retain: n%2 == 0}
-			var in5, in311 bytes.Buffer
-			_, err := (&mqtt5.Publish{QoS: 1, Retain: m.retain, Topic: m.topic, PacketID: 258, Payload: m.payload}).WriteTo(&in5)
-			check(t, err)
-			check(t, (&packets.PublishPacket{
-				FixedHeader: packets.FixedHeader{MessageType: packets.Publish, Qos: 1, Retain: m.retain},
-				TopicName:   m.topic, MessageID: 258, Payload: m.payload,
-			}).Write(&in311))
-			if !bytes.Equal(m.appendPacket(nil, config.MQTT5, 258), in5.Bytes()) ||
-				!bytes.Equal(m.appendPacket(nil, config.MQTT311, 258), in311.Bytes()) {
-				t.Fatalf("a payload of %d bytes is encoded differently", n)
-			}
-			if m.size() != int64(in5.Len()) {
-				t.Fatalf("a packet of %d bytes was taken for %d", in5.Len(), m.size())
-			}
-		}
-	}
-}
-
-func FuzzAnswer(f *testing.F) {
-	for _, seed := range []string{"\x20\x02\x00\x01", "\x20\x09\x00\x00\x06\x22\x00\x0a\x21\x00\x14", "\x40\x03\x00\x01\x87", "\xe0\x00"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, sent []byte) {
-		a, err := readAnswer(bufio.NewReader(bytes.NewReader(sent)))
-		if l := a.limits(time.Minute); err == nil && (l.inFlight < 1 || l.packetBytes < 1 || l.keepAlive < time.Second) {
-			t.Fatalf("limits that allow nothing: %+v", l)
-		}
-	})
 }

@@ -53,7 +53,7 @@ func TestIdleSinkAsksToBeReconnected(t *testing.T) {
 	broker := sinktest.StartBroker(t)
 	state, s := broker.Subscribe("gw/online"), open(t, mqttSettings(broker.URL()))
 	check(t, s.Ready(t.Context()))
-	s.Sink.(*mqttSink).session.close() // to the broker, as if gnssd had been killed
+	s.Sink.(*mqttSink).session.Close() // to the broker, as if gnssd had been killed
 	awaitLost(t, s)
 	awaitPayloads(t, state, isOnline+isOffline)
 	check(t, s.Ready(t.Context()))
@@ -86,21 +86,9 @@ func TestSilentLinkIsNoticedAndNothingIsResent(t *testing.T) {
 	awaitPayloads(t, fixes, text(fixLine(1), fixLine(3)))
 }
 
-func TestBacklogOutlastsMessageIDs(t *testing.T) {
-	t.Parallel()
-	broker := sinktest.StartBroker(t)
-	events, s := broker.Subscribe("gw/enter"), open(t, mqttSettings(broker.URL()))
-	check(t, s.Ready(t.Context()))
-	session := s.Sink.(*mqttSink).session
-	session.mu.Lock()
-	session.firstID = 65000
-	session.mu.Unlock()
-	deliver(t, s, eventLines(2000)...)
-	awaitPayloads(t, events, text(eventLines(2000)...))
-}
-
 func TestUserAndPassword(t *testing.T) {
 	t.Parallel()
+	needsPrograms(t)
 	users := filepath.Join(t.TempDir(), "users")
 	if out, err := exec.Command("mosquitto_passwd", "-c", "-b", users, "me", secret+"@").CombinedOutput(); err != nil {
 		t.Fatalf("this test needs mosquitto_passwd: %v %s", err, out)
@@ -248,7 +236,7 @@ func TestTopicsAndPresenceByFormat(t *testing.T) {
 		broker := sinktest.StartBroker(t)
 		all, s := broker.Subscribe("#"), open(t, configured(t, t.TempDir(), "{type: mqtt, url: '"+broker.URL()+"', "+keys+"}"))
 		deliver(t, s, fixLine(1), eventLine(1, "yard"))
-		s.Sink.(*mqttSink).session.close() // to the broker, as if gnssd had been killed
+		s.Sink.(*mqttSink).session.Close() // to the broker, as if gnssd had been killed
 		(&destination{received: func() string {
 			var topics []string
 			for _, m := range all.Messages() {
@@ -262,7 +250,7 @@ func TestTopicsAndPresenceByFormat(t *testing.T) {
 func TestNoSecondHoldsMoreThanTheRate(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for _, rate := range []int{1, 7, 20, 100, 1234} {
-		p, sent := pace{perSecond: float64(rate), next: noon}, []time.Time(nil)
+		p, sent := rateLimit{perSecond: float64(rate), next: noon}, []time.Time(nil)
 		for len(sent) < 10*rate {
 			n := max(1+random.IntN(p.burst()), random.IntN(2)*p.burst())
 			sent = append(sent, slices.Repeat([]time.Time{p.next}, n)...)

@@ -2,31 +2,33 @@ package sink
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
 	"slices"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/system/web"
 )
 
 // remote is what the sinks that use the network have in common: settings whose secrets may change, and a dialer.
 type remote struct {
 	settings config.Sink
 	url      *url.URL
+	tls      *tls.Config
 	stale    error // why the secrets could not be read again, if so
 
 	sent, received atomic.Uint64
 }
 
-// open checks the URL, whose scheme must be one of plain or, for TLS, that with an "s". No error quotes it.
+// open checks the URL and reads the certificates. The scheme must be one of plain or, for TLS, one of those with an "s".
+// No error quotes the URL.
 func (r *remote) open(c config.Sink, plain ...string) (err error) {
 	r.settings = c
 	r.url, err = url.Parse(c.URL.Reveal())
@@ -34,6 +36,11 @@ func (r *remote) open(c config.Sink, plain ...string) (err error) {
 	if err != nil || r.url.Hostname() == "" || !slices.ContainsFunc(plain, known) {
 		return fmt.Errorf("url must look like %s://host:port or %[1]ss://host:port", plain[0])
 	}
+	r.tls, err = web.Certificates{CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile}.TLS()
+	if err != nil {
+		return err
+	}
+	r.tls.NextProtos = c.ALPN
 	return nil
 }
 
@@ -42,7 +49,7 @@ func (r *remote) rereadSecrets() {
 	before := r.settings.URL
 	r.settings, r.stale = r.settings.Reread()
 	if r.settings.URL != before {
-		r.url, _ = url.Parse(r.settings.URL.Reveal()) // Reread has parsed it
+		r.url, _ = url.Parse(r.settings.URL.Reveal()) // Reread has checked it.
 	}
 }
 
@@ -58,12 +65,14 @@ func (r *remote) link() Link { return Link{BytesSent: r.sent.Load(), BytesReceiv
 
 // dial makes a connection on which the kernel gives up when the sink does. It would otherwise go on resending
 // for minutes after a close, and deliver stale positions when the link returns.
-func (r *remote) dial(ctx context.Context, address string, timeout time.Duration) (*socket, error) {
-	dialer := net.Dialer{Timeout: timeout, KeepAlive: -1} // probes every 15 s would keep a modem awake
-	conn, err := dialer.DialContext(ctx, "tcp", address)  // Go sets TCP_NODELAY
+func (r *remote) dial(ctx context.Context, address string) (*socket, error) {
+	timeout := r.settings.Timeout
+	dialer := net.Dialer{Timeout: timeout, KeepAlive: -1} // Probes every 15 s would keep a modem awake.
+	conn, err := dialer.DialContext(ctx, "tcp", address)  // Go sets TCP_NODELAY.
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return nil, op.Err // callers name the address
-	} else if err != nil {
+		return nil, op.Err // The callers name the address.
+	}
+	if err != nil {
 		return nil, err
 	}
 	raw, err := conn.(syscall.Conn).SyscallConn()
@@ -99,7 +108,5 @@ func (s *socket) setOption(option, value int) {
 	_ = s.raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, option, value) })
 }
 
-// isHangUp reports whether the other end closed the connection.
-func isHangUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
-}
+// AcknowledgeNow has the kernel acknowledge what has arrived, without its usual delay.
+func (s *socket) AcknowledgeNow() { s.setOption(unix.TCP_QUICKACK, 1) }

@@ -39,11 +39,11 @@ func Open(c config.Sink, env Environment) (Sink, error) {
 	return open(c, env)
 }
 
-// Check finds what is wrong with a sink's settings, as far as that takes no more than looking.
+// Check finds what is wrong with a sink's settings, without creating, starting or connecting to anything.
 func Check(c config.Sink) error {
 	switch c.Type {
 	case config.Stdout:
-		return nil // the checker's own says nothing of the daemon's
+		return nil // This process's stdout says nothing of the daemon's.
 	case config.Exec:
 		return findCommand(c)
 	}
@@ -57,7 +57,8 @@ func Check(c config.Sink) error {
 // leading returns the first line, however long, and those after it that keep the total within maxBytes.
 func leading(lines []record.Line, maxBytes int64) []record.Line {
 	for i, line := range lines {
-		if maxBytes -= int64(len(line.JSON)); maxBytes < 0 {
+		maxBytes -= int64(len(line.JSON))
+		if maxBytes < 0 {
 			return lines[:max(i, 1)]
 		}
 	}

@@ -16,7 +16,7 @@ type shared struct {
 	turn chan struct{} // a lock that can be given up on
 
 	unsent  []byte       // the end of a line that a stream has begun; it goes out before anything else
-	blocked chan written // answers a blocking write that nobody stayed to wait for
+	blocked chan written // yields the result of a blocking write whose caller has given up
 }
 
 type inode struct{ device, number uint64 }
@@ -45,7 +45,8 @@ func share(info fs.FileInfo) *shared {
 func (s *shared) leave() {
 	sharing.Lock()
 	defer sharing.Unlock()
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		delete(sharing.byInode, s.inode)
 	}
 }

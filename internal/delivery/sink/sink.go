@@ -1,5 +1,5 @@
 // Package sink hands encoded records to one destination: stdout, a file, a command, a webhook or an MQTT broker.
-// A sink makes one attempt and says what came of it. It never queues or retries; that is the outbox's job.
+// A sink makes one attempt and says what came of it. It never queues or retries; that is package delivery's job.
 // It leaves no line torn, even where sinks share a destination, and no error that it returns holds a secret.
 package sink
 
@@ -28,7 +28,7 @@ type Sink interface {
 	Close() error
 }
 
-// An error from Ready or Write is an outage, to be waited out, unless it is one of the following.
+// An error from Ready or Write is an outage, to be waited out, unless it is a RejectedError or a WriteError.
 
 // RejectedError says that the first record that Write did not take will never be taken, and should be set aside:
 // a command has used up its attempts, or the record is over a limit that the broker has stated.

@@ -24,7 +24,7 @@ type writeMode int
 const (
 	writePlainly writeMode = iota // a file, or a descriptor that is ours alone and non-blocking
 	writeFlagged                  // an inherited descriptor, told not to wait call by call
-	writeAside                    // one that cannot be told: a goroutine takes the risk
+	writeAside                    // a descriptor that cannot be told so, on which a goroutine blocks in our place
 )
 
 // stream writes to stdout, a FIFO or a device: anything that is neither rotated nor truncated.
@@ -80,7 +80,8 @@ func openStream(path string) (Sink, error) {
 	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.ENXIO) && info.Mode().Type() == os.ModeNamedPipe {
 		return nil, noReader(path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	narrowPipe(fd)
@@ -117,7 +118,7 @@ func (s *stream) Write(ctx context.Context, lines []record.Line) (int, error) {
 	whole, torn := wholeLines(lines, n)
 	switch {
 	case s.shared.blocked != nil:
-		s.shared.unsent = bytes.Clone(s.buffer[n:]) // any of it may yet be written
+		s.shared.unsent = bytes.Clone(s.buffer[n:]) // Any of it may yet be written.
 	case torn > 0:
 		s.shared.unsent = bytes.Clone(lines[whole].JSON[torn:])
 	}
@@ -184,7 +185,7 @@ func (s *stream) failed(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, unix.EPIPE):
-		s.shared.unsent = nil // the next reader starts with a whole line
+		s.shared.unsent = nil // The next reader starts with a whole line.
 		return noReader(s.name)
 	}
 	return fmt.Errorf("write %s: %w", s.name, err)

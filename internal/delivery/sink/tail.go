@@ -33,8 +33,11 @@ func mendTail(file *os.File) error {
 		return err
 	}
 	var last [1]byte
-	if _, err := file.ReadAt(last[:], info.Size()-1); err != nil || last[0] == '\n' {
+	if _, err := file.ReadAt(last[:], info.Size()-1); err != nil {
 		return err
+	}
+	if last[0] == '\n' {
+		return nil
 	}
 
 	end := make([]byte, min(info.Size(), maxTail))
@@ -58,7 +61,8 @@ func debrisAtEnd(text []byte) int {
 		return 0
 	}
 	// A scrap too short to be recognized is ours only if the line before it is.
-	if _, previous := cutLastLine(before); len(legible) <= len(`{"type":"`) && !opensRecord(previous) {
+	_, previous := cutLastLine(before)
+	if len(legible) <= len(`{"type":"`) && !opensRecord(previous) {
 		return 0
 	}
 	return len(last)

@@ -16,13 +16,14 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"os"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
+	"github.com/gnssd/gnssd/internal/system/web"
 )
 
 const (
@@ -40,31 +41,27 @@ var errForgotten = errors.New("the connection is gone")
 // webhook posts batches of records.
 type webhook struct {
 	remote
-	encoder encoder
+	encoder *format.Encoder
 
-	// Not an http.Client, which follows redirects and quotes the URL in its errors.
+	// An http.Client would follow redirects, and quote the URL in its errors.
 	transport  *http.Transport
 	compressor *gzip.Writer  // nil without gzip
-	trustIdle  time.Duration // after longer, silence on a kept connection is no outage
+	trustIdle  time.Duration // If a connection was idle for longer, its silence is no outage.
 }
 
 func openWebhook(c config.Sink, env Environment) (Sink, error) {
-	w := &webhook{encoder: newEncoder(c.Format, env), trustIdle: rememberedIdle}
+	w := &webhook{encoder: format.NewEncoder(c.Format, env.gateway()), trustIdle: rememberedIdle}
 	if err := w.open(c, "http"); err != nil {
-		return nil, err
-	}
-	secure, err := tlsSettings(c)
-	if err != nil {
 		return nil, err
 	}
 	w.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			return w.dial(ctx, address, c.Timeout)
+			return w.dial(ctx, address)
 		},
-		TLSClientConfig:        secure,
+		TLSClientConfig:        w.tls,
 		TLSHandshakeTimeout:    c.Timeout,
-		IdleConnTimeout:        rememberedIdle + 2*c.Linger, // lingering begins only with the next fix
+		IdleConnTimeout:        rememberedIdle + 2*c.Linger, // Lingering begins only with the next fix.
 		MaxResponseHeaderBytes: maxReplyBytes,
 		DisableCompression:     true,
 	}
@@ -75,7 +72,7 @@ func openWebhook(c config.Sink, env Environment) (Sink, error) {
 }
 
 func (w *webhook) Batch() int {
-	if w.encoder.single {
+	if w.encoder.Single {
 		return 1
 	}
 	return w.settings.Batch
@@ -88,7 +85,7 @@ func (w *webhook) Ready(ctx context.Context) error { return ctx.Err() }
 func (w *webhook) Write(ctx context.Context, lines []record.Line) (int, error) {
 	w.rereadSecrets()
 	lines = leading(lines[:min(len(lines), w.Batch())], maxRequestBytes)
-	before := w.encoder.latest
+	before := *w.encoder
 	body := w.body(lines)
 	var trip trip
 	err := w.post(ctx, body, &trip)
@@ -111,7 +108,7 @@ func (w *webhook) Write(ctx context.Context, lines []record.Line) (int, error) {
 	failure.Among = len(lines)
 	failure.Unanswered = trip.unanswered.Load() > 0
 	if !failure.Unanswered || failure.Blame != NoBlame {
-		w.encoder.latest = before // Otherwise a backlog would be stamped with the time of a later record that was tried.
+		*w.encoder = before // Otherwise a backlog would be stamped with the time of a later record that was tried.
 	}
 	return 0, failure
 }
@@ -125,11 +122,11 @@ type trip struct {
 
 // body returns memory of its own, since net/http may read it after returning.
 func (w *webhook) body(lines []record.Line) []byte {
-	body := w.encoder.appendBody(nil, lines)
+	body := w.encoder.AppendBody(nil, lines)
 	if w.compressor == nil {
 		return body
 	}
-	var compressed bytes.Buffer // which takes every write
+	var compressed bytes.Buffer // It takes every write, so compressing cannot fail.
 	w.compressor.Reset(&compressed)
 	_, _ = w.compressor.Write(body)
 	_ = w.compressor.Close()
@@ -165,7 +162,7 @@ func (w *webhook) post(ctx context.Context, body []byte, trip *trip) error {
 		return errForgotten
 	case os.IsTimeout(err):
 		return fmt.Errorf("%s did not answer within %v", w.url.Host, w.settings.Timeout)
-	case trip.connected.Load() && isHangUp(err):
+	case trip.connected.Load() && web.IsHangUp(err):
 		return &WriteError{Reason: w.url.Host + " hung up without an answer", Blame: MayBlame}
 	}
 	return w.unreachable(err)
@@ -177,17 +174,17 @@ func (w *webhook) request(ctx context.Context, body []byte) (*http.Request, erro
 		return nil, errors.New("the url cannot be requested")
 	}
 	if strings.Trim(request.URL.Path, "/") == "" {
-		request.URL.Path = cmp.Or(w.encoder.path, request.URL.Path)
+		request.URL.Path = cmp.Or(w.encoder.Path, request.URL.Path)
 	}
 	request.Header = http.Header{
-		"Content-Type":    {w.encoder.contentType},
+		"Content-Type":    {w.encoder.ContentType},
 		"User-Agent":      {"gnssd"},
-		"X-Gnssd-Gateway": {w.encoder.gateway},
-		"Idempotency-Key": nil, // not sent; lets net/http try again if the server had just closed an idle connection
+		"X-Gnssd-Gateway": {w.encoder.Gateway},
+		"Idempotency-Key": nil, // This is not sent. It lets net/http try again if the server had just closed an idle connection.
 	}
 	header := request.Header
-	if w.encoder.header != nil {
-		maps.Copy(header, w.encoder.header(w.encoder.gateway))
+	if w.encoder.Header != nil {
+		maps.Copy(header, w.encoder.Header(w.encoder.Gateway))
 	}
 	if w.compressor != nil {
 		header.Set("Content-Encoding", "gzip")
@@ -220,7 +217,7 @@ func (w *webhook) unreachable(err error) error {
 	if garbled && !network {
 		return fmt.Errorf("%s did not answer in HTTP; check the url's scheme and port", w.url.Host)
 	}
-	return fmt.Errorf("%s: %w", w.url.Host, withCure(err))
+	return fmt.Errorf("%s: %w", w.url.Host, web.WithAdvice(err, web.TrustByCAFile))
 }
 
 // statusBlame holds the HTTP statuses that can be about a record. Any other is about the server or the sink's settings.
@@ -233,10 +230,10 @@ var statusBlame = map[int]Blame{
 	http.StatusInternalServerError:   MayBlame,
 }
 
-// receive reads and judges an answer, and keeps its connection only if the next request can trust that.
+// receive reads an answer, and keeps its connection only if the next request can trust that.
 func (w *webhook) receive(reply *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes)) // The status stands even if the body breaks off.
-	err := w.judge(reply, body)
+	err := w.interpret(reply, body)
 	maybeCaught := err != nil && portalMayAnswer(w.url) // A portal holds on to a connection after the login.
 	if maybeCaught || leavesBodyUnread(reply) {
 		w.transport.CloseIdleConnections()
@@ -250,8 +247,8 @@ func leavesBodyUnread(reply *http.Response) bool {
 	return reply.StatusCode == http.StatusNoContent && (length != "0" || len(reply.TransferEncoding) > 0)
 }
 
-// judge says what an answer means. It repeats none of the server's words, which may hold the URL or a header.
-func (w *webhook) judge(reply *http.Response, body []byte) error {
+// interpret says what an answer means. It repeats none of the server's words, which may hold the URL or a header.
+func (w *webhook) interpret(reply *http.Response, body []byte) error {
 	code := reply.StatusCode
 	if code/100 == 2 {
 		if !w.settings.AnswersHTML && portalMayAnswer(w.url) && webPage.Match(body) {
@@ -264,8 +261,8 @@ func (w *webhook) judge(reply *http.Response, body []byte) error {
 	blame := statusBlame[code]
 	if blame == Blames || blame == Conflicts {
 		reason := w.url.Host + " refused the record with " + status
-		if w.encoder.refusalHint != nil {
-			reason += "; " + w.encoder.refusalHint(w.encoder.gateway)
+		if w.encoder.RefusalHint != nil {
+			reason += "; " + w.encoder.RefusalHint(w.encoder.Gateway)
 		}
 		return &WriteError{Reason: reason, Blame: blame}
 	}
@@ -273,26 +270,10 @@ func (w *webhook) judge(reply *http.Response, body []byte) error {
 	if code/100 == 3 {
 		reason += "; redirects are not followed, so set url to the final address"
 	}
-	if wait := retryAfter(reply.Header, time.Now()); wait > 0 {
+	if wait := web.RetryAfter(reply.Header, time.Now(), maxRetryAfter); wait > 0 {
 		return &WriteError{Reason: reason, RetryAfter: wait} // A server that names a time to come back blames no record.
 	}
 	return &WriteError{Reason: reason, Blame: blame}
-}
-
-// retryAfter returns the wait that an answer asks for, or 0. A date is read by the server's clock, as ours may say 1970.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	asked := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(asked, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	}
-	until, err := http.ParseTime(asked)
-	if err != nil {
-		return 0
-	}
-	if date, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = date
-	}
-	return min(max(until.Sub(now), 0), maxRetryAfter)
 }
 
 func (w *webhook) Close() error {

@@ -103,6 +103,7 @@ func TestBodyIsCompressedAndThenSigned(t *testing.T) {
 }
 
 func TestConnectionThatTheNetworkForgotIsNoOutage(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	var first atomic.Value
 	settings := hook(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -139,21 +140,6 @@ func TestRenewedHeaderIsSent(t *testing.T) {
 }
 
 func TestRetryAfter(t *testing.T) {
-	for asked, want := range map[string]time.Duration{
-		"":                              0,
-		"soon":                          0,
-		"-5":                            0,
-		"7":                             7 * time.Second,
-		"86400":                         maxRetryAfter,
-		"99999999999999999999999":       maxRetryAfter,
-		"Fri, 01 Jan 2027 12:00:30 GMT": 30 * time.Second,
-		"Fri, 01 Jan 2027 11:00:00 GMT": 0,
-	} {
-		header := http.Header{"Retry-After": {asked}, "Date": {noon.Format(http.TimeFormat)}}
-		if got := retryAfter(header, time.Unix(0, 0)); got != want {
-			t.Errorf("%q gave %v, want %v", asked, got, want)
-		}
-	}
 	_, err := attempt(t.Context(), open(t, hook(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "7")
 		w.WriteHeader(http.StatusTooManyRequests)
@@ -164,6 +150,7 @@ func TestRetryAfter(t *testing.T) {
 }
 
 func TestTimeoutBlamesNoRecord(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	settings := hook(t, func(_ http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); strings.Count(string(body), "\n") > 2 {

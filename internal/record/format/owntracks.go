@@ -1,4 +1,4 @@
-package sink
+package format
 
 import (
 	"math"
@@ -12,22 +12,26 @@ import (
 // ownTracksUser is the user that every gateway belongs to; the gateway is the device.
 const ownTracksUser = "gnssd"
 
-// ownTracksFormat speaks as the OwnTracks apps do, to their Recorder or to Home Assistant.
-var ownTracksFormat = format{
+// OwnTracks speaks as the OwnTracks apps do, to their Recorder or to Home Assistant.
+const OwnTracks Name = "owntracks"
+
+var ownTracksFormat = Format{
+	Name:        OwnTracks,
+	Carries:     record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit),
 	encode:      appendOwnTracks,
-	contentType: "application/json", single: true, path: "/pub",
-	header: func(gateway string) http.Header {
+	ContentType: "application/json", Single: true, Path: "/pub",
+	Header: func(gateway string) http.Header {
 		return http.Header{"X-Limit-U": {ownTracksUser}, "X-Limit-D": {gateway}}
 	},
-	topic: func(gateway string) string { return "owntracks/" + ownTracksUser + "/" + gateway },
-	subtopic: func(t record.Type) string {
+	Topic: func(gateway string) string { return "owntracks/" + ownTracksUser + "/" + gateway },
+	Subtopic: func(t record.Type) string {
 		if t == record.TypeEnter || t == record.TypeExit {
 			return "/event"
 		}
 		return ""
 	},
-	presence: func(_ string, online bool) []byte {
-		if online {
+	Presence: func(_ string, online bool) []byte {
+		if online { // OwnTracks has no such message, so nothing would ever replace a retained will.
 			return nil
 		}
 		return appendJSON(nil, ownTracksMessage{Type: "lwt", Time: time.Now().Unix()})
@@ -59,19 +63,27 @@ func appendOwnTracks(dst []byte, line *record.Line, p *position, gateway string)
 		AccuracyM: max(1, int(math.Ceil(p.accuracyM.Value))), // Home Assistant drops what has an accuracy of 0
 	}
 	if p.known {
-		m.Lat, m.Lon = new(math.Round(p.lat*1e9)/1e9), new(math.Round(p.lon*1e9)/1e9)
+		m.Lat = new(math.Round(p.lat*1e9) / 1e9)
+		m.Lon = new(math.Round(p.lon*1e9) / 1e9)
 	}
 	if e := line.Event; e != nil {
-		m.Type, m.Time, m.Event, m.Region = "transition", e.Time.Round(time.Second).Unix(), "enter", e.Zone
+		m.Type = "transition"
+		m.Time = e.Time.Round(time.Second).Unix()
+		m.Region = e.Zone
 		m.RegionMade = m.Time // required, and not known
 		m.Trigger = "c"       // a geofence, as opposed to a beacon
+		m.Event = "enter"
 		if e.Type == record.TypeExit {
 			m.Event = "leave"
 		}
 		return appendJSON(dst, m)
 	}
-	m.Type, m.Time, m.InRegions = "location", p.time.Round(time.Second).Unix(), p.zones
-	m.AltM, m.SpeedKMH, m.CourseDeg = rounded(p.altM, 1), rounded(p.speedMPS, 3.6), rounded(p.courseDeg, 1)
+	m.Type = "location"
+	m.Time = p.time.Round(time.Second).Unix()
+	m.InRegions = p.zones
+	m.AltM = rounded(p.altM, 1)
+	m.SpeedKMH = rounded(p.speedMPS, 3.6)
+	m.CourseDeg = rounded(p.courseDeg, 1)
 	return appendJSON(dst, m)
 }
 

@@ -1,4 +1,4 @@
-package sink
+package format
 
 import (
 	"cmp"
@@ -8,12 +8,16 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-// thingsBoardFormat is ThingsBoard's telemetry. Each record states its time, or a backlog would be stamped on arrival.
-var thingsBoardFormat = format{
+// ThingsBoard is ThingsBoard's telemetry. Each record states its time, or a backlog would be stamped on arrival.
+const ThingsBoard Name = "thingsboard"
+
+var thingsBoardFormat = Format{
+	Name:        ThingsBoard,
+	Carries:     everyType &^ record.TypesOf(record.TypeStatus),
 	encode:      appendThingsBoard,
-	contentType: "application/json", open: "[", between: ",", close: "]",
-	topic:    func(string) string { return "v1/devices/me/telemetry" }, // it acknowledges and drops any other
-	subtopic: func(record.Type) string { return "" },
+	ContentType: "application/json", open: "[", between: ",", close: "]",
+	Topic:    func(string) string { return "v1/devices/me/telemetry" }, // It acknowledges and drops any other topic.
+	Subtopic: func(record.Type) string { return "" },
 }
 
 type telemetry struct {
@@ -36,7 +40,7 @@ func appendThingsBoard(dst []byte, line *record.Line, p *position, _ string) []b
 	values := map[string]json.RawMessage{ // the names that its maps and geofence rules look for
 		"latitude": record.AppendDecimal(nil, p.lat, 9), "longitude": record.AppendDecimal(nil, p.lon, 9),
 	}
-	for field := range fieldsOf(line, notTelemetry) {
+	for field := range line.Fields(notTelemetry) {
 		values[field.Name] = field.AppendJSON(nil, line)
 	}
 	return appendJSON(dst, telemetry{p.time.UnixMilli(), values})

@@ -1,4 +1,4 @@
-package sink
+package format
 
 import (
 	"net/url"
@@ -8,12 +8,18 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-// traccarFormat is the OsmAnd protocol: one position a request, as a form. It has no events, but a position may
+// Traccar is the OsmAnd protocol: one position a request, as a form. It has no events, but a position may
 // raise an alarm. Traccar raises none for a position older than its latest, so an event's own time is an attribute.
-var traccarFormat = format{
+const Traccar Name = "traccar"
+
+var traccarFormat = Format{
+	Name:        Traccar,
+	Carries:     record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit, record.TypeOverspeed),
+	ByTime:      true,
 	encode:      appendTraccar,
-	contentType: "application/x-www-form-urlencoded", single: true,
-	refusalHint: func(gateway string) string { return "check that Traccar has a device with the identifier " + gateway },
+	ContentType: "application/x-www-form-urlencoded", Single: true,
+	WhyNoQuery:  "Traccar reads no position from a request whose url has a query",
+	RefusalHint: func(gateway string) string { return "check that Traccar has a device with the identifier " + gateway },
 }
 
 var traccarAlarms = map[record.Type]string{

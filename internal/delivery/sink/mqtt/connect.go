@@ -1,4 +1,4 @@
-package sink
+package mqtt
 
 import (
 	"cmp"
@@ -9,17 +9,18 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
-	"time"
 
 	"github.com/coder/websocket"
 	mqtt5 "github.com/eclipse/paho.golang/packets"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/system/web"
 )
 
-// mqttSchemes are the ways to reach a broker.
-var mqttSchemes = map[string]struct {
+// schemes are the ways to reach a broker.
+var schemes = map[string]struct {
 	port              string
 	secure, webSocket bool
 }{
@@ -32,49 +33,53 @@ var mqttSchemes = map[string]struct {
 // errHelloIgnored says that the connection was closed where a CONNACK was due.
 var errHelloIgnored = errors.New("the broker hung up on connecting; its log should say why")
 
-func (m *mqttSink) hello(version config.MQTTVersion) hello {
-	passwordInURL, _ := m.url.User.Password()
+// maxHeaderBytes bounds the answer to the request for a WebSocket.
+const maxHeaderBytes = 64 << 10
+
+func (c *Client) hello(login Login, version config.MQTTVersion) hello {
+	passwordInURL, _ := login.URL.User.Password()
 	return hello{
 		version:   version,
-		spoke5:    m.support5 == supportSpoken,
-		clientID:  m.clientID,
-		username:  cmp.Or(m.settings.Username, m.url.User.Username()),
-		password:  cmp.Or(m.settings.Password.Reveal(), passwordInURL),
-		keepAlive: cmp.Or(m.settings.KeepAlive, time.Minute),
-		will:      m.presence(false),
+		spoke5:    c.support5 == supportSpoken,
+		clientID:  c.options.ClientID,
+		username:  cmp.Or(login.Username, login.URL.User.Username()),
+		password:  cmp.Or(login.Password.Reveal(), passwordInURL),
+		keepAlive: c.options.KeepAlive,
+		will:      login.Will,
 	}
 }
 
-func (m *mqttSink) address() string {
-	return net.JoinHostPort(m.url.Hostname(), cmp.Or(m.url.Port(), mqttSchemes[m.url.Scheme].port))
+// Address returns the host and port of the broker at a URL. Unlike the URL, it holds no secret.
+func Address(broker *url.URL) string {
+	return net.JoinHostPort(broker.Hostname(), cmp.Or(broker.Port(), schemes[broker.Scheme].port))
 }
 
 // greet makes one connection.
-func (m *mqttSink) greet(ctx context.Context, h hello) (*session, error) {
-	socket, err := m.dial(ctx, m.address(), m.settings.Timeout)
+func (c *Client) greet(ctx context.Context, broker *url.URL, h hello) (*Session, error) {
+	socket, err := c.options.Dial(ctx, Address(broker))
 	if err != nil {
 		return nil, err
 	}
-	conn, err := m.handshake(ctx, socket)
+	conn, err := c.handshake(ctx, broker, socket)
 	if err != nil {
 		_ = socket.Close()
 		return nil, err
 	}
-	s, err := begin(ctx, socket, conn, h, m.settings.Timeout, m.lost)
-	if isHangUp(err) {
+	s, err := begin(ctx, socket, conn, h, c.options.Timeout, c.lost)
+	if web.IsHangUp(err) {
 		return nil, errHelloIgnored
 	}
 	return s, err
 }
 
 // handshake puts on a socket the layers that the URL's scheme asks for.
-func (m *mqttSink) handshake(ctx context.Context, conn net.Conn) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, m.settings.Timeout)
+func (c *Client) handshake(ctx context.Context, broker *url.URL, conn net.Conn) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	scheme := mqttSchemes[m.url.Scheme]
+	scheme := schemes[broker.Scheme]
 	if scheme.secure {
-		settings := m.tls.Clone()
-		settings.ServerName = m.url.Hostname()
+		settings := c.options.TLS.Clone()
+		settings.ServerName = broker.Hostname()
 		secure := tls.Client(conn, settings)
 		if err := secure.HandshakeContext(ctx); err != nil {
 			return nil, err
@@ -84,21 +89,25 @@ func (m *mqttSink) handshake(ctx context.Context, conn net.Conn) (net.Conn, erro
 	if !scheme.webSocket {
 		return conn, nil
 	}
+	return openWebSocket(ctx, broker, conn)
+}
 
-	target := *m.url
-	target.Scheme, target.User = "ws", nil
+func openWebSocket(ctx context.Context, broker *url.URL, conn net.Conn) (net.Conn, error) {
+	target := *broker
+	target.Scheme = "ws" // If there is to be TLS, conn has it already.
+	target.User = nil
 	target.Path = cmp.Or(target.Path, "/mqtt")
 	ws, reply, err := websocket.Dial(ctx, target.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial does
 		Subprotocols: []string{"mqtt"},
 		HTTPClient: &http.Client{
 			Transport: &http.Transport{
 				DialContext:            func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-				MaxResponseHeaderBytes: maxReplyBytes,
+				MaxResponseHeaderBytes: maxHeaderBytes,
 			},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	})
-	// Dial's own error quotes the URL.
+	// Dial's own error is not passed on, since it quotes the URL.
 	switch {
 	case err == nil:
 		return webSocket{websocket.NetConn(context.WithoutCancel(ctx), ws, websocket.MessageBinary)}, nil
@@ -120,7 +129,7 @@ func (w webSocket) Read(p []byte) (int, error) {
 }
 
 // connectCures says what to do when a broker turns a connection down.
-var connectCures = map[reason]string{
+var connectCures = map[Reason]string{
 	mqtt5.ConnackBadUsernameOrPassword:      "check username and password",
 	mqtt5.ConnackNotAuthorized:              "check username and password, and the broker's access rules",
 	mqtt5.ConnackUnsupportedProtocolVersion: "set version: auto",
@@ -128,16 +137,16 @@ var connectCures = map[reason]string{
 	mqtt5.ConnackQoSNotSupported:            "allow QoS 1 on the broker, without which nothing shows that a record has arrived",
 }
 
-// explain words the ways in which a session ends, or fails to begin.
-func (m *mqttSink) explain(err error) error {
-	if code, ok := err.(reason); ok && connectCures[code] != "" { //nolint:errorlint // only a CONNACK's comes unwrapped
+// Explain words the ways in which a session ends, or fails to begin.
+func (c *Client) Explain(err error) error {
+	if code, ok := err.(Reason); ok && connectCures[code] != "" { //nolint:errorlint // only a CONNACK's comes unwrapped
 		return fmt.Errorf("%w; %s", err, connectCures[code])
 	}
 	switch {
 	case os.IsTimeout(err):
-		return fmt.Errorf("no answer within %v", m.settings.Timeout)
-	case isHangUp(err):
+		return fmt.Errorf("no answer within %v", c.options.Timeout)
+	case web.IsHangUp(err):
 		return errors.New("the broker hung up; its log should say why")
 	}
-	return withCure(err)
+	return web.WithAdvice(err, web.TrustByCAFile)
 }

@@ -1,4 +1,4 @@
-package sink
+package mqtt
 
 import (
 	"bufio"
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,9 @@ import (
 // maxIncomingBytes bounds a packet from the broker, which has only acknowledgements to send.
 const maxIncomingBytes = 16 << 10
 
+// mostInFlight is how many messages may await their acknowledgement at once, unless the broker states fewer.
+const mostInFlight = 100
+
 // noProperties is an empty list of MQTT 5's properties.
 const noProperties = "\x00"
 
@@ -35,24 +39,27 @@ var (
 	disconnectPacket = []byte{mqtt5.DISCONNECT << 4, 0}
 )
 
-type message struct {
-	topic   string
-	payload []byte
-	retain  bool
+// Message is what is published, always with QoS 1.
+type Message struct {
+	Topic   string
+	Payload []byte
+	Retain  bool
 }
 
-// hello is what a CONNECT packet says. Sessions are always clean: the outbox is the only memory.
+// hello is what a CONNECT packet says. Sessions are always clean: the caller keeps what is not yet delivered.
 type hello struct {
 	version                      config.MQTTVersion
 	clientID, username, password string
 	keepAlive                    time.Duration
-	will                         message // none without a payload
-	spoke5                       bool    // the broker has before; this is not sent
+	will                         Message // There is none if it has no payload.
+	spoke5                       bool    // The broker has spoken MQTT 5 before. This is not sent.
 }
 
 func (h hello) encode(out *bytes.Buffer) error {
 	seconds := uint16((h.keepAlive + time.Second - 1) / time.Second)
-	hasUser, hasPassword, hasWill := h.username+h.password != "", h.password != "", h.will.payload != nil
+	hasPassword := h.password != ""
+	hasUser := h.username != "" || hasPassword
+	hasWill := h.will.Payload != nil
 	var willQoS byte
 	if hasWill {
 		willQoS = 1
@@ -62,44 +69,45 @@ func (h hello) encode(out *bytes.Buffer) error {
 			FixedHeader: mqtt3.FixedHeader{MessageType: mqtt3.Connect}, ProtocolName: "MQTT", ProtocolVersion: 4,
 			ClientIdentifier: h.clientID, CleanSession: true, Keepalive: seconds,
 			UsernameFlag: hasUser, Username: h.username, PasswordFlag: hasPassword, Password: []byte(h.password),
-			WillFlag: hasWill, WillQos: willQoS, WillRetain: h.will.retain, WillTopic: h.will.topic, WillMessage: h.will.payload,
+			WillFlag: hasWill, WillQos: willQoS, WillRetain: h.will.Retain, WillTopic: h.will.Topic, WillMessage: h.will.Payload,
 		}).Write(out)
 	}
 	_, err := (&mqtt5.Connect{
 		ProtocolName: "MQTT", ProtocolVersion: 5,
 		ClientID: h.clientID, CleanStart: true, KeepAlive: seconds,
 		UsernameFlag: hasUser, Username: h.username, PasswordFlag: hasPassword, Password: []byte(h.password),
-		WillFlag: hasWill, WillQOS: willQoS, WillRetain: h.will.retain, WillTopic: h.will.topic, WillMessage: h.will.payload,
+		WillFlag: hasWill, WillQOS: willQoS, WillRetain: h.will.Retain, WillTopic: h.will.Topic, WillMessage: h.will.Payload,
 	}).WriteTo(out)
 	return err
 }
 
 // appendPacket appends a PUBLISH with QoS 1. paho's encoders allocate a dozen times for each, which slows a backlog.
-func (m message) appendPacket(dst []byte, version config.MQTTVersion, id uint16) []byte {
+func (m Message) appendPacket(dst []byte, version config.MQTTVersion, id uint16) []byte {
 	const qos1, retained = 0b010, 0b001
-	first, properties := mqtt5.PUBLISH<<4|qos1, ""
-	if m.retain {
+	first := mqtt5.PUBLISH<<4 | qos1
+	if m.Retain {
 		first |= retained
 	}
+	var properties string
 	if version == config.MQTT5 {
 		properties = noProperties
 	}
 	dst = append(dst, first)
 	dst = binary.AppendUvarint(dst, uint64(m.remainingLength(properties)))
-	dst = binary.BigEndian.AppendUint16(dst, uint16(len(m.topic)))
-	dst = append(dst, m.topic...)
+	dst = binary.BigEndian.AppendUint16(dst, uint16(len(m.Topic)))
+	dst = append(dst, m.Topic...)
 	dst = binary.BigEndian.AppendUint16(dst, id)
 	dst = append(dst, properties...)
-	return append(dst, m.payload...)
+	return append(dst, m.Payload...)
 }
 
-func (m message) remainingLength(properties string) int {
+func (m Message) remainingLength(properties string) int {
 	const topicLengthAndID = 2 + 2
-	return topicLengthAndID + len(m.topic) + len(properties) + len(m.payload)
+	return topicLengthAndID + len(m.Topic) + len(properties) + len(m.Payload)
 }
 
-// size is that of the message's packet in MQTT 5, the version in which a broker can state a limit.
-func (m message) size() int64 {
+// Size is that of the message's packet in MQTT 5, the version in which a broker can state a limit.
+func (m Message) Size() int64 {
 	rest := m.remainingLength(noProperties)
 	var length [binary.MaxVarintLen64]byte
 	return int64(1 + binary.PutUvarint(length[:], uint64(rest)) + rest)
@@ -109,25 +117,30 @@ func (m message) size() int64 {
 type answer struct {
 	kind   byte
 	id     uint16 // of the message that a PUBACK is for
-	reason reason
+	reason Reason
 	stated *mqtt5.Properties // in a CONNACK of MQTT 5
 	in311  bool              // it is a CONNACK of 3.1.1
 }
 
-// readAnswer reads either version: what a broker sends in 3.1.1 is what it sends in 5, less the end.
+// answerKinds are the packets that a broker sends to a client that only publishes.
+var answerKinds = []byte{mqtt5.CONNACK, mqtt5.PUBACK, mqtt5.PINGRESP, mqtt5.DISCONNECT}
+
+// readAnswer reads either version, since MQTT 5 only adds to the end of these packets.
 func readAnswer(in *bufio.Reader) (a answer, err error) {
 	first, err := in.ReadByte()
 	if err != nil {
 		return a, err
 	}
 	a.kind = first >> 4
-	if first&0x0f != 0 || a.kind != mqtt5.CONNACK && a.kind != mqtt5.PUBACK && a.kind != mqtt5.PINGRESP && a.kind != mqtt5.DISCONNECT {
+	flags := first & 0x0f
+	if flags != 0 || !slices.Contains(answerKinds, a.kind) {
 		return a, errNotMQTT
 	}
 	length, err := binary.ReadUvarint(in)
 	if err != nil {
 		return a, err
-	} else if length > maxIncomingBytes {
+	}
+	if length > maxIncomingBytes {
 		return a, errNotMQTT
 	}
 	body := make([]byte, length)
@@ -137,15 +150,18 @@ func readAnswer(in *bufio.Reader) (a answer, err error) {
 
 	switch {
 	case a.kind == mqtt5.PUBACK && length >= 2:
-		a.id, a.reason = binary.BigEndian.Uint16(body), reasonAt(body, 2)
+		a.id = binary.BigEndian.Uint16(body)
+		a.reason = reasonAt(body, 2)
 	case a.kind == mqtt5.CONNACK && length == 2:
-		if a.reason = reasonAt(body, 1); int(a.reason) < len(from311) {
-			a.reason, a.in311 = from311[a.reason], true
+		a.reason = reasonAt(body, 1)
+		if int(a.reason) < len(from311) {
+			a.reason = from311[a.reason]
+			a.in311 = true
 		}
 	case a.kind == mqtt5.CONNACK && length > 2:
 		a.reason = reasonAt(body, 1)
 		a.stated = new(mqtt5.Properties)
-		if a.stated.Unpack(bytes.NewBuffer(body[2:]), mqtt5.CONNACK) != nil {
+		if err := a.stated.Unpack(bytes.NewBuffer(body[2:]), mqtt5.CONNACK); err != nil {
 			return a, errNotMQTT
 		}
 	case a.kind == mqtt5.DISCONNECT:
@@ -157,35 +173,36 @@ func readAnswer(in *bufio.Reader) (a answer, err error) {
 }
 
 // reasonAt returns success if the code is left out.
-func reasonAt(body []byte, i int) reason {
+func reasonAt(body []byte, i int) Reason {
 	if i >= len(body) {
 		return mqtt5.PubackSuccess
 	}
-	return reason(body[i])
+	return Reason(body[i])
 }
 
-// limits is what a broker allows.
-type limits struct {
-	inFlight    int
-	packetBytes int64
-	keepAlive   time.Duration
-	retain      bool
-	qos1        bool
+// Limits is what a broker allows.
+type Limits struct {
+	InFlight    int // messages that await their acknowledgement at once
+	PacketBytes int64
+	Retain      bool
+
+	keepAlive time.Duration
+	qos1      bool
 }
 
 // limits reads a CONNACK. What it does not state is as MQTT says, or as gnssd asked.
-func (a answer) limits(keepAlive time.Duration) limits {
+func (a answer) limits(keepAlive time.Duration) Limits {
 	p := cmp.Or(a.stated, &mqtt5.Properties{})
-	l := limits{
-		inFlight: mostInFlight, packetBytes: math.MaxInt64, keepAlive: keepAlive,
-		retain: p.RetainAvailable == nil || *p.RetainAvailable != 0,
+	l := Limits{
+		InFlight: mostInFlight, PacketBytes: math.MaxInt64, keepAlive: keepAlive,
+		Retain: p.RetainAvailable == nil || *p.RetainAvailable != 0,
 		qos1:   p.MaximumQOS == nil || *p.MaximumQOS != 0,
 	}
 	if p.ReceiveMaximum != nil && *p.ReceiveMaximum > 0 {
-		l.inFlight = min(l.inFlight, int(*p.ReceiveMaximum))
+		l.InFlight = min(l.InFlight, int(*p.ReceiveMaximum))
 	}
 	if p.MaximumPacketSize != nil && *p.MaximumPacketSize > 0 {
-		l.packetBytes = int64(*p.MaximumPacketSize)
+		l.PacketBytes = int64(*p.MaximumPacketSize)
 	}
 	if p.ServerKeepAlive != nil && *p.ServerKeepAlive > 0 {
 		l.keepAlive = time.Duration(*p.ServerKeepAlive) * time.Second
@@ -193,32 +210,39 @@ func (a answer) limits(keepAlive time.Duration) limits {
 	return l
 }
 
-// reason is a reason code of MQTT 5. Each has one meaning, whichever packet it comes in.
-type reason byte
+// Reason is a reason code of MQTT 5. Each has one meaning, whichever packet it comes in.
+type Reason byte
 
 // from311 translates the return codes of a CONNACK in 3.1.1.
-var from311 = []reason{
+var from311 = []Reason{
 	mqtt5.ConnackSuccess, mqtt5.ConnackUnsupportedProtocolVersion, mqtt5.ConnackInvalidClientID, mqtt5.ConnackServerUnavailable,
 	mqtt5.ConnackBadUsernameOrPassword, mqtt5.ConnackNotAuthorized,
 }
 
-func (r reason) failed() bool { return r >= mqtt5.PubackUnspecifiedError }
+func (r Reason) failed() bool { return r >= mqtt5.PubackUnspecifiedError }
 
-// blame says how far the reason is about what was published, and not about the broker's own state.
-func (r reason) blame() Blame {
+// Blames reports whether the reason says that what was published is wrong.
+func (r Reason) Blames() bool {
 	switch r {
 	case mqtt5.DisconnectNotAuthorized, mqtt5.DisconnectTopicNameInvalid, mqtt5.DisconnectPacketTooLarge,
 		mqtt5.DisconnectPayloadFormatInvalid:
-		return Blames
+		return true
+	}
+	return false
+}
+
+// MayBlame reports whether the reason could be about either what was published or the broker's own state.
+func (r Reason) MayBlame() bool {
+	switch r {
 	case mqtt5.DisconnectUnspecifiedError, mqtt5.DisconnectMalformedPacket, mqtt5.DisconnectProtocolError,
 		mqtt5.DisconnectImplementationSpecificError: // ThingsBoard gives the last of these for its rate limit.
-		return MayBlame
+		return true
 	}
-	return NoBlame
+	return false
 }
 
 // Error gives the code's name. It repeats none of the broker's own words, which may hold a secret.
-func (r reason) Error() string {
+func (r Reason) Error() string {
 	text := (&mqtt5.Connack{ReasonCode: byte(r)}).Reason()
 	if text == "" {
 		text = (&mqtt5.Disconnect{ReasonCode: byte(r)}).Reason()

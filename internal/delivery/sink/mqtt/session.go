@@ -1,4 +1,4 @@
-package sink
+package mqtt
 
 import (
 	"bufio"
@@ -14,44 +14,48 @@ import (
 	"time"
 
 	mqtt5 "github.com/eclipse/paho.golang/packets"
-	"golang.org/x/sys/unix"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/system/wake"
+	"github.com/gnssd/gnssd/internal/system/web"
 )
 
 // unanswered stands in a session's answers until the broker gives one. It is no code of MQTT's.
-const unanswered reason = 0xff
+const unanswered Reason = 0xff
 
-// session is one connection to a broker. It ends at its first failure, and nothing sent on it is sent again.
+// GoodbyeTime is how long Leave may take.
+const GoodbyeTime = 400 * time.Millisecond
+
+// Session is one connection to a broker. It ends at its first failure, and nothing sent on it is sent again.
 // One goroutine publishes, the session's own reads the answers, and a timer pings when all is quiet.
-type session struct {
-	socket  *socket
+type Session struct {
+	socket  Socket
 	conn    net.Conn // the socket, or TLS or a WebSocket over it
 	in      *bufio.Reader
 	out     []byte
 	version config.MQTTVersion
-	limits  limits
+	limits  Limits
 	timeout time.Duration
 
-	progress chan struct{} // yields when the batch is answered, or more of it should be sent
+	progress wake.Signal   // sent when the batch is answered, or more of it should be sent
 	ended    chan struct{} // closed once the reading goroutine is done
 
 	mu      sync.Mutex
-	err     error    // the first reason for the session to end
-	firstID int      // of the batch
-	answers []reason // for each message of the batch that has been sent
-	awaited int
-	unsent  int // of the batch; none is sent after one was refused
-	pinged  bool
-	silence *time.Timer
-	due     time.Time // of silence
+	err     error       // the first reason for the session to end
+	firstID int         // the packet id of the batch's first message
+	answers []Reason    // one for each message of the batch that has been sent
+	awaited int         // messages that have been sent and not answered
+	unsent  int         // messages of the batch that are still to be sent; a refusal makes it 0
+	pinged  bool        // a ping awaits its answer
+	silence *time.Timer // runs onSilence
+	due     time.Time   // when silence is set to fire
 }
 
-// begin says hello on a connection, and closes it on failure. The session offers a value to lost when it ends.
-func begin(ctx context.Context, socket *socket, conn net.Conn, h hello, timeout time.Duration, lost chan<- struct{}) (*session, error) {
-	s := &session{
+// begin says hello on a connection, and closes it on failure. The session signals lost when it ends.
+func begin(ctx context.Context, socket Socket, conn net.Conn, h hello, timeout time.Duration, lost wake.Signal) (*Session, error) {
+	s := &Session{
 		socket: socket, conn: conn, in: bufio.NewReaderSize(conn, 512), version: h.version, timeout: timeout,
-		progress: make(chan struct{}, 1), ended: make(chan struct{}), firstID: 1,
+		progress: wake.New(), ended: make(chan struct{}), firstID: 1,
 	}
 	if err := s.greet(ctx, h); err != nil {
 		s.end(err)
@@ -60,22 +64,23 @@ func begin(ctx context.Context, socket *socket, conn net.Conn, h hello, timeout 
 	}
 	s.mu.Lock()
 	s.silence = time.AfterFunc(math.MaxInt64, s.onSilence)
-	s.rest()
+	s.postponePing()
 	s.mu.Unlock()
 	go func() {
 		s.end(s.listen())
 		s.silence.Stop()
-		_ = conn.Close() // at once, as its socket is closed
+		_ = conn.Close() // This cannot wait for the peer, as the socket is closed already.
 		close(s.ended)
-		offer(lost)
+		lost.Send()
 	}()
 	return s, nil
 }
 
-func (s *session) greet(ctx context.Context, h hello) error {
+func (s *Session) greet(ctx context.Context, h hello) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { s.end(ctx.Err()) })()
+	stop := context.AfterFunc(ctx, func() { s.end(ctx.Err()) })
+	defer stop()
 	var packet bytes.Buffer
 	if err := h.encode(&packet); err != nil {
 		return err
@@ -93,22 +98,30 @@ func (s *session) greet(ctx context.Context, h hello) error {
 		return a.reason // A broker that has spoken 5 must name the version to turn it down.
 	case a.in311 && h.version == config.MQTT5:
 		// Even if it accepts: it took our packet for its own version, and would misread every message too.
-		return reason(mqtt5.ConnackUnsupportedProtocolVersion)
+		return Reason(mqtt5.ConnackUnsupportedProtocolVersion)
 	case a.reason != mqtt5.ConnackSuccess:
 		return a.reason
 	}
-	if s.limits = a.limits(h.keepAlive); !s.limits.qos1 {
-		return reason(mqtt5.ConnackQoSNotSupported)
+	s.limits = a.limits(h.keepAlive)
+	if !s.limits.qos1 {
+		return Reason(mqtt5.ConnackQoSNotSupported)
 	}
 	return nil
 }
 
-// publish sends messages, as many at a time as the broker allows, and returns how many leading ones it accepted.
-// If that is not all of them, either the error is a refusal or the session has ended.
-func (s *session) publish(ctx context.Context, messages []message) (int, error) {
-	defer context.AfterFunc(ctx, func() { s.end(ctx.Err()) })()
+// Version is the version of MQTT that the session speaks.
+func (s *Session) Version() config.MQTTVersion { return s.version }
+
+// Limits is what the broker allows in this session.
+func (s *Session) Limits() Limits { return s.limits }
+
+// Publish sends messages, as many at a time as the broker allows, and returns how many leading ones it accepted.
+// If that is not all of them, either the error is a Refusal or the session has ended.
+func (s *Session) Publish(ctx context.Context, messages []Message) (int, error) {
+	stop := context.AfterFunc(ctx, func() { s.end(ctx.Err()) })
+	defer stop()
 	s.newBatch(len(messages))
-	for s.alive() {
+	for s.Alive() {
 		from, to, done := s.nextToSend()
 		if done {
 			break
@@ -121,50 +134,56 @@ func (s *session) publish(ctx context.Context, messages []message) (int, error) 
 		case <-s.ended:
 		}
 	}
+	return s.outcome(len(messages))
+}
 
+// outcome says what came of a batch of n messages.
+func (s *Session) outcome(n int) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	taken := slices.IndexFunc(s.answers, reason.failed)
+	taken := slices.IndexFunc(s.answers, Reason.failed)
 	switch {
-	case taken < 0 && len(s.answers) == len(messages):
-		return len(messages), nil
+	case taken < 0 && len(s.answers) == n:
+		return n, nil
 	case taken < 0:
 		return len(s.answers), s.err
 	case s.answers[taken] == unanswered:
 		return taken, s.err
 	}
-	refused := refusal{reason: s.answers[taken]}
+	refused := Refusal{Reason: s.answers[taken]}
 	for i := taken + 1; i < len(s.answers); i++ {
 		if !s.answers[i].failed() {
-			refused.alsoTaken = append(refused.alsoTaken, i)
+			refused.AlsoTaken = append(refused.AlsoTaken, i)
 		}
 	}
 	return taken, refused
 }
 
-// refusal is a broker's answer to a message that it did not accept.
-type refusal struct {
-	reason
-	alsoTaken []int // later messages of the batch, which were already in flight and were accepted
+// Refusal is a broker's answer to a message that it did not accept.
+type Refusal struct {
+	Reason
+	AlsoTaken []int // later messages of the batch, which were already in flight and were accepted
 }
 
-func (s *session) newBatch(n int) {
+func (s *Session) newBatch(n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.firstID += len(s.answers); s.firstID+n > math.MaxUint16 {
+	s.firstID += len(s.answers)
+	if s.firstID+n > math.MaxUint16 {
 		s.firstID = 1
 	}
-	s.answers, s.unsent = s.answers[:0], n
+	s.answers = s.answers[:0]
+	s.unsent = n
 }
 
 // nextToSend puts as many of the batch's messages in flight as may be.
-func (s *session) nextToSend() (from, to int, done bool) {
+func (s *Session) nextToSend() (from, to int, done bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	from = len(s.answers)
-	to = from + min(s.unsent, s.limits.inFlight-s.awaited)
+	to = from + min(s.unsent, s.limits.InFlight-s.awaited)
 	if to > from && s.awaited == 0 {
-		s.allow(s.timeout)
+		s.allowSilence(s.timeout)
 	}
 	for range to - from {
 		s.answers = append(s.answers, unanswered)
@@ -175,7 +194,7 @@ func (s *session) nextToSend() (from, to int, done bool) {
 }
 
 // send makes one write of messages[from:to].
-func (s *session) send(messages []message, from, to int) error {
+func (s *Session) send(messages []Message, from, to int) error {
 	if from == to {
 		return nil
 	}
@@ -188,7 +207,7 @@ func (s *session) send(messages []message, from, to int) error {
 }
 
 // listen reads from the broker until the session fails.
-func (s *session) listen() error {
+func (s *Session) listen() error {
 	for {
 		a, err := readAnswer(s.in)
 		if err != nil {
@@ -200,17 +219,18 @@ func (s *session) listen() error {
 	}
 }
 
-func (s *session) onAnswer(a answer) error {
+func (s *Session) onAnswer(a answer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch i := int(a.id) - s.firstID; {
+	i := int(a.id) - s.firstID
+	switch {
 	case a.kind == mqtt5.DISCONNECT:
 		return fmt.Errorf("the broker hung up: %w", a.reason)
 	case a.kind == mqtt5.PINGRESP:
 		s.pinged = false
 	case a.kind != mqtt5.PUBACK || a.reason == unanswered:
 		return errNotMQTT
-	case i >= 0 && i < len(s.answers) && s.answers[i] == unanswered: // and not a repeat
+	case i >= 0 && i < len(s.answers) && s.answers[i] == unanswered: // An answer that is repeated or stray is ignored.
 		s.answers[i] = a.reason
 		s.awaited--
 		if a.reason.failed() {
@@ -220,60 +240,62 @@ func (s *session) onAnswer(a answer) error {
 
 	switch {
 	case s.awaited == 0 && !s.pinged:
-		s.rest()
-		offer(s.progress)
-	case s.in.Buffered() == 0: // no more answers are here yet
-		s.allow(s.timeout) // a slow link is not a silent one
+		s.postponePing()
+		s.progress.Send()
+	case s.in.Buffered() == 0: // No more answers are here yet.
+		s.allowSilence(s.timeout) // A slow link is not a silent one.
 		// Waiting for half the window makes few writes, and leaves the broker something to do meanwhile.
-		if s.awaited == 0 || s.unsent > 0 && s.awaited <= s.limits.inFlight/2 {
-			offer(s.progress)
+		if s.awaited == 0 || s.unsent > 0 && s.awaited <= s.limits.InFlight/2 {
+			s.progress.Send()
 		} else {
 			// mosquitto holds further answers until TCP acknowledges this one. With nothing to send along,
 			// the kernel would put that off for 40 ms.
-			s.socket.setOption(unix.TCP_QUICKACK, 1)
+			s.socket.AcknowledgeNow()
 		}
 	}
 	return nil
 }
 
-// allow gives the broker so long to be heard.
-func (s *session) allow(silence time.Duration) {
+// allowSilence sets how long the broker may stay silent before onSilence runs.
+func (s *Session) allowSilence(silence time.Duration) {
 	s.due = time.Now().Add(silence)
 	s.silence.Reset(silence)
 }
 
-// rest puts off the next ping until most of the keep-alive has passed.
-func (s *session) rest() { s.allow(s.limits.keepAlive / 6 * 5) }
+// postponePing puts off the next ping until most of the keep-alive has passed.
+func (s *Session) postponePing() { s.allowSilence(s.limits.keepAlive / 6 * 5) }
 
 // onSilence ends the session, and with it a write that is stuck, if the broker owes an answer. Otherwise it pings.
-func (s *session) onSilence() {
+func (s *Session) onSilence() {
 	s.mu.Lock()
-	if s.err != nil || time.Now().Before(s.due) { // the timer was set again as it fired
+	if s.err != nil || time.Now().Before(s.due) { // The timer was set again just as it fired.
 		s.mu.Unlock()
 		return
 	}
 	owed := s.awaited > 0 || s.pinged
 	s.pinged = true
-	s.allow(s.timeout)
+	s.allowSilence(s.timeout)
 	s.mu.Unlock()
 
 	if owed {
 		s.end(os.ErrDeadlineExceeded)
-	} else if _, err := s.conn.Write(pingPacket); err != nil {
+		return
+	}
+	if _, err := s.conn.Write(pingPacket); err != nil {
 		s.endAfterReading(err)
 	}
 }
 
 // endAfterReading ends the session for a failed write. If the broker hung up, the reading goroutine does that instead,
 // once it has read the answers and the reason that came first.
-func (s *session) endAfterReading(err error) {
-	if !isHangUp(err) {
+func (s *Session) endAfterReading(err error) {
+	if !web.IsHangUp(err) {
 		s.end(err)
 	}
 }
 
 // end closes the socket beneath TLS, whose own Close may wait for the peer.
-func (s *session) end(err error) {
+func (s *Session) end(err error) {
 	s.mu.Lock()
 	if s.err == nil {
 		s.err = err
@@ -282,13 +304,14 @@ func (s *session) end(err error) {
 	_ = s.socket.Close()
 }
 
-func (s *session) cause() error {
+func (s *Session) cause() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
 }
 
-func (s *session) alive() bool {
+// Alive reports whether the session has not ended.
+func (s *Session) Alive() bool {
 	select {
 	case <-s.ended:
 		return false
@@ -297,22 +320,15 @@ func (s *session) alive() bool {
 	}
 }
 
-// leave tells the broker to drop the will, and closes the session.
-func (s *session) leave() {
-	_ = s.socket.SetWriteDeadline(time.Now().Add(goodbyeTime))
-	_, _ = s.conn.Write(disconnectPacket) // without it, the will says the same
-	s.close()
+// Leave tells the broker to drop the will, and closes the session.
+func (s *Session) Leave() {
+	_ = s.socket.SetWriteDeadline(time.Now().Add(GoodbyeTime))
+	_, _ = s.conn.Write(disconnectPacket) // If this fails, the broker publishes the will.
+	s.Close()
 }
 
-func (s *session) close() {
+// Close ends the session without a goodbye, so the broker publishes the will. It waits for the reading goroutine.
+func (s *Session) Close() {
 	s.end(errors.New("the connection was closed"))
 	<-s.ended
-}
-
-// offer wakes whoever waits on c, now or next.
-func offer(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

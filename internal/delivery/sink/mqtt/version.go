@@ -1,4 +1,4 @@
-package sink
+package mqtt
 
 import (
 	"context"
@@ -14,63 +14,62 @@ type support int
 
 const (
 	supportUnknown support = iota
-	supportLacking         // it has turned 5 down, and never spoken it
-	supportSpoken          // for good: under 3.1.1 a denied message may pass for delivered
+	supportLacking         // It has turned 5 down, and never spoken it.
+	supportSpoken          // This is never forgotten, since under 3.1.1 a denied message may pass for delivered.
 )
 
-var errVersionRefused error = reason(mqtt5.ConnackUnsupportedProtocolVersion)
+var errVersionRefused error = Reason(mqtt5.ConnackUnsupportedProtocolVersion)
 
-// connect begins a session in the version that is set, if one is.
-func (m *mqttSink) connect(ctx context.Context) (*session, error) {
-	m.rereadSecrets()
-	switch m.settings.Version {
+// greetInBest begins a session in the version that is set, or else in the best one.
+func (c *Client) greetInBest(ctx context.Context, login Login) (*Session, error) {
+	switch c.options.Version {
 	case config.MQTT5:
-		return m.greetIn5(ctx)
+		return c.greetIn5(ctx, login)
 	case config.MQTT311:
-		return m.greetIn311(ctx)
+		return c.greetIn311(ctx, login)
 	}
-	return m.negotiate(ctx)
+	return c.negotiate(ctx, login)
 }
 
 // negotiate begins a session in the best version that the broker speaks. It always asks for 5 first,
 // so that a fall back which a broken link caused lasts for one session only.
-func (m *mqttSink) negotiate(ctx context.Context) (*session, error) {
-	s, err := m.greetIn5(ctx)
+func (c *Client) negotiate(ctx context.Context, login Login) (*Session, error) {
+	s, err := c.greetIn5(ctx, login)
 	// Some brokers turn 5 down by hanging up, which is also what a broken link does. It is taken for the broker
 	// if that happens again just after it has admitted 3.1.1.
-	if errors.Is(err, errHelloIgnored) && m.support5 == supportUnknown {
-		trial, trialErr := m.greetIn311(ctx)
+	if errors.Is(err, errHelloIgnored) && c.support5 == supportUnknown {
+		trial, trialErr := c.greetIn311(ctx, login)
 		if trialErr != nil {
 			return nil, trialErr
 		}
-		trial.leave()
-		s, err = m.greetIn5(ctx)
+		trial.Leave()
+		s, err = c.greetIn5(ctx, login)
 	}
 
-	turnedDown := errors.Is(err, errVersionRefused) || errors.Is(err, errHelloIgnored) && m.support5 != supportSpoken
+	turnedDown := errors.Is(err, errVersionRefused) || errors.Is(err, errHelloIgnored) && c.support5 != supportSpoken
 	if !turnedDown {
 		return s, err
 	}
-	if m.support5 == supportUnknown {
-		m.support5 = supportLacking
+	if c.support5 == supportUnknown {
+		c.support5 = supportLacking
 	}
-	return m.greetIn311(ctx)
+	return c.greetIn311(ctx, login)
 }
 
-func (m *mqttSink) greetIn5(ctx context.Context) (*session, error) {
-	h := m.hello(config.MQTT5)
-	s, err := m.greet(ctx, h)
-	code, answered := errors.AsType[reason](err)
+func (c *Client) greetIn5(ctx context.Context, login Login) (*Session, error) {
+	h := c.hello(login, config.MQTT5)
+	s, err := c.greet(ctx, login.URL, h)
+	code, answered := errors.AsType[Reason](err)
 	if err == nil || answered && code != mqtt5.ConnackUnsupportedProtocolVersion {
-		m.support5 = supportSpoken
+		c.support5 = supportSpoken
 	}
 	if code == mqtt5.ConnackRetainNotSupported {
-		h.will.retain = false
-		return m.greet(ctx, h)
+		h.will.Retain = false
+		return c.greet(ctx, login.URL, h)
 	}
 	return s, err
 }
 
-func (m *mqttSink) greetIn311(ctx context.Context) (*session, error) {
-	return m.greet(ctx, m.hello(config.MQTT311))
+func (c *Client) greetIn311(ctx context.Context, login Login) (*Session, error) {
+	return c.greet(ctx, login.URL, c.hello(login, config.MQTT311))
 }

@@ -1,4 +1,4 @@
-package sink
+package mqtt
 
 import (
 	"io"
@@ -6,8 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/gnssd/gnssd/internal/config"
 )
 
 // connacks are the ways in which a broker answers CONNECT, by the names that the stories use.
@@ -51,14 +49,12 @@ func TestChoiceOfVersion(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			broker := startScriptedBroker(t)
-			settings := mqttSettings("mqtt://" + broker.address)
-			settings.Presence = config.PresenceOff
-			m := open(t, settings).Sink.(*mqttSink)
+			client := testClient()
 			for _, want := range story {
 				broker.follow(want)
-				s, err := m.connect(t.Context())
+				s, err := client.Connect(t.Context(), loginAt(broker.address))
 				if err == nil {
-					s.close()
+					s.Close()
 				}
 				admitted := strings.HasSuffix(want, "5:admit5") || strings.HasSuffix(want, "3:admit3")
 				if got := broker.seen(); got != want || admitted != (err == nil) {

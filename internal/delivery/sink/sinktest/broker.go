@@ -1,5 +1,5 @@
 // Package sinktest gives tests real destinations on loopback: two brokers, a subscriber, and a link that can go silent.
-// All that it starts ends with the test. Only tests may import it.
+// All that it starts ends with the test. A short run skips tests that start a broker. Only tests may import it.
 package sinktest
 
 import (
@@ -74,6 +74,9 @@ func StartNATS(t testing.TB) *Broker {
 
 func (b *Broker) startWith(conf []string) *Broker {
 	b.t.Helper()
+	if testing.Short() {
+		b.t.Skip("starts " + b.program)
+	}
 	if err := os.WriteFile(filepath.Join(b.dir, "broker.conf"), []byte(strings.Join(conf, "\n")+"\n"), 0o600); err != nil {
 		b.t.Fatal(err)
 	}
@@ -101,7 +104,11 @@ func (b *Broker) Start() {
 	for _, address := range []string{b.Addr, b.open} {
 		Until(b.t, b.program+" to listen", func() bool {
 			conn, err := net.Dial("tcp", address)
-			return err == nil && conn.Close() == nil
+			if err != nil {
+				return false
+			}
+			_ = conn.Close()
+			return true
 		})
 	}
 }

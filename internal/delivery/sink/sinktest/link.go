@@ -55,7 +55,10 @@ func StartLink(t testing.TB, target string) *Link {
 				_ = near.Close()
 				continue
 			}
-			context.AfterFunc(t.Context(), func() { _, _ = near.Close(), far.Close() })
+			context.AfterFunc(t.Context(), func() {
+				_ = near.Close()
+				_ = far.Close()
+			})
 			l.wire.Add(segmentsToOpenAndClose * headerBytes)
 			relays.Go(func() { l.relay(near, far, 0) })
 			relays.Go(func() { l.relay(far, near, 1) })
