@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 func (s *sender) cursor(from source) *store.Cursor {
@@ -115,7 +115,7 @@ func (s *sender) passOver(it item, now store.Stamp) {
 func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
 	if r.Data[0] == '{' {
 		parse := s.parser.Parse
-		if s.settings.Format == config.JSON || s.settings.Format == config.NDJSON {
+		if s.settings.Format == format.JSON || s.settings.Format == format.NDJSON {
 			parse = s.parser.ParseType // These formats send the text as it is.
 		}
 		line, _ := parse(r.Data)

@@ -17,6 +17,7 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 var hugeMiB = flag.Int64("huge", 4200, "MiB of events for BenchmarkHugeBacklog")
@@ -76,11 +77,11 @@ func (r *rig) fill(n int, e record.Event) {
 }
 
 // drain starts the gateway and waits for its backlog of n to go. It returns the time to start, and how much memory grew.
-func (r *rig) drain(b *testing.B, n int, format config.Format) (opening time.Duration, grewMB float64) {
+func (r *rig) drain(b *testing.B, n int, name format.Name) (opening time.Duration, grewMB float64) {
 	debug.FreeOSMemory()
 	before, began := procFigure(b, "status", "VmRSS"), time.Now()
 	main := consumerOf("main", onlyEvents, "a")
-	main.Sinks[0].Format = format
+	main.Sinks[0].Format = name
 	b.StartTimer()
 	r.start(main)
 	for opening = time.Since(began); r.sinkReport(0).Backlog > 0; time.Sleep(10 * time.Millisecond) {
@@ -212,7 +213,7 @@ func BenchmarkHugeBacklog(b *testing.B) {
 		r.fill(events, e)
 		size := r.Store().Bytes
 		r.toNull()
-		opening, grewMB := r.drain(b, events, config.NDJSON)
+		opening, grewMB := r.drain(b, events, format.NDJSON)
 		b.ReportMetric(float64(size)/(1<<30), "GiB")
 		b.ReportMetric(opening.Seconds()*1000, "ms-to-open")
 		b.ReportMetric(grewMB, "MB-RSS-growth")

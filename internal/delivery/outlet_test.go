@@ -8,6 +8,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 func TestSendWritesWhatTheSinkTakes(t *testing.T) {
@@ -139,7 +140,7 @@ func TestNoPositionOvertakesEventsForASinkThatGoesByTime(t *testing.T) {
 	for _, outage := range []behaviour{refusing(""), {writeErr: errRefused}} {
 		bubble(t, func(t *testing.T, r *rig) {
 			main := consumerOf("main", noStatuses, "a")
-			main.Sinks[0].Type, main.Sinks[0].Format = config.Webhook, config.Traccar
+			main.Sinks[0].Type, main.Sinks[0].Format = config.Webhook, format.Traccar
 			r.sink("a").set(outage)
 			r.start(main)
 			r.publish(8)

@@ -11,6 +11,7 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 	"github.com/gnssd/gnssd/internal/status"
 )
 
@@ -195,7 +196,7 @@ func TestEventsAndFixesAreMergedByTimeForASinkThatAsks(t *testing.T) {
 	for _, outage := range []error{nil, errRefused} {
 		bubble(t, func(_ *testing.T, r *rig) {
 			main := spooling(consumerOf("main", noStatuses, "a"))
-			main.Sinks[0].Type, main.Sinks[0].Format = config.Webhook, config.Traccar
+			main.Sinks[0].Type, main.Sinks[0].Format = config.Webhook, format.Traccar
 			r.sink("a").set(behaviour{readyErr: outage})
 			r.start(main)
 			pass(0)
