@@ -11,10 +11,14 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/layer/format"
 )
 
 // graceTime is how long zones may be missing before that counts. Sync tools delete a file and then write it again.
 const graceTime = 5 * time.Second
+
+// allTheRoom is what a layer may hold when there is no other.
+var allTheRoom = format.Size{Features: format.MaxFeatures, Vertices: format.MaxVertices}
 
 // A catalog knows which version of each layer is in force. Only the index holds the zones, so that they are in memory
 // once; a layer that has not changed is taken from there into the next index.
@@ -33,27 +37,37 @@ type state struct {
 	input   input
 	inForce version // zero while it has no zones
 	summary Summary
-	size    size
+	size    format.Size
 
-	refused version // the latest that did not load, and why
-	err     error
+	err     error   // why the input cannot be used as it is now
+	refused version // the version that caused err, if reading it again would cause the same
 
-	waiting version   // a CSV that has lost rows, or zero for a file that is gone
-	until   time.Time // when that will count; zero if nothing waits
+	inGrace  version   // a CSV that has lost rows, or zero for a file that is gone
+	graceEnd time.Time // when that will count; zero if no grace time is running
 
-	hasCopy bool
-	unsaved bool // the version in force has yet to be copied
-	saveErr error
+	hasCopy bool  // there was a copy at the start
+	unsaved bool  // the version in force has yet to be copied
+	saveErr error // why that failed
 }
 
 func (s *state) loaded() bool { return s.inForce != version{} }
 
+// startGrace starts the grace time for a version, unless it is running for that one already.
+func (s *state) startGrace(v version, now time.Time) {
+	if s.graceEnd.IsZero() || s.inGrace != v {
+		s.inGrace = v
+		s.graceEnd = now.Add(graceTime)
+	}
+}
+
+func (s *state) isInGrace(now time.Time) bool { return now.Before(s.graceEnd) }
+
 func newCatalog(o Options) (*catalog, error) {
-	c := &catalog{Options: o, layers: map[string]*state{}}
-	var err error
-	if c.paths, c.remotes, err = splitSources(o.Layers); err != nil {
+	paths, remotes, err := splitSources(o.Layers)
+	if err != nil {
 		return nil, err
 	}
+	c := &catalog{Options: o, paths: paths, remotes: remotes, layers: map[string]*state{}}
 	for _, source := range c.paths {
 		for _, file := range copiedFiles(o.CacheDir, source.Path) {
 			in := newInput(source, file, file, nil)
@@ -69,122 +83,144 @@ func (c *catalog) update(ctx context.Context, now time.Time) (changed bool, err 
 	awaitedBefore := c.awaited()
 	c.listing = c.list()
 	fresh := map[string][]spatial.Zone{}
-	listed := map[string]bool{}
 	for _, in := range c.listing.inputs {
-		listed[in.layer] = true
-		if c.layers[in.layer] == nil {
-			c.layers[in.layer] = &state{}
-		}
-		if read := c.updateLayer(ctx, in, now); read != nil {
-			fresh[in.layer] = read.zones
+		if layer := c.updateLayer(ctx, in, now); layer != nil {
+			fresh[in.layer] = layer.Zones
 		}
 	}
-	for name, s := range c.layers {
-		if !listed[name] && (!s.loaded() && !s.hasCopy || s.hasWaited(version{}, now)) {
-			delete(c.layers, name)
-			changed = changed || s.loaded()
-		}
-	}
+	lostZones := c.dropUnlisted(now)
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	if !changed && len(fresh) == 0 && c.index != nil && slices.Equal(awaitedBefore, c.awaited()) {
+	if !lostZones && len(fresh) == 0 && c.index != nil && slices.Equal(awaitedBefore, c.awaited()) {
 		return false, nil
 	}
 	return true, c.reindex(ctx, fresh)
 }
 
+// dropUnlisted forgets the layers whose files are gone. Those that had zones get the grace time first.
+func (c *catalog) dropUnlisted(now time.Time) (lostZones bool) {
+	listed := map[string]bool{}
+	for _, in := range c.listing.inputs {
+		listed[in.layer] = true
+	}
+	for name, s := range c.layers {
+		if listed[name] {
+			continue
+		}
+		if s.loaded() || s.hasCopy {
+			s.startGrace(version{}, now)
+			if s.isInGrace(now) {
+				continue
+			}
+		}
+		delete(c.layers, name)
+		if s.loaded() {
+			lostZones = true
+		}
+	}
+	return lostZones
+}
+
 // updateLayer returns the zones that are to replace the layer's, or nil.
-func (c *catalog) updateLayer(ctx context.Context, in input, now time.Time) *parsed {
+func (c *catalog) updateLayer(ctx context.Context, in input, now time.Time) *format.Layer {
+	if c.layers[in.layer] == nil {
+		c.layers[in.layer] = &state{}
+	}
 	s := c.layers[in.layer]
 	s.input = in
-	read, v := c.readChanged(ctx, s)
+	layer, v := c.readChanged(ctx, s)
 	// Nothing marks the end of a CSV, so one that has lost rows may still be being written.
-	if read != nil && isCSV(in.file) && in.isLocal() && read.size.features < s.size.features && !s.hasWaited(v, now) {
-		return nil
+	if layer != nil && in.kind() == format.CSV && in.isLocal() && layer.Size.Features < s.size.Features {
+		s.startGrace(v, now)
+		if s.isInGrace(now) {
+			return nil
+		}
 	}
-	s.until = time.Time{}
-	if read != nil {
+	s.graceEnd = time.Time{}
+	if layer != nil {
 		s.unsaved = true
 	} else if !s.loaded() {
-		read, v = c.readCopy(ctx, s)
+		layer, v = c.readCopy(ctx, s)
 	}
-	if read != nil {
-		s.inForce, s.summary, s.size = v, read.summary, read.size
+	if layer != nil {
+		s.inForce = v
+		s.summary = summaryOf(layer)
+		s.size = layer.Size
 	}
-	return read
+	return layer
 }
 
 // readChanged parses the layer, unless this version of it is known. It leaves in s.err why it cannot be used.
-func (c *catalog) readChanged(ctx context.Context, s *state) (*parsed, version) {
+func (c *catalog) readChanged(ctx context.Context, s *state) (*format.Layer, version) {
 	if s.input.open == nil {
 		return nil, version{}
 	}
 	content, done, err := s.input.open()
 	if err != nil {
-		s.refused, s.err = version{}, unreadable{fmt.Errorf("%s: %w", s.input.label, err)}
+		s.refused = version{}
+		s.err = unreadable{fmt.Errorf("%s: %w", s.input.label, err)}
 		return nil, version{}
 	}
 	defer done()
 	v, err := s.input.version(content)
-	var read *parsed
-	switch {
-	case err != nil:
-	case v == s.refused:
+	if err == nil && v == s.refused {
 		return nil, v
-	case v != s.inForce:
-		read, err = s.input.parse(ctx, content, c.Emit, c.roomFor(s))
 	}
-	s.refused, s.err = version{}, nil
+	var layer *format.Layer
+	if err == nil && v != s.inForce {
+		layer, err = c.parse(ctx, s, content)
+	}
+	s.refused = version{}
+	s.err = nil
 	if err != nil {
 		s.err = fmt.Errorf("%s: %w", s.input.label, err)
-		if !errors.Is(err, errFeatures) && !errors.Is(err, errVertices) { // another layer may yet make room
+		if !format.IsOutOfRoom(err) { // another layer may yet make room
 			s.refused = v
 		}
 	}
-	return read, v
+	return layer, v
 }
 
-func (c *catalog) readCopy(ctx context.Context, s *state) (*parsed, version) {
-	var read *parsed
-	var v version
+// readCopy parses the layer's last good copy, if there is one. It reports no fault, since the one that the user can
+// mend is in s.err.
+func (c *catalog) readCopy(ctx context.Context, s *state) (layer *format.Layer, v version) {
 	c.copyOf(s.input).read(func(_ string, content *io.SectionReader) {
-		v, _ = s.input.version(content)                             // it has just been read through
-		read, _ = s.input.parse(ctx, content, c.Emit, c.roomFor(s)) // the fault to tell of is the layer's own
+		v, _ = s.input.version(content)
+		layer, _ = c.parse(ctx, s, content)
 	})
-	return read, v
+	return layer, v
 }
 
-// hasWaited reports whether the layer has been in this condition for the grace time.
-func (s *state) hasWaited(v version, now time.Time) bool {
-	if s.until.IsZero() || s.waiting != v {
-		s.waiting, s.until = v, now.Add(graceTime)
-	}
-	return !now.Before(s.until)
+func (c *catalog) parse(ctx context.Context, s *state, content *io.SectionReader) (*format.Layer, error) {
+	source := s.input.source
+	o := format.Options{NameFrom: source.NameFrom, RadiusM: source.RadiusM, Emit: c.Emit, Room: c.roomFor(s)}
+	return format.Read(ctx, s.input.asFile(untilDone(ctx, content)), o)
 }
 
-// nextWait says when the first grace time ends. It is zero if there is none.
-func (c *catalog) nextWait() (first time.Time) {
+// firstGraceEnd says when the first grace time ends. It is zero if none is running.
+func (c *catalog) firstGraceEnd() (first time.Time) {
 	for _, s := range c.layers {
-		if !s.until.IsZero() && (first.IsZero() || s.until.Before(first)) {
-			first = s.until
+		if !s.graceEnd.IsZero() && (first.IsZero() || s.graceEnd.Before(first)) {
+			first = s.graceEnd
 		}
 	}
 	return first
 }
 
 // roomFor returns what the other layers leave of the limits.
-func (c *catalog) roomFor(s *state) size {
-	room := size{maxFeatures, maxVertices}
+func (c *catalog) roomFor(s *state) format.Size {
+	room := allTheRoom
 	for _, other := range c.layers {
 		if other != s {
-			room.features -= other.size.features
-			room.vertices -= other.size.vertices
+			room.Features -= other.size.Features
+			room.Vertices -= other.size.Vertices
 		}
 	}
 	return room
 }
 
+// reindex builds an index of the fresh layers and of those in the old index that are still in force.
 func (c *catalog) reindex(ctx context.Context, fresh map[string][]spatial.Zone) error {
 	var zones []spatial.Zone
 	for name, s := range c.layers {
@@ -192,7 +228,7 @@ func (c *catalog) reindex(ctx context.Context, fresh map[string][]spatial.Zone) 
 		if !isFresh && s.loaded() {
 			more = c.index.Layer(name)
 		}
-		if len(more) > len(zones) { // copy the shorter
+		if len(more) > len(zones) { // appending the shorter to the longer copies less
 			zones, more = more, zones
 		}
 		zones = append(zones, more...)

@@ -15,7 +15,7 @@ type gateway struct {
 	*catalog
 	t      *testing.T
 	now    time.Time
-	loaded []string // the layers that the latest step parsed
+	loaded []string // the layers that the latest update parsed
 }
 
 func newGateway(t *testing.T, paths ...string) *gateway {
@@ -94,7 +94,7 @@ func TestFileCountsAsGoneAfterTheGraceTime(t *testing.T) {
 		must(t, os.Remove(dir+"/a.json"))
 		g.after(time.Minute).after(4 * time.Second).want("a/x")
 		write(t, dir+"/a.json", squares("x"))
-		if g.after(0).index != first || !g.nextWait().IsZero() {
+		if g.after(0).index != first || !g.firstGraceEnd().IsZero() {
 			t.Error("the same zones were loaded again, or are still waited for")
 		}
 	}
@@ -156,9 +156,23 @@ func TestLimitsHoldAcrossLayers(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/a.json", squares("x"))
 	g := newGateway(t, dir)
-	g.layers["a"].size.features = maxFeatures
+	g.layers["a"].size = allTheRoom
 	write(t, dir+"/b.json", squares("y"))
 	g.after(0).want("a/x", "1000000 features")
 	write(t, dir+"/a.json", squares("z"))
 	g.after(0).want("a/z b/y")
+}
+
+func TestCopyOfAFileThatChangedAgainKeepsTheOldText(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/a.json", squares("x"))
+	g := newGateway(t, dir)
+	write(t, dir+"/a.json", squares("y"))
+	_, err := g.update(t.Context(), g.now)
+	must(t, err)
+	write(t, dir+"/a.json", "{")
+	if !g.saveCopies(t.Context()) {
+		t.Errorf("faults: %v", g.faults())
+	}
+	g.restart().want("a/x", "a.json")
 }

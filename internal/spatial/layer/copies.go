@@ -6,12 +6,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 // A copyFile is the path of the file that keeps a layer's last good text, or "" for none. The file has the text's
@@ -52,7 +53,7 @@ func localNote(in input) string {
 func copiedFiles(dir, path string) (files []string) {
 	entries, _ := os.ReadDir(dir) // a folder that is not there holds no copies
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), copyStem(path)) || extension(entry.Name()) != ".cache" {
+		if !strings.HasPrefix(entry.Name(), copyStem(path)) || filepath.Ext(entry.Name()) != ".cache" {
 			continue
 		}
 		copyFile(filepath.Join(dir, entry.Name())).peek(func(_, note string, _ *io.SectionReader) {
@@ -66,10 +67,9 @@ func copiedFiles(dir, path string) (files []string) {
 	return files
 }
 
-func checksum(content *io.SectionReader) (string, error) {
-	hash := crc32.NewIEEE()
-	_, err := io.Copy(hash, fromStart(content))
-	return fmt.Sprintf("%08x", hash.Sum32()), err
+func hasChecksum(content *io.SectionReader, want string) bool {
+	sum, err := copyWithChecksum(io.Discard, content)
+	return err == nil && sum == want
 }
 
 // peek calls use if there is a copy, sound or not.
@@ -80,7 +80,7 @@ func (c copyFile) peek(use func(sum, note string, content *io.SectionReader)) {
 	}
 	defer done()
 	lines := bufio.NewReader(io.LimitReader(whole, 1<<20))
-	sum, _ := lines.ReadString('\n') // the next line fails too
+	sum, _ := lines.ReadString('\n') // if this fails, so does the next
 	if note, err := lines.ReadString('\n'); err == nil {
 		start := int64(len(sum) + len(note))
 		use(sum[:len(sum)-1], note[:len(note)-1], io.NewSectionReader(whole, start, whole.Size()-start))
@@ -89,8 +89,8 @@ func (c copyFile) peek(use func(sum, note string, content *io.SectionReader)) {
 
 // read calls use if there is a sound copy.
 func (c copyFile) read(use func(note string, content *io.SectionReader)) {
-	c.peek(func(want, note string, content *io.SectionReader) {
-		if sum, err := checksum(content); err == nil && sum == want {
+	c.peek(func(sum, note string, content *io.SectionReader) {
+		if hasChecksum(content, sum) {
 			use(note, content)
 		}
 	})
@@ -99,40 +99,56 @@ func (c copyFile) read(use func(note string, content *io.SectionReader)) {
 // holds reports whether the copy is sound and has this checksum.
 func (c copyFile) holds(sum string) (same bool) {
 	c.peek(func(stated, _ string, content *io.SectionReader) {
-		if stated == sum {
-			actual, err := checksum(content)
-			same = err == nil && actual == sum
-		}
+		same = stated == sum && hasChecksum(content, sum)
 	})
 	return same
 }
 
-// save survives a power cut: afterwards the file holds the old text or the new one.
-// It keeps the old one if the text does not have the checksum, because it has changed again.
-func (c copyFile) save(sum, note string, text io.Reader) error {
-	dir, part := filepath.Dir(string(c)), string(c)+".part"
+var errChangedAgain = errors.New("the layer has changed since it was loaded")
+
+// save replaces the copy durably. If the content no longer has the checksum, the old copy stays. That is no error,
+// since the change brings another load.
+func (c copyFile) save(sum, note string, content *io.SectionReader) error {
+	dir := filepath.Dir(string(c))
+	name := filepath.Base(string(c))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	err := durable.Replace(durable.Folder{Path: dir}, name+".part", name, func(w io.Writer) error {
+		if _, err := fmt.Fprintf(w, "%s\n%s\n", sum, note); err != nil {
+			return err
+		}
+		written, err := copyWithChecksum(w, content)
+		if err == nil && written != sum {
+			return errChangedAgain
+		}
 		return err
+	})
+	if errors.Is(err, errChangedAgain) {
+		return nil
 	}
-	defer os.Remove(part)
-	if _, err = fmt.Fprintf(file, "%s\n%s\n", sum, note); err == nil {
-		_, err = io.Copy(file, text)
+	return err
+}
+
+// restoreDownloads gives each URL its copy as its latest download.
+func (c *catalog) restoreDownloads() {
+	for _, r := range c.remotes {
+		c.copyOf(r.input).read(func(validators string, content *io.SectionReader) {
+			if text, err := io.ReadAll(content); err == nil {
+				r.latest.Store(&download{validators, text})
+			}
+		})
 	}
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil || !copyFile(part).holds(sum) {
-		return err
+}
+
+// forgetRefusedValidators has each URL whose text did not load at the start downloaded in full. An earlier gnssd may
+// have kept what this one refuses, such as a first page alone, and the server would answer that it is current.
+func (c *catalog) forgetRefusedValidators() {
+	for _, r := range c.remotes {
+		if latest := r.latest.Load(); latest != nil && c.layers[r.input.layer].err != nil {
+			r.latest.Store(&download{text: latest.text})
+		}
 	}
-	if err := os.Rename(part, string(c)); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
 
 // saveCopies copies the layers in force that have changed, and removes the copies of what is no longer a layer.
@@ -142,17 +158,26 @@ func (c *catalog) saveCopies(ctx context.Context) (all bool) {
 		return true
 	}
 	all = true
-	wanted := map[copyFile]bool{}
 	for _, s := range c.layers {
-		wanted[c.copyOf(s.input)] = true
 		if !s.unsaved || s.err != nil {
 			continue
 		}
-		err := c.saveCopy(ctx, s)
-		if s.unsaved, s.saveErr = err != nil, nil; err != nil {
+		if err := c.saveCopy(ctx, s); err != nil {
 			s.saveErr = fmt.Errorf("%s: in force, but no copy of it can be kept for the next start: %w", s.input.label, err)
 			all = false
+			continue
 		}
+		s.unsaved = false
+		s.saveErr = nil
+	}
+	c.removeOtherCopies()
+	return all
+}
+
+func (c *catalog) removeOtherCopies() {
+	wanted := map[copyFile]bool{}
+	for _, s := range c.layers {
+		wanted[c.copyOf(s.input)] = true
 	}
 	entries, _ := os.ReadDir(c.CacheDir) // a folder that is not there holds nothing to remove
 	for _, entry := range entries {
@@ -161,7 +186,6 @@ func (c *catalog) saveCopies(ctx context.Context) (all bool) {
 			os.Remove(path)
 		}
 	}
-	return all
 }
 
 func (c *catalog) saveCopy(ctx context.Context, s *state) error {
@@ -179,5 +203,5 @@ func (c *catalog) saveCopy(ctx context.Context, s *state) error {
 	if s.input.isLocal() {
 		note = localNote(s.input)
 	}
-	return file.save(s.inForce.checksum, note, cancellable{ctx, content})
+	return file.save(s.inForce.checksum, note, untilDone(ctx, content))
 }

@@ -1,16 +1,11 @@
 package layer
 
 import (
-	"archive/zip"
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
@@ -21,7 +16,7 @@ import (
 const (
 	square    = `{"type":"Polygon","coordinates":[[[0,0],[2,0],[2,2],[0,2],[0,0]]]}`
 	kmlSquare = `<Polygon><outerBoundaryIs><LinearRing><coordinates>0,0 2,0 2,2 0,2 0,0</coordinates></LinearRing></outerBoundaryIs></Polygon>`
-	point     = `{"type":"Point","coordinates":[1,1]}`
+	kmlYard   = "<Placemark><name>Süd</name>" + kmlSquare + "</Placemark>"
 )
 
 func featureOf(properties, geometry string) string {
@@ -45,20 +40,6 @@ func kmlOf(body string) string {
 	return `<?xml version="1.0" encoding="UTF-8"?><kml xmlns="http://www.opengis.net/kml/2.2"><Document>` + body + `</Document></kml>`
 }
 
-func zipOf(t testing.TB, namesAndTexts ...string) string {
-	t.Helper()
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	for pair := range slices.Chunk(namesAndTexts, 2) {
-		file, err := archive.Create(pair[0])
-		must(t, err)
-		_, err = file.Write([]byte(pair[1]))
-		must(t, err)
-	}
-	must(t, archive.Close())
-	return packed.String()
-}
-
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -80,11 +61,6 @@ func sources(paths ...string) (all []config.ZoneSource) {
 	return all
 }
 
-// parseWithin reads a layer without indexing it.
-func parseWithin(t testing.TB, name string, data []byte, room size) (*parsed, error) {
-	return newInput(config.ZoneSource{}, name, name, nil).parse(t.Context(), sectionOf(data), 0, room)
-}
-
 // namesOf joins the names of a layer's zones, without the layer's.
 func namesOf(set *Set) string {
 	return strings.ReplaceAll(strings.Join(set.Index.Names(), "|"), set.Layers[0].Name+"/", "")
@@ -101,15 +77,6 @@ func zonesAt(ix *spatial.Index, lon, lat float64) string {
 	var v record.Verdict
 	ix.Exact(lon, lat, &v)
 	return strings.Join(v.Zones, " ")
-}
-
-func onlyZone(t testing.TB, set *Set) spatial.Zone {
-	t.Helper()
-	zones := set.Index.Near(orb.Bound{Min: orb.Point{-180, -90}, Max: orb.Point{180, 90}}, 2)
-	if len(zones) != 1 {
-		t.Fatalf("got %d zones, want one", len(zones))
-	}
-	return zones[0]
 }
 
 func wantError(t testing.TB, err error, parts ...string) {

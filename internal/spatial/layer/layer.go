@@ -1,8 +1,12 @@
-// Package layer turns GeoJSON, KML, KMZ and CSV, from files, folders and https URLs, into an index of zones, and keeps
-// that index current.
+// Package layer keeps an index of zones current with its sources, which are files, folders and https URLs.
 //
-// Layers load one by one, and each whole or not at all: it gives every zone, or one error that names the file, the zone
-// and the cure. A layer that fails keeps its last good zones. The secrets that a URL may carry are never shown.
+// It owns finding, fetching and watching the layers, and the last good copy of each. What a file means is for package
+// format. Each layer loads by itself, whole or not at all, and one that fails keeps its last good zones. The secrets
+// that a URL may carry are never shown.
+//
+// A listing (listing.go) says which layers there are now. The catalog (catalog.go) is told the time, and decides which
+// version of each is in force. The Watcher (watcher.go) updates the catalog when the notifier (notifier.go) or a
+// poller (poller.go) tells of a change.
 package layer
 
 import (
@@ -14,22 +18,8 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/layer/format"
 	"github.com/gnssd/gnssd/internal/status"
-)
-
-// The limits, as docs/zones.md states them.
-const (
-	maxFileBytes     = 256 << 20 // also what a KMZ may unpack to
-	maxDownloadBytes = 64 << 20  // all pages together
-	maxKMLTextBytes  = 32 << 20  // of one element; over a million vertices
-	maxNesting       = 64
-	maxFeatures      = 1_000_000  // in all layers together
-	maxVertices      = 10_000_000 // in all layers together
-	maxNameBytes     = 1 << 10
-	maxPropertyBytes = 256 << 10 // of one feature
-	minRadiusM       = 0.01
-	maxRadiusM       = 2_000_000 // a circle never holds both poles
-	maxMarginM       = 100_000   // and approach_m
 )
 
 // Options says where the layers are.
@@ -44,9 +34,9 @@ type Options struct {
 // Set is the zones of some layers.
 type Set struct {
 	Index      *spatial.Index
-	Layers     []Summary // of those that loaded
+	Layers     []Summary // one for each layer that loaded
 	PassedOver []string  // a sentence for each file in a folder that might have been meant as a layer
-	Files      []string  // the local ones
+	Files      []string  // the paths of the layers that are not URLs
 }
 
 // Summary says what became of a layer's features.
@@ -77,11 +67,15 @@ func Load(ctx context.Context, o Options) (*Set, error) {
 // Parse reads one layer from memory. The file name gives the layer's name and its format.
 func Parse(fileName string, data []byte) (*Set, error) {
 	ctx := context.Background()
-	in := newInput(config.ZoneSource{}, fileName, fileName, inMemory(data))
-	read, err := in.parse(ctx, sectionOf(data), 0, size{maxFeatures, maxVertices})
+	file := format.File{Name: fileName, Content: sectionOf(data)}
+	layer, err := format.Read(ctx, file, format.Options{Room: allTheRoom})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", fileName, err)
 	}
-	index, err := spatial.Build(ctx, read.zones, nil)
-	return &Set{Index: index, Layers: []Summary{read.summary}}, err
+	index, err := spatial.Build(ctx, layer.Zones, nil)
+	return &Set{Index: index, Layers: []Summary{summaryOf(layer)}}, err
+}
+
+func summaryOf(layer *format.Layer) Summary {
+	return Summary{Layer: status.Layer{Name: layer.Name, Zones: layer.Names, Skipped: layer.Skipped}, Notes: layer.Notes}
 }

@@ -10,70 +10,66 @@ import (
 	"strings"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/spatial/layer/format"
 )
 
 // A listing is the layers as they are now, each under a name of its own.
 type listing struct {
 	inputs     []input
-	passedOver []string
+	passedOver []string // why each file that might have been meant as a layer is none
 	faults     []error
 }
 
 // splitSources tells paths from URLs. A source that is given twice counts once.
 func splitSources(sources []config.ZoneSource) (paths []config.ZoneSource, remotes []*remote, err error) {
 	for i, source := range sources {
-		switch {
-		case slices.Contains(sources[:i], source):
-		case isURL(source.Path):
-			r, err := newRemote(source)
-			if err != nil {
-				return nil, nil, err
-			}
-			remotes = append(remotes, r)
-		default:
-			paths = append(paths, source)
+		if slices.Contains(sources[:i], source) {
+			continue
 		}
+		if !isURL(source.Path) {
+			paths = append(paths, source)
+			continue
+		}
+		r, err := newRemote(source)
+		if err != nil {
+			return nil, nil, err
+		}
+		remotes = append(remotes, r)
 	}
 	return paths, remotes, nil
 }
 
 func isURL(path string) bool { return strings.Contains(path, "://") }
 
+// list looks at what the sources hold now.
 func (c *catalog) list() listing {
 	var l listing
 	var found []input
 	for _, source := range c.paths {
-		files, err := layerFiles(source.Path)
+		inputs, err := c.inputsAt(source)
 		if err != nil {
-			known := c.knownUnder(source, explainFileError(err))
-			if found = append(found, known...); len(known) == 0 {
-				l.faults = append(l.faults, unreadable{fmt.Errorf("%s: %w", source.Path, explainFileError(err))})
-			}
+			l.faults = append(l.faults, err)
 		}
-		for _, file := range files {
-			// A file in a folder is also named by itself to give it options of its own.
-			if in := newInput(source, file, file, onDisk(file)); !in.inFolder() || !c.names(file) {
-				found = append(found, in)
-			}
-		}
+		found = append(found, inputs...)
 	}
 	for _, r := range c.remotes {
 		found = append(found, r.latestInput())
 	}
 
 	slices.SortStableFunc(found, func(a, b input) int { return cmp.Compare(c.rank(a), c.rank(b)) })
-	owners := map[string]string{}
+	owners := map[string]string{} // the label of the input that has each layer's name
 	for _, in := range found {
 		var noTable error
-		if in.isOptional() && isCSV(in.file) && !c.wasLayer(in) {
+		if in.isOptional() && in.kind() == format.CSV && !c.wasLayer(in) {
 			noTable = in.missingColumns()
 		}
-		switch owner, taken := owners[in.layer]; {
+		owner, taken := owners[in.layer]
+		switch {
 		case taken && in.isOptional():
 			l.passOver(in, "%s is the layer %q", owner, in.layer)
 		case taken:
 			l.faults = append(l.faults, fmt.Errorf("%s and %s would both be the layer %q; rename one of them", owner, in.label, in.layer))
-		case in.isOptional() && isZip(in.file):
+		case in.isOptional() && in.kind() == format.Zip:
 			l.passOver(in, "an archive in a folder is not opened; give its path as a layer for the line that converts it")
 		case noTable != nil:
 			l.passOver(in, "%v", noTable)
@@ -83,6 +79,28 @@ func (c *catalog) list() listing {
 		}
 	}
 	return l
+}
+
+// inputsAt returns the files at a path. If the path cannot be read, each layer that was there fails by itself, and so
+// keeps its zones. It is an error here only if there was none.
+func (c *catalog) inputsAt(source config.ZoneSource) ([]input, error) {
+	files, err := layerFiles(source.Path)
+	if err != nil {
+		err = explainFileError(err)
+		if known := c.knownUnder(source, err); len(known) > 0 {
+			return known, nil
+		}
+		return nil, unreadable{fmt.Errorf("%s: %w", source.Path, err)}
+	}
+	var inputs []input
+	for _, file := range files {
+		in := newInput(source, file, file, onDisk(file))
+		// The configuration may name a file of a folder again, to give it options of its own. That entry stands.
+		if !in.inFolder() || !c.isConfigured(file) {
+			inputs = append(inputs, in)
+		}
+	}
+	return inputs, nil
 }
 
 func (l *listing) passOver(in input, why string, args ...any) {
@@ -101,13 +119,14 @@ func (c *catalog) rank(in input) int {
 	return rank
 }
 
+// wasLayer reports whether this very input has given zones, in this run or the one before.
 func (c *catalog) wasLayer(in input) bool {
 	s := c.layers[in.layer]
 	return s != nil && s.input.label == in.label && (s.loaded() || s.hasCopy)
 }
 
-// names reports whether the configuration names this very file.
-func (c *catalog) names(file string) bool {
+// isConfigured reports whether the configuration names this very file.
+func (c *catalog) isConfigured(file string) bool {
 	return slices.ContainsFunc(c.paths, func(source config.ZoneSource) bool { return absolute(source.Path) == absolute(file) })
 }
 
@@ -146,21 +165,17 @@ func layerFiles(path string) ([]string, error) {
 	var files []string
 	converted := map[string]bool{}
 	for _, entry := range entries {
-		if name := entry.Name(); isMapFile(name) && !entry.IsDir() {
-			files = append(files, filepath.Join(path, name))
-			if formatOf(name) != nil && !isCSV(name) {
-				converted[layerName(name)] = true
-			}
+		name := entry.Name()
+		if !format.IsMapFile(name) || entry.IsDir() {
+			continue
+		}
+		files = append(files, filepath.Join(path, name))
+		if kind := format.KindOf(name); kind.IsReadable() && kind != format.CSV {
+			converted[format.LayerName(name)] = true
 		}
 	}
 	// A Shapefile stays in the list, to be refused, only until its conversion lies beside it.
 	return slices.DeleteFunc(files, func(file string) bool {
-		return formatOf(file) == nil && converted[layerName(file)]
+		return !format.KindOf(file).IsReadable() && converted[format.LayerName(file)]
 	}), nil
-}
-
-// isMapFile says whether a name in a folder of layers means anything. Backups and editors' working files either
-// start with one of a few marks or have another extension.
-func isMapFile(name string) bool {
-	return strings.IndexAny(name, ".#~") != 0 && (formatOf(name) != nil || foreignFormats[extension(name)] != "")
 }

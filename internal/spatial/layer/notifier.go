@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/gnssd/gnssd/internal/spatial/layer/format"
 )
 
 // maxLinks is the kernel's own limit on the symlinks in one path.
@@ -59,13 +61,14 @@ func (p plan) add(path string) {
 		p[next] |= onTheWay
 		target, err := os.Readlink(next)
 		switch {
-		case err == nil: // a symlink is swapped in its folder
+		case err == nil: // only its folder tells when a symlink is replaced
 			p[at] |= watched
 			links++
-			if path = target + "/" + path; filepath.IsAbs(target) {
+			path = target + "/" + path
+			if filepath.IsAbs(target) {
 				at = "/"
 			}
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission): // and so does what is missing appear
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission): // only its folder tells when it appears
 			p[at] |= watched
 			return
 		default:
@@ -80,9 +83,13 @@ func (p plan) add(path string) {
 	}
 }
 
+// concerns reports whether an event may have changed a layer.
 func (p plan) concerns(event fsnotify.Event) bool {
 	path := filepath.Clean(event.Name)
-	return p[path]&onTheWay != 0 || p[filepath.Dir(path)]&ofLayers != 0 && isMapFile(filepath.Base(path))
+	if p[path]&onTheWay != 0 {
+		return true
+	}
+	return p[filepath.Dir(path)]&ofLayers != 0 && format.IsMapFile(filepath.Base(path))
 }
 
 // A notifier tells of changes to the files as they were when it was made. Its zero value tells of none.
@@ -103,12 +110,13 @@ func newNotifier(paths []string) (notifier, error) {
 	if err != nil {
 		return notifier{}, cannotWatch(paths[0], err)
 	}
-	l := notifier{plan: makePlan(paths), watcher: watcher, events: watcher.Events, errors: watcher.Errors}
-	for path, role := range l.plan {
+	n := notifier{plan: makePlan(paths), watcher: watcher, events: watcher.Events, errors: watcher.Errors}
+	for path, role := range n.plan {
 		if role&watched == 0 {
 			continue
 		}
-		switch addErr := watcher.Add(path); {
+		addErr := watcher.Add(path)
+		switch {
 		case addErr == nil, errors.Is(addErr, fs.ErrNotExist):
 		case errors.Is(addErr, fs.ErrPermission):
 			_ = watcher.Add(filepath.Dir(path)) // to hear of the chmod that cures it, if that folder may be read
@@ -116,16 +124,16 @@ func newNotifier(paths []string) (notifier, error) {
 			err = cannotWatch(path, addErr)
 		}
 	}
-	l.missed = !maps.Equal(l.plan, makePlan(paths))
-	return l, err
+	n.missed = !maps.Equal(n.plan, makePlan(paths))
+	return n, err
 }
 
 func cannotWatch(path string, err error) error {
 	return fmt.Errorf("%s: cannot watch for changes (%w); raise the fs.inotify limits, or send SIGHUP after each change", path, err)
 }
 
-func (l notifier) close() {
-	if l.watcher != nil {
-		l.watcher.Close()
+func (n notifier) close() {
+	if n.watcher != nil {
+		n.watcher.Close()
 	}
 }

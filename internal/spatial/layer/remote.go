@@ -10,19 +10,21 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/spatial/layer/format"
+	"github.com/gnssd/gnssd/internal/system/web"
 )
 
 const (
-	answerTimeout   = 30 * time.Second // for the handshake, and again for the headers
-	downloadTimeout = 10 * time.Minute
-	maxRetryAfter   = 24 * time.Hour
-	maxRedirects    = 10
+	maxDownloadBytes = 64 << 20         // all pages together
+	answerTimeout    = 30 * time.Second // for the handshake, and again for the headers
+	downloadTimeout  = 10 * time.Minute
+	maxRetryAfter    = 24 * time.Hour
+	maxRedirects     = 10
 )
 
 // A remote is a layer at an https URL. One goroutine at a time refreshes it; any may read its latest download.
@@ -59,7 +61,7 @@ func newRemote(source config.ZoneSource) (*remote, error) {
 	switch {
 	case u.Scheme != "https":
 		return nil, fmt.Errorf("%s...: a layer's URL must be https, since whoever can alter a layer decides what the events are", label)
-	case formatOf(file) == nil && foreignFormats[extension(file)] == "":
+	case format.KindOf(file) == format.Unknown:
 		return nil, fmt.Errorf("%s...: the URL does not end in a file name such as site.geojson; "+
 			"give the layer's name and format by adding #site.geojson, #site.kml, #site.kmz or #site.csv", label)
 	case u.Path != "/"+file:
@@ -72,7 +74,8 @@ func newRemote(source config.ZoneSource) (*remote, error) {
 func (r *remote) latestInput() input {
 	in := r.input
 	if latest := r.latest.Load(); latest != nil {
-		in.open, in.validators = inMemory(latest.text), latest.validators
+		in.open = inMemory(latest.text)
+		in.validators = latest.validators
 	}
 	return in
 }
@@ -81,6 +84,8 @@ func (r *remote) latestInput() input {
 func (r *remote) refresh(ctx context.Context) (changed bool, err error) {
 	transport := &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
+		TLSClientConfig:       web.TLS(),
+		ForceAttemptHTTP2:     true, // net/http turns it off for a transport with TLS settings of its own
 		TLSHandshakeTimeout:   answerTimeout,
 		ResponseHeaderTimeout: answerTimeout,
 	}
@@ -91,7 +96,7 @@ func (r *remote) refresh(ctx context.Context) (changed bool, err error) {
 
 	held := r.latest.Load()
 	got, at, err := f.get(r.input.source.Path, held)
-	if err == nil && got != held && isGeoJSON(r.input.file) {
+	if err == nil && got != held && r.input.kind() == format.GeoJSON {
 		got, err = f.allPages(got, r.input.source.Path, at)
 	}
 	if err != nil {
@@ -105,7 +110,7 @@ func (r *remote) refresh(ctx context.Context) (changed bool, err error) {
 type fetch struct {
 	ctx    context.Context
 	client http.Client
-	room   int64 // bytes
+	room   int64 // how many more bytes may be downloaded
 }
 
 // get downloads one answer, or gives held back if the server says that it is current. It says where redirects led.
@@ -126,11 +131,11 @@ func (f *fetch) get(address string, held *download) (*download, *url.URL, error)
 	}
 	response, err := f.client.Do(request)
 	if err != nil {
-		return nil, nil, withoutURL(err)
+		return nil, nil, web.WithAdvice(withoutURL(err), web.TrustBySystem)
 	}
 	defer response.Body.Close()
 
-	tooLarge := badLayer{fmt.Errorf("the download is larger than the limit of %d MiB; %s", maxDownloadBytes>>20, cureSize)}
+	tooLarge := badLayer{fmt.Errorf("the download is larger than the limit of %d MiB; %s", maxDownloadBytes>>20, format.CureSize)}
 	switch code := response.StatusCode; {
 	case code == http.StatusNotModified && held != nil:
 		return held, response.Request.URL, nil
@@ -140,7 +145,8 @@ func (f *fetch) get(address string, held *download) (*download, *url.URL, error)
 		return nil, nil, tooLarge
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, f.room+1))
-	switch f.room -= int64(len(text)); {
+	f.room -= int64(len(text))
+	switch {
 	case err != nil:
 		return nil, nil, fmt.Errorf("the download broke off: %w", withoutURL(err))
 	case f.room < 0:
@@ -159,27 +165,10 @@ func validatorsOf(header http.Header) string {
 
 func refusal(response *http.Response) error {
 	answer := fmt.Sprintf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	if wait := retryAfter(response.Header); wait > 0 {
+	if wait := web.RetryAfter(response.Header, time.Now(), maxRetryAfter); wait > 0 {
 		return busy{fmt.Errorf("%s; ask again in %v", answer, wait), wait}
 	}
 	return errors.New(answer + "; check the URL and its token")
-}
-
-// retryAfter measures a date by the server's clock, since a gateway's may be wrong.
-func retryAfter(header http.Header) time.Duration {
-	text := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	}
-	then, err := http.ParseTime(text)
-	if err != nil {
-		return 0
-	}
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return min(then.Sub(now).Round(time.Second), maxRetryAfter)
 }
 
 func checkRedirect(next *http.Request, earlier []*http.Request) error {

@@ -211,7 +211,7 @@ func TestURLRefusalsKeepTheSecret(t *testing.T) {
 		case "/short.json":
 			w.Header().Set("Content-Length", "9")
 		case "/" + secret + "/metres.json":
-			fmt.Fprint(w, withCRS("EPSG:3857"))
+			fmt.Fprint(w, `{"type":"FeatureCollection","crs":"EPSG:3857","features":[]}`)
 		default:
 			http.NotFound(w, r)
 		}
@@ -223,7 +223,7 @@ func TestURLRefusalsKeepTheSecret(t *testing.T) {
 		base + "/echo.json":                  "is not HTTP",
 		base + "/large.json":                 "64 MiB",
 		base + "/short.json":                 "broke off",
-		base + "/" + secret + "/metres.json": "ogr2ogr",
+		base + "/" + secret + "/metres.json": "download it as metres.json",
 		base + "/missing.json":               "404 Not Found",
 		base + "/" + secret:                  "#site.geojson",
 		base + "/%zz" + secret:               "malformed",

@@ -5,101 +5,75 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/gnssd/gnssd/internal/config"
-	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/spatial/layer/format"
 )
 
 // An input is one layer before it is read.
 type input struct {
-	source      config.ZoneSource
-	label       string // for messages: a path, or a URL without its secrets
-	file        string
-	layer       string
-	open        opener   // nil for a URL that has not been downloaded yet
-	validators  string   // of a download, to keep with its copy
-	openOptions []string // what ogr2ogr needs to read the file, if it comes to that
+	source     config.ZoneSource // the entry of the configuration that leads to it
+	label      string            // for messages: a path, or a URL without its secrets
+	file       string            // a path, or the file name in a URL
+	layer      string            // the layer's name
+	open       opener            // nil for a URL that has not been downloaded yet
+	validators string            // of a download, to keep with its copy
 }
 
-type (
-	format func(content *io.SectionReader, b *builder) error
-	opener func() (content *io.SectionReader, done func(), err error)
-)
+// An opener gives a layer's content, which can be read until done is called.
+type opener func() (content *io.SectionReader, done func(), err error)
 
-// formatOf goes by a file's extension. It gives nil for one that gnssd does not read.
-func formatOf(file string) format {
-	switch ext := extension(file); {
-	case isGeoJSON(file):
-		return readGeoJSON
-	case ext == ".kml":
-		return readKML
-	case ext == ".kmz":
-		return readKMZ
-	case isCSV(file):
-		return readCSV
+func newInput(source config.ZoneSource, label, file string, open opener) input {
+	return input{source: source, label: label, file: file, layer: format.LayerName(file), open: open}
+}
+
+func (in input) kind() format.Kind { return format.KindOf(in.file) }
+func (in input) isLocal() bool     { return !isURL(in.source.Path) }
+func (in input) inFolder() bool    { return in.isLocal() && in.file != in.source.Path }
+
+// isOptional reports whether the file may well lie among layers without being one.
+func (in input) isOptional() bool {
+	return in.inFolder() && (in.kind() == format.CSV || in.kind() == format.Zip)
+}
+
+// missingColumns says why a CSV is no table of places. It returns nil if it is one, or cannot be read.
+func (in input) missingColumns() error {
+	if content, done, err := in.open(); err == nil {
+		defer done()
+		return format.MissingColumns(content)
 	}
 	return nil
 }
 
-func extension(file string) string { return strings.ToLower(filepath.Ext(file)) }
-func isGeoJSON(file string) bool   { return extension(file) == ".geojson" || extension(file) == ".json" }
-func isCSV(file string) bool       { return extension(file) == ".csv" || extension(file) == ".tsv" }
-func isZip(file string) bool       { return extension(file) == ".zip" }
-
-func layerName(file string) string {
-	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+func (in input) asFile(content *io.SectionReader) format.File {
+	return format.File{Name: in.file, Content: content, Downloaded: !in.isLocal()}
 }
 
-func newInput(source config.ZoneSource, label, file string, open opener) input {
-	return input{source: source, label: label, file: file, layer: layerName(file), open: open}
-}
-
-func (in input) isLocal() bool  { return !isURL(in.source.Path) }
-func (in input) inFolder() bool { return in.isLocal() && in.file != in.source.Path }
-
-// isOptional says whether the file may well lie among layers without being one.
-func (in input) isOptional() bool { return in.inFolder() && (isCSV(in.file) || isZip(in.file)) }
-
-// A version tells a change to a layer from a touch.
+// A version identifies a layer's text, so that a file that was only touched is not parsed again.
 type version struct {
 	label    string
 	checksum string
 }
 
-// version refuses what is not worth reading through.
+// version reads the content through, unless it can be refused without that.
 func (in input) version(content *io.SectionReader) (version, error) {
-	switch {
-	case formatOf(in.file) == nil:
-		return version{}, explainConversion(foreignFault(in.file, content), in)
-	case content.Size() > maxFileBytes:
-		return version{}, fmt.Errorf("the file is larger than the limit of %d MiB; %s", maxFileBytes>>20, cureSize)
+	if err := format.Check(in.asFile(content)); err != nil {
+		return version{}, err
 	}
-	sum, err := checksum(content)
+	sum, err := copyWithChecksum(io.Discard, content)
 	return version{in.label, sum}, err
 }
 
-func (in input) parse(ctx context.Context, content *io.SectionReader, emit record.Types, room size) (*parsed, error) {
-	read := formatOf(in.file)
-	switch {
-	case read == nil:
-		return nil, explainConversion(foreignFault(in.file, content), in)
-	case content.Size() == 0:
-		return nil, errEmpty
-	}
-	b := &builder{ctx: ctx, input: in, emit: emit, room: room}
-	if err := read(content, b); err != nil {
-		return nil, explainConversion(err, b.input)
-	}
-	layer, err := b.finish()
-	return layer, explainConversion(err, b.input)
+// copyWithChecksum copies all of content, wherever other readers of it have got to.
+func copyWithChecksum(w io.Writer, content *io.SectionReader) (checksum string, err error) {
+	hash := crc32.NewIEEE()
+	_, err = io.Copy(io.MultiWriter(w, hash), io.NewSectionReader(content, 0, content.Size()))
+	return fmt.Sprintf("%08x", hash.Sum32()), err
 }
 
 func onDisk(path string) opener {
@@ -120,6 +94,20 @@ func onDisk(path string) opener {
 	}
 }
 
+// explainFileError drops the operation and the path, which the caller names, and adds the cure.
+func explainFileError(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%w; put the layer there, or correct the path", err)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w; let the user that gnssd runs as read it", err)
+	}
+	return err
+}
+
 func inMemory(data []byte) opener {
 	return func() (*io.SectionReader, func(), error) { return sectionOf(data), func() {}, nil }
 }
@@ -128,25 +116,19 @@ func sectionOf(data []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
 
-// fromStart reads all of content, wherever other readers of it have got to.
-func fromStart(content *io.SectionReader) io.Reader {
-	return io.NewSectionReader(content, 0, content.Size())
+// untilDone returns content whose reads fail once ctx has ended, so that a stop does not wait for a large layer.
+func untilDone(ctx context.Context, content *io.SectionReader) *io.SectionReader {
+	return io.NewSectionReader(cancellable{ctx, content}, 0, content.Size())
 }
 
-// asText drops a byte order mark, and turns the UTF-16 that one may announce into UTF-8.
-func asText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
-// cancellable reads until its context ends.
 type cancellable struct {
-	ctx context.Context
-	io.Reader
+	ctx     context.Context
+	content io.ReaderAt
 }
 
-func (c cancellable) Read(p []byte) (int, error) {
+func (c cancellable) ReadAt(p []byte, offset int64) (int, error) {
 	if err := c.ctx.Err(); err != nil {
 		return 0, err
 	}
-	return c.Reader.Read(p)
+	return c.content.ReadAt(p, offset)
 }

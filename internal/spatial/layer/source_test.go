@@ -39,7 +39,8 @@ func TestLoadRefusals(t *testing.T) {
 	for _, name := range []string{"one/site.geojson", "two/site.json", "shapes/roads.shp", "Bob's map.gpkg", "site.txt", "huge.json"} {
 		write(t, name, squares("yard"))
 	}
-	must(t, os.Truncate("huge.json", maxFileBytes+1))
+	must(t, os.Truncate("huge.json", 256<<20+1))
+	write(t, "bad.json", featureOf(`"name":"yard","dwell":1`, square))
 	must(t, syscall.Mkfifo("pipe.json", 0o600))
 	for _, c := range []struct {
 		sources []string
@@ -51,6 +52,7 @@ func TestLoadRefusals(t *testing.T) {
 		{[]string{"Bob's map.gpkg"}, `'Bob'\''s map.geojson' 'Bob'\''s map.gpkg'`},
 		{[]string{"site.txt"}, "site.txt: the name does not end in"},
 		{[]string{"huge.json"}, "huge.json: the file is larger than the limit of 256 MiB"},
+		{[]string{"bad.json"}, `bad.json: zone "yard": dwell is 1`},
 		{[]string{"pipe.json"}, "pipe.json: not a regular file"},
 	} {
 		_, err := Load(t.Context(), Options{Layers: sources(c.sources...)})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 const (
@@ -21,13 +21,8 @@ const (
 	maxSettleTime  = 5 * time.Second        // unless they never rest
 	releaseDelay   = time.Second            // by then the fixes have let go of the index that a load replaced
 	firstFetchWait = 3 * time.Second        // how long a start waits for a URL of which there is no copy
-	firstRetry     = 2 * time.Second
-	lastRetry      = time.Minute
 	defaultRefresh = 5 * time.Minute
 )
-
-// loadGCPercent holds during a load, which sets the daemon's peak memory. Zones have few pointers, so collecting is cheap.
-const loadGCPercent = 15
 
 // Watcher keeps an index current. While nothing changes and no URL is due, it does not wake.
 type Watcher struct {
@@ -35,8 +30,8 @@ type Watcher struct {
 	refresh  time.Duration
 	swap     func(*spatial.Index)
 	onStatus func(record.Status)
-	reload   chan struct{}
-	polled   chan poll
+	reload   wake.Signal
+	polled   chan pollResult
 
 	// Only NewWatcher, and then Run, touch these.
 	catalog  *catalog
@@ -44,23 +39,10 @@ type Watcher struct {
 	reloads  uint64
 	loadErr  error
 	watchErr error
+	pollErrs map[*poller]error // of the latest poll of each
 
 	mu     sync.Mutex
 	report status.Zones
-}
-
-// A poller asks for one URL again and again.
-type poller struct {
-	remote *remote
-	now    chan struct{}
-	err    error // of the latest poll; Run's to touch
-	asked  bool  // at the start, which got an answer
-}
-
-type poll struct {
-	poller  *poller
-	changed bool
-	err     error
 }
 
 // NewWatcher loads the layers and calls swap with their index. A layer that is broken starts from its last good copy or
@@ -72,157 +54,142 @@ func NewWatcher(ctx context.Context, o Options, swap func(*spatial.Index), onSta
 		return nil, err
 	}
 	w := &Watcher{
-		catalog: c, refresh: cmp.Or(o.Refresh, defaultRefresh), swap: swap, onStatus: onStatus,
-		reload: make(chan struct{}, 1), polled: make(chan poll),
+		refresh:  cmp.Or(o.Refresh, defaultRefresh),
+		swap:     swap,
+		onStatus: onStatus,
+		reload:   wake.New(),
+		polled:   make(chan pollResult),
+		catalog:  c,
+		pollErrs: map[*poller]error{},
 	}
-	w.startRemotes(ctx)
-	if _, err = w.update(ctx); err == nil {
+	for _, r := range c.remotes {
+		w.pollers = append(w.pollers, &poller{remote: r, refresh: w.refresh, askNow: wake.New()})
+	}
+	c.restoreDownloads()
+	w.fetchMissing(ctx)
+	_, err = w.update(ctx)
+	if err == nil {
 		err = c.startError()
 	}
 	if err != nil {
 		w.notifier.close()
 		return nil, err
 	}
-	for _, r := range c.remotes {
-		// A copy that an earlier gnssd took, such as a first page, must not be confirmed by the server but replaced.
-		if s, latest := c.layers[r.input.layer], r.latest.Load(); latest != nil && s.err != nil {
-			r.latest.Store(&download{text: latest.text})
-		}
-	}
+	c.forgetRefusedValidators()
 	swap(c.index)
 	w.publish()
 	return w, nil
 }
 
-func (w *Watcher) startRemotes(ctx context.Context) {
+// fetchMissing asks for all the URLs that have no copy at once, and waits a short time for them.
+func (w *Watcher) fetchMissing(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, firstFetchWait)
 	defer cancel()
+	errs := make([]error, len(w.pollers))
 	var fetches sync.WaitGroup
-	for _, r := range w.catalog.remotes {
-		p := &poller{remote: r, now: make(chan struct{}, 1)}
-		w.pollers = append(w.pollers, p)
-		w.catalog.copyOf(r.input).read(func(validators string, content *io.SectionReader) {
-			if text, err := io.ReadAll(content); err == nil {
-				r.latest.Store(&download{validators, text})
+	for i, p := range w.pollers {
+		if p.remote.latest.Load() != nil {
+			continue
+		}
+		fetches.Go(func() {
+			_, errs[i] = p.remote.refresh(ctx)
+			if ctx.Err() == nil { // a fetch that was cut short is made again at once
+				p.firstWait, p.retry = nextPoll(errs[i], 0, p.refresh)
 			}
 		})
-		if r.latest.Load() == nil {
-			fetches.Go(func() {
-				_, p.err = r.refresh(ctx)
-				p.asked = ctx.Err() == nil
-			})
-		}
 	}
 	fetches.Wait()
+	for i, p := range w.pollers {
+		w.pollErrs[p] = errs[i]
+	}
+}
+
+// timers are what Run waits for besides news of a change. One that is nil is not running.
+type timers struct {
+	settled <-chan time.Time // the files have rested since they last changed
+	overdue <-chan time.Time // the files have kept changing for too long
+	recheck <-chan time.Time // a grace time has ended, or a copy is to be tried again
+	release <-chan time.Time // the memory of the last load can go back to the system
+}
+
+func (t *timers) filesChanged() {
+	t.settled = time.After(settleTime)
+	if t.overdue == nil {
+		t.overdue = time.After(maxSettleTime)
+	}
 }
 
 // Run reloads on every change until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
 	var pollers sync.WaitGroup
 	defer pollers.Wait()
-	defer func() { w.notifier.close() }()
+	defer func() { w.notifier.close() }() // each load replaces the notifier
 	for _, p := range w.pollers {
-		firstErr := p.err
-		pollers.Go(func() { w.poll(ctx, p, firstErr) })
+		pollers.Go(func() { p.run(ctx, w.polled) })
 	}
-
-	var settled, overdue <-chan time.Time
-	release := time.After(releaseDelay)
-	recheck := w.afterLoad(ctx)
-	for {
-		stirred, due := w.notifier.missed, false
-		w.notifier.missed = false
-		if !stirred {
-			select {
-			case <-ctx.Done():
-				return
-			case event := <-w.notifier.events:
-				stirred = w.notifier.plan.concerns(event)
-			case lost := <-w.notifier.errors: // as when the kernel's queue overflows
-				stirred = lost != nil
-			case <-settled:
-				due = true
-			case <-overdue:
-				due = true
-			case <-recheck:
-				due = true
-			case <-w.reload:
-				due = true
-			case result := <-w.polled:
-				result.poller.err = result.err
-				if due = result.changed; !due {
-					w.publish()
-				}
-			case <-release:
-				debug.FreeOSMemory()
-			}
-		}
-
-		if stirred {
-			if settled = time.After(settleTime); overdue == nil {
-				overdue = time.After(maxSettleTime)
-			}
-		}
-		if due {
-			if w.loadErr = w.load(ctx); ctx.Err() != nil {
-				return
-			}
-			recheck = w.afterLoad(ctx)
-			settled, overdue, release = nil, nil, time.After(releaseDelay)
+	for ctx.Err() == nil {
+		recheck := w.afterLoad(ctx)
+		w.waitForChange(ctx, recheck)
+		if ctx.Err() == nil {
+			w.loadErr = w.load(ctx)
 		}
 	}
 }
 
-// afterLoad keeps the copies current. It returns when to look again though nothing happens, or nil.
-func (w *Watcher) afterLoad(ctx context.Context) <-chan time.Time {
-	w.publish()
-	next := w.catalog.nextWait()
-	if !w.catalog.saveCopies(ctx) && next.IsZero() {
-		next = time.Now().Add(min(lastRetry, w.refresh))
+// waitForChange returns when the layers are to be loaded again, or when ctx ends.
+func (w *Watcher) waitForChange(ctx context.Context, recheck <-chan time.Time) {
+	t := timers{recheck: recheck, release: time.After(releaseDelay)}
+	if w.notifier.missed {
+		t.filesChanged()
 	}
+	for {
+		select {
+		case event := <-w.notifier.events:
+			if w.notifier.plan.concerns(event) {
+				t.filesChanged()
+			}
+		case err := <-w.notifier.errors:
+			if err != nil { // events were lost, as when the kernel's queue overflows
+				t.filesChanged()
+			}
+		case result := <-w.polled:
+			w.pollErrs[result.poller] = result.err
+			if result.changed {
+				return
+			}
+			w.publish()
+		case <-t.release:
+			debug.FreeOSMemory()
+		case <-t.settled:
+			return
+		case <-t.overdue:
+			return
+		case <-t.recheck:
+			return
+		case <-w.reload:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// afterLoad reports on a load and brings the copies up to date. It returns a timer for the next load that is due even
+// if nothing changes, or nil.
+func (w *Watcher) afterLoad(ctx context.Context) <-chan time.Time {
+	w.publish() // before the copies, which may take long
+	allSaved := w.catalog.saveCopies(ctx)
 	if ctx.Err() != nil {
 		return nil
 	}
-	if w.publish(); next.IsZero() {
-		return nil
+	w.publish()
+	if end := w.catalog.firstGraceEnd(); !end.IsZero() {
+		return time.After(time.Until(end))
 	}
-	return time.After(time.Until(next))
-}
-
-// poll asks until ctx ends. If the start has had its answer, err is what came of that.
-func (w *Watcher) poll(ctx context.Context, p *poller, err error) {
-	var wait, retry time.Duration
-	if p.asked {
-		wait, retry = nextPoll(err, 0, w.refresh)
+	if !allSaved {
+		return time.After(min(lastRetry, w.refresh))
 	}
-	for {
-		select {
-		case <-time.After(wait):
-		case <-p.now:
-		case <-ctx.Done():
-			return
-		}
-		changed, err := p.remote.refresh(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		wait, retry = nextPoll(err, retry, w.refresh)
-		select {
-		case w.polled <- poll{poller: p, changed: changed, err: err}:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// nextPoll says how long to wait after a poll: the link comes and goes, so a failure to get through is retried soon.
-func nextPoll(err error, lastWait, refresh time.Duration) (wait, retry time.Duration) {
-	if _, bad := errors.AsType[badLayer](err); err == nil || bad {
-		return refresh, 0
-	}
-	retry = min(max(2*lastWait, firstRetry), lastRetry)
-	asked, _ := errors.AsType[busy](err)
-	return max(min(retry, refresh), asked.retryAfter), retry
+	return nil
 }
 
 // load swaps the index if any layer's zones have changed.
@@ -235,10 +202,8 @@ func (w *Watcher) load(ctx context.Context) error {
 	return err
 }
 
+// update replaces the notifier and then updates the catalog. In that order, no change can fall between the two unseen.
 func (w *Watcher) update(ctx context.Context) (changed bool, err error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(loadGCPercent))
-
-	// The new notifier stands before anything is read, so that no later change goes unseen.
 	var paths []string
 	for _, source := range w.catalog.paths {
 		paths = append(paths, source.Path)
@@ -252,7 +217,7 @@ func (w *Watcher) update(ctx context.Context) (changed bool, err error) {
 func (w *Watcher) publish() {
 	faults := append(w.catalog.faults(), w.loadErr, w.watchErr)
 	for _, p := range w.pollers {
-		faults = append(faults, p.err)
+		faults = append(faults, w.pollErrs[p])
 	}
 	var text string
 	if err := errors.Join(faults...); err != nil {
@@ -278,16 +243,9 @@ func (w *Watcher) publish() {
 
 // Reload has the files read and the URLs asked for again. It never waits.
 func (w *Watcher) Reload() {
-	nudge(w.reload)
+	w.reload.Send()
 	for _, p := range w.pollers {
-		nudge(p.now)
-	}
-}
-
-func nudge(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+		p.askNow.Send()
 	}
 }
 

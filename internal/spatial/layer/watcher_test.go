@@ -143,6 +143,9 @@ func TestWatcherSeesEveryWayOfSaving(t *testing.T) {
 }
 
 func TestWatcherFollowsAFolder(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out the grace time")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	w := newWatching(t, Options{Layers: sources(dir)}).run()

@@ -1,24 +1,13 @@
-package layer
+package format
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-)
-
-const cureSize = "simplify the zones, or keep only those of the area that this gateway works in"
-
-var (
-	errEmpty    = errors.New("the file is empty; save the layer again")
-	errCutShort = errors.New("the file ends too soon; if it is not still being written, save it again")
-	errNesting  = fmt.Errorf("nested more than %d deep; flatten it", maxNesting)
-	errFeatures = fmt.Errorf("the layers hold more than %d features; %s", maxFeatures, cureSize)
-	errVertices = fmt.Errorf("the layers hold more than %d vertices; %s", maxVertices, cureSize)
 )
 
 // A convertible is a fault that ogr2ogr cures.
@@ -27,20 +16,21 @@ type convertible struct {
 	sourceCRS string   // if the file does not say what its coordinates are
 	source    string   // what ogr2ogr is to open, if not the file itself
 	layers    []string // if it has several
-	options   []string
+	options   []string // more words for the command
 }
 
+// unknownCRS stands in the command where the user has to fill in the projection.
 const unknownCRS = "EPSG:CODE"
 
 func (c convertible) Error() string { return c.fault }
 
 // explainConversion adds the ogr2ogr line to an error that it cures. The line comes last, to be copied whole.
-func explainConversion(err error, in input) error {
+func explainConversion(err error, file File, openOptions []string) error {
 	c, ok := errors.AsType[convertible](err)
 	if !ok {
 		return err
 	}
-	words := slices.Concat([]string{"ogr2ogr", "-f", "GeoJSON"}, in.openOptions, c.options)
+	words := slices.Concat([]string{"ogr2ogr", "-f", "GeoJSON"}, openOptions, c.options)
 	var notes string
 	if c.sourceCRS != "" {
 		words = append(words, "-s_srs", c.sourceCRS)
@@ -48,7 +38,7 @@ func explainConversion(err error, in input) error {
 	if c.sourceCRS == unknownCRS {
 		notes = ", where CODE is that of its projection (4326 for WGS84 degrees),"
 	}
-	words = append(words, "-t_srs", "EPSG:4326", "-lco", "RFC7946=YES", asOperand(freeName(in)), asOperand(cmp.Or(c.source, in.file)))
+	words = append(words, "-t_srs", "EPSG:4326", "-lco", "RFC7946=YES", asOperand(freeName(file.Name)), asOperand(cmp.Or(c.source, file.Name)))
 	if len(c.layers) > 1 {
 		words = append(words, "LAYER")
 		notes = strings.TrimSuffix(notes, ",") + ", where LAYER is one of " + someOf(quoted(c.layers)) + ","
@@ -58,24 +48,28 @@ func explainConversion(err error, in input) error {
 	}
 	verb := "convert it"
 	switch {
-	case !in.isLocal():
-		verb = "download it as " + in.file + ", and convert it"
-	case formatOf(in.file) != nil:
+	case file.Downloaded:
+		verb = "download it as " + file.Name + ", and convert it"
+	case KindOf(file.Name).IsReadable():
 		verb = "replace it by converting it"
 	}
 	return fmt.Errorf("%w; %s%s with: %s", err, verb, notes, strings.Join(words, " "))
 }
 
 // freeName returns a path for the converted layer at which there is nothing that ogr2ogr would overwrite.
-func freeName(in input) string {
-	stem := filepath.Join(filepath.Dir(in.file), in.layer)
-	name := stem + ".geojson"
-	for n := 1; exists(name) || strings.EqualFold(name, filepath.Clean(in.file)); n++ {
-		if name = stem + "-wgs84.geojson"; n > 1 {
+func freeName(file string) string {
+	stem := filepath.Join(filepath.Dir(file), LayerName(file))
+	for n := 0; ; n++ {
+		name := stem + ".geojson"
+		if n == 1 {
+			name = stem + "-wgs84.geojson"
+		} else if n > 1 {
 			name = fmt.Sprintf("%s-wgs84-%d.geojson", stem, n)
 		}
+		if !exists(name) && !strings.EqualFold(name, filepath.Clean(file)) {
+			return name
+		}
 	}
-	return name
 }
 
 func exists(path string) bool {
@@ -105,18 +99,4 @@ func shellWord(path string) string {
 		return path
 	}
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}
-
-// explainFileError drops the operation and the path, which the caller names, and adds the cure.
-func explainFileError(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w; put the layer there, or correct the path", err)
-	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%w; let the user that gnssd runs as read it", err)
-	}
-	return err
 }

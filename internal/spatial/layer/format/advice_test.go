@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"os"
@@ -17,20 +17,28 @@ func shell(t *testing.T, dir, line string) {
 	}
 }
 
+func textOf(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return string(text)
+}
+
 // zipUp packs the files that match a pattern into a folder of the archive.
 func zipUp(t *testing.T, archive, folder, pattern string) {
 	t.Helper()
 	files, _ := filepath.Glob(pattern)
 	var namesAndTexts []string
 	for _, file := range files {
-		text, err := os.ReadFile(file)
-		must(t, err)
-		namesAndTexts = append(namesAndTexts, folder+filepath.Base(file), string(text))
+		namesAndTexts = append(namesAndTexts, folder+filepath.Base(file), textOf(t, file))
 	}
 	write(t, archive, zipOf(t, namesAndTexts...))
 }
 
 func TestConversionAdviceWorksAsPrinted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs ogr2ogr")
+	}
 	if _, err := exec.LookPath("ogr2ogr"); err != nil {
 		t.Skip("needs ogr2ogr, from gdal-bin")
 	}
@@ -58,7 +66,8 @@ func TestConversionAdviceWorksAsPrinted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			_, err := Load(t.Context(), Options{Layers: sources(filepath.Join(made, name))})
+			path := filepath.Join(made, name)
+			_, err := read(t, path, textOf(t, path))
 			wantError(t, err, "with: ogr2ogr ")
 			_, line, _ := strings.Cut(err.Error(), "with: ")
 			if several := strings.HasPrefix(name, "two."); several != strings.HasSuffix(line, " LAYER") {
@@ -66,10 +75,10 @@ func TestConversionAdviceWorksAsPrinted(t *testing.T) {
 			}
 			target := t.TempDir() + "/out.geojson" // two.gpkg and two.zip would share theirs
 			line = strings.NewReplacer("LAYER", "a", "EPSG:CODE", "EPSG:3857",
-				shellWord(filepath.Join(made, layerName(name)+".geojson")), target).Replace(line)
+				shellWord(filepath.Join(made, LayerName(name)+".geojson")), target).Replace(line)
 			shell(t, made, line)
-			set, err := Load(t.Context(), Options{Layers: sources(target)})
-			if must(t, err); zonesAt(set.Index, 1, 1) != "out/yard" {
+			set := parse(t, target, textOf(t, target))
+			if zonesAt(set.Index, 1, 1) != "out/yard" {
 				t.Errorf("%s gave %s", line, namesOf(set))
 			}
 		})

@@ -1,7 +1,6 @@
-package layer
+package format
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +13,12 @@ import (
 // roundingDeg is how far an export may put the antimeridian or a pole from its place, as in 180.00000000000006.
 const roundingDeg = 1e-6
 
+// maxLonDeg lets a shape run on past the antimeridian for one more turn of the earth.
+const maxLonDeg = 540
+
+// circleVertices is what a circle counts for towards MaxVertices.
+const circleVertices = 4
+
 // An area collects the polygons and circles whose union is what one feature encloses.
 type area struct {
 	verticesLeft int
@@ -23,6 +28,7 @@ type area struct {
 
 func (a *area) isEmpty() bool { return len(a.polygons)+len(a.circles) == 0 }
 
+// addPolygon closes the rings that were left open, and refuses a polygon that could be meant in more than one way.
 func (a *area) addPolygon(drawn orb.Polygon) error {
 	for i, ring := range drawn {
 		if len(ring) > 0 && ring[0] != ring[len(ring)-1] {
@@ -32,7 +38,8 @@ func (a *area) addPolygon(drawn orb.Polygon) error {
 			return err
 		}
 		if err := checkEdges(ring); err != nil {
-			if ring = roundTheSouthPole(ring); ring == nil {
+			ring = roundTheSouthPole(ring)
+			if ring == nil {
 				return err
 			}
 		}
@@ -44,17 +51,24 @@ func (a *area) addPolygon(drawn orb.Polygon) error {
 	return a.keep(drawn)
 }
 
+// addCircle keeps a circle as such if the index can, and otherwise draws it as a polygon.
 func (a *area) addCircle(centre orb.Point, radiusM float64) error {
 	circle := spatial.Circle{Centre: centre, RadiusM: radiusM}
 	if !circle.Fits() {
 		return a.addCorridor(orb.LineString{centre}, radiusM)
 	}
 	a.circles = append(a.circles, circle)
-	return a.spend(4)
+	return a.spend(circleVertices)
 }
 
 func (a *area) addCorridor(line orb.LineString, radiusM float64) error {
-	if err := cmp.Or(checkPositions(line), checkEdges(line)); err != nil || len(line) == 0 {
+	if len(line) == 0 {
+		return nil
+	}
+	if err := checkPositions(line); err != nil {
+		return err
+	}
+	if err := checkEdges(line); err != nil {
 		return err
 	}
 	for ring := range buffer(line, radiusM) {
@@ -66,7 +80,8 @@ func (a *area) addCorridor(line orb.LineString, radiusM float64) error {
 }
 
 func (a *area) spend(vertices int) error {
-	if a.verticesLeft -= vertices; a.verticesLeft < 0 {
+	a.verticesLeft -= vertices
+	if a.verticesLeft < 0 {
 		return errVertices
 	}
 	return nil
@@ -87,7 +102,7 @@ func checkPositions(path []orb.Point) error {
 	for i, p := range path {
 		lon, lat := math.Abs(p.Lon()), math.Abs(p.Lat())
 		switch {
-		case lon <= 540 && lat <= 90+roundingDeg:
+		case lon <= maxLonDeg && lat <= 90+roundingDeg:
 			path[i][1] = max(-90, min(90, p.Lat()))
 		case lon <= 90 && lat <= 180:
 			return fmt.Errorf("%s has a latitude beyond the pole; put the longitude first", showPoint(p))
@@ -112,23 +127,25 @@ func checkEdges(path []orb.Point) error {
 	return nil
 }
 
-// roundTheSouthPole closes along the bottom of the map a ring that goes once round the pole, in short steps across the
+// roundTheSouthPole closes along the bottom of the map a ring that goes once round the pole, with short edges across the
 // antimeridian, as the coast of Antarctica does in many maps of the world. It gives nil for any other ring.
 func roundTheSouthPole(ring orb.Ring) orb.Ring {
-	const northmostDeg, longestStepDeg = -50, 10
+	const (
+		northmostDeg       = -50
+		longestCrossingDeg = 10
+	)
 	cut := orb.Ring{ring[0]}
 	turn := 0.0
 	for i := 1; i < len(ring); i++ {
-		step := ring[i].Lon() - ring[i-1].Lon()
-		if math.Abs(step) > 180 {
-			turn -= math.Copysign(360, step)
-			step = math.Remainder(step, 360)
-			if math.Abs(step) > longestStepDeg {
+		eastDeg := ring[i].Lon() - ring[i-1].Lon()
+		if math.Abs(eastDeg) > 180 {
+			turn -= math.Copysign(360, eastDeg)
+			if math.Abs(math.Remainder(eastDeg, 360)) > longestCrossingDeg {
 				return nil
 			}
 		}
 		lon := ring[i].Lon() + turn
-		if ring[i].Lat() > northmostDeg || math.Abs(lon) > 540 {
+		if ring[i].Lat() > northmostDeg || math.Abs(lon) > maxLonDeg {
 			return nil
 		}
 		cut = append(cut, orb.Point{lon, ring[i].Lat()})

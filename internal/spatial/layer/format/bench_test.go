@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"fmt"
@@ -13,12 +13,11 @@ func benchmarkRead(b *testing.B, count int, properties string, geometry func(lon
 	for i := range features {
 		features[i] = featureOf(fmt.Sprintf(`"name":"z%d"%s`, i, properties), geometry(13+float64(i%300)/1000, 52+float64(i/300)/1000))
 	}
-	text := []byte(collectionOf(features...))
+	text := collectionOf(features...)
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		_, err := Parse("a.json", text)
-		must(b, err)
+		parse(b, "a.json", text)
 	}
 }
 

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"iter"
@@ -8,7 +8,7 @@ import (
 	"github.com/paulmach/orb"
 )
 
-// maxStretchM keeps a piece of a corridor short enough for sight, and for a bend to show at its middle.
+// maxStretchM keeps a stretch of a corridor short enough for sight to be exact, and for a bend to show at its middle.
 const maxStretchM = 50_000
 
 // toleranceM is how far the edge of a circle or a corridor may lie from the true one. Of it, 70% goes to drawing curves
@@ -24,19 +24,22 @@ func buffer(line orb.LineString, radiusM float64) iter.Seq[orb.Ring] {
 		if !yield(p.circle(line[0])) {
 			return
 		}
-		var arriving float64
+		var arriving float64 // the bearing at the end of the stretch before
 		moved := false
 		for from, to := range stretches(line, 0.15*toleranceM(radiusM)) {
 			leaving, lengthM := sight(from, to)
 			turn := math.Remainder(leaving-arriving, 2*math.Pi)
-			if moved && math.Abs(turn) > overlapM/radiusM && !yield(p.wedge(from, arriving, turn)) {
-				return
+			if moved && math.Abs(turn) > overlapM/radiusM { // the overlap of the bands covers a slighter turn
+				if !yield(p.wedge(from, arriving, turn)) {
+					return
+				}
 			}
 			if !yield(p.band(from, leaving, -overlapM, lengthM+overlapM)) {
 				return
 			}
 			back, _ := sight(to, from)
-			arriving, moved = back+math.Pi, true
+			arriving = back + math.Pi
+			moved = true
 		}
 		if moved {
 			yield(p.circle(line[len(line)-1]))
@@ -54,15 +57,19 @@ func stretches(line orb.LineString, slackM float64) iter.Seq2[orb.Point, orb.Poi
 			bearing, _ := sight(from, to)
 			toMiddle, firstM := sight(from, middle)
 			secondM := chordM(middle, to)
-			switch {
-			case firstM+secondM < slackM/100: // a repeated point has no bearing
+			lengthM := firstM + secondM
+			if lengthM < slackM/100 { // a repeated point has no bearing
 				return true
-			case firstM+secondM <= slackM,
-				firstM+secondM <= maxStretchM && math.Abs(to.Lon()-from.Lon()) <= maxEdgeLonDeg &&
-					firstM*math.Abs(math.Remainder(toMiddle-bearing, 2*math.Pi)) <= 0.9*slackM:
+			}
+			isShort := lengthM <= maxStretchM && math.Abs(to.Lon()-from.Lon()) <= maxEdgeLonDeg
+			strayM := firstM * math.Abs(math.Remainder(toMiddle-bearing, 2*math.Pi))
+			if lengthM <= slackM || isShort && strayM <= 0.9*slackM {
 				return yield(from, to)
 			}
-			return cut(from, middle) && cut(middle, to)
+			if !cut(from, middle) {
+				return false
+			}
+			return cut(middle, to)
 		}
 		for i := 1; i < len(line); i++ {
 			if !cut(line[i-1], line[i]) {
@@ -74,7 +81,7 @@ func stretches(line orb.LineString, slackM float64) iter.Seq2[orb.Point, orb.Poi
 
 func halfway(a, b orb.Point) orb.Point { return orb.Point{(a[0] + b[0]) / 2, (a[1] + b[1]) / 2} }
 
-// An edge that spans no more than this strays the most at about its middle.
+// An edge that spans no more than this is farthest from its curve at about its middle, which is where it is measured.
 const (
 	maxEdgeLonDeg = 10
 	maxEdgeLatDeg = 0.25
@@ -126,21 +133,21 @@ func geodesic(from orb.Point, bearing, startM, endM float64) curve {
 }
 
 func (p *pen) arc(centre orb.Point, bearing, sweep float64) {
-	// On a plane these steps stray by 95% of the slack, so that only the ellipsoid's bending makes follow halve one.
-	step := 2 * math.Acos(1-0.95*p.slackM/p.radiusM)
+	// On a plane edges that span this angle stray by 95% of the slack, so that only the ellipsoid's bending makes follow halve one.
+	angle := 2 * math.Acos(1-0.95*p.slackM/p.radiusM)
 	p.follow(func(t float64) orb.Point {
 		point, _ := travel(centre, bearing+t*sweep, p.radiusM)
 		return point
-	}, int(math.Ceil(math.Abs(sweep)/step)))
+	}, int(math.Ceil(math.Abs(sweep)/angle)))
 }
 
-// follow draws a curve that starts where the last one ended, in at least the given number of steps.
-func (p *pen) follow(c curve, steps int) {
+// follow draws a curve that starts where the last one ended, in at least the given number of edges.
+func (p *pen) follow(c curve, edges int) {
 	if len(p.ring) == 0 {
 		p.ring = append(p.ring, c(0))
 	}
-	for i := range steps {
-		t0, t1 := float64(i)/float64(steps), float64(i+1)/float64(steps)
+	for i := range edges {
+		t0, t1 := float64(i)/float64(edges), float64(i+1)/float64(edges)
 		p.edge(c, t0, t1, c(t1))
 	}
 }
@@ -167,7 +174,8 @@ func (p *pen) edge(c curve, t0, t1 float64, to orb.Point) {
 func (p *pen) close() orb.Ring {
 	ring := p.ring
 	p.ring = p.ring[:0]
-	first, last := ring[0], len(ring)-1
+	first := ring[0]
+	last := len(ring) - 1
 	turns := math.Round((ring[last].Lon() - first.Lon()) / 360)
 	ring[last] = orb.Point{first.Lon() + 360*turns, first.Lat()}
 	if turns != 0 {

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/paulmach/orb"
+
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 func TestTravel(t *testing.T) {
@@ -22,7 +24,7 @@ func TestTravel(t *testing.T) {
 			orb.Point{degrees(144, 25, 29.5244), -degrees(37, 57, 3.7203)},
 			orb.Point{degrees(143, 55, 35.3839), -degrees(37, 39, 10.1561)}, degrees(306, 52, 5.37), 54972.271},
 	} {
-		got, _ := travel(c.from, c.bearingDeg*radiansPerDeg, c.distanceM)
+		got, _ := travel(c.from, c.bearingDeg*gnss.Radian, c.distanceM)
 		if _, offM := sight(got, c.to); offM > 0.002 {
 			t.Errorf("%s: ends at %v, %.4f m from %v", name, got, offM, c.to)
 		}

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"bufio"
@@ -15,6 +15,9 @@ import (
 
 // headerBytes is how far into a CSV its header may lie.
 const headerBytes = 64 << 10
+
+// separators are the marks that may part the cells of a row, in the order in which they are tried.
+const separators = ",;\t|"
 
 var errNoColumns = errors.New(`no row is a header with "lat" and "lon", or "WKT"; give the columns those titles`)
 
@@ -40,18 +43,15 @@ type columns struct {
 	lengths                     []int // the columns of metres
 }
 
-// missingColumns says why a file is no table of places. It gives nil if it is one, or cannot be read.
-func (in input) missingColumns() error {
-	if content, done, err := in.open(); err == nil {
-		defer done()
-		if _, err := findTable(content); errors.Is(err, errNoColumns) {
-			return err
-		}
+// MissingColumns says why a CSV is no table of places. It returns nil if it is one, or cannot be read.
+func MissingColumns(content *io.SectionReader) error {
+	if _, err := findTable(content); errors.Is(err, errNoColumns) {
+		return err
 	}
 	return nil
 }
 
-// findTable looks for the header, below any title and with any separator.
+// findTable looks for the header, below any heading and with any separator.
 func findTable(content *io.SectionReader) (*table, error) {
 	text := bufio.NewReaderSize(asText(fromStart(content)), headerBytes)
 	head, err := text.Peek(headerBytes)
@@ -63,12 +63,13 @@ func findTable(content *io.SectionReader) (*table, error) {
 		text = bufio.NewReader(crAsLF{text})
 	}
 	lines := strings.SplitAfter(string(head), "\n")
-	// A title may mention latitude and longitude, so a row that only has such words is the header for want of a better.
+	// A heading above the table may mention latitude and longitude. So a row whose titles are exactly those goes before
+	// one whose titles only contain them.
 	for _, loosely := range []bool{false, true} {
 		offset := 0
 		for i, line := range lines {
 			row := firstRow(lines[i:])
-			for _, separator := range ",;\t|" {
+			for _, separator := range separators {
 				t := &table{separator: separator, headerLine: i, text: text}
 				if length, err := t.readHeader(row, loosely); length > 0 {
 					_, _ = text.Discard(offset + length) // it has been peeked at
@@ -89,7 +90,8 @@ func firstRow(lines []string) string {
 	const mostLines = 32
 	quotes := 0
 	for i, line := range lines[:min(len(lines), mostLines)] {
-		if quotes += strings.Count(line, `"`); quotes%2 == 0 {
+		quotes += strings.Count(line, `"`)
+		if quotes%2 == 0 {
 			return strings.Join(lines[:i+1], "")
 		}
 	}
@@ -98,61 +100,91 @@ func firstRow(lines []string) string {
 
 // readHeader returns the length of the header at the start of row, or 0 if there is none.
 func (t *table) readHeader(row string, loosely bool) (length int, err error) {
+	length = t.readTitles(row)
+	if err := t.findCoordinates(loosely); err != nil {
+		return length, err
+	}
+	t.findWKT(loosely)
+	if t.lat < 0 && t.wkt < 0 {
+		return 0, nil
+	}
+	t.findName()
+	return length, t.findLengths()
+}
+
+// readTitles splits the start of row into titles and their words, and returns how many bytes those took.
+func (t *table) readTitles(row string) (length int) {
 	cells := csv.NewReader(strings.NewReader(row))
-	cells.Comma, cells.LazyQuotes, cells.TrimLeadingSpace = t.separator, true, t.separator != '\t'
+	cells.Comma = t.separator
+	cells.LazyQuotes = true
+	cells.TrimLeadingSpace = t.separator != '\t'
 	t.titles, _ = cells.Read() // a line that cannot be read is no header
 	length = int(cells.InputOffset())
 	t.headerLine += 1 + strings.Count(strings.TrimSuffix(row[:length], "\n"), "\n")
-	words := make([][]string, len(t.titles))
+	t.words = make([][]string, len(t.titles))
 	for i := range t.titles {
 		t.titles[i] = strings.TrimSpace(strings.ReplaceAll(t.titles[i], "\n", " "))
-		words[i] = strings.FieldsFunc(strings.ToLower(t.titles[i]), func(r rune) bool { return !unicode.IsLetter(r) })
+		t.words[i] = strings.FieldsFunc(strings.ToLower(t.titles[i]), func(r rune) bool { return !unicode.IsLetter(r) })
 	}
-	lats, lons := columnsCalled(words, latTitles, loosely), columnsCalled(words, lonTitles, loosely)
-	if loosely && len(lats)+len(lons) == 0 {
-		lats, lons = columnsCalled(words, []string{"y"}, true), columnsCalled(words, []string{"x"}, true)
-	}
-	t.lat, t.lon = firstOf(lats), firstOf(lons)
-	if t.lat < 0 || t.lon < 0 || t.lat == t.lon {
-		t.lat, t.lon = -1, -1
-	}
-	// Beside latitude and longitude, a column called geometry need not hold WKT.
-	t.wkt = firstOf(columnsCalled(words, wktTitles[:1], loosely))
-	if t.wkt < 0 && t.lat < 0 && loosely {
-		t.wkt = firstOf(columnsCalled(words, wktTitles, true))
-	}
-	if t.wkt >= 0 && (len(words[t.wkt]) > 2 || strings.ContainsAny(t.titles[t.wkt], ",;\t|")) { // prose, or another separator
-		t.wkt = -1
-	}
-	switch {
-	case t.lat < 0 && t.wkt < 0:
-		return 0, nil
-	case t.lat >= 0 && len(lats)+len(lons) > 2:
-		both := lats
-		if len(both) < 2 {
-			both = lons
-		}
-		return length, fmt.Errorf("line %d: the position could be in %.40q or in %.40q; rename or remove one of those columns",
-			t.headerLine, t.titles[both[0]], t.titles[both[1]])
-	}
-	t.words = words
-	return length, t.findOthers()
+	return length
 }
 
-// findOthers finds the columns of the name and of lengths.
-func (t *table) findOthers() error {
-	words := t.words
-	t.name, t.radius = -1, -1
-	for _, title := range nameTitles {
-		if t.name < 0 {
-			t.name = firstOf(columnsCalled(words, []string{title}, false))
+// findCoordinates finds the columns of both latitude and longitude, or of neither. It refuses to choose between two.
+func (t *table) findCoordinates(loosely bool) error {
+	lats := t.columnsCalled(latTitles, loosely)
+	lons := t.columnsCalled(lonTitles, loosely)
+	if loosely && len(lats)+len(lons) == 0 {
+		lats = t.columnsCalled([]string{"y"}, true)
+		lons = t.columnsCalled([]string{"x"}, true)
+	}
+	t.lat = firstOf(lats)
+	t.lon = firstOf(lons)
+	if t.lat < 0 || t.lon < 0 || t.lat == t.lon {
+		t.lat, t.lon = -1, -1
+		return nil
+	}
+	for _, found := range [][]int{lats, lons} {
+		if len(found) > 1 {
+			return fmt.Errorf("line %d: the position could be in %.40q or in %.40q; rename or remove one of those columns",
+				t.headerLine, t.titles[found[0]], t.titles[found[1]])
 		}
 	}
-	if names := columnsCalled(words, nameTitles[:1], true); t.name < 0 && len(names) == 1 { // such as "Site name"
+	return nil
+}
+
+func (t *table) findWKT(loosely bool) {
+	t.wkt = firstOf(t.columnsCalled([]string{"wkt"}, loosely))
+	// Beside latitude and longitude, a column called geometry need not hold WKT.
+	if t.wkt < 0 && t.lat < 0 && loosely {
+		t.wkt = firstOf(t.columnsCalled(wktTitles, true))
+	}
+	if t.wkt < 0 {
+		return
+	}
+	isProse := len(t.words[t.wkt]) > 2
+	hasOtherSeparator := strings.ContainsAny(t.titles[t.wkt], separators)
+	if isProse || hasOtherSeparator {
+		t.wkt = -1
+	}
+}
+
+func (t *table) findName() {
+	for _, title := range nameTitles {
+		t.name = firstOf(t.columnsCalled([]string{title}, false))
+		if t.name >= 0 {
+			return
+		}
+	}
+	if names := t.columnsCalled([]string{"name"}, true); len(names) == 1 { // such as "Site name"
 		t.name = names[0]
 	}
-	otherRadius := firstOf(columnsCalled(words, radiusTitles[:1], true))
-	for i, title := range words {
+}
+
+// findLengths finds the columns of metres. It refuses a table whose only radius may be in another unit.
+func (t *table) findLengths() error {
+	t.radius = -1
+	otherRadius := firstOf(t.columnsCalled([]string{"radius"}, true))
+	for i, title := range t.words {
 		if len(title) == 0 {
 			continue
 		}
@@ -180,8 +212,8 @@ func (t *table) findOthers() error {
 }
 
 // columnsCalled returns the columns whose title is one of the given words or, loosely, has one in it.
-func columnsCalled(words [][]string, titles []string, loosely bool) (found []int) {
-	for i, title := range words {
+func (c *columns) columnsCalled(titles []string, loosely bool) (found []int) {
+	for i, title := range c.words {
 		if (loosely || len(title) == 1) && slices.ContainsFunc(title, func(word string) bool { return slices.Contains(titles, word) }) {
 			found = append(found, i)
 		}

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ func checkCRS(value jsontext.Value, atTop bool) error {
 		} `json:"properties"`
 	}
 	name := scalarText(value)
-	if json.Unmarshal(value, &crs) == nil {
+	if err := json.Unmarshal(value, &crs); err == nil {
 		name = scalarText(crs.Properties.Name) + scalarText(crs.Properties.Code)
 	}
 	code := strings.ToUpper(name[strings.LastIndexAny(name, ":/#")+1:])
@@ -29,7 +29,8 @@ func checkCRS(value jsontext.Value, atTop bool) error {
 	}
 	c := convertible{fault: fmt.Sprintf("the coordinates are in %.60q, not WGS84 longitude and latitude", name)}
 	if !atTop { // ogr2ogr would not heed it, and would copy it into the result
-		c.sourceCRS, c.options = unknownCRS, []string{"-noNativeData"}
+		c.sourceCRS = unknownCRS
+		c.options = []string{"-noNativeData"}
 		if number > 0 && strings.Contains(strings.ToUpper(string(value)), "EPSG") {
 			c.sourceCRS = "EPSG:" + code
 		}

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"bufio"
@@ -35,9 +35,11 @@ func readCSV(content *io.SectionReader, b *builder) error {
 	if err != nil {
 		return err
 	}
-	b.input.openOptions = t.openOptions()
+	b.openOptions = t.openOptions()
 	rows := csv.NewReader(t.text)
-	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = t.separator, -1, true
+	rows.Comma = t.separator
+	rows.FieldsPerRecord = -1 // a row may leave out its last cells
+	rows.ReuseRecord = true
 	rows.TrimLeadingSpace = t.separator != '\t'
 	for {
 		row, err := rows.Read()
@@ -47,7 +49,8 @@ func readCSV(content *io.SectionReader, b *builder) error {
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := t.addRow(row, b); err != nil {
@@ -61,11 +64,12 @@ func readCSV(content *io.SectionReader, b *builder) error {
 type table struct {
 	columns
 	separator  rune
-	headerLine int           // its last
+	headerLine int           // the number of the header's last line
 	text       *bufio.Reader // from the line after the header
-	sum        orb.Point     // of the positions so far
+	sum        orb.Point     // of the positions so far, to recognise a row of totals
 }
 
+// addRow hands the builder a row as a feature. The cells that are not its geometry are its properties.
 func (t *table) addRow(row []string, b *builder) error {
 	for i := range row {
 		row[i] = strings.TrimSpace(row[i])
@@ -90,7 +94,7 @@ func (t *table) addRow(row []string, b *builder) error {
 		f.fault = t.place(&f, cell, b.verticesLeft())
 	}
 
-	var members members
+	var properties textProperties
 	for column, text := range row[:min(filled, len(t.titles))] {
 		if text == "" || column == t.lat || column == t.lon || column == t.wkt {
 			continue
@@ -104,9 +108,9 @@ func (t *table) addRow(row []string, b *builder) error {
 		if column == t.radius && f.fault == nil && len(f.pins)+len(f.lines) > 0 {
 			f.radiusM, f.fault = parseMetres(t.titles[column], text, strconv.Quote(row[column]), minRadiusM, maxRadiusM)
 		}
-		members.add(t.titles[column], text)
+		properties.add(t.titles[column], text)
 	}
-	f.properties = members.object()
+	f.properties = properties.object()
 	return b.add(&f)
 }
 
@@ -145,7 +149,8 @@ var totalRow = regexp.MustCompile(`(?i)total|sum|gesamt|ergebnis|итог|合計
 // The byte B0 is the degree sign in every Windows code page that has one.
 var degreeSpellings = strings.NewReplacer(",", ".", "−", "-", "°", "°", "º", "°", "\xb0", "°")
 
-// degrees reads a coordinate. It is too small to have a thousands separator, so a comma is a decimal comma.
+// degrees reads a coordinate, given the points of the compass for its two signs. A coordinate is too small to have a
+// thousands separator, so a comma is a decimal comma.
 func (t *table) degrees(column int, cell, positive, negative string) (float64, error) {
 	text := strings.ToLower(degreeSpellings.Replace(strings.TrimPrefix(cell, "'")))
 	digits := strings.Trim(text, positive[:1]+negative[:1])

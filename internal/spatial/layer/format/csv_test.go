@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"strings"
@@ -78,7 +78,7 @@ func TestCSVRefusals(t *testing.T) {
 		"WKT\n\"POLYGON ((0 0, 1 0, 1 1)\"":        "WKT cannot be read",
 		"WKT\n\"POLYGON ((0,5 0,5, 1,5 0,5))\"":    "WKT cannot be read",
 	} {
-		_, err := Parse("site.csv", []byte(text))
-		wantError(t, err, "site.csv: ", want)
+		_, err := read(t, "site.csv", text)
+		wantError(t, err, want)
 	}
 }

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"archive/zip"
@@ -10,19 +10,16 @@ import (
 	"strings"
 )
 
-// foreignFormats names the kinds of map file that have to be converted first, by their extensions.
-var foreignFormats = map[string]string{
-	".shp": "a Shapefile", ".gpkg": "a GeoPackage", ".fgb": "FlatGeobuf", ".gml": "GML", ".gpx": "GPX",
-	".topojson": "TopoJSON", ".zip": "a zip archive",
-}
-
 // foreignFault looks into a file just far enough for the line that converts it to work as printed.
-func foreignFault(file string, content *io.SectionReader) convertible {
-	kind := foreignFormats[extension(file)]
-	c := convertible{fault: "gnssd does not read " + kind}
-	switch extension(file) {
+func foreignFault(file File) convertible {
+	if KindOf(file.Name) == Unknown {
+		return convertible{fault: "the name does not end in .geojson, .json, .kml, .kmz or .csv; rename it if it is one of those, or else"}
+	}
+	ext := extension(file.Name)
+	c := convertible{fault: "gnssd does not read " + extensions[ext].called}
+	switch ext {
 	case ".shp":
-		if !hasProjection(file, exists) {
+		if !hasProjection(file.Name, exists) {
 			c.sourceCRS = unknownCRS
 		}
 	case ".topojson":
@@ -30,12 +27,9 @@ func foreignFault(file string, content *io.SectionReader) convertible {
 	case ".gpx":
 		c.layers = []string{"waypoints", "routes", "tracks"}
 	case ".gpkg":
-		c.layers = geoPackageLayers(content)
+		c.layers = geoPackageLayers(file.Content)
 	case ".zip":
-		c.lookInZip(file, content)
-	}
-	if kind == "" {
-		c.fault = "the name does not end in .geojson, .json, .kml, .kmz or .csv; rename it if it is one of those, or else"
+		c.lookInZip(file)
 	}
 	return c
 }
@@ -45,17 +39,18 @@ func hasProjection(shapefile string, exists func(string) bool) bool {
 	return exists(stem+".prj") || exists(stem+".PRJ")
 }
 
-func (c *convertible) lookInZip(file string, content *io.SectionReader) {
-	c.source = "/vsizip/" + file
-	archive, err := zip.NewReader(content, content.Size())
+// lookInZip points the command at the maps in an archive. Shapefiles go before any others.
+func (c *convertible) lookInZip(file File) {
+	c.source = "/vsizip/" + file.Name
+	archive, err := zip.NewReader(file.Content, file.Content.Size())
 	if err != nil {
 		return
 	}
 	var names, maps []string
 	for _, packed := range archive.File {
 		names = append(names, packed.Name)
-		if name := packed.Name; isMapFile(path.Base(name)) && !isZip(name) && !isCSV(name) {
-			maps = append(maps, name)
+		if kind := KindOf(packed.Name); IsMapFile(path.Base(packed.Name)) && kind != Zip && kind != CSV {
+			maps = append(maps, packed.Name)
 		}
 	}
 	isShapefile := func(name string) bool { return extension(name) == ".shp" }
@@ -69,10 +64,11 @@ func (c *convertible) lookInZip(file string, content *io.SectionReader) {
 	if isShapefile(first) && !hasProjection(first, func(name string) bool { return slices.Contains(names, name) }) {
 		c.sourceCRS = unknownCRS
 	}
-	isBeside := func(name string) bool { return path.Dir(name) == path.Dir(first) }
-	if len(maps) > 1 && isShapefile(first) && !slices.ContainsFunc(maps, func(name string) bool { return !isBeside(name) }) {
+	isElsewhere := func(name string) bool { return path.Dir(name) != path.Dir(first) }
+	// ogr2ogr opens a folder of Shapefiles as one source with several layers.
+	if len(maps) > 1 && isShapefile(first) && !slices.ContainsFunc(maps, isElsewhere) {
 		for _, name := range maps {
-			c.layers = append(c.layers, layerName(name))
+			c.layers = append(c.layers, LayerName(name))
 		}
 		c.source += strings.TrimSuffix("/"+path.Dir(first), "/.")
 		return
@@ -94,10 +90,12 @@ func geoPackageLayers(content *io.SectionReader) (layers []string) {
 	for offset := int64(0); offset < min(content.Size(), maxFileBytes); offset += int64(len(chunk)) {
 		n, _ := content.ReadAt(chunk, offset) // what cannot be read lists nothing
 		for _, text := range bytes.Split(chunk[:n], []byte(statement))[1:] {
-			if found := featureTable.FindSubmatch(append([]byte(statement), text[:min(len(text), 4096)]...)); found != nil {
-				if name := string(slices.Concat(found[1:]...)); !strings.HasPrefix(name, "gpkg_") {
-					layers = append(layers, name)
-				}
+			found := featureTable.FindSubmatch(append([]byte(statement), text[:min(len(text), 4096)]...))
+			if found == nil {
+				continue
+			}
+			if name := string(slices.Concat(found[1:]...)); !strings.HasPrefix(name, "gpkg_") {
+				layers = append(layers, name)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"encoding/json"
@@ -10,23 +10,24 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
-// fuzzLoader wants every input to give sound zones, or one line that names the file.
+// fuzzLoader wants every input to give sound zones, or one line of error.
 func fuzzLoader(f *testing.F, name string, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		read, err := parseWithin(t, name, data, size{maxFeatures, 20_000}) // a corridor round the world would only slow the search
+		room := Size{MaxFeatures, 20_000} // a corridor round the world would only slow the search
+		layer, err := readWith(t, name, string(data), Options{Room: room})
 		if err != nil {
 			if text := err.Error(); strings.ContainsAny(text, "\r\n\x1b") || len(text) > 2000 {
 				t.Fatalf("not one plain line: %q", text)
 			}
 			return
 		}
-		index, err := spatial.NewIndex(read.zones)
+		index, err := spatial.NewIndex(layer.Zones)
 		must(t, err)
-		if index.Len() != read.summary.Zones {
-			t.Fatalf("%d zones, but %+v", index.Len(), read.summary)
+		if index.Len() != layer.Names {
+			t.Fatalf("%d zones, but %d names", index.Len(), layer.Names)
 		}
 		for _, zone := range index.Near(orb.Bound{Min: orb.Point{-180, -90}, Max: orb.Point{180, 90}}, 100) {
 			if zone.Name == "site/" || len(zone.Properties) > 0 && !json.Valid(zone.Properties) {

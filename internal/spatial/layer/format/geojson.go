@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"bufio"
@@ -19,21 +19,21 @@ import (
 type geojsonReader struct {
 	stream   *jsontext.Decoder
 	builder  *builder
-	page     page
+	paging   Paging
 	brackets int    // in the feature's coordinates so far
-	spare    []byte // for the next object's coordinates
-	text     []byte // for the next geometry that orb decodes
+	spare    []byte // memory that the next object's coordinates may use
+	text     []byte // memory for the next geometry that orb decodes
 }
 
 // An object is a GeoJSON object of any type. Its members come in any order, so its type is known only at its end.
 type object struct {
-	kind        string
+	kind        string // its "type"
 	hasFeatures bool
 	isEsri      bool
 	coordinates []byte
 	extentM     float64
 	extentFault error
-	members     shape // of a collection
+	geometries  shape // of a GeometryCollection
 	feature
 }
 
@@ -67,10 +67,10 @@ func (r *geojsonReader) document() error {
 
 	switch {
 	case top.kind == "FeatureCollection" && top.hasFeatures:
-		return r.page.checkWhole()
+		return r.paging.checkWhole()
 	case top.kind == "FeatureCollection":
 		return errors.New(`the FeatureCollection has no "features"; save the layer again`)
-	case top.kind == "Feature":
+	case top.kind == "Feature": // it is the layer's only one
 	case slices.Contains(geometryTypes, top.kind):
 		r.addGeometry(&top.shape, &top)
 	case top.kind == "Topology":
@@ -81,6 +81,7 @@ func (r *geojsonReader) document() error {
 	return r.builder.add(&top.feature)
 }
 
+// object reads the members of one object. A feature among them goes to the builder at once.
 func (r *geojsonReader) object(o *object) error {
 	top := r.stream.StackDepth() == 0
 	return eachMember(r.stream, func(key string) error {
@@ -91,14 +92,14 @@ func (r *geojsonReader) object(o *object) error {
 		case key == "geometry":
 			return r.geometry(&o.shape)
 		case key == "geometries" && next == '[':
-			return eachItem(r.stream, func() error { return r.geometry(&o.members) })
+			return eachItem(r.stream, func() error { return r.geometry(&o.geometries) })
 		}
 		value, err := r.stream.ReadValue()
 		if err != nil {
 			return err
 		}
 		if top {
-			r.page.note(key, value)
+			r.paging.note(key, value)
 		}
 		switch key {
 		case "type":
@@ -108,8 +109,9 @@ func (r *geojsonReader) object(o *object) error {
 		case "properties":
 			o.properties = value.Clone()
 		case "coordinates":
-			r.spare = append(r.spare[:0], value...)
-			o.coordinates, r.spare = r.spare, nil
+			o.coordinates = r.spare[:0]
+			o.coordinates = append(o.coordinates, value...)
+			r.spare = nil
 		case "extent":
 			o.extentM, o.extentFault = circleExtent(value)
 		case "attributes":
@@ -124,7 +126,8 @@ func (r *geojsonReader) object(o *object) error {
 func (r *geojsonReader) feature() error {
 	var o object
 	var err error
-	if r.brackets = 0; r.stream.PeekKind() == '{' {
+	r.brackets = 0
+	if r.stream.PeekKind() == '{' {
 		err = r.object(&o)
 	} else {
 		err = r.stream.SkipValue()
@@ -162,11 +165,11 @@ func (r *geojsonReader) addGeometry(s *shape, o *object) {
 	if isPins {
 		s.fault = cmp.Or(s.fault, o.extentFault)
 	}
-	// Every position opens a bracket, and fewer rings do: this refuses before the memory is taken.
+	// At least half of the brackets open positions, so counting them finds too many vertices before they take memory.
 	r.brackets += bytes.Count(o.coordinates, []byte("["))
 	switch {
 	case o.kind == "GeometryCollection":
-		s.addShape(&o.members)
+		s.addShape(&o.geometries)
 		return
 	case !slices.Contains(geometryTypes, o.kind):
 		s.fault = errType
@@ -179,7 +182,8 @@ func (r *geojsonReader) addGeometry(s *shape, o *object) {
 	}
 	r.text = fmt.Appendf(r.text[:0], `{"type":"%s","coordinates":%s}`, o.kind, o.coordinates)
 	r.spare = o.coordinates
-	switch geometry, err := decodeGeometry(r.text); {
+	geometry, err := decodeGeometry(r.text)
+	switch {
 	case err == nil:
 		s.addGeometry(geometry, o.extentM)
 	case isPins:
@@ -202,55 +206,15 @@ func circleExtent(value jsontext.Value) (float64, error) {
 		SubType string         `json:"subType"`
 		Radius  jsontext.Value `json:"radius"`
 	}
-	if json.Unmarshal(value, &extent) != nil || !strings.EqualFold(extent.SubType, "Circle") {
+	err := json.Unmarshal(value, &extent)
+	if err != nil || !strings.EqualFold(extent.SubType, "Circle") {
 		return 0, nil
 	}
-	return parseMetres("the radius of its extent", scalarText(extent.Radius), strconv.Quote(scalarText(extent.Radius)), minRadiusM, maxRadiusM)
+	radius := scalarText(extent.Radius)
+	return parseMetres("the radius of its extent", radius, strconv.Quote(radius), minRadiusM, maxRadiusM)
 }
 
-// eachItem reads an array. For each item it calls read, which must read it.
-func eachItem(d *jsontext.Decoder, read func() error) error {
-	if _, err := d.ReadToken(); err != nil {
-		return err
-	}
-	for d.PeekKind() != ']' {
-		if err := read(); err != nil {
-			return err
-		}
-	}
-	_, err := d.ReadToken()
-	return err
-}
-
-// eachMember reads an object. For each key it calls readValue, which must read the value.
-func eachMember(d *jsontext.Decoder, readValue func(key string) error) error {
-	if _, err := d.ReadToken(); err != nil {
-		return err
-	}
-	for {
-		key, err := d.ReadToken()
-		if err != nil || key.Kind() == '}' {
-			return err
-		}
-		if err := readValue(key.String()); err != nil {
-			return err
-		}
-	}
-}
-
-// checkNesting refuses a value that is nested too deep, using scanner as scratch space.
-func checkNesting(scanner *jsontext.Decoder, value jsontext.Value) error {
-	scanner.Reset(bytes.NewBuffer(value))
-	for {
-		if _, err := scanner.ReadToken(); err != nil || scanner.StackDepth() == 0 {
-			return err
-		}
-		if scanner.StackDepth() > maxNesting {
-			return errNesting
-		}
-	}
-}
-
+// explainSyntax words an error of syntax, reading the text again to find its line.
 func explainSyntax(err *jsontext.SyntacticError, text io.Reader) error {
 	switch {
 	case strings.Count(string(err.JSONPointer), "/") > maxNesting:

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"fmt"
@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/gnssd/gnssd/internal/status"
 )
 
 func polygonOf(rings string) string { return `{"type":"Polygon","coordinates":` + rings + `}` }
@@ -114,8 +112,8 @@ func TestMergingAndSkipping(t *testing.T) {
 		featureOf("", polygonOf(`[]`)),
 		featureOf("", "null"),
 	))
-	if want := (status.Layer{Name: "site", Zones: 1, Skipped: 4}); set.Layers[0].Layer != want {
-		t.Errorf("got %+v, want %+v", set.Layers, want)
+	if set.Name != "site" || set.Names != 1 || set.Skipped != 4 {
+		t.Errorf("got %+v", set.Layer)
 	}
 	zone := onlyZone(t, set)
 	if string(zone.Properties) != `{"name":"yard","z":12345678901234567890,"a":[1,2]}` || zone.Dwell != time.Minute {
@@ -179,13 +177,13 @@ func TestRefusalsNameTheZone(t *testing.T) {
 		t.Run(c.want, func(t *testing.T) {
 			// The name stands after the geometry, as some tools write it.
 			bad := fmt.Sprintf(`{"type":"Feature","geometry":%s,"properties":{"name":"bad"%s}}`, c.geometry, c.properties)
-			_, err := Parse("site.geojson", []byte(collectionOf(featureOf(`"name":"bad","dwell":"1m","margin_m":1`, square), bad)))
-			wantError(t, err, `site.geojson: zone "bad": `, c.want)
+			_, err := read(t, "site.geojson", collectionOf(featureOf(`"name":"bad","dwell":"1m","margin_m":1`, square), bad))
+			wantError(t, err, `zone "bad": `, c.want)
 		})
 	}
 }
 
-func TestRefusalsNameTheFile(t *testing.T) {
+func TestRefusalsOfAWholeFile(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"", "empty"},
 		{" \n", "empty"},
@@ -214,8 +212,8 @@ func TestRefusalsNameTheFile(t *testing.T) {
 		{squares(strings.Repeat("x", maxNameBytes+1)), "short id"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			_, err := Parse("site.geojson", []byte(c.text))
-			wantError(t, err, "site.geojson: ", c.want)
+			_, err := read(t, "site.geojson", c.text)
+			wantError(t, err, c.want)
 		})
 	}
 }
@@ -226,7 +224,7 @@ func TestNoPartOfAFileLoads(t *testing.T) {
 		"a.geojson": squares("a", "b"), "a.kml": placemark, "a.kmz": zipOf(t, "doc.kml", placemark),
 	} {
 		for n := range len(text) {
-			if _, err := Parse(name, []byte(text[:n])); err == nil {
+			if _, err := read(t, name, text[:n]); err == nil {
 				t.Errorf("%s loaded though cut to %q", name, text[:n])
 			}
 		}
@@ -235,18 +233,21 @@ func TestNoPartOfAFileLoads(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for _, c := range []struct {
-		room       size
+		room       Size
 		name, text string
 		want       string
 	}{
-		{size{1, 99}, "a.json", squares("a", "b"), "1000000 features"},
-		{size{9, 9}, "a.json", squares("a", "b"), "10000000 vertices"},
-		{size{9, 1}, "a.json", squares("a"), "10000000 vertices"},
-		{size{9, 3}, "a.json", featureOf(`"radius_m":5`, point), "10000000 vertices"},
-		{size{9, 4}, "a.kml", kmlOf("<Placemark>" + kmlSquare + "</Placemark>"), "10000000 vertices"},
-		{size{9, 2}, "a.csv", "WKT\n\"POLYGON ((0 0, 1 0, 1 1))\"", "10000000 vertices"},
+		{Size{1, 99}, "a.json", squares("a", "b"), "1000000 features"},
+		{Size{9, 9}, "a.json", squares("a", "b"), "10000000 vertices"},
+		{Size{9, 1}, "a.json", squares("a"), "10000000 vertices"},
+		{Size{9, 3}, "a.json", featureOf(`"radius_m":5`, point), "10000000 vertices"},
+		{Size{9, 4}, "a.kml", kmlOf("<Placemark>" + kmlSquare + "</Placemark>"), "10000000 vertices"},
+		{Size{9, 2}, "a.csv", "WKT\n\"POLYGON ((0 0, 1 0, 1 1))\"", "10000000 vertices"},
 	} {
-		_, err := parseWithin(t, c.name, []byte(c.text), c.room)
+		_, err := readWith(t, c.name, c.text, Options{Room: c.room})
 		wantError(t, err, c.want)
+		if !IsOutOfRoom(err) {
+			t.Errorf("%v does not count as out of room", err)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"errors"
@@ -27,7 +27,8 @@ var (
 func decodeGeometry(text []byte) (orb.Geometry, error) {
 	makeOrbStrict()
 	var g geojson.Geometry
-	switch err := g.UnmarshalJSON(text); { // UnmarshalGeometry would pass over the text once more
+	err := g.UnmarshalJSON(text) // UnmarshalGeometry would pass over the text once more
+	switch {
 	case err == nil:
 		return g.Geometry(), nil
 	case errors.Is(err, errPosition):
@@ -59,12 +60,14 @@ func decodePosition(d *jsontext.Decoder, p *orb.Point) error {
 		if err != nil {
 			return errPosition
 		}
-		if p[axis], err = strconv.ParseFloat(string(number), 64); err != nil {
+		p[axis], err = strconv.ParseFloat(string(number), 64)
+		if err != nil {
 			return errPosition
 		}
 	}
-	for range 3 {
-		switch next, err := d.ReadToken(); {
+	for range 3 { // a height, a measure and the bracket
+		next, err := d.ReadToken()
+		switch {
 		case err == nil && next.Kind() == ']':
 			return nil
 		case err != nil || next.Kind() != '0' && next.Kind() != 'n':

@@ -1,8 +1,7 @@
-package layer
+package format
 
 import (
 	"archive/zip"
-	"context"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -24,7 +23,7 @@ type kmlReader struct {
 
 func readKML(content *io.SectionReader, b *builder) error {
 	r := kmlReader{builder: b}
-	if err := r.document(cancellable{b.ctx, fromStart(content)}); err != nil {
+	if err := r.document(fromStart(content)); err != nil {
 		return err
 	}
 	return r.checkLinks()
@@ -39,7 +38,7 @@ func readKMZ(content *io.SectionReader, b *builder) error {
 	var files []*zip.File
 	var unpacked uint64
 	for _, file := range archive.File {
-		if name := path.Base(file.Name); strings.EqualFold(path.Ext(name), ".kml") && isMapFile(name) {
+		if name := path.Base(file.Name); KindOf(name) == KML && IsMapFile(name) {
 			files = append(files, file)
 			unpacked += min(file.UncompressedSize64, maxFileBytes+1) // archive/zip holds a file to the size it declares
 		}
@@ -48,13 +47,13 @@ func readKMZ(content *io.SectionReader, b *builder) error {
 	case len(files) == 0:
 		return errors.New("the archive holds no .kml file; save the layer again as KMZ")
 	case unpacked > maxFileBytes:
-		return fmt.Errorf("it unpacks to more than the limit of %d MiB; %s", maxFileBytes>>20, cureSize)
+		return fmt.Errorf("it unpacks to more than the limit of %d MiB; %s", maxFileBytes>>20, CureSize)
 	}
 	r := kmlReader{builder: b}
 	// A file may be longer than it declares. Finding that out while parsing could take four times the limit in memory.
 	for _, read := range []func(io.Reader) error{checkUnpacks, r.document} {
 		for _, file := range files {
-			if err := unpack(b.ctx, file, read); err != nil {
+			if err := unpack(file, read); err != nil {
 				return fmt.Errorf("%.80q: %w", file.Name, err)
 			}
 		}
@@ -62,13 +61,13 @@ func readKMZ(content *io.SectionReader, b *builder) error {
 	return r.checkLinks()
 }
 
-func unpack(ctx context.Context, file *zip.File, read func(io.Reader) error) error {
+func unpack(file *zip.File, read func(io.Reader) error) error {
 	content, err := file.Open()
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	return read(cancellable{ctx, content})
+	return read(content)
 }
 
 func checkUnpacks(content io.Reader) error {
@@ -92,7 +91,8 @@ func (r *kmlReader) document(content io.Reader) error {
 	r.stream.CharsetReader = fromCharset
 	found := false
 	err := r.children(func(root xml.StartElement) error {
-		switch found = true; root.Name.Local {
+		found = true
+		switch root.Name.Local {
 		case "kml", "Document", "Folder", "Placemark":
 			return r.container(root)
 		}
@@ -134,7 +134,7 @@ type tokenGuard struct {
 
 func (g *tokenGuard) Read(p []byte) (int, error) {
 	if g.bytes > maxKMLTextBytes {
-		return 0, fmt.Errorf("one element has more than %d MiB of text; %s", maxKMLTextBytes>>20, cureSize)
+		return 0, fmt.Errorf("one element has more than %d MiB of text; %s", maxKMLTextBytes>>20, CureSize)
 	}
 	n, err := g.Reader.Read(p)
 	g.bytes += n
@@ -171,6 +171,7 @@ func (r *kmlReader) children(read func(xml.StartElement) error) error {
 	return r.content(read, func(xml.CharData) {})
 }
 
+// content is like children, and also hands over the text that lies between the children.
 func (r *kmlReader) content(read func(xml.StartElement) error, text func(xml.CharData)) error {
 	if r.depth > maxNesting {
 		return errNesting

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"archive/zip"
@@ -37,7 +37,7 @@ func TestKMLAsPeopleSaveIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ix := parse(t, name, text).Index
-			if in, out := zonesAt(ix, 1, 1), zonesAt(ix, 3, 1); in != layerName(name)+"/Süd" || out != "" {
+			if in, out := zonesAt(ix, 1, 1), zonesAt(ix, 3, 1); in != LayerName(name)+"/Süd" || out != "" {
 				t.Errorf("inside: %q, outside: %q", in, out)
 			}
 		})
@@ -62,7 +62,7 @@ func TestKMLShapes(t *testing.T) {
 			t.Errorf("at %v: got %q, want %q", at, got, want)
 		}
 	}
-	if layer := set.Layers[0]; layer.Zones != 4 || layer.Skipped != 1 {
+	if layer := set.Layer; layer.Names != 4 || layer.Skipped != 1 {
 		t.Errorf("got %+v", layer)
 	}
 }
@@ -113,8 +113,11 @@ func TestKMLRefusals(t *testing.T) {
 		{"a.kmz", bomb.String(), "256 MiB"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			_, err := Parse(c.name, []byte(c.text))
-			wantError(t, err, c.name+": ", c.want)
+			if testing.Short() && len(c.text) > maxKMLTextBytes {
+				t.Skip("slow")
+			}
+			_, err := read(t, c.name, c.text)
+			wantError(t, err, c.want)
 		})
 	}
 }

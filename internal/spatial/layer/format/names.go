@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"cmp"
@@ -25,59 +25,93 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 		`|^(new )?((` + shapes + `)( \d+)?|(polygon|circle|line|path)( measure)?|<?null>?)$`)
 })
 
-// name gives each zone its name, and makes the features that share one agree.
-func (p *parsed) name(labels []label) error {
+// nameZones gives each zone its name, and makes the features that share one agree.
+func (layer *Layer) nameZones(labels []label) error {
 	dropSharedIDs(labels)
+	n := naming{layer: layer, labels: labels, firsts: make(map[string]int, len(labels)), shares: map[string]sharing{}}
 	// Names that people gave come first, so that a position or a number never takes one.
-	firsts := make(map[string]int, len(labels)) // the first feature of each name
-	shares := map[string]sharing{}
-	var unnamed []int
-	for i, l := range labels {
-		name := cmp.Or(l.id, l.name)
+	unnamed, err := n.useGivenNames()
+	if err != nil {
+		return err
+	}
+	n.makeUpNames(unnamed)
+	n.shareApproaches()
+	layer.Names = len(n.firsts)
+	layer.noteShared(n.shares)
+	return nil
+}
+
+// A naming is the work of naming one layer's zones. A feature goes by its index in labels and in the layer's zones.
+type naming struct {
+	layer  *Layer
+	labels []label
+	firsts map[string]int     // the first feature of each name
+	shares map[string]sharing // for each name that several features have
+}
+
+func (n *naming) call(feature int, name string) {
+	n.layer.Zones[feature].Name = n.layer.Name + "/" + name
+}
+
+func (n *naming) isTaken(name string) bool {
+	_, taken := n.firsts[name]
+	return taken
+}
+
+// useGivenNames returns the features that are left: those with no name, and those that repeat a placeholder.
+func (n *naming) useGivenNames() (unnamed []int, err error) {
+	for i, l := range n.labels {
+		name := l.given()
 		if len(name) > maxNameBytes {
-			return l.explain(fmt.Errorf("the name is longer than %d bytes; give the feature a short id", maxNameBytes))
+			return nil, l.explain(fmt.Errorf("the name is longer than %d bytes; give the feature a short id", maxNameBytes))
 		}
-		first, seen := firsts[name]
 		if name == "" {
 			unnamed = append(unnamed, i)
 			continue
 		}
-		p.zones[i].Name = p.summary.Name + "/" + name
+		n.call(i, name)
+		first, seen := n.firsts[name]
 		if !seen {
-			firsts[name] = i
+			n.firsts[name] = i
 			continue
 		}
-		share, known := shares[name]
+		share, known := n.shares[name]
 		if !known {
 			share = sharing{features: 1, numbered: placeholder().MatchString(name)}
 		}
 		share.features++
-		shares[name] = share
+		n.shares[name] = share
 		if share.numbered {
 			unnamed = append(unnamed, i)
-		} else if err := merge(&p.zones[first], &p.zones[i]); err != nil {
-			return l.explain(err)
+		} else if err := merge(&n.layer.Zones[first], &n.layer.Zones[i]); err != nil {
+			return nil, l.explain(err)
 		}
 	}
+	return unnamed, nil
+}
 
-	numbers := map[string]int{} // the last that was put after each name
-	for _, i := range unnamed {
-		stem := cmp.Or(labels[i].id, labels[i].name, strconv.Itoa(labels[i].position))
+// makeUpNames calls each feature by its placeholder or its position, with #2, #3 and so on after one that is taken.
+func (n *naming) makeUpNames(features []int) {
+	numbers := map[string]int{} // the last that was put after each stem
+	for _, i := range features {
+		stem := cmp.Or(n.labels[i].given(), strconv.Itoa(n.labels[i].position))
 		name := stem
-		for _, taken := firsts[name]; taken; _, taken = firsts[name] {
+		for n.isTaken(name) {
 			numbers[stem] = max(numbers[stem], 1) + 1
 			name = stem + "#" + strconv.Itoa(numbers[stem])
 		}
-		firsts[name], p.zones[i].Name = i, p.summary.Name+"/"+name
+		n.firsts[name] = i
+		n.call(i, name)
 	}
-	for i, l := range labels {
-		if name := cmp.Or(l.id, l.name); len(shares) > 0 && shares[name].isMerged() {
-			p.zones[i].ApproachM = p.zones[firsts[name]].ApproachM
+}
+
+// shareApproaches gives every part of a merged zone the approach_m that merge has gathered in the first.
+func (n *naming) shareApproaches() {
+	for i, l := range n.labels {
+		if name := l.given(); n.shares[name].isMerged() {
+			n.layer.Zones[i].ApproachM = n.layer.Zones[n.firsts[name]].ApproachM
 		}
 	}
-	p.summary.Zones = len(firsts)
-	p.summary.noteShared(shares)
-	return nil
 }
 
 // sharing says what became of the features that have one name.
@@ -128,17 +162,18 @@ func merge(first, later *spatial.Zone) error {
 	return fmt.Errorf("features of this name disagree on %s; give them one value, or different names", key)
 }
 
-func (s *Summary) noteSkipped(skipped []label) {
+func (layer *Layer) noteSkipped(skipped []label) {
 	slices.SortFunc(skipped, func(a, b label) int { return cmp.Compare(a.position, b.position) })
 	if len(skipped) > 0 {
-		s.Notes = append(s.Notes, "skipped, with no area and no radius_m: "+someOf(skipped))
+		layer.Notes = append(layer.Notes, "skipped, with no area and no radius_m: "+someOf(skipped))
 	}
 }
 
-func (s *Summary) noteShared(shares map[string]sharing) {
+func (layer *Layer) noteShared(shares map[string]sharing) {
 	var merged, numbered []string
 	for name, share := range shares {
-		if text := fmt.Sprintf("%.80q (%d features)", name, share.features); share.numbered {
+		text := fmt.Sprintf("%.80q (%d features)", name, share.features)
+		if share.numbered {
 			numbered = append(numbered, text)
 		} else {
 			merged = append(merged, text)
@@ -147,10 +182,10 @@ func (s *Summary) noteShared(shares map[string]sharing) {
 	slices.Sort(merged)
 	slices.Sort(numbered)
 	if len(merged) > 0 {
-		s.Notes = append(s.Notes, "merged, one zone for each name: "+someOf(merged))
+		layer.Notes = append(layer.Notes, "merged, one zone for each name: "+someOf(merged))
 	}
 	if len(numbered) > 0 {
-		s.Notes = append(s.Notes, "numbered from the second on, with #2: "+someOf(numbered))
+		layer.Notes = append(layer.Notes, "numbered from the second on, with #2: "+someOf(numbered))
 	}
 }
 

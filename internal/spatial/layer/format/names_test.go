@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"strings"
@@ -25,9 +25,9 @@ func TestFeaturesThatShareAnIDOrAName(t *testing.T) {
 			features = append(features, featureOf(properties, square))
 		}
 		set := parse(t, "site.json", collectionOf(features...))
-		notes := strings.Join(set.Layers[0].Notes, "")
-		if namesOf(set) != c.names || set.Layers[0].Zones != set.Index.Len() || !strings.HasPrefix(notes, c.note) {
-			t.Errorf("%s: got %s and %+v", c.properties, namesOf(set), set.Layers[0])
+		notes := strings.Join(set.Notes, "")
+		if namesOf(set) != c.names || set.Names != set.Index.Len() || !strings.HasPrefix(notes, c.note) {
+			t.Errorf("%s: got %s and %+v", c.properties, namesOf(set), set.Layer)
 		}
 	}
 }
@@ -35,28 +35,27 @@ func TestFeaturesThatShareAnIDOrAName(t *testing.T) {
 func TestClosedLinesAreAreasOnlyAmongThemselves(t *testing.T) {
 	loop := featureOf(`"name":"loop"`, `{"type":"LineString","coordinates":[[0,0],[2,0],[2,2],[0,0]]}`)
 	set := parse(t, "site.json", collectionOf(loop, featureOf(`"name":"yard"`, square), loop))
-	if l := set.Layers[0]; namesOf(set) != "yard" || l.Skipped != 2 || !strings.Contains(l.Notes[0], `"loop"`) {
+	if l := set.Layer; namesOf(set) != "yard" || l.Skipped != 2 || !strings.Contains(l.Notes[0], `"loop"`) {
 		t.Errorf("got %s and %+v", namesOf(set), l)
 	}
 }
 
 func TestRulePropertiesAreReadOnlyForTheirEvents(t *testing.T) {
-	path := t.TempDir() + "/site.json"
-	load := func(types ...record.Type) (*Set, error) {
-		return Load(t.Context(), Options{Layers: sources(path), Emit: record.TypesOf(types...)})
+	load := func(text string, types ...record.Type) (*Layer, error) {
+		return readWith(t, "site.json", text, Options{Emit: record.TypesOf(types...), Room: allTheRoom})
 	}
-	write(t, path, featureOf(`"name":"pit","speed_limit":30,"approach_m":"far"`, square))
-	_, err := load(record.TypeEnter)
+	bad := featureOf(`"name":"pit","speed_limit":30,"approach_m":"far"`, square)
+	_, err := load(bad, record.TypeEnter)
 	must(t, err)
-	_, err = load(record.TypeOverspeed)
+	_, err = load(bad, record.TypeOverspeed)
 	wantError(t, err, `zone "pit": speed_limit 30 has no unit`)
-	_, err = load(record.TypeApproach)
+	_, err = load(bad, record.TypeApproach)
 	wantError(t, err, `zone "pit": approach_m is "far"`)
 
-	write(t, path, collectionOf(featureOf(`"name":"pit","Speed_Limit":"36 km/h"`, square), featureOf(`"name":"pit","approach_m":200`, square)))
-	set, err := load(record.TypeOverspeed, record.TypeApproach)
+	good := collectionOf(featureOf(`"name":"pit","Speed_Limit":"36 km/h"`, square), featureOf(`"name":"pit","approach_m":200`, square))
+	layer, err := load(good, record.TypeOverspeed, record.TypeApproach)
 	must(t, err)
-	if got := set.Index.Holding(nil, 1, 1); got[0].SpeedLimitMPS != 10 || got[1].SpeedLimitMPS != 0 || got[0].ApproachM != 200 {
+	if got := layer.Zones; got[0].SpeedLimitMPS != 10 || got[1].SpeedLimitMPS != 0 || got[0].ApproachM != 200 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"cmp"
@@ -15,16 +15,16 @@ import (
 // placemarkReader gathers one KML placemark.
 type placemarkReader struct {
 	*kmlReader
-	members  members
-	named    bool
-	shape    shape
-	vertices int
+	properties textProperties
+	named      bool // it has an id or a name among its properties
+	shape      shape
+	vertices   int
 }
 
 func (r *kmlReader) placemark(element xml.StartElement) (feature, error) {
 	p := placemarkReader{kmlReader: r}
 	err := p.children(p.child)
-	f := feature{shape: p.shape, properties: p.members.object()}
+	f := feature{shape: p.shape, properties: p.properties.object()}
 	if !p.named { // the id attribute comes last, because it is the editor that makes it up
 		f.id = attribute(element, "id")
 	}
@@ -56,8 +56,11 @@ func (p *placemarkReader) child(element xml.StartElement) error {
 // property reads the open element's text as a property.
 func (p *placemarkReader) property(key string) error {
 	value, err := p.text()
-	p.members.add(key, value)
-	p.named = p.named || value != "" && (strings.EqualFold(key, keyNames[keyID]) || strings.EqualFold(key, keyNames[keyName]))
+	p.properties.add(key, value)
+	isName := strings.EqualFold(key, keyNames[keyID]) || strings.EqualFold(key, keyNames[keyName])
+	if isName && value != "" {
+		p.named = true
+	}
 	return err
 }
 
@@ -67,7 +70,8 @@ func (p *placemarkReader) geometry(element xml.StartElement) error {
 	err := p.eachCoordinates(element, func(text string) {
 		path, err := parseCoordinates(text, p.builder.verticesLeft()-p.vertices)
 		p.vertices += len(path)
-		paths, fault = append(paths, path), cmp.Or(fault, err)
+		paths = append(paths, path)
+		fault = cmp.Or(fault, err)
 	})
 	switch element.Name.Local {
 	case "Point":
@@ -129,8 +133,9 @@ func parseCoordinates(text string, verticesLeft int) ([]orb.Point, error) {
 	return path, nil
 }
 
-// arePositionsWithHeights tells threes from the other things that a long row of numbers may be. Decimal commas leave
-// only whole numbers, and in positions without heights each number is nearer to the second before it than to the third.
+// arePositionsWithHeights reports whether a long row of numbers, joined by commas, is positions of three numbers each.
+// It could also be numbers with decimal commas, but then all would be whole. Or it could be positions of two numbers
+// each, but then a longitude or a latitude would be nearer to the number two before it than to the one three before.
 func arePositionsWithHeights(numbers []float64) bool {
 	var hasFraction bool
 	var byTwos, byThrees float64

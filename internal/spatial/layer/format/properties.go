@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"bytes"
@@ -71,45 +71,35 @@ func (p *properties) note(key string, value jsontext.Value, nameFrom string) {
 	keys := keyNames
 	keys[keyNameFrom] = nameFrom
 	for i, known := range keys {
-		if known != "" && strings.EqualFold(strings.TrimSpace(key), known) && !blank(value) && (p.known[i] == nil || key == known) {
+		if known == "" || !strings.EqualFold(strings.TrimSpace(key), known) || isBlank(value) {
+			continue
+		}
+		if p.known[i] == nil || key == known {
 			p.known[i] = value
 		}
 	}
 }
 
-// blank is how a table's empty cell is saved.
-func blank(value jsontext.Value) bool {
+// isBlank reports whether a value is what a table's empty cell is saved as.
+func isBlank(value jsontext.Value) bool {
 	return value.Kind() == 'n' || value.Kind() == '"' && scalarText(value) == ""
-}
-
-// scalarText gives a string or a number as a person would write it, and "" for any other value.
-func scalarText(value jsontext.Value) string {
-	switch value.Kind() {
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value) // the decoder has validated it
-		return string(bytes.TrimSpace(text))
-	case '0':
-		// Whole numbers stay as written, since ids outgrow a float64; a column of reals writes 7 as 7.0.
-		if number, err := strconv.ParseFloat(string(value), 64); err == nil && bytes.ContainsAny(value, ".eE") {
-			return strconv.FormatFloat(number, 'f', -1, 64)
-		}
-		return string(value)
-	}
-	return ""
 }
 
 func (p *properties) text(key int) string { return scalarText(p.known[key]) }
 
 // readSettings gives a zone those of its properties that it needs for these events.
 func (p *properties) readSettings(zone *spatial.Zone, emit record.Types) (err error) {
-	if zone.MarginM, err = p.metres(keyMargin, 0, maxMarginM); err != nil {
+	zone.MarginM, err = p.metres(keyMargin, 0, maxMarginM)
+	if err != nil {
 		return err
 	}
-	if zone.Dwell, err = p.dwell(); err != nil {
+	zone.Dwell, err = p.dwell()
+	if err != nil {
 		return err
 	}
 	if value := p.known[keySpeedLimit]; value != nil && emit.Has(record.TypeOverspeed) {
-		if zone.SpeedLimitMPS, err = record.ParseSpeed(scalarText(value)); err != nil {
+		zone.SpeedLimitMPS, err = record.ParseSpeed(scalarText(value))
+		if err != nil {
 			return fmt.Errorf("speed_limit %.40s %w", []byte(value), err)
 		}
 	}
@@ -176,25 +166,25 @@ func (p *properties) dwell() (time.Duration, error) {
 	return dwell, nil
 }
 
-// members gathers the properties of a format that has only text. Of two with one key, the first stands.
-type members struct {
+// textProperties gathers the properties of a format that has only text. Of two with one key, the first stands.
+type textProperties struct {
 	text []byte // JSON without the braces
 	keys map[string]bool
 }
 
-// add takes valid UTF-8.
-func (m *members) add(key, value string) {
-	if key == "" || value == "" || m.keys[key] {
+// add keeps a property unless it is empty. The key and the value must be valid UTF-8.
+func (t *textProperties) add(key, value string) {
+	if key == "" || value == "" || t.keys[key] {
 		return
 	}
-	if m.keys == nil {
-		m.keys = map[string]bool{}
+	if t.keys == nil {
+		t.keys = map[string]bool{}
 	} else {
-		m.text = append(m.text, ',')
+		t.text = append(t.text, ',')
 	}
-	m.keys[key] = true
-	m.text, _ = jsontext.AppendQuote(m.text, key)
-	m.text, _ = jsontext.AppendQuote(append(m.text, ':'), value)
+	t.keys[key] = true
+	t.text, _ = jsontext.AppendQuote(t.text, key)
+	t.text, _ = jsontext.AppendQuote(append(t.text, ':'), value)
 }
 
-func (m *members) object() jsontext.Value { return fmt.Appendf(nil, "{%s}", m.text) }
+func (t *textProperties) object() jsontext.Value { return fmt.Appendf(nil, "{%s}", t.text) }

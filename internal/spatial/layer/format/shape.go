@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ type shape struct {
 	looseFault error // of a point or a line, which matters only if that has a radius
 }
 
-// A pin is a point.
+// A pin is a point on the map, which becomes a circle if it has a radius.
 type pin struct {
 	orb.Point
 	extentM float64 // the radius that an ED-318 geometry gives it; 0 for none
@@ -69,6 +69,7 @@ func (s *shape) addLine(line []orb.Point, fault error) {
 	s.noteLoose(fault)
 }
 
+// noteLoose keeps the first fault of a point or a line. Running out of room is a fault even if it has no radius.
 func (s *shape) noteLoose(fault error) {
 	if errors.Is(fault, errVertices) {
 		s.fault = fault
@@ -87,7 +88,8 @@ func (s *shape) addShape(more *shape) {
 	s.polygons = append(s.polygons, more.polygons...)
 	s.lines = append(s.lines, more.lines...)
 	s.pins = append(s.pins, more.pins...)
-	s.fault, s.looseFault = cmp.Or(s.fault, more.fault), cmp.Or(s.looseFault, more.looseFault)
+	s.fault = cmp.Or(s.fault, more.fault)
+	s.looseFault = cmp.Or(s.looseFault, more.looseFault)
 }
 
 func (s *shape) isEmpty() bool { return len(s.polygons)+len(s.lines)+len(s.pins) == 0 }

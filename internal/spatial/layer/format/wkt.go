@@ -1,4 +1,4 @@
-package layer
+package format
 
 import (
 	"errors"
