@@ -44,16 +44,16 @@ func (p *position) first() uint64 {
 type Cursor struct {
 	log *Log
 	position
-	maxBytes int64
-	wake     func()
+	maxBytes  int64
+	onRelease func()
 
 	next      uint64 // the number of the next record to be appended
 	released  uint64 // numbers below this may be read
-	oldest    Stamp
-	lostCount uint64
+	oldest    Stamp  // of the first record in the backlog
+	lostCount uint64 // since the store was opened
 
 	// These belong to the reader.
-	window      []Record // read ahead
+	window      []Record // the records that have been read ahead
 	windowBytes int
 	read        uint64 // the number after the window's last
 	scanner     *scanner
@@ -62,7 +62,7 @@ type Cursor struct {
 
 func (l *Log) newCursor(p position) *Cursor {
 	l.lastID = max(l.lastID, p.id)
-	return &Cursor{log: l, position: p, maxBytes: math.MaxInt64, wake: func() {}}
+	return &Cursor{log: l, position: p, maxBytes: math.MaxInt64, onRelease: func() {}}
 }
 
 // ID is unique within the log, and stays the same for the cursor's life.
@@ -75,9 +75,11 @@ func (c *Cursor) Label() string { return c.label }
 func (c *Cursor) Note() []byte { return c.note }
 
 // Claim labels the cursor and bounds its backlog. Call it before the store starts.
-// The log calls wake when there is more to read, with its lock held: wake must neither wait nor call the log.
-func (c *Cursor) Claim(label string, maxBytes int64, wake func()) {
-	c.label, c.maxBytes, c.wake = label, maxBytes, wake
+// The log calls onRelease when there is more to read. It holds its lock then, so onRelease must neither wait nor call the log.
+func (c *Cursor) Claim(label string, maxBytes int64, onRelease func()) {
+	c.label = label
+	c.maxBytes = maxBytes
+	c.onRelease = onRelease
 }
 
 // Delete discards the cursor and its backlog. Call it before anything is appended.
@@ -98,24 +100,28 @@ type Stats struct {
 	Oldest   Stamp  // zero if there is no backlog, or it has not been peeked at
 }
 
-// Stats never touches the disk.
+// Stats describes the cursor now. It never touches the disk.
 func (c *Cursor) Stats() Stats {
 	c.log.mu.Lock()
 	defer c.log.mu.Unlock()
 	stats := Stats{Head: c.head, Released: c.released, Next: c.next, Backlog: c.backlog(), Lost: c.lostCount}
 	if stats.Backlog > 0 {
-		stats.Oldest, stats.Bytes = c.oldest, c.storedBytes()
+		stats.Oldest = c.oldest
+		stats.Bytes = c.storedBytes()
 	}
 	return stats
 }
 
 func (c *Cursor) backlog() uint64 { return c.next - c.head - c.lost.count() }
 
+// storedBytes returns what counts against the bound: all that has been written for the cursor, from the start of the
+// segment that it is in.
 func (c *Cursor) storedBytes() int64 {
 	if c.first() >= c.stored.seq {
 		return 0
 	}
-	return int64(c.stored.bytes - c.log.segments[c.segmentOf(c.first())].starts[c.id].bytes)
+	s := c.log.segments[c.segmentOf(c.first())]
+	return int64(c.stored.bytes - s.starts[c.id].bytes)
 }
 
 // segmentOf returns the index of the segment that should hold a number which has been written.
@@ -131,22 +137,25 @@ func (l *Log) end(i int, p *position) mark {
 	return l.segments[i+1].starts[p.id]
 }
 
+// release lets the reader have the numbers below upTo.
 func (c *Cursor) release(upTo uint64) {
 	if upTo > c.released {
 		c.released = upTo
-		c.wake()
+		c.onRelease()
 	}
 }
 
-// lose gives up the numbers from from up to to, and reports whether any of them was still awaited.
-func (c *Cursor) lose(from, to uint64) bool {
-	if from = max(from, c.head); from >= to {
-		return false
+// lose gives up the numbers in [from, to), and returns how many of them were still awaited.
+func (c *Cursor) lose(from, to uint64) uint64 {
+	from = max(from, c.head)
+	if from >= to {
+		return 0
 	}
 	before := c.lost.count()
 	c.lost = c.lost.with(span{from, to})
-	c.lostCount += c.lost.count() - before
-	return c.lost.count() > before
+	newlyLost := c.lost.count() - before
+	c.lostCount += newlyLost
+	return newlyLost
 }
 
 // Peek returns how many records are lost at the head of the backlog, and up to limit consecutive ones that follow them.
@@ -154,57 +163,75 @@ func (c *Cursor) lose(from, to uint64) bool {
 func (c *Cursor) Peek(limit int) (lost uint64, records []Record, err error) {
 	c.log.mu.Lock()
 	defer c.log.mu.Unlock()
-	for c.dropPassed(); len(c.window) < limit && c.windowBytes < windowMaxBytes && c.read < c.released; c.dropPassed() {
-		if c.read >= c.stored.seq {
-			c.readPending()
-		} else if err := c.readEntry(); err != nil {
-			return 0, nil, err
-		}
+	if err := c.fillWindow(limit); err != nil {
+		return 0, nil, err
 	}
-	first, run := c.first(), min(limit, len(c.window))
-	if later := c.lost.within(first, c.next); len(later) > 0 {
-		run = int(min(uint64(run), later[0].from-first))
+	first := c.first()
+	run := min(limit, len(c.window))
+	laterLosses := c.lost.within(first, c.next)
+	if len(laterLosses) > 0 {
+		run = int(min(uint64(run), laterLosses[0].from-first))
 	}
 	return first - c.head, c.window[:run], nil
+}
+
+// fillWindow reads ahead until the window has limit records, is full, or has all that is released.
+func (c *Cursor) fillWindow(limit int) error {
+	for {
+		c.dropPassed()
+		if len(c.window) >= limit || c.windowBytes >= windowMaxBytes || c.read >= c.released {
+			return nil
+		}
+		if c.read >= c.stored.seq {
+			c.readPending()
+			continue
+		}
+		if err := c.readEntry(); err != nil {
+			return err
+		}
+	}
 }
 
 // dropPassed takes from the window what is delivered or lost.
 func (c *Cursor) dropPassed() {
 	first := c.first()
+	c.read = max(c.read, first)
 	for len(c.window) > 0 && c.window[0].Seq < first {
-		c.window, c.windowBytes = c.window[1:], c.windowBytes-len(c.window[0].Data)
+		c.windowBytes -= len(c.window[0].Data)
+		c.window = c.window[1:]
 	}
-	if c.read = max(c.read, first); len(c.window) > 0 {
+	if len(c.window) > 0 {
 		c.oldest = c.window[0].Stamp
 	} else {
-		c.window = nil // so that what it pointed into can be collected
+		c.window = nil // This lets the entries that it pointed into be collected.
 	}
 }
 
 // readPending reads the records that were released before they were written.
 func (c *Cursor) readPending() {
 	pending := c.log.pending
-	from := len(pending)
+	from := len(pending) // The search is from the end, where the unread records are.
 	for ; from > 0; from-- {
 		if seq, ours := pending[from-1].seqFor(c.id); ours && seq < c.read {
 			break
 		}
 	}
-	c.take(pending[from:], c.released)
+	c.addToWindow(pending[from:], c.released)
 	c.skipTo(c.released)
 }
 
-// readEntry reads one entry from the disk, without the lock meanwhile.
+// readEntry reads one entry from the disk. It lets go of the log's lock while it does.
 func (c *Cursor) readEntry() error {
 	i := c.segmentOf(c.read)
-	s, end := *c.log.segments[i], c.log.end(i, &c.position).seq
+	s := *c.log.segments[i]
+	end := c.log.end(i, &c.position).seq
 	c.log.mu.Unlock()
-	e, err := c.nextEntry(s)
+	e, err := c.entryFrom(s)
 	c.log.mu.Lock()
 	switch {
 	case e != nil:
-		c.take(e.records, end)
-	case err == nil || errors.Is(err, fs.ErrNotExist):
+		c.addToWindow(e.records, end)
+	case err == nil || errors.Is(err, fs.ErrNotExist): // The segment has ended early, or is gone.
 		c.skipTo(end)
 	default:
 		return err
@@ -212,44 +239,43 @@ func (c *Cursor) readEntry() error {
 	return nil
 }
 
-func (c *Cursor) nextEntry(s segment) (_ *entry, err error) {
+// entryFrom returns the next entry of a segment, or nil at its end.
+func (c *Cursor) entryFrom(s segment) (*entry, error) {
+	// Thinning puts another file in the segment's place, and s.size is then that one's.
 	if c.scanner == nil || c.scanner.segment != s.number || c.thinned != s.thinned {
-		c.scanner.close()
-		c.thinned = s.thinned // thinning makes another file, and s.size is then that one's
-		if c.scanner, err = c.log.scan(s.number, s.size); err != nil {
+		c.Close()
+		entries, err := c.log.scan(s.number, s.size)
+		if err != nil {
 			return nil, err
 		}
+		c.scanner = entries
+		c.thinned = s.thinned
 	}
 	c.scanner.limit = s.size
 	return c.scanner.next()
 }
 
-// take adds to the window the cursor's own records that are new to it and numbered below end.
-func (c *Cursor) take(records []addressed, end uint64) {
+// addToWindow adds the cursor's own records that are new to it and numbered below end.
+func (c *Cursor) addToWindow(records []addressed, end uint64) {
 	for _, r := range records {
-		if seq, ours := r.seqFor(c.id); ours && seq >= c.read && seq < end {
-			c.skipTo(seq)
-			c.window, c.read = append(c.window, Record{Seq: seq, Stamp: r.stamp, Data: r.data}), seq+1
-			c.windowBytes += len(r.data)
+		seq, ours := r.seqFor(c.id)
+		if !ours || seq < c.read || seq >= end {
+			continue
 		}
+		c.skipTo(seq)
+		c.window = append(c.window, Record{Seq: seq, Stamp: r.stamp, Data: r.data})
+		c.windowBytes += len(r.data)
+		c.read = seq + 1
 	}
 }
 
-// skipTo passes over numbers that should have been found by now.
+// skipTo counts as lost the numbers below seq that reading should have found by now.
 func (c *Cursor) skipTo(seq uint64) {
-	if c.lose(c.read, seq) {
+	missing := c.lose(c.read, seq)
+	if missing > 0 {
 		c.log.warn("part of a backlog could not be read back and counts as lost; check the disk, and restart gnssd to clear this warning")
 	}
 	c.read = max(c.read, seq)
-}
-
-func (r addressed) seqFor(cursor uint64) (seq uint64, ok bool) {
-	for _, a := range r.to {
-		if a.cursor == cursor {
-			return a.seq, true
-		}
-	}
-	return 0, false
 }
 
 // Advance takes the numbers below seq off the backlog, and keeps a short note with the new place.
@@ -257,7 +283,8 @@ func (r addressed) seqFor(cursor uint64) (seq uint64, ok bool) {
 func (c *Cursor) Advance(seq uint64, note []byte) {
 	c.log.mu.Lock()
 	defer c.log.mu.Unlock()
-	c.head, c.note = max(c.head, seq), note
+	c.head = max(c.head, seq)
+	c.note = note
 	c.lost = c.lost.within(c.head, c.next)
 	c.dropPassed()
 	c.log.wantWrite()
@@ -268,11 +295,13 @@ func (c *Cursor) SyncPlace() {
 	c.log.mu.Lock()
 	c.log.wantSync()
 	c.log.mu.Unlock()
-	_ = c.log.Sync(syncPatience) // Report shows any failure
+	_ = c.log.Sync(syncPatience) // Report shows any failure.
 }
 
-// Close releases what the reader has open.
+// Close closes the file that the reader has open.
 func (c *Cursor) Close() {
-	c.scanner.close()
-	c.scanner = nil
+	if c.scanner != nil {
+		c.scanner.close()
+		c.scanner = nil
+	}
 }

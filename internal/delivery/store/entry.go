@@ -2,23 +2,24 @@ package store
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"maps"
 	"slices"
+
+	"github.com/gnssd/gnssd/internal/delivery/store/codec"
 )
 
+// An entry is stored as a header and a payload. The header is the magic, the payload's length and the payload's checksum,
+// at 4 bytes each. appendPayload shows the rest.
 const (
 	format = 2
 	// magic begins each entry, so that the one after damage can be found. No text holds these bytes.
 	magic       = "\xff\x00gn"
-	headerBytes = 12 // the magic, the payload's length and the checksum
-	pageBytes   = 4096
-)
+	lengthAt    = 4
+	checksumAt  = 8
+	headerBytes = 12
 
-var (
-	errDamaged     = errors.New("the stored bytes are damaged")
-	errNewerFormat = errors.New("it is in a newer format; run the gnssd that wrote it, or move the folder away to start afresh")
+	pageBytes = 4096
 )
 
 // Stamp is when a record was queued, by two clocks.
@@ -31,12 +32,12 @@ type Stamp struct {
 type entryKind uint64
 
 const (
-	changesEntry entryKind = iota // its values are those that changed
-	wholeEntry                    // its values are all that there are
-	recordsEntry                  // it has only records: thinning has removed the rest
+	changesEntry entryKind = iota // Its values are those that changed.
+	wholeEntry                    // Its values are all that there are.
+	recordsEntry                  // Thinning has removed all but its records.
 )
 
-// entry is what one write adds to a log. It holds or fails as a whole.
+// entry is what one write adds to a log. After a crash, all of it is there or none is.
 type entry struct {
 	kind    entryKind
 	cursors []position        // all of them, after this entry
@@ -44,7 +45,7 @@ type entry struct {
 	records []addressed
 }
 
-// addressed is a record with the number that it has for each of its addressees.
+// addressed is a record with the number that it has for each of the cursors that will read it.
 type addressed struct {
 	stamp Stamp
 	to    []address
@@ -53,51 +54,82 @@ type addressed struct {
 
 type address struct{ cursor, seq uint64 }
 
+// seqFor returns the number that the record has for a cursor, if it is addressed to that one.
+func (r addressed) seqFor(cursor uint64) (seq uint64, ok bool) {
+	for _, a := range r.to {
+		if a.cursor == cursor {
+			return a.seq, true
+		}
+	}
+	return 0, false
+}
+
 // appendTo appends the entry to dst, which will be written at offset in the numbered segment.
 func (e *entry) appendTo(dst []byte, segment uint64, offset int64) []byte {
 	start := len(dst)
-	dst = append(append(dst, magic...), make([]byte, headerBytes-len(magic))...)
-	dst = appendUints(dst, format, uint64(e.kind), uint64(len(e.cursors)))
+	dst = append(dst, make([]byte, headerBytes)...)
+	dst = e.appendPayload(dst)
+	size := int64(len(dst) - start)
+	end := offset + int64(len(dst))
+	dst = append(dst, make([]byte, e.padding(end, size))...)
+
+	header := dst[start : start+headerBytes]
+	payload := dst[start+headerBytes:]
+	copy(header, magic)
+	binary.BigEndian.PutUint32(header[lengthAt:], uint32(len(payload)))
+	binary.BigEndian.PutUint32(header[checksumAt:], checksum(segment, payload))
+	return dst
+}
+
+func (e *entry) appendPayload(dst []byte) []byte {
+	dst = codec.AppendUints(dst, format, uint64(e.kind))
+
+	dst = codec.AppendUints(dst, uint64(len(e.cursors)))
 	for _, p := range e.cursors {
-		dst = appendUints(dst, p.id, p.stored.seq, p.stored.bytes, p.stored.seq-p.head)
-		dst = appendUints(appendBytes(appendBytes(dst, p.label), p.note), uint64(len(p.lost)))
+		dst = codec.AppendUints(dst, p.id, p.stored.seq, p.stored.bytes, p.stored.seq-p.head)
+		dst = codec.AppendBytes(dst, p.label)
+		dst = codec.AppendBytes(dst, p.note)
+		dst = codec.AppendUints(dst, uint64(len(p.lost)))
 		for _, s := range p.lost {
-			dst = appendUints(dst, s.from, s.to)
+			dst = codec.AppendUints(dst, s.from, s.to)
 		}
 	}
-	dst = appendUints(dst, uint64(len(e.values)))
+
+	dst = codec.AppendUints(dst, uint64(len(e.values)))
 	for _, key := range slices.Sorted(maps.Keys(e.values)) {
-		dst = appendBytes(appendBytes(dst, key), e.values[key])
+		dst = codec.AppendBytes(dst, key)
+		dst = codec.AppendBytes(dst, e.values[key])
 	}
-	dst = appendUints(dst, uint64(len(e.records)))
-	var before Stamp
+
+	dst = codec.AppendUints(dst, uint64(len(e.records)))
+	var before Stamp // Each stamp is stored as its difference from the one before.
 	for _, r := range e.records {
 		dst = binary.AppendVarint(dst, r.stamp.UnixMicro-before.UnixMicro)
 		dst = binary.AppendVarint(dst, r.stamp.Boot-before.Boot)
 		dst = binary.AppendVarint(dst, r.stamp.UpMicro-before.UpMicro)
 		before = r.stamp
-		dst = appendUints(dst, uint64(len(r.to)))
+		dst = codec.AppendUints(dst, uint64(len(r.to)))
 		for _, a := range r.to {
-			dst = appendUints(dst, a.cursor, a.seq)
+			dst = codec.AppendUints(dst, a.cursor, a.seq)
 		}
-		dst = appendBytes(dst, r.data)
+		dst = codec.AppendBytes(dst, r.data)
 	}
-	dst = append(dst, make([]byte, e.padding(offset+int64(len(dst)), int64(len(dst)-start)))...)
-	payload := dst[start+headerBytes:]
-	binary.BigEndian.PutUint32(dst[start+4:], uint32(len(payload)))
-	binary.BigEndian.PutUint32(dst[start+8:], checksum(segment, payload))
 	return dst
 }
 
-// padding fills the page if the next small entry might not fit. One that straddled two pages would
-// have both written to flash.
+// padding returns how many zeros follow an entry of this size that ends at this offset. They fill the page if the next
+// small entry might not fit in it, because one that straddled two pages would have both written to flash.
 func (e *entry) padding(end, size int64) int64 {
 	const small = pageBytes / 4
-	next := size + size/2
-	if len(e.records) == 0 {
-		next = small // its own size is no guide to that of an event
+	if e.kind == recordsEntry || size > small {
+		return 0
 	}
-	if room := -end & (pageBytes - 1); e.kind != recordsEntry && size <= small && room < next {
+	nextSize := size + size/2
+	if len(e.records) == 0 {
+		nextSize = small // Its own size is no guide to that of an event.
+	}
+	room := (pageBytes - end%pageBytes) % pageBytes
+	if room < nextSize {
 		return room
 	}
 	return 0
@@ -110,88 +142,37 @@ func checksum(segment uint64, payload []byte) uint32 {
 
 // decodeEntry returns an entry that points into payload.
 func decodeEntry(payload []byte) (*entry, error) {
-	d := decoder{rest: payload}
-	if d.uint() > format {
-		return nil, errNewerFormat
+	d := codec.Decoder{Rest: payload}
+	if d.Uint() > format {
+		return nil, codec.ErrNewerFormat
 	}
-	e := &entry{kind: entryKind(d.uint()), values: map[string][]byte{}}
-	for range d.count() {
-		p := position{id: d.uint(), stored: mark{seq: d.uint(), bytes: d.uint()}}
-		p.head, p.label, p.note = p.stored.seq-d.uint(), string(d.bytes()), d.bytes()
-		for range d.count() {
-			p.lost = append(p.lost, span{from: d.uint(), to: d.uint()})
+	e := &entry{kind: entryKind(d.Uint()), values: map[string][]byte{}}
+	for range d.Count() {
+		p := position{id: d.Uint(), stored: mark{seq: d.Uint(), bytes: d.Uint()}}
+		p.head = p.stored.seq - d.Uint()
+		p.label = string(d.Bytes())
+		p.note = d.Bytes()
+		for range d.Count() {
+			p.lost = append(p.lost, span{from: d.Uint(), to: d.Uint()})
 		}
 		e.cursors = append(e.cursors, p)
 	}
-	for range d.count() {
-		key := string(d.bytes())
-		e.values[key] = d.bytes()
+	for range d.Count() {
+		key := string(d.Bytes())
+		e.values[key] = d.Bytes()
 	}
-	e.records = make([]addressed, d.count())
-	addresses := make([]address, 0, len(e.records))
+	e.records = make([]addressed, d.Count())
+	addresses := make([]address, 0, len(e.records)) // The records share this, to spare allocations.
 	var stamp Stamp
 	for i := range e.records {
-		stamp = Stamp{stamp.UnixMicro + d.int(), stamp.Boot + d.int(), stamp.UpMicro + d.int()}
+		stamp.UnixMicro += d.Int()
+		stamp.Boot += d.Int()
+		stamp.UpMicro += d.Int()
 		first := len(addresses)
-		for range d.count() {
-			addresses = append(addresses, address{cursor: d.uint(), seq: d.uint()})
+		for range d.Count() {
+			addresses = append(addresses, address{cursor: d.Uint(), seq: d.Uint()})
 		}
-		e.records[i] = addressed{stamp: stamp, to: addresses[first:], data: d.bytes()}
+		e.records[i] = addressed{stamp: stamp, to: addresses[first:], data: d.Bytes()}
 	}
-	return e, d.err
-}
-
-func appendUints(dst []byte, values ...uint64) []byte {
-	for _, value := range values {
-		dst = binary.AppendUvarint(dst, value)
-	}
-	return dst
-}
-
-func appendBytes[T string | []byte](dst []byte, data T) []byte {
-	return append(appendUints(dst, uint64(len(data))), data...)
-}
-
-// decoder reads varints and byte strings. Past the first fault it gives zeros, and err is set.
-type decoder struct {
-	rest []byte
-	err  error
-}
-
-func (d *decoder) skip(n int) {
-	if n <= 0 {
-		d.rest, d.err = nil, errDamaged
-		return
-	}
-	d.rest = d.rest[n:]
-}
-
-func (d *decoder) uint() uint64 {
-	value, n := binary.Uvarint(d.rest)
-	d.skip(n)
-	return value
-}
-
-func (d *decoder) int() int64 {
-	value, n := binary.Varint(d.rest)
-	d.skip(n)
-	return value
-}
-
-// count reads a number of things that each take at least a byte.
-func (d *decoder) count() int {
-	n := d.uint()
-	if n > uint64(len(d.rest)) {
-		d.skip(0)
-		return 0
-	}
-	return int(n)
-}
-
-// bytes returns a part of the input, not a copy.
-func (d *decoder) bytes() []byte {
-	n := d.count()
-	data := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return data
+	return e, d.Err
 }

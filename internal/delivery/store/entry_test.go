@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"testing"
+
+	"github.com/gnssd/gnssd/internal/delivery/store/codec"
 )
 
 func TestSpansAgreeWithASet(t *testing.T) {
@@ -64,7 +66,7 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := Open(dir)
-	if files, _ := os.ReadDir(dir); !errors.Is(err, errNewerFormat) || len(files) != 1 {
+	if files, _ := os.ReadDir(dir); !errors.Is(err, codec.ErrNewerFormat) || len(files) != 1 {
 		t.Errorf("%v, and the folder holds %v", err, files)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/gnssd/gnssd/internal/delivery/store/format1"
 	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
@@ -62,7 +63,7 @@ func (f *lockedFolder) lock() error {
 	return nil
 }
 
-func holdsState(name string) bool { return name == format1File || isSegment(name) }
+func holdsState(name string) bool { return name == format1.File || isSegment(name) }
 
 func (f *lockedFolder) unlock() {
 	f.mu.Lock()

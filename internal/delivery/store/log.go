@@ -2,46 +2,64 @@ package store
 
 import (
 	"bytes"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/gnssd/gnssd/internal/system/durable"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 const (
 	// memoryMaxBytes bounds the records that wait for a failed disk, beside the largest single append.
 	memoryMaxBytes = 8 << 20
-	// hurryBytes of gathered records are written without waiting for more.
-	hurryBytes = 512 << 10
 	// memoryOverhead is what a record takes in memory beside its data.
 	memoryOverhead = 96
 )
 
 // Log is an append-only sequence of records, each for some of its cursors, and a few named values that change with them.
-// It is safe for concurrent use, and only Sync and a cursor's Peek wait for the disk.
+// It is safe for concurrent use, and only Sync and a cursor's Peek and SyncPlace wait for the disk.
 type Log struct {
 	name    string
 	disk    durable.Disk
 	warn    func(string)
-	changed func()
+	changed wake.Signal // the store's
 	damaged bool
 
-	mu       sync.Mutex // guards what follows and the cursors; never held across I/O
+	// mu guards the cursors and all that follows, up to the writer's part. It is never held across I/O. A method that
+	// uses these fields and does not take mu expects its caller to hold it, unless it runs before the store starts.
+	mu       sync.Mutex
 	cursors  []*Cursor
-	lastID   uint64
+	lastID   uint64 // the highest id that a cursor has had
 	segments []*segment
 	values   map[string][]byte
 	wholeIn  uint64 // the number of the latest segment that has all the values
 	overhead uint64 // what a record counts for against a cursor's bound, beside its data
 
-	changes      map[string][]byte // to values, not yet written
-	pending      []addressed       // records not yet written
-	pendingBytes int
-	largest      int // append so far
+	changes       map[string][]byte // the values that have changed and are not yet written
+	pending       []addressed       // the records that are not yet written
+	pendingBytes  int               // the memory that they take
+	largestAppend int               // the most memory that one call of Append has taken
 
+	schedule
 	writer
+}
+
+func newLog(name string, s *Store, t timing) *Log {
+	l := &Log{
+		name: name, disk: s.Disk, warn: s.warnOfFolder, changed: s.changed,
+		values: map[string][]byte{}, changes: map[string][]byte{}, overhead: recordOverhead,
+		schedule: schedule{timing: t, wakeWriter: wake.New(), commitEnded: make(chan struct{})},
+	}
+	l.writeTimer = newStoppedTimer(l.wakeWriter.Send)
+	l.watchdog = newStoppedTimer(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.checkLateness()
+	})
+	return l
 }
 
 // Addition is a record to append, and the cursors that will read it.
@@ -77,7 +95,8 @@ func (l *Log) Append(at Stamp, values map[string][]byte, additions ...Addition) 
 	for key, value := range values {
 		if !bytes.Equal(l.values[key], value) {
 			l.setValue(key, value)
-			l.changes[key], changed = value, true
+			l.changes[key] = value
+			changed = true
 		}
 	}
 	if !changed {
@@ -85,71 +104,95 @@ func (l *Log) Append(at Stamp, values map[string][]byte, additions ...Addition) 
 	}
 	before := l.pendingBytes
 	for _, a := range additions {
-		r := addressed{stamp: at, data: a.Data, to: make([]address, len(a.To))}
-		for i, c := range a.To {
-			if c.backlog() == 0 {
-				c.oldest = at
-			}
-			r.to[i] = address{c.id, c.next}
-			c.next++
-		}
-		l.pending = append(l.pending, r)
-		l.pendingBytes += r.memory()
+		l.addPending(at, a)
 	}
-	l.largest = max(l.largest, l.pendingBytes-before)
+	l.largestAppend = max(l.largestAppend, l.pendingBytes-before)
 	l.wantSync()
 	if l.err != nil || l.late {
 		l.releaseUnsynced()
 	}
-	if l.err != nil && l.pendingBytes > memoryMaxBytes+l.largest {
-		l.shed()
+	if l.err != nil && l.pendingBytes > memoryMaxBytes+l.largestAppend {
+		l.freeMemory()
 	}
+}
+
+// addPending gives a record the next number of each of its cursors, and keeps it until it is written.
+func (l *Log) addPending(at Stamp, a Addition) {
+	r := addressed{stamp: at, data: a.Data, to: make([]address, len(a.To))}
+	for i, c := range a.To {
+		if c.backlog() == 0 {
+			c.oldest = at
+		}
+		r.to[i] = address{cursor: c.id, seq: c.next}
+		c.next++
+	}
+	l.pending = append(l.pending, r)
+	l.pendingBytes += r.memory()
 }
 
 func (r addressed) memory() int { return cap(r.data) + memoryOverhead }
 
-// shed makes room in memory: first by forgetting what has been delivered, and then at the cost of the oldest records.
-func (l *Log) shed() {
+// freeMemory forgets the pending records that have been delivered, and then loses the oldest of the rest.
+// It frees an eighth more than it must, so that it does not run for every record.
+func (l *Log) freeMemory() {
 	l.forget(func(r addressed) bool { return !l.awaited(r) })
-	oldest := 0
-	for ; l.pendingBytes > memoryMaxBytes*7/8+l.largest; oldest++ {
-		for _, a := range l.pending[oldest].to {
+	lost := 0
+	for l.pendingBytes > memoryMaxBytes*7/8+l.largestAppend {
+		oldest := l.pending[lost]
+		for _, a := range oldest.to {
 			l.cursor(a.cursor).lose(a.seq, a.seq+1)
 		}
-		l.pendingBytes -= l.pending[oldest].memory()
+		l.pendingBytes -= oldest.memory()
+		lost++
 	}
-	l.pending = slices.Delete(l.pending, 0, oldest)
-	l.changed()
+	l.pending = slices.Delete(l.pending, 0, lost)
+	l.changed.Send()
 }
 
-// forget drops records from memory.
+// forget drops pending records from memory.
 func (l *Log) forget(which func(addressed) bool) {
-	l.pending, l.pendingBytes = slices.DeleteFunc(l.pending, which), 0
+	l.pending = slices.DeleteFunc(l.pending, which)
+	l.pendingBytes = 0
 	for _, r := range l.pending {
 		l.pendingBytes += r.memory()
 	}
 }
 
-// awaited reports whether an addressee has yet to read the record.
+// awaited reports whether any of its cursors has yet to read the record.
 func (l *Log) awaited(r addressed) bool {
 	return slices.ContainsFunc(r.to, func(a address) bool { return a.seq >= l.cursor(a.cursor).first() })
 }
 
-// releaseUnsynced lets the cursors read all records, though the disk does not have them.
-func (l *Log) releaseUnsynced() {
-	var most uint64
-	for _, c := range l.cursors {
-		most = max(most, c.next-c.released)
-		c.release(c.next)
-	}
-	if most > 0 && !l.pace.releaseWritten {
-		l.unsynced += most
-		if l.err == nil {
-			l.lateAt = time.Now()
-			l.changed()
+// unwritten returns how many records that a cursor awaits are only in memory, and why.
+func (l *Log) unwritten() (records int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range l.pending {
+		if l.awaited(r) {
+			records++
 		}
 	}
+	return records, l.err
 }
+
+// checkLastSegment asks for a commit if the last segment's file is gone. That commit finds the file missing too, and
+// begins a new segment.
+func (l *Log) checkLastSegment() {
+	l.mu.Lock()
+	if len(l.segments) == 0 {
+		l.mu.Unlock()
+		return
+	}
+	name := segmentName(l.name, l.lastSegment().number)
+	l.mu.Unlock()
+	if _, err := l.disk.Size(name); errors.Is(err, fs.ErrNotExist) {
+		l.mu.Lock()
+		l.wantSync()
+		l.mu.Unlock()
+	}
+}
+
+func (l *Log) lastSegment() *segment { return l.segments[len(l.segments)-1] }
 
 // Cursors returns all cursors.
 func (l *Log) Cursors() []*Cursor {

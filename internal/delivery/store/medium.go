@@ -11,21 +11,22 @@ import (
 // Medium is what a folder is kept on, as far as that bears on whether it outlasts a power-off.
 type Medium int
 
-// The media. One that cannot be told counts as Lasting.
+// A medium that cannot be identified counts as Lasting.
 const (
 	Lasting Medium = iota
 	Memory         // tmpfs or ramfs
-	Overlay        // whose upper layer may be on either
+	Overlay        // an overlay, whose upper layer may be on a disk or in memory
 )
 
 // MediumOf returns the medium of a folder, or the one that it would be made on.
 func MediumOf(dir string) Medium {
 	var system unix.Statfs_t
 	err := unix.Statfs(dir, &system)
-	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+	parent := filepath.Dir(dir)
+	if errors.Is(err, fs.ErrNotExist) && parent != dir {
 		return MediumOf(parent)
 	}
-	return mediumOfType(uint32(system.Type)) // which is signed on 32-bit machines
+	return mediumOfType(uint32(system.Type)) // The type is signed on 32-bit machines.
 }
 
 func mediumOfType(magic uint32) Medium {

@@ -11,48 +11,60 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/delivery/store/format1"
 	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
-// The old files are not touched until all of them is safe in the logs. One of two empty files says how far that has got.
+// The files of format 1 are not touched until all that they hold is safe in the logs. A marker file says how far the
+// conversion has got. It is empty, unless the old state was damaged.
 const (
-	convertingFile = "converting" // the logs are incomplete, and will be made again
-	convertedFile  = "converted"  // the logs are complete, and the old files can go
-	damagedPrefix  = format1File + ".damaged-"
-	migrateWithin  = 10 * time.Minute // for one write
+	convertingFile = "converting" // The logs are incomplete, and will be made again.
+	convertedFile  = "converted"  // The logs are complete, and the old files can go.
 )
 
-// Names that format 1 gave, and that the outbox goes on using.
 const (
+	damagedPrefix = format1.File + ".damaged-"
+	// convertSyncWithin is generous, since nothing else can start until the conversion is done.
+	convertSyncWithin = 10 * time.Minute
+	// olderSetAsideFile is where format 1 moved the set-aside file once that was full.
+	olderSetAsideFile = SetAsideFile + ".1"
+)
+
+// Package delivery uses these names, and a conversion has to fill them.
+const (
+	// SetAsideFile holds the records that sinks would not take.
 	SetAsideFile = "set-aside.jsonl"
-	// TrackerPrefix begins the names of the tracker's values. Format 1 had one, which has nothing after the prefix.
+	// TrackerPrefix begins the names of the tracker's values. Format 1 had one such value, which is named by the prefix alone.
 	TrackerPrefix = "tracker/"
 	// DamageValue is set until the sinks have been told of a loss that could not be counted.
 	DamageValue = "damage"
 )
 
-// migrate converts format 1 in dir, writing through disk, and returns warnings. It may be cut short at any point.
+// migrate converts any state of format 1 in dir, and returns warnings. It reads that state from dir, and does all else
+// through disk. It may be cut short at any point.
 func migrate(disk durable.Disk, dir string) (warnings []string, err error) {
 	names, err := disk.List()
 	if err != nil {
 		return nil, err
 	}
 	has := func(name string) bool { return slices.Contains(names, name) }
-	hasOld := has(format1File) || slices.ContainsFunc(format1Journals, has)
+	hasFormat1 := has(format1.File) || slices.ContainsFunc(format1.Journals, has)
+	hasLogs := slices.ContainsFunc(names, isSegment)
 	switch {
 	case has(convertedFile):
 		err = removeFormat1(disk)
-	case has(convertingFile) || hasOld && !slices.ContainsFunc(names, isSegment):
-		if err = convert(disk, dir); err == nil {
+	case has(convertingFile), hasFormat1 && !hasLogs:
+		err = convert(disk, dir)
+		if err == nil {
 			err = removeFormat1(disk)
 		}
-	case hasOld:
+	case hasFormat1:
 		warnings = append(warnings, "an older gnssd has run here since the upgrade, and what it stored is not read; move "+
-			format1File+" and journal.* out of the folder and restart gnssd to clear this warning")
+			format1.File+" and journal.* out of the folder and restart gnssd to clear this warning")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot convert the state of an older gnssd, which needs as much free space again as %s takes; "+
-			"nothing is lost, and the next start tries again: %w", format1File, err)
+			"nothing is lost, and the next start tries again: %w", format1.File, err)
 	}
 	names, err = disk.List()
 	for _, name := range names {
@@ -64,12 +76,13 @@ func migrate(disk durable.Disk, dir string) (warnings []string, err error) {
 	return warnings, err
 }
 
+// convert makes the logs afresh from format 1, and leaves convertedFile once they are complete.
 func convert(disk durable.Disk, dir string) error {
-	old, err := readFormat1(dir)
-	defer old.close()
+	old, err := format1.Open(dir)
 	if err != nil {
 		return err
 	}
+	defer old.Close()
 	if err := durable.CreateEmpty(disk, convertingFile); err != nil {
 		return err
 	}
@@ -80,14 +93,14 @@ func convert(disk durable.Disk, dir string) error {
 	if err != nil {
 		return err
 	}
-	err = old.copyTo(s)
+	err = s.fillFrom(old)
 	close(s.stop)
 	s.writers.Wait()
 	if err = cmp.Or(err, s.Events.err, s.Fixes.err); err != nil {
-		_ = removeLogs(disk) // they would leave the disk full; err says more
+		_ = removeLogs(disk) // They would leave the disk full. The first error is the one that explains the failure.
 		return err
 	}
-	if old.damaged { // the marker says so, since the file is then kept
+	if old.Damaged {
 		if err := durable.WriteFile(disk, convertingFile+draftSuffix, convertingFile, []byte("damaged\n")); err != nil {
 			return err
 		}
@@ -108,99 +121,107 @@ func removeLogs(disk durable.Disk) error {
 	return errors.Join(err, disk.Sync())
 }
 
-// copyTo starts s and fills it. Records keep their numbers, so that what was lost before still gets its gap.
-func (f *format1) copyTo(s *Store) error {
-	s.Events.overhead, s.Fixes.overhead = 0, 0 // so that a backlog which was within its bound still is
-	cursors := make([]*Cursor, len(f.queues))
-	for i, q := range f.queues {
-		l := s.Events
-		if strings.HasPrefix(q.label, `"fixes"`) {
-			l = s.Fixes
-		}
-		c := l.AddCursor()
-		c.label = q.label
-		c.head, c.next, c.released, c.stored.seq = q.head, q.head, q.head, q.head
-		cursors[i] = c
+// fillFrom starts an empty store and copies the old state into it.
+// Records keep their numbers, so that what was lost before still gets its gap.
+func (s *Store) fillFrom(old *format1.State) error {
+	for _, l := range s.logs() {
+		l.overhead = 0 // A backlog that was within its bound then still is.
+	}
+	var cursors []*Cursor
+	for _, q := range old.Queues {
+		cursors = append(cursors, s.addCursorFor(q))
 	}
 	s.Start()
-	for i, q := range f.queues {
-		if err := f.copyQueue(q, cursors[i]); err != nil {
+	for i, q := range old.Queues {
+		if err := copyQueue(old, q, cursors[i]); err != nil {
 			return err
 		}
 	}
 	values := map[string][]byte{}
-	for name, value := range f.cells {
+	for name, value := range old.Cells {
 		if name == "tracker" {
 			name = TrackerPrefix
 		}
 		values[name] = value
 	}
-	if f.damaged {
+	if old.Damaged {
 		values[DamageValue] = []byte{1}
 	}
 	s.Events.Append(Stamp{}, values)
-	return cmp.Or(s.Events.Sync(migrateWithin), s.Fixes.Sync(migrateWithin))
+	return s.Sync(convertSyncWithin)
 }
 
-// copyQueue keeps each segment small beside all that came before it, since a bound costs a whole segment at a time
-// and is not known here.
-func (f *format1) copyQueue(q *queue1, c *Cursor) error {
-	const leastSegment, mostSegment = 4 << 10, 1 << 20
-	l := c.log
-	var copied, unsynced int64
-	skipTo := func(seq uint64) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if seq > c.next {
-			c.lose(c.next, seq)
-			c.next = seq
-			l.wantSync()
-		}
+// addCursorFor returns a cursor that has the queue's label and stands at the queue's head.
+func (s *Store) addCursorFor(q *format1.Queue) *Cursor {
+	l := s.Events
+	if q.HoldsFixes() {
+		l = s.Fixes
 	}
-	err := f.eachRecord(q, func(r Record) error {
-		if r.Seq < c.Stats().Next {
-			return nil // only damage repeats a number
-		}
-		skipTo(r.Seq)
-		if !strings.HasPrefix(q.label, `"fixes"`) {
-			r.Data = r.Data[1+int(r.Data[0]):] // an event began with its type
-		}
-		l.Append(r.Stamp, nil, Addition{Data: r.Data, To: []*Cursor{c}})
-		if unsynced += int64(len(r.Data)); unsynced < min(max(copied/16, leastSegment), mostSegment) {
+	c := l.AddCursor()
+	c.label = q.Label
+	c.head = q.Head
+	c.next = q.Head
+	c.released = q.Head
+	c.stored.seq = q.Head
+	return c
+}
+
+// copyQueue appends a queue's records for its cursor. A cursor that passes its bound loses a whole segment at a time, and
+// the bound is not known here. So each segment is kept small beside all that came before it.
+func copyQueue(old *format1.State, q *format1.Queue, c *Cursor) error {
+	const leastSegment, mostSegment = 4 << 10, 1 << 20
+	var inEarlierSegments, inThisSegment int64
+	err := old.EachRecord(q, func(r format1.Record) error {
+		c.jumpTo(r.Seq)
+		c.log.Append(Stamp{UnixMicro: r.UnixMicro}, nil, Addition{Data: r.Data, To: []*Cursor{c}})
+		inThisSegment += int64(len(r.Data))
+		if inThisSegment < min(max(inEarlierSegments/16, leastSegment), mostSegment) {
 			return nil
 		}
-		copied, unsynced = copied+unsynced, 0
-		err := l.Sync(migrateWithin)
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.fullBytes = 0
-		return err
+		inEarlierSegments += inThisSegment
+		inThisSegment = 0
+		return c.log.endSegment()
 	})
-	skipTo(q.next)
+	c.jumpTo(q.Next)
 	return err
 }
 
-// removeFormat1 can be repeated.
+// jumpTo has the next record get the number seq, and counts the numbers before it as lost.
+func (c *Cursor) jumpTo(seq uint64) {
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	if seq > c.next {
+		c.lose(c.next, seq)
+		c.next = seq
+		c.log.wantSync()
+	}
+}
+
+// endSegment syncs the log, and has its next write begin a new segment.
+func (l *Log) endSegment() error {
+	err := l.Sync(convertSyncWithin)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.fullBytes = 0
+	return err
+}
+
+// removeFormat1 clears up after a conversion. It can be repeated until it has removed convertedFile.
 func removeFormat1(disk durable.Disk) error {
-	damaged, err := durable.ReadFile(disk, convertedFile)
+	marker, err := durable.ReadFile(disk, convertedFile)
 	if err != nil {
 		return err
 	}
 	if err := joinSetAside(disk); err != nil {
 		return err
 	}
-	for n := 1; len(damaged) > 0; n++ {
-		name := damagedPrefix + strconv.Itoa(n)
-		if _, err := disk.Size(name); err == nil {
-			continue
-		}
-		if err := disk.Rename(format1File, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if len(marker) > 0 {
+		if err := keepDamaged(disk); err != nil {
 			return err
 		}
-		break
 	}
-	for _, name := range append([]string{format1File, format1File + draftSuffix, SetAsideFile + ".1"}, format1Journals...) {
-		if err := disk.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, name := range append([]string{format1.File, format1.File + draftSuffix, olderSetAsideFile}, format1.Journals...) {
+		if err := durable.RemoveIfThere(disk, name); err != nil {
 			return err
 		}
 	}
@@ -210,12 +231,30 @@ func removeFormat1(disk durable.Disk) error {
 	return disk.Remove(convertedFile)
 }
 
-// joinSetAside puts the set-aside file's predecessor before it, unless it is there already.
-func joinSetAside(disk durable.Disk) error {
-	older, err := durable.ReadFile(disk, SetAsideFile+".1")
-	newer, newerErr := durable.ReadFile(disk, SetAsideFile)
-	if err := errors.Join(err, newerErr); err != nil || bytes.HasPrefix(newer, older) {
+// keepDamaged gives the bbolt file a name that is not in use, since a person may yet get more out of it.
+func keepDamaged(disk durable.Disk) error {
+	for n := 1; ; n++ {
+		name := damagedPrefix + strconv.Itoa(n)
+		if _, err := disk.Size(name); err == nil {
+			continue
+		}
+		err := disk.Rename(format1.File, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // An earlier start has renamed it, or only a journal was left.
+		}
 		return err
+	}
+}
+
+// joinSetAside puts the older set-aside records before the newer ones, unless they are there already.
+func joinSetAside(disk durable.Disk) error {
+	older, olderErr := durable.ReadFile(disk, olderSetAsideFile)
+	newer, newerErr := durable.ReadFile(disk, SetAsideFile)
+	if err := errors.Join(olderErr, newerErr); err != nil {
+		return err
+	}
+	if bytes.HasPrefix(newer, older) {
+		return nil
 	}
 	return durable.WriteFile(disk, SetAsideFile+draftSuffix, SetAsideFile, append(older, newer...))
 }

@@ -14,7 +14,7 @@ func (l *Log) load(names []string) error {
 		if number, ok := segmentNumber(l.name, name); ok {
 			l.segments = append(l.segments, &segment{number: number, starts: map[uint64]mark{}})
 		} else if name == l.name+draftSuffix {
-			_ = l.disk.Remove(name) // the next thinning would write over it
+			_ = l.disk.Remove(name) // If it stays, the next thinning writes over it.
 		}
 	}
 	slices.SortFunc(l.segments, func(a, b *segment) int { return cmp.Compare(a.number, b.number) })
@@ -26,24 +26,35 @@ func (l *Log) load(names []string) error {
 	if err := l.loadState(); err != nil {
 		return err
 	}
-	l.markedFailed = slices.Contains(names, l.name+failedSuffix)
-	l.damaged = l.damaged || l.markedFailed
+	l.hasFailedFile = slices.Contains(names, l.name+failedSuffix)
+	if l.hasFailedFile {
+		l.damaged = true
+	}
 	for _, c := range l.cursors {
-		c.next, c.released = c.stored.seq, c.stored.seq
-		// A segment that says nothing of a cursor holds nothing for it.
-		end := c.stored
-		for _, s := range slices.Backward(l.segments) {
-			if start, known := s.starts[c.id]; known && start.seq <= end.seq {
-				end = mark{start.seq, min(start.bytes, end.bytes)}
-			}
-			s.starts[c.id] = end
-		}
+		c.next = c.stored.seq
+		c.released = c.stored.seq
+		l.completeStarts(c)
 	}
 	return nil
 }
 
+// completeStarts gives a cursor a start in every segment, none of them beyond the next one's. A segment that says nothing
+// of the cursor holds nothing for it, and so starts where the next one does.
+func (l *Log) completeStarts(c *Cursor) {
+	start := c.stored
+	for _, s := range slices.Backward(l.segments) {
+		stated, known := s.starts[c.id]
+		if known && stated.seq <= start.seq {
+			start = mark{seq: stated.seq, bytes: min(stated.bytes, start.bytes)}
+		}
+		s.starts[c.id] = start
+	}
+}
+
+// loadStarts finds a segment's size, and reads from its first entry where each cursor starts in it.
 func (l *Log) loadStarts(s *segment) (err error) {
-	if s.size, err = l.disk.Size(segmentName(l.name, s.number)); err != nil {
+	s.size, err = l.disk.Size(segmentName(l.name, s.number))
+	if err != nil {
 		return err
 	}
 	entries, err := l.scan(s.number, s.size)
@@ -56,12 +67,14 @@ func (l *Log) loadStarts(s *segment) (err error) {
 		return err
 	}
 	for _, p := range first.cursors {
-		s.starts[p.id], l.lastID = p.stored, max(l.lastID, p.id)
+		s.starts[p.id] = p.stored
+		l.lastID = max(l.lastID, p.id)
 	}
-	// It has records only if the opening entry is damaged.
+	// If the opening entry is damaged, this is a later one. Its positions then lie behind its records, so the start is
+	// the first of those.
 	for _, r := range slices.Backward(first.records) {
 		for _, a := range r.to {
-			s.starts[a.cursor] = mark{a.seq, s.starts[a.cursor].bytes}
+			s.starts[a.cursor] = mark{seq: a.seq, bytes: s.starts[a.cursor].bytes}
 		}
 	}
 	return nil
@@ -70,35 +83,40 @@ func (l *Log) loadStarts(s *segment) (err error) {
 // loadState finds the cursors and values. Where a power cut or a full disk has left the last segment without its whole
 // entry, it goes back to one that has it.
 func (l *Log) loadState() error {
-	from := len(l.segments)
-	for whole := false; !whole && from > 0; {
-		from--
-		var err error
-		if whole, err = l.replay(l.segments[from]); err != nil {
+	var later []*segment
+	for i, s := range slices.Backward(l.segments) {
+		whole, err := l.applySegment(s)
+		if err != nil {
 			return err
 		}
-		l.wholeIn = l.segments[from].number
-	}
-	for _, s := range l.segments[min(from+1, len(l.segments)):] {
-		if s.size == 0 {
-			continue // a kill came between making it and writing to it
+		l.wholeIn = s.number
+		later = l.segments[i+1:]
+		if whole {
+			break
 		}
-		if _, err := l.replay(s); err != nil {
+	}
+	for _, s := range later {
+		if s.size == 0 {
+			continue // A kill came between making it and writing to it.
+		}
+		if _, err := l.applySegment(s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// replay applies a segment's entries, and reports whether a whole one was among them.
-func (l *Log) replay(s *segment) (whole bool, err error) {
+// applySegment applies a segment's entries, and reports whether a whole one was among them.
+func (l *Log) applySegment(s *segment) (whole bool, err error) {
 	entries, err := l.scan(s.number, s.size)
 	if err != nil {
 		return false, err
 	}
 	defer entries.close()
-	// After a kill, the last entry may be only in the kernel's cache. A disk that cannot sync fails the first write too.
-	_, _ = entries.file.Sync(), l.disk.Sync()
+	// After a kill, the last entry may be only in the kernel's cache, and it must be durable before it is read.
+	// A disk that cannot sync is reported by the first commit.
+	_ = entries.file.Sync()
+	_ = l.disk.Sync()
 	for {
 		e, err := entries.next()
 		if e == nil {
@@ -106,7 +124,8 @@ func (l *Log) replay(s *segment) (whole bool, err error) {
 			return whole, err
 		}
 		if e.kind == wholeEntry {
-			whole, entries.skipped = true, false
+			whole = true
+			entries.skipped = false // This entry makes up for any damage before it.
 			clear(l.values)
 		}
 		for key, value := range e.values {
@@ -118,6 +137,7 @@ func (l *Log) replay(s *segment) (whole bool, err error) {
 	}
 }
 
+// restoreCursors replaces the cursors with those of an entry.
 func (l *Log) restoreCursors(positions []position) {
 	var cursors []*Cursor
 	for _, p := range positions {

@@ -10,12 +10,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gnssd/gnssd/internal/delivery/store/codec"
 	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const readAheadBytes = 64 << 10
 
-// segment is one file of a log. It opens with an entry of the cursors alone, and then a whole one.
+// segment is one file of a log. Its opening entry holds only the cursors, and a whole entry follows that.
 type segment struct {
 	number  uint64
 	size    int64           // up to the end of its last finished write
@@ -26,7 +27,8 @@ type segment struct {
 func segmentName(log string, number uint64) string { return fmt.Sprintf("%s-%010d.log", log, number) }
 
 func segmentNumber(log, name string) (number uint64, ok bool) {
-	number, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(name, log+"-"), ".log"), 10, 64)
+	digits := strings.TrimSuffix(strings.TrimPrefix(name, log+"-"), ".log")
+	number, err := strconv.ParseUint(digits, 10, 64)
 	return number, err == nil && name == segmentName(log, number)
 }
 
@@ -41,11 +43,12 @@ type scanner struct {
 	file    durable.File
 	segment uint64
 	limit   int64  // nothing from here on is read
-	offset  int64  // of ahead
+	offset  int64  // where in the file ahead begins
 	ahead   []byte // read but not yet used; never written to again, as entries point into it
 	skipped bool   // it has passed over bytes that are no entry
 }
 
+// scan opens a segment, to read no more than size bytes of it.
 func (l *Log) scan(number uint64, size int64) (*scanner, error) {
 	file, err := l.disk.Open(segmentName(l.name, number))
 	if err != nil {
@@ -58,22 +61,27 @@ func (l *Log) scan(number uint64, size int64) (*scanner, error) {
 func (s *scanner) next() (*entry, error) {
 	for s.offset < s.limit {
 		e, err := s.entryHere()
-		if !errors.Is(err, errDamaged) {
+		if !errors.Is(err, codec.ErrDamaged) {
 			return e, err
 		}
-		s.skipped = true
-		rest := s.ahead[min(1, len(s.ahead)):]
-		if at := bytes.IndexByte(rest, magic[0]); at >= 0 {
-			rest = rest[at:]
-		} else {
-			rest = nil
-		}
-		if len(s.ahead) == 0 { // the page cannot be read at all
-			s.offset += pageBytes - s.offset%pageBytes
-		}
-		s.use(len(s.ahead) - len(rest))
+		s.skipDamage()
 	}
 	return nil, nil
+}
+
+// skipDamage moves on to the next place where an entry could begin.
+func (s *scanner) skipDamage() {
+	s.skipped = true
+	if len(s.ahead) == 0 { // The page cannot be read at all.
+		s.offset += pageBytes - s.offset%pageBytes
+		return
+	}
+	s.use(1)
+	untilMagic := bytes.IndexByte(s.ahead, magic[0])
+	if untilMagic < 0 {
+		untilMagic = len(s.ahead)
+	}
+	s.use(untilMagic)
 }
 
 func (s *scanner) entryHere() (*entry, error) {
@@ -81,15 +89,15 @@ func (s *scanner) entryHere() (*entry, error) {
 		return nil, err
 	}
 	if string(s.ahead[:len(magic)]) != magic {
-		return nil, errDamaged
+		return nil, codec.ErrDamaged
 	}
-	size := headerBytes + int64(binary.BigEndian.Uint32(s.ahead[4:]))
+	size := headerBytes + int64(binary.BigEndian.Uint32(s.ahead[lengthAt:]))
 	if err := s.need(size); err != nil {
 		return nil, err
 	}
 	payload := s.ahead[headerBytes:size]
-	if checksum(s.segment, payload) != binary.BigEndian.Uint32(s.ahead[8:]) {
-		return nil, errDamaged
+	if checksum(s.segment, payload) != binary.BigEndian.Uint32(s.ahead[checksumAt:]) {
+		return nil, codec.ErrDamaged
 	}
 	e, err := decodeEntry(payload)
 	if err == nil {
@@ -104,7 +112,7 @@ func (s *scanner) need(size int64) error {
 		return nil
 	}
 	if size > s.limit-s.offset {
-		return errDamaged
+		return codec.ErrDamaged
 	}
 	buffer := make([]byte, min(max(size, readAheadBytes), s.limit-s.offset))
 	n, err := s.file.ReadAt(buffer, s.offset)
@@ -113,20 +121,20 @@ func (s *scanner) need(size int64) error {
 	case int64(n) >= size:
 		return nil
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.EIO):
-		return errDamaged
+		return codec.ErrDamaged
 	}
 	return err
 }
 
+// use moves past n bytes that have been read ahead.
 func (s *scanner) use(n int) {
-	s.ahead, s.offset = s.ahead[n:], s.offset+int64(n)
+	s.ahead = s.ahead[n:]
+	s.offset += int64(n)
 	if len(s.ahead) == 0 {
-		s.ahead = nil // so that a huge entry can be collected
+		s.ahead = nil // This lets a huge entry be collected.
 	}
 }
 
 func (s *scanner) close() {
-	if s != nil {
-		_ = s.file.Close() // it was only read
-	}
+	_ = s.file.Close() // It was only read.
 }

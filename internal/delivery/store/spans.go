@@ -2,7 +2,7 @@ package store
 
 import "slices"
 
-// span is the numbers from from up to, but without, to.
+// span is the half-open range of numbers [from, to).
 type span struct{ from, to uint64 }
 
 // spans is a set of numbers, as sorted spans that neither touch nor are empty. It is never changed in place.
@@ -15,7 +15,7 @@ func (s spans) count() (n uint64) {
 	return n
 }
 
-// with returns the set and the numbers of added.
+// with returns the union of the set and a span.
 func (s spans) with(added span) (all spans) {
 	for _, each := range s {
 		if each.to < added.from || each.from > added.to {
@@ -31,10 +31,11 @@ func (s spans) with(added span) (all spans) {
 	return slices.Insert(all, before, added)
 }
 
-// within returns the part of the set from from up to to.
+// within returns the part of the set that lies in [from, to).
 func (s spans) within(from, to uint64) (part spans) {
 	for _, each := range s {
-		if cut := (span{max(each.from, from), min(each.to, to)}); cut.from < cut.to {
+		cut := span{max(each.from, from), min(each.to, to)}
+		if cut.from < cut.to {
 			part = append(part, cut)
 		}
 	}

@@ -1,9 +1,13 @@
 // Package store owns the state folder: a log of events with the state behind them, and a log of spooled fixes.
 //
 // A log is a series of segment files of checksummed entries. Each record in it names the cursors that will read it.
-// One goroutine appends and syncs, and only then may the cursors read, so a power cut cannot undo what they have seen.
-// A disk that is full, read-only or slow costs durability, which Report shows, and never holds up a record for long.
-// Recovery is one rule: what fails its checksum is skipped, and shows as a loss.
+//
+//	Append -> pending in memory -> the writer commits an entry -> released -> Peek -> Advance -> tidied away
+//	log.go    schedule.go          writer.go, entry.go                        cursor.go          tidy.go
+//
+// Each log has one writer, a goroutine that appends and syncs. Only then are records released to the cursors, so a power
+// cut cannot undo what they have seen. A disk that is full, read-only or slow costs durability, which Report shows, and
+// never holds up a record for long. Recovery is one rule: what fails its checksum is skipped, and shows as a loss.
 //
 // The package knows nothing of sinks or of what records hold, and does not write while nothing changes.
 package store
@@ -23,6 +27,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/status"
 	"github.com/gnssd/gnssd/internal/system/durable"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 const (
@@ -31,12 +36,9 @@ const (
 	idFile    = "gateway-id"
 	idLength  = 12 // base 32, so 60 bits
 
-	syncPatience = 250 * time.Millisecond
-	// writePatience is for events that wait for no sync. Their write may be behind the sync of those before.
-	writePatience = 10 * time.Millisecond
-	lateWarning   = time.Minute // how long health tells of a slow sync
-	saveWithin    = 2 * time.Second
-	closeWithin   = time.Second // so that a hung disk cannot hold up a stop
+	lateWarning = time.Minute // how long health tells of a slow sync
+	saveWithin  = 2 * time.Second
+	closeWithin = time.Second // A hung disk holds up a stop no longer than this.
 )
 
 // Store is one state folder. It is safe for concurrent use.
@@ -44,10 +46,10 @@ type Store struct {
 	Events, Fixes *Log
 	Disk          durable.Disk
 
-	name    string
+	name    string // the folder, as messages name it
 	id      string
 	unlock  func()
-	changed chan struct{}
+	changed wake.Signal
 	stop    chan struct{}
 	writers sync.WaitGroup
 
@@ -59,6 +61,7 @@ type Store struct {
 // holds the folder, or if state is there that it cannot read. It does not fail just because nothing can be written.
 func Open(dir string) (*Store, error) {
 	folder := newLockedFolder(dir)
+	// Any other failure to lock shows at the first write, which tries again.
 	if err := folder.lock(); errors.Is(err, errInUse) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("state_dir %s: %w; give each gnssd a folder of its own", dir, err)
 	}
@@ -74,7 +77,8 @@ func Open(dir string) (*Store, error) {
 		folder.unlock()
 		return nil, fmt.Errorf("state_dir %s: %w", dir, err)
 	}
-	folder.loaded, s.unlock = true, folder.unlock
+	folder.loaded = true
+	s.unlock = folder.unlock
 	for _, warning := range warnings {
 		s.warnOfFolder(warning)
 	}
@@ -101,35 +105,26 @@ func Labels(dir string) (logs [][]string, err error) {
 
 // OpenDisk loads the state on any disk. The name is for messages.
 func OpenDisk(disk durable.Disk, name string) (*Store, error) {
-	s := &Store{Disk: disk, name: name, unlock: func() {}, changed: make(chan struct{}, 1), stop: make(chan struct{})}
-	s.Events = s.newLog(eventsLog, pace{patience: syncPatience})
-	s.Fixes = s.newLog(fixesLog, pace{gather: gatherFor, patience: stalledAfter})
+	s := &Store{Disk: disk, name: name, unlock: func() {}, changed: wake.New(), stop: make(chan struct{})}
+	s.Events = newLog(eventsLog, s, timing{patience: syncPatience})
+	s.Fixes = newLog(fixesLog, s, timing{gather: gatherFor, patience: stalledAfter})
 	names, err := disk.List()
 	if err != nil {
 		return nil, err
 	}
-	if s.id, err = readID(disk); err != nil {
+	s.id, err = readID(disk)
+	if err != nil {
 		return nil, err
 	}
-	s.id = cmp.Or(s.id, strings.ToLower(rand.Text()[:idLength]))
-	return s, cmp.Or(s.Events.load(names), s.Fixes.load(names))
-}
-
-func (s *Store) newLog(name string, p pace) *Log {
-	l := &Log{
-		name: name, disk: s.Disk, warn: s.warnOfFolder, changed: func() { signal(s.changed) },
-		values: map[string][]byte{}, changes: map[string][]byte{}, overhead: recordOverhead,
-		writer: writer{pace: p, wake: make(chan struct{}, 1), ended: make(chan struct{})},
+	if s.id == "" {
+		s.id = strings.ToLower(rand.Text()[:idLength]) // Check stores it.
 	}
-	l.timer = time.AfterFunc(time.Hour, func() { signal(l.wake) })
-	l.watchdog = time.AfterFunc(time.Hour, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.watch()
-	})
-	l.timer.Stop()
-	l.watchdog.Stop()
-	return l
+	for _, l := range s.logs() {
+		if err := l.load(names); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
 }
 
 // readID returns "" unless the file holds only letters and digits, since the id goes into topics and client ids.
@@ -146,49 +141,34 @@ func readID(disk durable.Disk) (string, error) {
 func (s *Store) GatewayID() string { return s.id }
 
 // SyncAfter lets events be read once they are written, which outlasts a kill but not a power cut. Call it before Start.
-func (s *Store) SyncAfter() { s.Events.pace = pace{patience: writePatience, releaseWritten: true} }
+func (s *Store) SyncAfter() { s.Events.timing = timing{patience: writePatience, releaseWritten: true} }
 
-// Start begins to write. The first write is at once, and finds out whether the disk takes any.
+// Start begins to write. The log of events is written at once, which finds out whether the disk takes writes.
 func (s *Store) Start() {
 	for _, l := range s.logs() {
-		l.mu.Lock()
-		l.started = true
-		if l == s.Events || len(l.cursors)+len(l.segments) > 0 {
-			l.waitingSince = time.Time{} // the disk is not to blame for the time before now
-			l.wantSync()
-			signal(l.wake)
-		}
-		l.mu.Unlock()
+		l.start(l == s.Events)
 		s.writers.Go(func() { l.run(s.stop) })
 	}
 }
 
 func (s *Store) logs() []*Log { return []*Log{s.Events, s.Fixes} }
 
+// Sync waits until all that has been appended is durable. It waits for each log in turn, for at most limit.
+func (s *Store) Sync(limit time.Duration) error {
+	eventsErr := s.Events.Sync(limit)
+	fixesErr := s.Fixes.Sync(limit)
+	return cmp.Or(eventsErr, fixesErr)
+}
+
 // Check writes again what is missing from the folder, as when it has been deleted. It waits for the disk.
 // One goroutine calls it, now and then.
 func (s *Store) Check() {
 	for _, l := range s.logs() {
-		l.check()
+		l.checkLastSegment()
 	}
-	if id, err := readID(s.Disk); err == nil && id != s.id && s.Report().Error == "" {
-		_ = durable.WriteFile(s.Disk, idFile+draftSuffix, idFile, []byte(s.id+"\n")) // the next call tries again
-	}
-}
-
-// check has a log synced if its last segment is gone. That fails, and a new segment follows.
-func (l *Log) check() {
-	l.mu.Lock()
-	if len(l.segments) == 0 {
-		l.mu.Unlock()
-		return
-	}
-	name := segmentName(l.name, l.segments[len(l.segments)-1].number)
-	l.mu.Unlock()
-	if _, err := l.disk.Size(name); errors.Is(err, fs.ErrNotExist) {
-		l.mu.Lock()
-		l.wantSync()
-		l.mu.Unlock()
+	id, err := readID(s.Disk)
+	if err == nil && id != s.id && s.Report().Error == "" {
+		_ = durable.WriteFile(s.Disk, idFile+draftSuffix, idFile, []byte(s.id+"\n")) // The next call tries again.
 	}
 }
 
@@ -199,7 +179,7 @@ type Setting struct {
 }
 
 // Setting returns the value of that name, which is empty until it is saved.
-func (s *Store) Setting(name string) Setting { return Setting{s.Events, name} }
+func (s *Store) Setting(name string) Setting { return Setting{log: s.Events, key: name} }
 
 // Load returns a copy of the value, or nil. It never touches the disk.
 func (s Setting) Load() []byte { return bytes.Clone(s.log.Values()[s.key]) }
@@ -220,7 +200,7 @@ func (s *Store) Warn(warning string) {
 	defer s.mu.Unlock()
 	if !slices.Contains(s.warnings, warning) {
 		s.warnings = append(s.warnings, warning)
-		signal(s.changed)
+		s.changed.Send()
 	}
 }
 
@@ -228,7 +208,7 @@ func (s *Store) warnOfFolder(warning string) { s.Warn(s.about(warning)) }
 
 func (s *Store) about(text string) string { return "state_dir " + s.name + ": " + text }
 
-// Report never touches the disk.
+// Report describes the state folder for health. It never touches the disk.
 func (s *Store) Report() status.Store {
 	s.mu.Lock()
 	r := status.Store{Warnings: slices.Clone(s.warnings)}
@@ -243,7 +223,7 @@ func (s *Store) Report() status.Store {
 			r.Error = s.about(l.err.Error())
 		}
 		if l == s.Events {
-			r.Unjournaled = l.unsynced
+			r.Unjournaled = l.releasedEarly
 		}
 		if !l.lateAt.IsZero() && time.Since(l.lateAt) < lateWarning {
 			r.Warnings = append(r.Warnings, s.about("the disk took over "+syncPatience.String()+" to sync, so events went out before it had them"))
@@ -271,7 +251,8 @@ func (s *Store) Close() error {
 	}
 	events, eventsErr := s.Events.unwritten()
 	fixes, fixesErr := s.Fixes.unwritten()
-	switch err := cmp.Or(eventsErr, fixesErr, stalled); {
+	err := cmp.Or(eventsErr, fixesErr, stalled)
+	switch {
 	case err == nil:
 		return nil
 	case events+fixes == 0:
@@ -279,16 +260,4 @@ func (s *Store) Close() error {
 	default:
 		return fmt.Errorf("state_dir %s: %w; %d undelivered events and %d spooled fixes are lost", s.name, err, events, fixes)
 	}
-}
-
-// unwritten returns how many records that a cursor awaits are only in memory, and why.
-func (l *Log) unwritten() (records int, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, r := range l.pending {
-		if l.awaited(r) {
-			records++
-		}
-	}
-	return records, l.err
 }

@@ -1,22 +1,23 @@
 package store
 
 import (
-	"errors"
-	"io/fs"
 	"math"
 	"slices"
 
 	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
-// segmentBytes is small beside the least bound, which is kept a segment at a time. It grows with a large bound, so that
-// the files stay few.
+// segmentBytes returns how large a segment may grow. A cursor that passes its bound loses a whole segment at a time, so
+// a segment is a sixteenth of the least bound, from 1 KiB up to 1 MiB. Above a bound of 1 GiB it grows on, up to 4 MiB,
+// so that the files stay few.
 func (l *Log) segmentBytes() int64 {
-	least := int64(math.MaxInt64)
+	leastBound := int64(math.MaxInt64)
 	for _, c := range l.cursors {
-		least = min(least, c.maxBytes)
+		leastBound = min(leastBound, c.maxBytes)
 	}
-	return min(max(least/16, 1<<10), max(least/1024, 1<<20), 4<<20)
+	wanted := max(leastBound/16, 1<<10)
+	ceiling := min(max(leastBound/1024, 1<<20), 4<<20)
+	return min(wanted, ceiling)
 }
 
 // applyBounds has each cursor that is over its bound lose its oldest segments, but never its newest.
@@ -29,64 +30,97 @@ func (l *Log) applyBounds() {
 			}
 			c.lose(c.head, end)
 			l.wantWrite()
-			l.changed()
+			l.changed.Send()
 		}
 	}
 }
 
-// tidy deletes the segments that no cursor needs, and thins one that is mostly waste. It goes by the positions that were
-// last written, and syncs them first, so that a power cut cannot take a cursor back into what is gone.
+// tidy deletes the segments that no cursor needs, and thins one that is mostly waste. It goes by the positions of the
+// last commit, and syncs them first if that did not, so that a power cut cannot take a cursor back into what is gone.
+// It deletes after a failed commit too, since on a full disk that is the only way to make room.
 func (l *Log) tidy(positions []position, synced bool) {
-	var unneeded []*segment
-	var sparse *segment
-	l.mu.Lock()
-	for i := range len(l.segments) - 1 {
-		s := l.segments[i]
-		switch needed, size := l.needs(i, positions); {
-		case s.number >= l.wholeIn: // a full disk has left those after it without the state
-		case !needed:
-			unneeded = append(unneeded, s)
-		case sparse == nil && !s.thinned && 2*size+pageBytes < s.size && i < len(l.segments)-2:
-			sparse = s // not the latest to be closed, which healthy readers are about to leave
-		}
-	}
-	l.mu.Unlock()
-	if len(unneeded) == 0 && sparse == nil || !synced && l.file != nil && l.file.Sync() != nil {
+	unneeded, sparse := l.findWaste(positions)
+	if len(unneeded) == 0 && sparse == nil {
 		return
 	}
-	// After a failed write this goes ahead too: on a full disk it is the only way to make room.
-	for _, s := range unneeded {
-		if err := l.disk.Remove(segmentName(l.name, s.number)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			break
+	diskWorks := l.file != nil
+	if diskWorks && !synced {
+		if err := l.file.Sync(); err != nil {
+			return
 		}
-		l.mu.Lock()
-		l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
-		l.mu.Unlock()
 	}
-	if sparse != nil && l.file != nil {
-		size, err := l.thin(sparse, positions)
-		l.mu.Lock()
-		if sparse.thinned = true; err == nil { // else it only takes more room than it need
-			sparse.size = size
+	l.deleteSegments(unneeded)
+	if diskWorks && sparse != nil {
+		l.thin(sparse, positions)
+	}
+}
+
+// findWaste returns the segments that no cursor needs, and the oldest that is worth thinning, if any is.
+func (l *Log) findWaste(positions []position) (unneeded []*segment, sparse *segment) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	closed := len(l.segments) - 1
+	for i := range closed {
+		s := l.segments[i]
+		if s.number >= l.wholeIn {
+			break // This one holds the state, since a full disk has left the later ones without it.
 		}
-		l.mu.Unlock()
+		needed, neededBytes := l.needs(i, positions)
+		mostlyWaste := 2*neededBytes+pageBytes < s.size
+		justClosed := i == closed-1 // Readers that keep up are about to leave it.
+		switch {
+		case !needed:
+			unneeded = append(unneeded, s)
+		case sparse == nil && mostlyWaste && !s.thinned && !justClosed:
+			sparse = s
+		}
 	}
+	return unneeded, sparse
 }
 
 // needs reports whether any cursor needs the segment at index i, and at most how many of its bytes.
 func (l *Log) needs(i int, positions []position) (needed bool, size int64) {
 	for _, p := range positions {
-		if start, end := l.segments[i].starts[p.id], l.end(i, &p); max(start.seq, p.first()) < end.seq {
-			needed, size = true, size+int64(end.bytes-start.bytes)
+		start := l.segments[i].starts[p.id]
+		end := l.end(i, &p)
+		if max(start.seq, p.first()) < end.seq {
+			needed = true
+			size += int64(end.bytes - start.bytes)
 		}
 	}
 	return needed, size
 }
 
+// deleteSegments stops at the first failure, and leaves the rest to the next commit.
+func (l *Log) deleteSegments(segments []*segment) {
+	for _, s := range segments {
+		if err := durable.RemoveIfThere(l.disk, segmentName(l.name, s.number)); err != nil {
+			return
+		}
+		l.mu.Lock()
+		l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
+		l.mu.Unlock()
+	}
+}
+
 // thin rewrites a segment with only the records that are awaited. Without that, a few records for a sink that is away
-// would keep all that was written around them for others.
-func (l *Log) thin(s *segment, positions []position) (size int64, err error) {
-	passed := func(r addressed) bool {
+// would keep all that was written around them for others. It tries only once, since a failure costs nothing but room.
+func (l *Log) thin(s *segment, positions []position) {
+	data, err := l.awaitedPart(s, positions)
+	if err == nil {
+		err = durable.WriteFile(l.disk, l.name+draftSuffix, segmentName(l.name, s.number), data)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.thinned = true
+	if err == nil {
+		s.size = int64(len(data))
+	}
+}
+
+// awaitedPart returns what a segment's file holds once it is thinned.
+func (l *Log) awaitedPart(s *segment, positions []position) ([]byte, error) {
+	passedByAll := func(r addressed) bool {
 		return !slices.ContainsFunc(positions, func(p position) bool {
 			seq, ours := r.seqFor(p.id)
 			return ours && seq >= p.first()
@@ -94,23 +128,21 @@ func (l *Log) thin(s *segment, positions []position) (size int64, err error) {
 	}
 	entries, err := l.scan(s.number, s.size)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	defer entries.close()
 	var data []byte
 	for {
 		e, err := entries.next()
-		switch {
-		case err != nil:
-			return 0, err
-		case e == nil:
-			return int64(len(data)), durable.WriteFile(l.disk, l.name+draftSuffix, segmentName(l.name, s.number), data)
+		if e == nil {
+			return data, err
 		}
-		kept := entry{kind: recordsEntry, records: slices.DeleteFunc(e.records, passed)}
-		if data == nil {
-			kept.cursors = e.cursors // they say where the segment starts
+		kept := entry{kind: recordsEntry, records: slices.DeleteFunc(e.records, passedByAll)}
+		isFirst := data == nil
+		if isFirst {
+			kept.cursors = e.cursors // They say where the segment starts.
 		}
-		if data == nil || len(kept.records) > 0 {
+		if isFirst || len(kept.records) > 0 {
 			data = kept.appendTo(data, s.number, 0)
 		}
 	}

@@ -1,8 +1,19 @@
-package store
+// Package format1 reads the state that gnssd stored in its first format, so that the store can convert it.
+//
+// It gives all that passes its checksum, and says whether anything did not. No damage makes it panic or invent a record.
+// It never writes.
+//
+// The format is a bbolt file and two journal files. Numbers are varints, numeric keys are 8 bytes big-endian, and every
+// value ends in its CRC-32. The bbolt file has these buckets:
+//
+//	meta          "format" -> 1; "serial" -> the last journal entry that the file includes
+//	cells         a name -> its value
+//	queues        a queue's id -> its label, head, next, a time, and the spans of numbers that remain
+//	a queue's id  the number after a chunk -> the chunk's first number, then each record's time and bytes
+package format1
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,92 +23,118 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/gnssd/gnssd/internal/delivery/store/codec"
 )
 
-// Format 1 is a bbolt file and two journal files. Numbers are varints, keys are 8 bytes big-endian, and every value ends
-// in its CRC-32.
-//
-//	meta     format -> 1; serial -> the last journal record that the file includes
-//	cells    name -> value
-//	queues   id -> label, head, next, a time, and the spans of numbers that remain
-//	ID       the number after a chunk -> its first number, then each record's time and bytes
-//
-// A journal record is its length, its serial, the file's serial then, a cell's name and value, and new records.
-const format1File = "gnssd.db"
+// File is the name of the bbolt file.
+const File = "gnssd.db"
 
-var format1Journals = []string{"journal.0", "journal.1"}
+// State is what a folder holds in format 1. The records in the bbolt file stay there until EachRecord reads them.
+type State struct {
+	Cells  map[string][]byte
+	Queues []*Queue
+	// Damaged says that something could not be read. EachRecord may yet set it.
+	Damaged bool
 
-// format1 is the state in format 1, but for the records in the bbolt file.
-type format1 struct {
-	db      *bolt.DB // nil if there is none that can be read
-	file    *os.File // beneath db
-	damaged bool
-	serial  uint64
-	cells   map[string][]byte
-	queues  []*queue1
+	db     *bolt.DB // nil if there is none that can be read
+	file   *os.File // the file beneath db
+	serial uint64   // the last journal entry that db includes
 }
 
-type queue1 struct {
-	id         uint64
-	label      string
-	head, next uint64
-	kept       spans    // the numbers in the bbolt file that remain
-	journaled  []Record // those that follow them
+// Queue is the events, or the spooled fixes, that wait for one sink.
+type Queue struct {
+	Label string
+	Head  uint64 // the sink is done with the numbers below this
+	Next  uint64 // the number that the next record would have got
+
+	id        uint64
+	kept      []span   // the numbers in the bbolt file that remain
+	journaled []Record // the records that follow those
 }
 
-// readFormat1 changes nothing. The result must be closed.
-func readFormat1(dir string) (*format1, error) {
-	old := &format1{cells: map[string][]byte{}}
-	if err := old.guard(func() error { return old.open(filepath.Join(dir, format1File)) }); err != nil {
-		return old, err
-	}
-	if err := old.view(old.readHeaders); err != nil {
-		return old, err
-	}
-	var journal []journalRecord
-	for _, name := range format1Journals {
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return old, err
-		}
-		journal = append(journal, decodeJournal(data)...)
-	}
-	old.applyJournal(journal)
-	return old, nil
+// span is the half-open range of numbers [from, to).
+type span struct{ from, to uint64 }
+
+// Record is an event or a spooled fix, in the bytes that the present format also uses for it.
+type Record struct {
+	Seq       uint64
+	UnixMicro int64 // when it was queued
+	Data      []byte
 }
 
-func (f *format1) close() {
-	if f.db != nil {
-		_ = f.db.Close() // it was only read
+// HoldsFixes tells a spool from a queue of events.
+func (q *Queue) HoldsFixes() bool { return strings.HasPrefix(q.Label, `"fixes"`) }
+
+func (q *Queue) keeps(seq uint64) bool {
+	return slices.ContainsFunc(q.kept, func(s span) bool { return s.from <= seq && seq < s.to })
+}
+
+// Open reads the state in dir. A file that is missing counts as empty, and damage is no error.
+func Open(dir string) (*State, error) {
+	s := &State{Cells: map[string][]byte{}}
+	if err := s.load(dir); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *State) load(dir string) error {
+	if err := s.guard(func() error { return s.openDB(filepath.Join(dir, File)) }); err != nil {
+		return err
+	}
+	if err := s.view(s.readHeaders); err != nil {
+		return err
+	}
+	entries, err := readJournals(dir)
+	if err != nil {
+		return err
+	}
+	s.applyJournal(entries)
+	return nil
+}
+
+// Close releases the bbolt file.
+func (s *State) Close() {
+	if s.db != nil {
+		_ = s.db.Close() // It was only read.
 	}
 }
 
-// guard turns what bbolt does with a damaged file, which is to panic or fault, into f.damaged.
-func (f *format1) guard(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+// guard calls use, and sets Damaged in place of failing on a damaged file. bbolt answers such a file with a panic or
+// a memory fault.
+func (s *State) guard(use func() error) (err error) {
+	panickedOnFault := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(panickedOnFault)
 	defer func() {
 		if recover() != nil {
-			f.file.Close() // db.Close could wait for ever for a lock that the panic left held
-			f.db, err = nil, errDamaged
+			s.file.Close() // db.Close could wait for ever for a lock that the panic left held.
+			s.db = nil
+			err = codec.ErrDamaged
 		}
-		if errors.Is(err, errDamaged) {
-			f.damaged, err = true, nil
+		if errors.Is(err, codec.ErrDamaged) {
+			s.Damaged = true
+			err = nil
 		}
 	}()
 	return use()
 }
 
-func (f *format1) open(path string) (err error) {
-	f.db, err = bolt.Open(path, 0, &bolt.Options{
-		ReadOnly: true, Timeout: time.Second,
-		OpenFile: func(name string, _ int, _ os.FileMode) (_ *os.File, err error) {
-			f.file, err = os.Open(name)
-			return f.file, err
+func (s *State) openDB(path string) (err error) {
+	s.db, err = bolt.Open(path, 0, &bolt.Options{
+		ReadOnly: true,
+		Timeout:  time.Second,
+		OpenFile: func(name string, _ int, _ os.FileMode) (*os.File, error) {
+			file, err := os.Open(name)
+			s.file = file
+			return file, err
 		},
 	})
 	errno, fromSystem := errors.AsType[syscall.Errno](err)
@@ -105,135 +142,114 @@ func (f *format1) open(path string) (err error) {
 	case err == nil || errors.Is(err, fs.ErrNotExist):
 		return nil
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("another program has locked %s", format1File)
-	case fromSystem && errno != syscall.EBADF: // bbolt writes to an empty file even when read-only
+		return fmt.Errorf("another program has locked %s", File)
+	case fromSystem && errno != syscall.EBADF: // EBADF means an empty file, which bbolt tries to write to even when read-only.
 		return err
 	}
-	return errDamaged
+	return codec.ErrDamaged
 }
 
-func (f *format1) view(read func(*bolt.Tx) error) error {
-	if f.db == nil {
+func (s *State) view(read func(*bolt.Tx) error) error {
+	if s.db == nil {
 		return nil
 	}
-	return f.guard(func() error { return f.db.View(read) })
+	return s.guard(func() error { return s.db.View(read) })
 }
 
-// unseal checks a value's checksum, and returns a decoder of a copy.
-func unseal(sealed []byte) *decoder {
+// unseal checks a value's checksum, and returns a decoder of a copy of the value.
+func unseal(sealed []byte) *codec.Decoder {
 	end := len(sealed) - crc32.Size
 	if end <= 0 || crc32.ChecksumIEEE(sealed[:end]) != binary.BigEndian.Uint32(sealed[end:]) {
-		return &decoder{err: errDamaged}
+		return &codec.Decoder{Err: codec.ErrDamaged}
 	}
-	return &decoder{rest: bytes.Clone(sealed[:end])}
+	return &codec.Decoder{Rest: bytes.Clone(sealed[:end])}
 }
 
-func (f *format1) readHeaders(tx *bolt.Tx) error {
-	meta, cells, queues := tx.Bucket([]byte("meta")), tx.Bucket([]byte("cells")), tx.Bucket([]byte("queues"))
+// readHeaders reads all but the records.
+func (s *State) readHeaders(tx *bolt.Tx) error {
+	meta := tx.Bucket([]byte("meta"))
+	cells := tx.Bucket([]byte("cells"))
+	queues := tx.Bucket([]byte("queues"))
 	if meta == nil || cells == nil || queues == nil {
-		return errDamaged
+		return codec.ErrDamaged
 	}
-	if unseal(meta.Get([]byte("format"))).uint() > 1 {
-		return fmt.Errorf("%s: %w", format1File, errNewerFormat)
+	if unseal(meta.Get([]byte("format"))).Uint() > 1 {
+		return fmt.Errorf("%s: %w", File, codec.ErrNewerFormat)
 	}
 	serial := unseal(meta.Get([]byte("serial")))
-	f.serial = serial.uint()
-	return errors.Join(serial.err, cells.ForEach(func(name, sealed []byte) error {
-		d := unseal(sealed)
-		if d.err == nil {
-			f.cells[string(name)] = d.rest
-		}
-		return d.err
-	}), queues.ForEach(func(id, sealed []byte) error {
-		d := unseal(sealed)
-		q := &queue1{id: binary.BigEndian.Uint64(id), label: string(d.bytes()), head: d.uint(), next: d.uint()}
-		for d.int(); len(d.rest) > 0; {
-			q.kept = append(q.kept, span{from: d.uint(), to: d.uint()})
-		}
-		if d.err == nil {
-			f.queues = append(f.queues, q)
-		}
-		return d.err
-	}))
+	s.serial = serial.Uint()
+	cellsErr := cells.ForEach(s.readCell)
+	queuesErr := queues.ForEach(s.readQueue)
+	return errors.Join(serial.Err, cellsErr, queuesErr)
 }
 
-// eachRecord calls use with the queue's remaining records that can be read, in order.
-func (f *format1) eachRecord(q *queue1, use func(Record) error) error {
-	err := f.view(func(tx *bolt.Tx) error {
-		chunks := tx.Bucket(binary.BigEndian.AppendUint64(nil, q.id))
-		if chunks == nil {
-			return nil
+func (s *State) readCell(name, sealed []byte) error {
+	d := unseal(sealed)
+	if d.Err == nil {
+		s.Cells[string(name)] = d.Rest
+	}
+	return d.Err
+}
+
+func (s *State) readQueue(id, sealed []byte) error {
+	d := unseal(sealed)
+	q := &Queue{id: binary.BigEndian.Uint64(id), Label: string(d.Bytes()), Head: d.Uint(), Next: d.Uint()}
+	d.Int() // The queue's time is not needed.
+	for len(d.Rest) > 0 {
+		q.kept = append(q.kept, span{from: d.Uint(), to: d.Uint()})
+	}
+	if d.Err == nil {
+		s.Queues = append(s.Queues, q)
+	}
+	return d.Err
+}
+
+// EachRecord calls use with each record of the queue that still waits and can be read. The numbers only rise.
+// It stops at the first error.
+func (s *State) EachRecord(q *Queue, use func(Record) error) error {
+	next := q.Head
+	give := func(r Record) error {
+		if r.Seq < next {
+			return nil // It has been delivered, or damage has repeated its number.
 		}
-		return chunks.ForEach(func(_, sealed []byte) error {
-			d := unseal(sealed)
-			for r := (Record{Seq: d.uint()}); len(d.rest) > 0; r.Seq++ {
-				r.Stamp.UnixMicro += d.int()
-				r.Data = d.bytes()
-				if r.Seq < q.head || len(q.kept.within(r.Seq, r.Seq+1)) == 0 {
-					continue
-				}
-				if err := use(r); err != nil {
-					return err
-				}
-			}
-			f.damaged = f.damaged || d.err != nil
-			return nil
-		})
-	})
+		next = r.Seq + 1
+		if !q.HoldsFixes() {
+			r.Data = r.Data[1+int(r.Data[0]):] // An event was stored behind its type and that type's length.
+		}
+		return use(r)
+	}
+	if err := s.view(func(tx *bolt.Tx) error { return s.readChunks(tx, q, give) }); err != nil {
+		return err
+	}
 	for _, r := range q.journaled {
-		if err == nil && r.Seq >= q.head {
-			err = use(r)
+		if err := give(r); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-type journalRecord struct {
-	serial, stored uint64
-	rest           *decoder
-}
-
-// decodeJournal returns the records up to the first that is torn.
-func decodeJournal(data []byte) (records []journalRecord) {
-	for file := (decoder{rest: data}); len(file.rest) > 0; {
-		d := unseal(file.bytes())
-		if d.err != nil {
-			break
-		}
-		records = append(records, journalRecord{serial: d.uint(), stored: d.uint(), rest: d})
+func (s *State) readChunks(tx *bolt.Tx, q *Queue, use func(Record) error) error {
+	chunks := tx.Bucket(binary.BigEndian.AppendUint64(nil, q.id))
+	if chunks == nil {
+		return nil
 	}
-	return records
-}
-
-// applyJournal adds what a kill kept from reaching the bbolt file.
-func (f *format1) applyJournal(records []journalRecord) {
-	slices.SortFunc(records, func(a, b journalRecord) int { return cmp.Compare(a.serial, b.serial) })
-	if len(records) > 0 {
-		// If the file is gone, this keeps events that were dealt with long ago from being delivered again.
-		f.serial = max(f.serial, records[len(records)-1].stored)
-	}
-	for _, record := range records {
-		if record.serial <= f.serial {
-			continue
-		}
-		d := record.rest
-		cell := string(d.bytes())
-		f.cells[cell] = d.bytes()
-		for len(d.rest) > 0 {
-			q, label, head := f.queue(d.uint()), string(d.bytes()), d.uint()
-			r := Record{Seq: d.uint(), Stamp: Stamp{UnixMicro: d.int()}, Data: d.bytes()}
-			if r.Seq >= q.next {
-				q.label, q.head, q.next, q.journaled = label, max(q.head, head), r.Seq+1, append(q.journaled, r)
+	return chunks.ForEach(func(_, sealed []byte) error {
+		d := unseal(sealed)
+		var unixMicro int64
+		for seq := d.Uint(); len(d.Rest) > 0; seq++ {
+			unixMicro += d.Int()
+			data := d.Bytes()
+			if !q.keeps(seq) {
+				continue
+			}
+			if err := use(Record{Seq: seq, UnixMicro: unixMicro, Data: data}); err != nil {
+				return err
 			}
 		}
-	}
-}
-
-// queue returns the queue with that id, adding it if need be.
-func (f *format1) queue(id uint64) *queue1 {
-	if i := slices.IndexFunc(f.queues, func(q *queue1) bool { return q.id == id }); i >= 0 {
-		return f.queues[i]
-	}
-	f.queues = append(f.queues, &queue1{id: id})
-	return f.queues[len(f.queues)-1]
+		if d.Err != nil {
+			s.Damaged = true
+		}
+		return nil
+	})
 }
