@@ -33,7 +33,10 @@ var installedConfig = "/etc/gnssd/gnssd.yaml"
 
 // useInstalled is for commands that concern the service: without --config they go by its file, if there is one.
 func (f *configFlags) useInstalled() {
-	if _, err := os.Stat(installedConfig); f.path == "" && !errors.Is(err, fs.ErrNotExist) {
+	if f.path != "" {
+		return
+	}
+	if _, err := os.Stat(installedConfig); !errors.Is(err, fs.ErrNotExist) {
 		f.path = installedConfig
 	}
 }

@@ -25,7 +25,8 @@ func loadtestCommand() *cobra.Command {
 	flags := addConfigFlags(cmd)
 	flags.addZones(cmd)
 	// A real stdout sink writes to stderr, to leave stdout to the result.
-	o, asJSON := loadtest.Options{Stdout: os.Stderr}, false
+	o := loadtest.Options{Stdout: os.Stderr}
+	var asJSON bool
 	cmd.Flags().Float64Var(&o.RateHz, "rate", 0, "`fixes` a second (default receiver.rate_hz, else 10)")
 	cmd.Flags().IntVar(&o.Burst, "burst", 1, "`fixes` that arrive together")
 	cmd.Flags().DurationVar(&o.Duration, "for", 10*time.Second, "how `long` to keep it up")
@@ -34,19 +35,22 @@ func loadtestCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&o.MaxP99, "max-p99", 0, "the p99 `age` that passes (default each consumer's budget)")
 	cmd.Flags().Float64Var(&o.MaxLost, "max-shed", 0.01, "the `share` of positions, 0 to 1, that may be shed or conflated")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkLoad(o); err != nil {
 			return err
 		}
 		flags.overrides.SecretsOptional = !o.RealSinks
-		if o.Config, err = flags.load(); err != nil {
-			return err
-		}
-		zones, err := layer.Load(cmd.Context(), layer.Options{Layers: o.Config.Layers, Emit: o.Config.Emitted()})
+		cfg, err := flags.load()
 		if err != nil {
 			return err
 		}
-		o.Index, o.RateHz = zones.Index, cmp.Or(o.RateHz, o.Config.Receiver.RateHz, 10)
+		zones, err := layer.Load(cmd.Context(), layer.Options{Layers: cfg.Layers, Emit: cfg.Emitted()})
+		if err != nil {
+			return err
+		}
+		o.Config = cfg
+		o.Index = zones.Index
+		o.RateHz = cmp.Or(o.RateHz, cfg.Receiver.RateHz, 10)
 		result, err := loadtest.Run(cmd.Context(), o)
 		if err != nil {
 			return err
@@ -57,7 +61,7 @@ func loadtestCommand() *cobra.Command {
 			result.Print(cmd.OutOrStdout())
 		}
 		if err == nil && !result.Passed {
-			return exitError(1)
+			return exitCode(exitFailure)
 		}
 		return err
 	}
@@ -66,7 +70,7 @@ func loadtestCommand() *cobra.Command {
 
 func checkLoad(o loadtest.Options) error {
 	const most = 10_000_000
-	within := func(x, low, high float64) bool { return x >= low && x <= high } // false for NaN
+	within := func(x, low, high float64) bool { return x >= low && x <= high } // NaN is within no range.
 	switch {
 	case o.RateHz != 0 && !within(o.RateHz, 0.01, most):
 		return usagef("--rate %v is not between 0.01 and %d", o.RateHz, most)

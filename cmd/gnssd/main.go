@@ -1,4 +1,7 @@
 // Command gnssd turns a GNSS receiver's output into positions and geofence events.
+//
+// This package owns the command line: flags, help, signals and exit codes. Each command has a file, which checks its
+// flags and then calls the package that does the work.
 package main
 
 import (
@@ -12,6 +15,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gnssd/gnssd/internal/replay"
 )
 
 // version is set by the Makefile.
@@ -26,8 +32,14 @@ func main() {
 	os.Exit(execute(ctx, rootCommand()))
 }
 
-// dieOnSignal is for a command that has nothing to put right, and may be waiting on its input.
+// dieOnSignal lets a signal end the process at once. It suits a command that has nothing to clean up, and that may be
+// waiting on its input.
 func dieOnSignal() { signal.Reset(syscall.SIGINT, syscall.SIGTERM) }
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -38,32 +50,41 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		runCommand(), replayCommand(), visitsCommand(), checkCommand(), statusCommand(), whereCommand(), resendCommand(), skipCommand(),
-		devicesCommand(),
-		demoCommand(), simulateCommand(), loadtestCommand(), manualCommand(), versionCommand(),
+		runCommand(), checkCommand(), devicesCommand(),
+		statusCommand(), whereCommand(), resendCommand(), skipCommand(),
+		replayCommand(), visitsCommand(),
+		demoCommand(), simulateCommand(), loadtestCommand(),
+		manualCommand(), versionCommand(),
 	)
 	return root
 }
 
-// execute runs the command line and returns the exit code: 0 on success, 1 on failure, 2 on bad usage.
+// The exit codes.
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitUsage   = 2
+	exitWarn    = 3 // only from `gnssd status`
+)
+
+// execute runs the command line and returns the exit code.
 func execute(ctx context.Context, root *cobra.Command) int {
+	// An error that comes before any command has started is cobra's own, about the command line.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteContextC(ctx)
-	var code exitCode
-	var usage usageError
-	switch {
-	case err == nil:
-		return 0
-	case errors.As(err, &code):
-		return int(code)
-	case !started || errors.As(err, &usage):
-		root.PrintErrf("gnssd: %v\nTry '%s --help'.\n", err, cmd.CommandPath())
-		return 2
-	default:
-		root.PrintErrf("gnssd: %v\n", err)
-		return 1
+	if err == nil {
+		return exitOK
 	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if !started || isUsage(err) {
+		root.PrintErrf("gnssd: %v\nTry '%s --help'.\n", err, cmd.CommandPath())
+		return exitUsage
+	}
+	root.PrintErrf("gnssd: %v\n", err)
+	return exitFailure
 }
 
 type usageError struct{ error }
@@ -71,12 +92,14 @@ type usageError struct{ error }
 // usagef reports a command line that makes no sense.
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+func isUsage(err error) bool {
+	return errors.As(err, new(usageError)) || errors.As(err, new(replay.UsageError))
+}
+
+// exitCode is the error of a command that has already said why it failed.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
-
-// exitError ends a command that has already said why.
-func exitError(code int) error { return exitCode(code) }
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{

@@ -22,6 +22,7 @@ type outcome struct {
 // gnssd runs the built binary to its end.
 func gnssd(t *testing.T, stdin []byte, args ...string) outcome {
 	t.Helper()
+	rig.NeedsProgram(t)
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), rig.Binary, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr

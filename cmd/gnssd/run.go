@@ -29,7 +29,7 @@ func runCommand() *cobra.Command {
 		"the receiver: a serial `port`, tcp://host:port, udp://host:port or gpsd://host:port")
 	cmd.Flags().StringVar(&flags.overrides.Baud, "baud", "", "the serial port's `speed`, or auto")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		// Caught from the start, so that a reload while large zones are loading does not end the process.
+		// SIGHUP is caught from the start, so that a reload while large zones are loading does not end the process.
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		// A closed stdout is a sink that is down, not a reason to leave the receiver slowed.
@@ -47,8 +47,9 @@ func runCommand() *cobra.Command {
 		ctx := cmd.Context()
 		d, err := daemon.New(ctx, daemon.Options{Config: cfg, Version: version, Stdout: os.Stdout, Log: log, OpenSink: sink.Open})
 		if ctx.Err() != nil && err != nil {
-			return nil // stopped while starting
-		} else if err != nil {
+			return nil // A stop during the start is no failure.
+		}
+		if err != nil {
 			return err
 		}
 		var reloading sync.WaitGroup

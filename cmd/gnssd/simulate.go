@@ -65,7 +65,8 @@ func simulateCommand() *cobra.Command {
 		}
 		defer log.Close()
 		f.Log = log
-		if err = simulate(cmd, f.Options); errors.Is(err, sim.ErrEmptyLog) {
+		err = simulate(cmd, f.Options)
+		if errors.Is(err, sim.ErrEmptyLog) {
 			return fmt.Errorf("--log %s: %w", f.log, err)
 		}
 		return err
@@ -74,14 +75,16 @@ func simulateCommand() *cobra.Command {
 }
 
 func (f *simulateFlags) check(given func(name string) bool) error {
-	forRoutes, forLogs := []string{"route", "speed", "rate", "sky", "binary"}, []string{"speedup", "loop"}
+	forRoutes := []string{"route", "speed", "rate", "sky", "binary"}
+	forLogs := []string{"speedup", "loop"}
 	if i := slices.IndexFunc(forRoutes, given); i >= 0 && f.log != "" {
 		return fmt.Errorf("--%s does not apply to --log, which keeps its own track and pace (see --speedup)", forRoutes[i])
 	}
 	if i := slices.IndexFunc(forLogs, given); i >= 0 && f.log == "" {
 		return fmt.Errorf("--%s needs --log", forLogs[i])
 	}
-	if possible := f.speedMPS >= 0 && f.speedMPS <= fastestVehicle; !possible {
+	possible := f.speedMPS >= 0 && f.speedMPS <= fastestVehicle // NaN is not.
+	if !possible {
 		return fmt.Errorf("--speed is %g: give 0 to %d metres a second", f.speedMPS, fastestVehicle)
 	}
 	if f.Speedup == 0 || f.RateHz == 0 && given("rate") {

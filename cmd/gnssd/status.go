@@ -1,26 +1,13 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/status"
 	"github.com/gnssd/gnssd/internal/status/health"
 )
 
-const (
-	statusInterval = time.Second
-
-	exitWarn = 3
-)
-
 func statusCommand() *cobra.Command {
-	var address string
 	var watch, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -33,87 +20,35 @@ With --watch, 0 once interrupted.`,
 		Args:    cobra.NoArgs,
 	}
 	flags := addConfigFlags(cmd)
-	cmd.Flags().StringVarP(&address, "address", "a", "", "`host:port` or URL of the daemon, in place of the configured http.listen")
+	address := addAddressFlag(cmd)
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "show it again every second, until interrupted")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the snapshot as /healthz gives it, one a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		daemon, err := findDaemon(address, flags)
+		daemon, err := findDaemon(*address, flags)
 		if err != nil {
 			return err
 		}
-		viewer := statusViewer{daemon, asJSON}
-		if watch {
-			return viewer.watch(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+		viewer := health.Viewer{
+			Daemon:           daemon,
+			AsJSON:           asJSON,
+			Stdout:           cmd.OutOrStdout(),
+			Stderr:           cmd.ErrOrStderr(),
+			StdoutIsTerminal: isTerminal(cmd.OutOrStdout()),
 		}
-		return viewer.once(cmd.Context(), cmd.OutOrStdout())
+		if watch {
+			return viewer.Watch(cmd.Context())
+		}
+		overall, err := viewer.Once(cmd.Context())
+		switch {
+		case err != nil:
+			return err
+		case overall == status.OK:
+			return nil
+		case overall == status.Warn:
+			return exitCode(exitWarn)
+		default:
+			return exitCode(exitFailure)
+		}
 	}
 	return cmd
-}
-
-type statusViewer struct {
-	daemon daemonClient
-	asJSON bool
-}
-
-func (v statusViewer) once(ctx context.Context, out io.Writer) error {
-	text, overall, err := v.ask(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := io.WriteString(out, text); err != nil {
-		return err
-	}
-	switch overall {
-	case status.OK:
-		return nil
-	case status.Warn:
-		return exitError(exitWarn)
-	default:
-		return exitError(1)
-	}
-}
-
-// watch outlives restarts of the daemon. On a terminal each answer replaces the last.
-func (v statusViewer) watch(ctx context.Context, out, errOut io.Writer) error {
-	var before, after string
-	if !v.asJSON && isTerminal(out) {
-		before = "\x1b[H\x1b[J"
-	} else if !v.asJSON {
-		after = "\n"
-	}
-	ticker := time.NewTicker(statusInterval)
-	defer ticker.Stop()
-	for {
-		text, _, silence := v.ask(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
-		if _, err := io.WriteString(out, before+text+after); err != nil {
-			return err
-		}
-		if silence != nil {
-			fmt.Fprintf(errOut, "gnssd: %v\n", silence)
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-	}
-}
-
-// ask fetches a snapshot, and returns it as it is to be printed.
-func (v statusViewer) ask(ctx context.Context) (string, status.Status, error) {
-	code, body, err := v.daemon.get(ctx, "healthz")
-	if err != nil {
-		return "", "", err
-	}
-	var h status.Health
-	if json.Unmarshal(body, &h) != nil || h.Status == "" || h.Receiver.State == "" {
-		return "", "", fmt.Errorf("what answers at %s is not gnssd's health endpoint (HTTP %d); check http.listen or --address", v.daemon.base.Host, code)
-	}
-	if v.asJSON {
-		return string(body), h.Status, nil
-	}
-	return health.Text(&h), h.Status, nil
 }

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +9,6 @@ import (
 )
 
 func whereCommand() *cobra.Command {
-	var address string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "where",
@@ -26,38 +21,27 @@ gnssd does not answer, 2 on bad usage. Another machine's gnssd needs its token i
 		Args:    cobra.NoArgs,
 	}
 	flags := addConfigFlags(cmd)
-	cmd.Flags().StringVarP(&address, "address", "a", "", "`host:port` or URL of the daemon, in place of the configured http.listen")
+	address := addAddressFlag(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print it as /state gives it")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		daemon, err := findDaemon(address, flags)
+		daemon, err := findDaemon(*address, flags)
 		if err != nil {
 			return err
 		}
-		state, body, err := askState(cmd.Context(), daemon)
+		state, body, err := page.AskState(cmd.Context(), daemon)
 		if err != nil {
 			return err
 		}
 		if !asJSON {
 			body = []byte(state.Text())
 		}
-		if _, err := cmd.OutOrStdout().Write(body); err != nil || !state.Stale {
+		if _, err := cmd.OutOrStdout().Write(body); err != nil {
 			return err
 		}
-		return errors.New("no fix has come within receiver.expect_within; 'gnssd status' says why")
+		if state.Stale {
+			return errors.New("no fix has come within receiver.expect_within; 'gnssd status' says why")
+		}
+		return nil
 	}
 	return cmd
-}
-
-func askState(ctx context.Context, daemon daemonClient) (state page.State, body []byte, err error) {
-	code, body, err := daemon.get(ctx, "state")
-	switch host := daemon.base.Host; {
-	case err != nil:
-	case code == http.StatusUnauthorized:
-		err = fmt.Errorf("%s asks for its http.token; put that in GNSSD_HTTP_TOKEN", host)
-	case code == http.StatusForbidden:
-		err = fmt.Errorf("%s does not tell its position here; set http.token there, and give --address its IP address or own host name", host)
-	case json.Unmarshal(body, &state) != nil || state.Inside == nil:
-		err = fmt.Errorf("what answers at %s does not know /state (HTTP %d); restart gnssd if it was upgraded, or check http.listen or --address", host, code)
-	}
-	return state, body, err
 }

@@ -1,14 +1,16 @@
-package main
+package replay
 
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
+)
 
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
+const (
+	// firstDrawAfter keeps the bar from flashing up in a short replay.
+	firstDrawAfter = 500 * time.Millisecond
+	drawEvery      = 100 * time.Millisecond
 )
 
 // progress is the bar of a long replay.
@@ -20,14 +22,8 @@ type progress struct {
 	drawn       bool
 }
 
-func newProgress(cmd *cobra.Command) *progress {
-	stderr := cmd.ErrOrStderr()
-	return &progress{terminal: stderr, hidden: !isTerminal(stderr), drawAt: time.Now().Add(500 * time.Millisecond)}
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
+func newProgress(stderr io.Writer, isTerminal bool) *progress {
+	return &progress{terminal: stderr, hidden: !isTerminal, drawAt: time.Now().Add(firstDrawAfter)}
 }
 
 func (p *progress) advance(bytes int) {
@@ -35,7 +31,8 @@ func (p *progress) advance(bytes int) {
 	if p.hidden || time.Now().Before(p.drawAt) {
 		return
 	}
-	p.drawAt, p.drawn = time.Now().Add(100*time.Millisecond), true
+	p.drawAt = time.Now().Add(drawEvery)
+	p.drawn = true
 	fmt.Fprintf(p.terminal, "\r%6.0f MB", float64(p.done)/1e6)
 	if p.total > 0 {
 		const width = 40

@@ -1,38 +1,79 @@
-package main
+package replay
 
 import (
 	"errors"
 	"os"
 
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/replay/input"
+	"github.com/gnssd/gnssd/internal/replay/visits"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status/page"
 )
 
-// report is the file that `replay --html` writes.
+// reportTypes are the events that a report shows, besides those that the configuration asks for.
+var reportTypes = record.CrossingTypes | record.TypesOf(record.TypeStop, record.TypeMove)
+
+// report is the web page that `replay --html` writes. It is given the whole playback, and keeps what is in the period.
 type report struct {
-	*page.Report
-	path string
+	page   *page.Report
+	path   string
+	period input.Period
+	pairer *visits.Pairer
+
+	measuring     bool    // the latest fix was within the period
+	measuredFromM float64 // the odometer when measuring began
+	distanceM     float64 // within the period, up to then
 }
 
-// newReport fails before a long replay rather than after it, and leaves an existing report as it is.
-func newReport(path, title string) (*report, error) {
-	_, missing := os.Lstat(path)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	err = file.Close()
-	if missing != nil {
-		// A replay that fails must not leave an empty report.
-		err = errors.Join(err, os.Remove(path))
-	}
-	return &report{page.NewReport(title), path}, err
+func newReport(path, title string, period input.Period) *report {
+	r := &report{page: page.NewReport(title), path: path, period: period}
+	r.pairer = visits.NewPairer(r.visit)
+	return r
 }
 
-func (r *report) write(index *spatial.Index, distanceM float64) error {
+func (r *report) fix(f *gnss.Fix, odometerM float64) {
+	if !r.period.Has(f.Time) {
+		r.stopMeasuring(odometerM)
+		return
+	}
+	if !r.measuring {
+		r.measuring = true
+		r.measuredFromM = odometerM
+	}
+	r.page.Fix(f)
+}
+
+func (r *report) stopMeasuring(odometerM float64) {
+	if r.measuring {
+		r.measuring = false
+		r.distanceM += odometerM - r.measuredFromM
+	}
+}
+
+// event gives the pairer every event, since a visit may reach beyond the period.
+func (r *report) event(e *record.Event) {
+	r.pairer.Add(e)
+	if r.period.Has(e.Time) {
+		r.page.Event(e)
+	}
+}
+
+func (r *report) visit(v visits.Visit) {
+	if r.period.Overlaps(input.Period{From: v.Began(), To: v.Left}) {
+		r.page.Visit(v)
+	}
+}
+
+// write ends the report, with the odometer as the playback left it, and writes its file.
+func (r *report) write(index *spatial.Index, odometerM float64) error {
+	r.stopMeasuring(odometerM)
+	r.pairer.Flush()
 	file, err := os.Create(r.path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.WriteHTML(file, index, distanceM), file.Close())
+	err = r.page.WriteHTML(file, index, r.distanceM)
+	return errors.Join(err, file.Close())
 }

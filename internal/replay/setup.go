@@ -1,4 +1,4 @@
-package main
+package replay
 
 import (
 	"fmt"
@@ -10,30 +10,31 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
-// recordedSetups chooses between the zones and settings that a recorder's folder brings and those of the command
-// line. The command line's win, with a warning wherever they differ.
-type recordedSetups struct {
-	ownZones, ownSettings bool
-	note                  func(format string, args ...any)
+// setups chooses between the zones and settings that a recording brings and those that the user gave.
+// The user's win, with a warning wherever they differ.
+type setups struct {
+	zonesGiven, settingsGiven bool
+	note                      func(format string, args ...any)
 
-	met         bool   // a recorder's folder was read
+	recorded    bool   // some of the input so far was a recording
 	fingerprint string // of the zones in force
-	// What the latest warnings were about, so that a restart does not repeat them.
+	// These are what the latest warnings were about, so that a restart does not repeat them.
 	warnedZones, warnedSettings string
 }
 
-const withoutFlags = "the events may differ from the daemon's. Leave out --zones and --config to get those"
+// mayDiffer ends each warning that the user's zones or settings are not the daemon's.
+const mayDiffer = "the events may differ from the daemon's. Leave out --zones and --config to get those"
 
 // zones returns the zones to go on with, and whether they are the daemon's.
-func (r *recordedSetups) zones(s input.Setup, current *spatial.Index) (*spatial.Index, bool) {
-	r.met = true
-	if r.ownZones {
+func (r *setups) zones(s input.Setup, current *spatial.Index) (*spatial.Index, bool) {
+	r.recorded = true
+	if r.zonesGiven {
 		if r.fingerprint == "" {
 			r.fingerprint = recorder.Fingerprint(current)
 		}
 		same := recorder.SameZones(r.fingerprint, s.Zones)
 		if !same && r.warnedZones != s.Zones {
-			r.note("warning: the zones differ from those recorded from %s on, so %s", stamp(s.From), withoutFlags)
+			r.note("warning: the zones differ from those recorded from %s on, so %s", stamp(s.From), mayDiffer)
 		}
 		r.warnedZones = s.Zones
 		return current, same
@@ -54,8 +55,8 @@ func (r *recordedSetups) zones(s input.Setup, current *spatial.Index) (*spatial.
 }
 
 // settings returns the settings to go on with, and whether they are the daemon's.
-func (r *recordedSetups) settings(s input.Setup, current config.Geofence) (config.Geofence, bool) {
-	if !r.ownSettings {
+func (r *setups) settings(s input.Setup, current config.Geofence) (config.Geofence, bool) {
+	if !r.settingsGiven {
 		return s.Geofence, true
 	}
 	var changes []string
@@ -67,7 +68,7 @@ func (r *recordedSetups) settings(s input.Setup, current config.Geofence) (confi
 	}
 	was := strings.Join(changes, ", ")
 	if was != "" && was != r.warnedSettings {
-		r.note("warning: the settings differ from those recorded from %s on (%s), so %s", stamp(s.From), was, withoutFlags)
+		r.note("warning: the settings differ from those recorded from %s on (%s), so %s", stamp(s.From), was, mayDiffer)
 	}
 	r.warnedSettings = was
 	return current, was == ""

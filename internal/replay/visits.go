@@ -1,7 +1,8 @@
-package main
+package replay
 
 import (
-	"github.com/spf13/cobra"
+	"context"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/ingest"
@@ -9,102 +10,92 @@ import (
 	"github.com/gnssd/gnssd/internal/replay/visits"
 )
 
-func visitsCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "visits FILE|FOLDER|-...",
-		Short: "List the visits to each zone, as CSV",
-		Long: "Visits reads event records, a recorder's folder, or any other recording with --zones. It writes a row for " +
-			"each visit that began between --from and --to. A visit is certain if both its ends were seen, with no gap between.",
-		Example: "  gnssd visits events.jsonl* --timezone Europe/Berlin --from 2027-03-01 --to 2027-03-31 > march.csv\n" +
-			"  gnssd visits drive.gpx --zones site.geojson",
-		Args: cobra.MinimumNArgs(1),
-	}
-	f := addPlaybackFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		p, err := f.open(cmd, paths)
-		if err != nil {
-			return err
-		}
-		if err := p.loadZones(record.CrossingTypes); err != nil {
-			return err
-		}
-		return listVisits(p)
-	}
-	return cmd
-}
-
 // eventsBeforeFix is how many events a file of records may begin with, and still count as one of fixes.
 const eventsBeforeFix = 1000
 
-// visitLister pairs the events that records hold, or those that a replay makes.
-// Given zones, it makes the events of records anew, unless there is no fix to make them from.
-type visitLister struct {
-	*playback
-	pairer  *visits.Pairer
-	repeats visits.Seen
-	early   []record.Event // read before it was known whether fixes would come
-}
-
-func listVisits(p *playback) error {
-	table := visits.NewTable(p.cmd.OutOrStdout(), p.location)
-	l := visitLister{playback: p, repeats: visits.Seen{}, pairer: visits.NewPairer(func(v visits.Visit) {
-		if p.period.Has(v.Began()) {
-			table.Add(v)
-		}
-	})}
-	err := p.play(config.Consumer{Types: record.CrossingTypes}, playbackOutput{
-		ReplayHandler: ingest.ReplayHandler{Event: func(e *record.Event, _ bool) { l.pairer.Add(e) }},
-		storedEvent:   l.takeStored, flush: l.checkZones, ignoreFixRecords: !p.recorded.ownZones,
-	})
-	if err == nil {
-		err = l.finish()
-	}
-	if err != nil {
+// ListVisits plays the input, and writes a table of the visits that began within the period, with times in location.
+func (p *Playback) ListVisits(ctx context.Context, location *time.Location) error {
+	if err := p.loadZones(ctx, record.CrossingTypes); err != nil {
 		return err
 	}
-	l.pairer.Flush()
+	table := visits.NewTable(p.options.Stdout, location)
+	pairer := visits.NewPairer(func(v visits.Visit) {
+		if p.options.Period.Has(v.Began()) {
+			table.Add(v)
+		}
+	})
+	lister := visitLister{Playback: p, pairer: pairer, seen: visits.Seen{}}
+	if err := lister.run(); err != nil {
+		return err
+	}
+	pairer.Flush()
 	return table.Close()
 }
 
-func (l *visitLister) takeStored(e *record.Event) {
-	if l.player.FixRecords() > 0 && !l.player.IgnoreFixRecords {
-		return
+// visitLister pairs either the events that the input holds as records, or those that its fixes make, but never both.
+// Given zones, it makes the events anew from fix records, unless there is no fix to make them from.
+type visitLister struct {
+	*Playback
+	pairer *visits.Pairer
+	seen   visits.Seen
+	held   []record.Event // read before it was known whether fixes would come
+}
+
+func (l *visitLister) run() error {
+	err := l.play(config.Consumer{Types: record.CrossingTypes}, output{
+		ReplayHandler:    ingest.ReplayHandler{Event: func(e *record.Event, _ bool) { l.pairer.Add(e) }},
+		eventRecord:      l.takeRecord,
+		beforeRead:       l.checkZones,
+		ignoreFixRecords: !l.setups.zonesGiven,
+	})
+	if err != nil {
+		return err
 	}
-	if l.early = append(l.early, *e); l.player.IgnoreFixRecords || len(l.early) > eventsBeforeFix {
-		l.pairEarly()
+	if l.player.FixRecords() == 0 {
+		l.useRecords()
+	}
+	if err := l.checkZones(); err != nil {
+		return err
+	}
+	noFixes := l.player.Fixes() == 0
+	switch {
+	case noFixes && l.eventRecords > 0:
+		return nil
+	case noFixes && l.player.FixRecords() > 0:
+		l.note("%s holds no event; give --zones to make them from its fixes", l.name)
+		return nil
+	default:
+		return l.explain()
 	}
 }
 
-func (l *visitLister) pairEarly() {
+// takeRecord takes an event that the input holds.
+func (l *visitLister) takeRecord(e *record.Event) {
+	if l.player.FixRecords() > 0 && !l.player.IgnoreFixRecords {
+		return // The events are being made anew.
+	}
+	l.held = append(l.held, *e)
+	if l.player.IgnoreFixRecords || len(l.held) > eventsBeforeFix {
+		l.useRecords()
+	}
+}
+
+// useRecords settles on the input's own events, and pairs those that are held.
+func (l *visitLister) useRecords() {
 	l.player.IgnoreFixRecords = true
-	for i := range l.early {
-		if e := &l.early[i]; l.repeats.Add(e) {
+	for i := range l.held {
+		e := &l.held[i]
+		isNew := l.seen.Add(e)
+		if isNew {
 			l.pairer.Add(e)
 		}
 	}
-	l.early = l.early[:0]
+	l.held = l.held[:0]
 }
 
 func (l *visitLister) checkZones() error {
-	if l.player.Fixes() > 0 && !l.recorded.ownZones && !l.recorded.met {
+	if l.player.Fixes() > 0 && !l.setups.zonesGiven && !l.setups.recorded {
 		return usagef("a track has no visits without zones; give --zones")
 	}
 	return nil
-}
-
-func (l *visitLister) finish() error {
-	if l.player.FixRecords() == 0 {
-		l.pairEarly()
-	}
-	switch err := l.checkZones(); {
-	case err != nil:
-		return err
-	case l.player.Fixes() > 0:
-	case l.storedEvents > 0:
-		return nil
-	case l.player.FixRecords() > 0:
-		l.note("%s holds no event; give --zones to make them from its fixes", l.name)
-		return nil
-	}
-	return l.explain()
 }

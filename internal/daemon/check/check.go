@@ -1,64 +1,42 @@
-package main
+// Package check tells a user what the daemon would make of a configuration: what it would refuse, what each layer holds,
+// and what each consumer would get. It never opens the receiver or writes to a sink.
+package check
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/daemon"
 	"github.com/gnssd/gnssd/internal/delivery/store"
 )
 
-func checkCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "check",
-		Short: "Validate a configuration and its zones",
-		Long: "Check loads the configuration and every layer without opening the receiver or writing to a sink, and prints " +
-			"each layer's zones and what each consumer will get. Without --config or --zones it checks " + installedConfig + ".",
-		Example: "  gnssd check --config /etc/gnssd/gnssd.yaml\n  gnssd check --zones site.kmz",
-		Args:    cobra.NoArgs,
+// Run checks a configuration and describes it. Its path is empty if it comes from no file.
+func Run(ctx context.Context, cfg *config.Config, path string, stdout, stderr io.Writer) error {
+	if err := daemon.Check(cfg); err != nil {
+		return err
 	}
-	flags := addConfigFlags(cmd)
-	flags.addZones(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dieOnSignal()
-		if len(flags.overrides.Zones) == 0 {
-			flags.useInstalled()
-		}
-		cfg, err := flags.load()
-		if err != nil {
-			return err
-		}
-		if flags.path == "" && len(cfg.Layers) == 0 && cfg.Receiver.Device == "" {
-			return fmt.Errorf("nothing to check: there is no %s; name a file with --config, or a layer with --zones", installedConfig)
-		}
-		if err := daemon.Check(cfg); err != nil {
-			return err
-		}
-		var layers strings.Builder
-		if err := checkZones(cmd.Context(), &layers, cfg); err != nil {
-			fmt.Fprint(cmd.OutOrStdout(), &layers) // those that did load
-			return err
-		}
-		out := cmd.OutOrStdout()
-		if flags.path != "" {
-			fmt.Fprintln(out, "configuration:", flags.path)
-		}
-		fmt.Fprint(out, &layers)
-		printChecked(out, cfg)
-		if flags.path != "" || cfg.Receiver.Device != "" { // a layer alone needs no state
-			printMedium(cmd.ErrOrStderr(), cfg.StateDir)
-		}
-		fmt.Fprintln(out, "ok")
-		return nil
+	var layers strings.Builder
+	if err := checkZones(ctx, &layers, cfg); err != nil {
+		fmt.Fprint(stdout, &layers) // These are the layers that did load.
+		return err
 	}
-	return cmd
+	if path != "" {
+		fmt.Fprintln(stdout, "configuration:", path)
+	}
+	fmt.Fprint(stdout, &layers)
+	printSettings(stdout, cfg)
+	// A layer that is checked by itself needs no state folder.
+	if path != "" || cfg.Receiver.Device != "" {
+		printMedium(stderr, cfg.StateDir)
+	}
+	fmt.Fprintln(stdout, "ok")
+	return nil
 }
 
-func printChecked(w io.Writer, cfg *config.Config) {
+func printSettings(w io.Writer, cfg *config.Config) {
 	if cfg.Receiver.Device == "" {
 		fmt.Fprintln(w, "receiver: none set; 'gnssd run' will need --device")
 	} else {
@@ -81,6 +59,7 @@ func printChecked(w io.Writer, cfg *config.Config) {
 	}
 }
 
+// printMedium warns of a state folder that may not outlast a restart.
 func printMedium(w io.Writer, stateDir string) {
 	switch medium := store.MediumOf(stateDir); medium {
 	case store.Memory:

@@ -1,4 +1,4 @@
-package main
+package check
 
 import (
 	"fmt"
@@ -38,12 +38,14 @@ func describe(c *config.Consumer) (lines []string) {
 	return lines
 }
 
+var units = []struct {
+	name   string
+	length time.Duration
+}{{"hour", time.Hour}, {"minute", time.Minute}, {"second", time.Second}}
+
 // inWords uses the largest unit that d is a whole number of.
 func inWords(d time.Duration) string {
-	for _, unit := range []struct {
-		name   string
-		length time.Duration
-	}{{"hour", time.Hour}, {"minute", time.Minute}, {"second", time.Second}} {
+	for _, unit := range units {
 		if d%unit.length == 0 {
 			return plural(int(d/unit.length), unit.name)
 		}

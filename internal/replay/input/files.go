@@ -20,24 +20,24 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// File is one file of a recording.
+// File is one file of the input.
 type File struct {
 	Path  string
 	Bytes int64 // 0 for a pipe
 
-	kind   Kind
+	kind   kind
 	begins time.Time // zero if its beginning does not say
 	order  time.Time // begins, or else that of the file before
 }
 
 // List returns the files that paths name, with a folder's in its place, in the order of their first records.
-// So rotated logs, whose names count backwards, are read forwards. What a folder holds that is no recording is noted.
+// So rotated logs, whose names count backwards, are read forwards. Whatever else a folder holds is noted.
 func List(paths []string, note func(format string, args ...any)) ([]File, error) {
 	var files []File
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		switch {
-		case path == Stdin || err == nil && !info.IsDir() && !info.Mode().IsRegular():
+		case path == Stdin:
 			files = append(files, File{Path: path})
 		case err != nil:
 			return nil, err
@@ -47,6 +47,8 @@ func List(paths []string, note func(format string, args ...any)) ([]File, error)
 				return nil, err
 			}
 			files = append(files, inside...)
+		case !info.Mode().IsRegular():
+			files = append(files, File{Path: path}) // A pipe can be read only once, so it gets no preview.
 		case !recorder.IsZonesCopy(info.Name()):
 			file := File{Path: path, Bytes: info.Size()}
 			if len(paths) > 1 {
@@ -64,13 +66,15 @@ func List(paths []string, note func(format string, args ...any)) ([]File, error)
 	return withoutCopies(files), nil
 }
 
-// withoutCopies keeps each segment once, where copies of a recorder's folder overlap. The longest was copied last.
+// withoutCopies keeps each segment once, where copies of a recording overlap. The longest was copied last.
 func withoutCopies(files []File) (kept []File) {
 	places := map[string]int{}
 	for _, file := range files {
 		name := filepath.Base(file.Path)
-		if i, met := places[name]; !met || !recorder.IsSegmentName(name) {
-			places[name], kept = len(kept), append(kept, file)
+		i, met := places[name]
+		if !met || !recorder.IsSegmentName(name) {
+			places[name] = len(kept)
+			kept = append(kept, file)
 		} else if file.Bytes > kept[i].Bytes {
 			kept[i] = file
 		}
@@ -78,7 +82,7 @@ func withoutCopies(files []File) (kept []File) {
 	return kept
 }
 
-// Name is for messages.
+// Name returns what messages call the file.
 func (f *File) Name() string {
 	if f.Path == Stdin {
 		return "standard input"
@@ -100,7 +104,11 @@ func listFolder(dir string, note func(format string, args ...any)) (files []File
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() {
 			note("%s is passed over: it is not a file", path)
-		} else if file := (File{Path: path, Bytes: info.Size()}); file.preview(files) {
+			continue
+		}
+		file := File{Path: path, Bytes: info.Size()}
+		usable := file.preview(files)
+		if usable {
 			files = append(files, file)
 		} else if info.Size() > 0 {
 			note("%s is passed over: it does not begin like a recording", path)
@@ -124,22 +132,27 @@ const previewBytes = 1 << 20
 
 var errPreviewed = errors.New("previewed")
 
-// preview finds the time of the file's first dated record, and reports whether it is a recording at all.
-// A file that cannot be read counts as one, so that the reason is told when its turn comes.
+// preview finds the time of the file's first dated record, and reports whether a replay can use it at all.
+// A file that cannot be read counts as usable, so that the reason is told when its turn comes.
 func (f *File) preview(before []File) (usable bool) {
 	file, err := os.Open(f.Path)
 	if err != nil {
 		return true
 	}
 	defer file.Close()
-	in, kind, err := open(f.Path, &progressReader{from: io.LimitReader(file, previewBytes), report: func(int) error {
+	stopOnceFound := func(int) error {
 		if f.begins.IsZero() {
 			return nil
 		}
 		return errPreviewed
-	}})
-	// A recorder numbers its files, as no clock can be trusted for that. Only the first is placed by its time.
-	if f.kind = kind; err != nil || len(before) > 0 && f.continues(before[len(before)-1]) {
+	}
+	in, kind, err := unpack(f.Path, &progressReader{from: io.LimitReader(file, previewBytes), report: stopOnceFound})
+	f.kind = kind
+	if err != nil {
+		return true
+	}
+	// A recorder numbers its segments, as no clock can be trusted for that. Only the first is placed by its time.
+	if len(before) > 0 && f.continues(before[len(before)-1]) {
 		return true
 	}
 	found := func(t time.Time, assumed bool) {
@@ -148,20 +161,19 @@ func (f *File) preview(before []File) (usable bool) {
 		}
 	}
 	p := NewPlayer(time.Time{}, Handler{
-		Fixes: func(fixes []gnss.Fix) {
-			for i := range fixes {
-				found(fixes[i].Time, fixes[i].DateAssumed)
-			}
-		},
-		Event: func(e *record.Event) { found(e.Time, e.DateAssumed) },
-		Note:  func(string, ...any) {},
-		Start: func(Setup, map[string][]byte) {}, Rezone: func(Setup) {}, Dropped: func(uint64) {},
+		Fix:     func(fix *gnss.Fix) { found(fix.Time, fix.DateAssumed) },
+		Event:   func(e *record.Event) { found(e.Time, e.DateAssumed) },
+		Note:    func(string, ...any) {},
+		Start:   func(Setup, map[string][]byte) {},
+		Rezone:  func(Setup) {},
+		Dropped: func(uint64) {},
 	})
-	_ = p.play(f.Path, in, kind)
+	_ = p.play(f.Path, in, kind) // A fault comes again when the file is played, and is told then.
 	counts := p.decoder.Report()
-	return kind != Raw || counts.Sentences+counts.BinaryFrames > 0
+	return kind != rawKind || counts.Sentences+counts.BinaryFrames > 0
 }
 
+// continues reports whether both files are segments of one recording.
 func (f *File) continues(before File) bool {
-	return f.kind == Segment && before.kind == Segment && filepath.Dir(f.Path) == filepath.Dir(before.Path)
+	return f.kind == segmentKind && before.kind == segmentKind && filepath.Dir(f.Path) == filepath.Dir(before.Path)
 }

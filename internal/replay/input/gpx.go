@@ -26,18 +26,22 @@ var gpxFigures = map[string]func(*gnss.Fix) *gnss.Optional{
 	"bearing": func(f *gnss.Fix) *gnss.Optional { return &f.CourseDeg },
 }
 
+// maxFigure is above any real height, speed or accuracy.
+const maxFigure = 1e6
+
 // gpxReader follows the elements of one file.
 type gpxReader struct {
 	emit func(*gnss.Fix)
 	// OsmAnd puts the phone's accuracy in metres where the HDOP belongs.
 	hdopIsMetres bool
+	ended        bool // the latest tag closed the document
 
 	inPoint   bool
 	point     gnss.Fix
 	accuracyM float64 // as a phone stated it; 0 if it did not
 	noFix     bool
-	text      []byte // of the innermost element
-	latest    time.Time
+	text      []byte    // of the innermost element
+	latest    time.Time // of the latest point that was handed on
 
 	points, untimed int
 }
@@ -54,56 +58,85 @@ func (p *Player) playGPX(name string, in io.Reader) error {
 	case err != nil:
 		return err
 	case g.points == 0:
-		p.gathered.flushed().Note("%s has no track; a route or waypoints cannot be replayed", name)
+		p.handler.Note("%s has no track; a route or waypoints cannot be replayed", name)
 	case g.untimed == g.points:
 		return errors.New("its track has no times; export the recorded track or activity, not a route or course")
 	case g.untimed > 0:
-		p.gathered.flushed().Note("%s: points with no time skipped: %d of %d", name, g.untimed, g.points)
+		p.handler.Note("%s: points with no time skipped: %d of %d", name, g.untimed, g.points)
 	}
 	return nil
 }
 
 func (g *gpxReader) read(decoder *xml.Decoder) error {
-	for ended := false; ; {
+	for {
 		token, err := decoder.RawToken()
-		switch t := token.(type) {
-		case xml.StartElement:
-			ended, err = false, g.start(t)
-		case xml.CharData:
-			if g.inPoint {
-				g.text = append(g.text, t...)
-			}
-		case xml.EndElement:
-			ended, err = t.Name.Local == "gpx", g.end(t.Name.Local)
+		if err == nil {
+			err = g.take(token)
 		}
-		syntax, _ := errors.AsType[*xml.SyntaxError](err)
-		switch {
-		case err == nil:
-		case ended && (syntax != nil || errors.Is(err, io.EOF)):
-			return nil
-		case errors.Is(err, io.EOF) || syntax != nil && strings.HasPrefix(syntax.Msg, "unexpected EOF"):
-			return io.ErrUnexpectedEOF // as when a phone's battery ran out
-		case syntax != nil:
-			return err
-		default:
+		if err != nil {
 			line, _ := decoder.InputPos()
-			return fmt.Errorf("line %d: %w", line, err)
+			return g.explain(err, line)
 		}
 	}
 }
 
-func (g *gpxReader) start(e xml.StartElement) (err error) {
+func (g *gpxReader) take(token xml.Token) error {
+	switch t := token.(type) {
+	case xml.StartElement:
+		g.ended = false
+		return g.start(t)
+	case xml.CharData:
+		if g.inPoint {
+			g.text = append(g.text, t...)
+		}
+	case xml.EndElement:
+		g.ended = t.Name.Local == "gpx"
+		return g.end(t.Name.Local)
+	}
+	return nil
+}
+
+// explain returns what to report of the error that ended the reading. Whatever follows a whole document is no fault.
+func (g *gpxReader) explain(err error, line int) error {
+	syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)
+	atEnd := errors.Is(err, io.EOF)
+	switch {
+	case g.ended && (isSyntax || atEnd):
+		return nil
+	case atEnd, isSyntax && strings.HasPrefix(syntax.Msg, "unexpected EOF"):
+		return io.ErrUnexpectedEOF // A phone whose battery runs out leaves such a file.
+	case isSyntax:
+		return err // It names its line itself.
+	default:
+		return fmt.Errorf("line %d: %w", line, err)
+	}
+}
+
+func (g *gpxReader) start(e xml.StartElement) error {
 	g.text = g.text[:0]
 	switch e.Name.Local {
 	case "gpx":
 		g.hdopIsMetres = strings.HasPrefix(attribute(e, "creator"), "OsmAnd")
 	case "trkpt":
-		g.inPoint, g.point, g.accuracyM, g.noFix = true, gnss.Fix{}, 0, false
-		if g.point.Lat, err = degrees(e, "lat", 90); err == nil {
-			g.point.Lon, err = degrees(e, "lon", 180)
-		}
+		return g.startPoint(e)
 	}
-	return err
+	return nil
+}
+
+func (g *gpxReader) startPoint(e xml.StartElement) error {
+	lat, err := degrees(e, "lat", 90)
+	if err != nil {
+		return err
+	}
+	lon, err := degrees(e, "lon", 180)
+	if err != nil {
+		return err
+	}
+	g.inPoint = true
+	g.point = gnss.Fix{Lat: lat, Lon: lon}
+	g.accuracyM = 0
+	g.noFix = false
+	return nil
 }
 
 func (g *gpxReader) end(element string) (err error) {
@@ -112,7 +145,7 @@ func (g *gpxReader) end(element string) (err error) {
 	}
 	text := strings.TrimSpace(string(g.text))
 	g.text = g.text[:0]
-	switch figure, known := gpxFigures[element]; {
+	switch {
 	case element == "trkpt":
 		g.endPoint()
 	case text == "":
@@ -120,33 +153,51 @@ func (g *gpxReader) end(element string) (err error) {
 		g.point.Time, err = parseGPXTime(text)
 	case element == "fix":
 		g.noFix = text == "none"
-	case element == "accuracy_horizontal" || element == "hAcc" || element == "hdop" && g.hdopIsMetres:
-		g.accuracyM, _ = strconv.ParseFloat(text, 64) // what is no number is no accuracy
-	case known:
-		// An iPhone gives -1 for a speed or course that it does not know.
-		if n, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(n) < 1e6 && (n >= 0 || element == "ele") {
-			*figure(&g.point) = gnss.Some(n)
-		}
+	case element == "accuracy_horizontal", element == "hAcc", element == "hdop" && g.hdopIsMetres:
+		g.accuracyM, _ = strconv.ParseFloat(text, 64) // Text that is no number gives 0, which stands for none.
+	default:
+		g.setFigure(element, text)
 	}
 	return err
+}
+
+// setFigure passes over an element that is unknown, and a value that cannot be real.
+func (g *gpxReader) setFigure(element, text string) {
+	figure, known := gpxFigures[element]
+	if !known {
+		return
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return
+	}
+	// An iPhone gives -1 for a speed or course that it does not know.
+	if math.Abs(n) < maxFigure && (n >= 0 || element == "ele") {
+		*figure(&g.point) = gnss.Some(n)
+	}
 }
 
 func (g *gpxReader) endPoint() {
 	f := &g.point
 	g.inPoint = false
 	g.points++
-	switch {
-	case f.Time.IsZero():
+	if f.Time.IsZero() {
 		g.untimed++
-	case g.noFix || f.Lat == 0 && f.Lon == 0:
-	case f.Time.Equal(g.latest): // a new segment often repeats the last point of the one before
-	default:
-		if f.AccuracyM = g.accuracyM; !(f.AccuracyM > 0 && f.AccuracyM < 1e6) {
-			f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
-		}
-		g.latest = f.Time
-		g.emit(f)
+		return
 	}
+	if g.noFix || f.Lat == 0 && f.Lon == 0 {
+		return
+	}
+	if f.Time.Equal(g.latest) {
+		return // A new trkseg often repeats the last point of the one before.
+	}
+	if g.accuracyM > 0 && g.accuracyM < maxFigure {
+		f.AccuracyM = g.accuracyM
+	} else {
+		f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
+	}
+	g.latest = f.Time
+	g.emit(f)
 }
 
 func attribute(e xml.StartElement, name string) string {
@@ -161,7 +212,7 @@ func attribute(e xml.StartElement, name string) string {
 func degrees(e xml.StartElement, name string, limit float64) (float64, error) {
 	text := attribute(e, name)
 	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || !(math.Abs(n) <= limit) {
+	if err != nil || math.IsNaN(n) || math.Abs(n) > limit {
 		return 0, fmt.Errorf("%s=%.30q is not in degrees from -%v to %[3]v, with a decimal point", name, text, limit)
 	}
 	return n, nil

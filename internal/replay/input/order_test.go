@@ -18,7 +18,7 @@ func TestFixesComeBeforeLaterEventsAndBeforeEachWaitForInput(t *testing.T) {
 	}
 	var got string
 	p := NewPlayer(time.Time{}, Handler{
-		Fixes: func(fixes []gnss.Fix) { got += strings.Repeat("fix ", len(fixes)) },
+		Fix:   func(*gnss.Fix) { got += "fix " },
 		Event: func(*record.Event) { got += "event " },
 		Progress: func(int) error {
 			got += "read "

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// longestCoveredStep keeps a night, or a step to a wrong date, from counting as time that a file covers.
-	longestCoveredStep = time.Hour
+	// longestCoveredPause keeps a night, or a jump to a wrong date, from counting as time that a file covers.
+	longestCoveredPause = time.Hour
 	// maxCovered is how many periods are remembered. A drive has a few a day.
 	maxCovered = 1000
 )
@@ -23,29 +23,40 @@ type overlap struct {
 }
 
 func (o *overlap) begin(f *File) {
-	o.earlier, o.skipped = nil, 0
-	if f.kind != Segment && within(o.covered, f.begins) {
+	o.earlier = nil
+	o.skipped = 0
+	if f.kind != segmentKind && within(o.covered, f.begins) {
 		o.earlier = slices.Clone(o.covered)
 	}
 }
 
-func (o *overlap) skips(f *gnss.Fix) bool {
-	switch last := len(o.covered) - 1; {
-	case f.DateAssumed:
-	case within(o.earlier, f.Time):
-		o.skipped++
-		return true
-	case last >= 0 && carriesOn(o.covered[last].To, f.Time):
-		o.covered[last].To = f.Time
-	case last < 0 || !o.covered[last].Has(f.Time):
-		o.covered = append(o.covered[max(len(o.covered)-maxCovered, 0):], Period{f.Time, f.Time})
+// repeats reports whether the files before have covered the time of a fix.
+func (o *overlap) repeats(f *gnss.Fix) bool { return !f.DateAssumed && within(o.earlier, f.Time) }
+
+// cover adds the time of a fix to the latest period, or begins another with it.
+func (o *overlap) cover(f *gnss.Fix) {
+	if f.DateAssumed {
+		return
 	}
-	return false
+	if len(o.covered) > 0 {
+		latest := &o.covered[len(o.covered)-1]
+		if carriesOn(latest.To, f.Time) {
+			latest.To = f.Time
+			return
+		}
+		if latest.Has(f.Time) {
+			return
+		}
+	}
+	if len(o.covered) > maxCovered {
+		o.covered = o.covered[1:]
+	}
+	o.covered = append(o.covered, Period{From: f.Time, To: f.Time})
 }
 
 func carriesOn(from, to time.Time) bool {
-	step := to.UnixMilli() - from.UnixMilli()
-	return step > 0 && step < longestCoveredStep.Milliseconds()
+	pause := to.UnixMilli() - from.UnixMilli()
+	return pause > 0 && pause < longestCoveredPause.Milliseconds()
 }
 
 func within(periods []Period, t time.Time) bool {

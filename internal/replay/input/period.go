@@ -11,12 +11,16 @@ type Period struct{ From, To time.Time }
 
 // Has reports whether t is within the period.
 func (p *Period) Has(t time.Time) bool {
-	return (p.From.IsZero() || !t.Before(p.From)) && (p.To.IsZero() || !t.After(p.To))
+	early := !p.From.IsZero() && t.Before(p.From)
+	late := !p.To.IsZero() && t.After(p.To)
+	return !early && !late
 }
 
 // Overlaps reports whether any of another period is within p.
 func (p *Period) Overlaps(other Period) bool {
-	return (p.From.IsZero() || other.To.IsZero() || !other.To.Before(p.From)) && (p.To.IsZero() || !other.From.After(p.To))
+	early := !p.From.IsZero() && !other.To.IsZero() && other.To.Before(p.From)
+	late := !p.To.IsZero() && other.From.After(p.To)
+	return !early && !late
 }
 
 var timeLayouts = []string{

@@ -1,66 +1,44 @@
-// Package input reads what people have of a drive: a receiver's bytes, GPX, gnssd's own records or a recorder's
-// folder, gzipped or not. It tells them apart by content, and hands on fixes and events without keeping them.
-// What it cannot use is either an error or is told through Note.
+// Package input reads any file that a replay takes: a receiver's bytes, GPX, gnssd's own records or the segments of a
+// recording, gzipped or not. It tells them apart by content, and hands on fixes and events one at a time, without
+// keeping them. It never passes over damage in silence: that is either an error or is told through Handler.Note.
 package input
 
 import (
 	"bufio"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"regexp"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/replay/recorder"
 )
 
-// Handler receives what is read, and must keep no pointer or slice.
+// Handler receives what is read, in the order of the input. It must keep no pointer or slice.
 type Handler struct {
-	Fixes func([]gnss.Fix)    // one or more, which it may change
+	Fix   func(*gnss.Fix)     // may change the fix
 	Event func(*record.Event) // one that a file of records holds
 	Note  func(format string, args ...any)
 	// Progress is called before each read, with the size of the one before. An error ends the reading.
 	Progress func(bytes int) error
-
 	// Bytes gets a receiver's bytes after the fixes that they complete. It alone may be nil.
 	Bytes func([]byte)
 
-	// The rest are for a recorder's folder.
+	// The rest are called only for a recording.
 	Start   func(s Setup, trackerState map[string][]byte) // the recording begins, or the daemon started again
 	Rezone  func(Setup)                                   // the zones changed
 	Dropped func(fixes uint64)                            // the daemon had fixes that the recording lacks
 }
-
-// Kind is what a file holds.
-type Kind uint8
-
-// The kinds of recording.
-const (
-	Raw Kind = iota // a receiver's bytes, and whatever is not recognised
-	GPX
-	Records
-	Segment // of a recorder's folder
-)
-
-// bufferBytes is the most that is read at once, and that is looked at to tell the kind.
-const bufferBytes = 64 << 10
 
 // Player reads files, one after another, as one drive.
 type Player struct {
 	// IgnoreFixRecords passes over the fixes among gnssd's own records, for a caller that wants their events.
 	IgnoreFixRecords bool
 
-	gathered gathered
+	handler  Handler
 	decoder  *reader.Decoder
-	previous Kind
+	kind     kind // of the file being read, or the latest
 	fixes    uint64
 	segments segments
 	records  records
@@ -69,8 +47,8 @@ type Player struct {
 
 // NewPlayer returns a Player. A receiver's bytes that carry no date begin on date, which may be zero.
 func NewPlayer(date time.Time, h Handler) *Player {
-	p := &Player{gathered: gathered{to: h}}
-	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, Bytes: p.gathered.bytes})
+	p := &Player{handler: h}
+	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, Bytes: h.Bytes})
 	return p
 }
 
@@ -78,33 +56,35 @@ func NewPlayer(date time.Time, h Handler) *Player {
 func (p *Player) Play(file *File, content io.Reader) error {
 	name := file.Name()
 	p.overlap.begin(file)
-	in, kind, err := open(name, &progressReader{from: content, report: p.gathered.progress})
+	in, kind, err := unpack(name, &progressReader{from: content, report: p.handler.Progress})
 	if err == nil {
 		err = p.play(name, in, kind)
 	}
 	if p.overlap.skipped > 0 {
-		p.gathered.flushed().Note("%s: fixes skipped, as the files before it cover their time: %d. If it is another vehicle's, give it by itself", name, p.overlap.skipped)
+		p.handler.Note("%s: fixes skipped, as the files before it cover their time: %d. "+
+			"If it is another vehicle's, give it by itself", name, p.overlap.skipped)
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		p.gathered.flushed().Note("%s is cut short; it was read as far as it goes", name)
-	} else if err != nil {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		p.handler.Note("%s is cut short; it was read as far as it goes", name)
+	case err != nil:
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
-func (p *Player) play(name string, in *bufio.Reader, kind Kind) error {
-	defer p.gathered.flush()
-	if kind != p.previous {
+func (p *Player) play(name string, in *bufio.Reader, k kind) error {
+	// An epoch may go on in the next file, but only in one of the same kind.
+	if k != p.kind {
 		p.Flush()
-		p.previous = kind
+		p.kind = k
 	}
-	switch kind {
-	case GPX:
+	switch k {
+	case gpxKind:
 		return p.playGPX(name, in)
-	case Records:
+	case recordsKind:
 		return p.playRecords(name, in)
-	case Segment:
+	case segmentKind:
 		return p.playSegment(name, in)
 	default:
 		_, err := in.WriteTo(p.decoder)
@@ -112,10 +92,9 @@ func (p *Player) play(name string, in *bufio.Reader, kind Kind) error {
 	}
 }
 
-// Flush hands on the fixes that were waiting for more input.
+// Flush hands on the fix that was waiting for more input.
 func (p *Player) Flush() {
 	p.decoder.Flush()
-	p.gathered.flush()
 	p.segments = segments{}
 }
 
@@ -128,74 +107,31 @@ func (p *Player) Fixes() uint64 { return p.fixes }
 // FixRecords is how many of gnssd's own fix records have been met, whether or not they were handed on.
 func (p *Player) FixRecords() uint64 { return p.records.fixes }
 
+// decoded takes each fix that the decoder finds in a receiver's bytes.
 func (p *Player) decoded(f *gnss.Fix) {
-	if p.previous == Segment && !p.admitRecorded() {
-		return
+	if p.kind == segmentKind {
+		if !p.segments.inBatch {
+			// The end of a run or a hole cut this epoch short, so the daemon never had it as a fix.
+			return
+		}
+		p.countRecordedFix()
 	}
 	f.Read = time.Time{}
 	p.emit(f)
 }
 
+// emit hands a fix on, unless an earlier file has covered its time.
 func (p *Player) emit(f *gnss.Fix) {
-	if p.overlap.skips(f) {
+	if p.overlap.repeats(f) {
+		p.overlap.skipped++
 		return
 	}
-	if p.fixes++; f.Seq == 0 {
+	p.overlap.cover(f)
+	p.fixes++
+	if f.Seq == 0 {
 		f.Seq = p.fixes
 	}
-	p.gathered.add(f)
-}
-
-var (
-	gpxStart    = regexp.MustCompile(`^\s*(?s:<[?!].*?)?<(\w+:)?gpx[\s>]`)
-	recordStart = regexp.MustCompile(`"type"\s*:\s*"(\w+)"`)
-)
-
-// open unpacks a file and tells its kind.
-func open(path string, file io.Reader) (*bufio.Reader, Kind, error) {
-	in := bufio.NewReaderSize(file, bufferBytes)
-	head, _ := in.Peek(recorder.SignatureLen) // an error comes again at the next read
-	if recorder.IsSegment(head) || recorder.IsSegmentName(filepath.Base(path)) {
-		return in, Segment, nil
-	}
-	file = in
-	if len(head) >= 3 && string(head[:3]) == "\x1f\x8b\x08" {
-		unzipped, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, Raw, err
-		}
-		file = unzipped
-	}
-	in = bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), bufferBytes)
-	return in, kindOf(in), nil
-}
-
-// kindOf looks no further than it must, so that a pipe is answered as it fills.
-func kindOf(in *bufio.Reader) Kind {
-	for {
-		_, err := in.Peek(in.Buffered() + 1)
-		head, _ := in.Peek(in.Buffered())
-		switch {
-		case gpxStart.Match(head):
-			return GPX
-		case holdsRecord(head):
-			return Records
-		case err != nil || rawStart.Match(head):
-			return Raw
-		}
-	}
-}
-
-// rawStart is a whole NMEA sentence, or a byte that no text has.
-var rawStart = regexp.MustCompile(`(?m)^\$[A-Z]{4,}\w*,.*[\r\n]|\x00`)
-
-func holdsRecord(head []byte) bool {
-	for _, match := range recordStart.FindAllSubmatch(head, 16) {
-		if record.TypesOf(record.Type(match[1])) != 0 {
-			return true
-		}
-	}
-	return false
+	p.handler.Fix(f)
 }
 
 // progressReader reports each read. It keeps its first error, which a look ahead would otherwise swallow.

@@ -30,7 +30,7 @@ type played struct {
 
 func play(file io.Reader) (got played) {
 	p := NewPlayer(time.Time{}, Handler{
-		Fixes:    func(fixes []gnss.Fix) { got.fixes = append(got.fixes, fixes...) },
+		Fix:      func(f *gnss.Fix) { got.fixes = append(got.fixes, *f) },
 		Event:    func(*record.Event) { got.events++ },
 		Note:     func(format string, args ...any) { got.notes += fmt.Sprintf(format, args...) },
 		Progress: func(int) error { return nil },

@@ -17,7 +17,7 @@ import (
 const (
 	// maxRecordBytes is far more than a zone's properties come to.
 	maxRecordBytes = 2 << 20
-	// repeatsWithin is how far back a sink that starts over may go. A step further back is one of the clock.
+	// repeatsWithin is how far back a sink that starts over may go. A longer way back is taken for a jump of the clock.
 	repeatsWithin = time.Hour
 )
 
@@ -25,9 +25,9 @@ const (
 type records struct {
 	parser  record.Parser
 	gateway string    // of the fixes so far
-	time    time.Time // of the latest
-	seq     uint64
-	fixes   uint64
+	time    time.Time // of the latest fix
+	seq     uint64    // of the latest fix
+	fixes   uint64    // how many have been met
 }
 
 func (p *Player) playRecords(name string, in io.Reader) error {
@@ -40,20 +40,21 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 	for scanner.Scan() {
 		line, err := p.records.parser.Parse(scanner.Bytes())
 		if errors.Is(err, record.ErrUnknownType) {
-			continue // such as a line of the log
+			continue // A line of the log, for one, is no record and no damage.
 		}
 		if err == nil && line.Event != nil && line.Event.Time.IsZero() {
 			err = errors.New("an event has no time")
 		}
-		switch all++; {
+		all++
+		switch {
 		case err != nil:
-			damaged, firstDamage = damaged+1, cmp.Or(firstDamage, fmt.Errorf("line %d: %w", objects.lines+1, err))
-		case line.Event != nil:
-			p.gathered.flushed().Event(line.Event)
-		case line.Fix != nil:
-			if p.records.fixes++; p.IgnoreFixRecords {
-				continue
+			if damaged == 0 {
+				firstDamage = fmt.Errorf("line %d: %w", objects.lines+1, err)
 			}
+			damaged++
+		case line.Event != nil:
+			p.handler.Event(line.Event)
+		case line.Fix != nil:
 			if err := p.takeFixRecord(line.Fix); err != nil {
 				return fmt.Errorf("line %d: %w", objects.lines+1, err)
 			}
@@ -61,8 +62,9 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 	}
 	if damaged > max(all/2, 2) {
 		return fmt.Errorf("%d of %d records cannot be read, the first near %w", damaged, all, firstDamage)
-	} else if damaged > 0 {
-		p.gathered.flushed().Note("%s: damaged records skipped: %d, the first near %v", name, damaged, firstDamage)
+	}
+	if damaged > 0 {
+		p.handler.Note("%s: damaged records skipped: %d, the first near %v", name, damaged, firstDamage)
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is over %d MB, which no record is", objects.lines+1, maxRecordBytes>>20)
@@ -71,7 +73,12 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 }
 
 func (p *Player) takeFixRecord(r *record.Fix) error {
-	f, s := r.Fix, &p.records
+	s := &p.records
+	s.fixes++
+	if p.IgnoreFixRecords {
+		return nil
+	}
+	f := r.Fix
 	switch {
 	case f.Time.IsZero() || !s.parser.Has("lat") || !s.parser.Has("lon"):
 		return errors.New("a fix needs time, lat and lon; add them to its consumer's fields")
@@ -82,7 +89,9 @@ func (p *Player) takeFixRecord(r *record.Fix) error {
 	case r.Resent || s.repeats(f):
 		return nil
 	}
-	s.gateway, s.time, s.seq = cmp.Or(r.Gateway, s.gateway), f.Time, f.Seq
+	s.gateway = cmp.Or(r.Gateway, s.gateway)
+	s.time = f.Time
+	s.seq = f.Seq
 	if f.AccuracyM <= 0 {
 		f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
 	}
@@ -94,7 +103,10 @@ func (p *Player) takeFixRecord(r *record.Fix) error {
 // repeats reports whether f is a redelivery, or another consumer's copy. A consumer's fields may leave seq out.
 func (s *records) repeats(f *gnss.Fix) bool {
 	behind := s.time.Sub(f.Time)
-	return behind == 0 || behind > 0 && behind < repeatsWithin && (f.Seq < s.seq || f.Seq == 0)
+	if behind == 0 {
+		return true
+	}
+	return behind > 0 && behind < repeatsWithin && (f.Seq < s.seq || f.Seq == 0)
 }
 
 // objectSplitter finds JSON objects wherever they stand: a line each, in a webhook's arrays, indented, or after an
@@ -106,9 +118,11 @@ func (s *objectSplitter) split(data []byte, atEOF bool) (advance int, token []by
 	if start < 0 {
 		advance = len(data)
 	} else if length := objectLength(data[start:]); length > 0 {
-		advance, token = start+length, data[start:start+length]
+		advance = start + length
+		token = data[start:advance]
 	} else if atEOF {
-		advance, token = len(data), data[start:]
+		advance = len(data)
+		token = data[start:]
 	}
 	s.lines += bytes.Count(data[:advance], []byte("\n"))
 	return advance, token, nil
@@ -116,11 +130,12 @@ func (s *objectSplitter) split(data []byte, atEOF bool) (advance int, token []by
 
 // objectLength returns the length of the object that text begins with, or 0 if it does not end there.
 func objectLength(text []byte) int {
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch b := text[i]; {
 		case b == '\n' && (quoted || i+1 < len(text) && text[i+1] == '{'):
-			return i
+			return i // The line was torn.
 		case b == '"':
 			quoted = !quoted
 		case quoted && b == '\\':
@@ -129,7 +144,8 @@ func objectLength(text []byte) int {
 		case b == '{':
 			depth++
 		case b == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -21,15 +21,15 @@ type Setup struct {
 	dir      string
 }
 
-// ReadZones returns the recorder's copy of the zones.
+// ReadZones returns the recording's copy of the zones.
 func (s Setup) ReadZones() (*spatial.Index, error) { return recorder.ReadZones(s.dir, s.Zones) }
 
-// segments is where a Player stands in a recorder's batches.
+// segments is where a Player stands in a recording.
 type segments struct {
 	context recorder.Context // of the batch being read, or the latest
 	fixes   uint64           // of the run so far
 	rezone  *Setup           // comes into force after context.ZonesAfter fixes of the batch
-	reading bool
+	inBatch bool             // the decoder is being given a batch
 }
 
 func (p *Player) playSegment(name string, in *bufio.Reader) error {
@@ -38,14 +38,15 @@ func (p *Player) playSegment(name string, in *bufio.Reader) error {
 		batch, err := scanner.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		p.beginBatch(batch.Context, filepath.Dir(name))
 		p.decodeBatch(&batch)
 	}
 	if scanner.Damaged > 0 {
-		p.gathered.flushed().Note("%s: damaged or unfinished parts skipped: %d", name, scanner.Damaged)
+		p.handler.Note("%s: damaged or unfinished parts skipped: %d", name, scanner.Damaged)
 	}
 	return nil
 }
@@ -53,10 +54,11 @@ func (p *Player) playSegment(name string, in *bufio.Reader) error {
 func (p *Player) beginBatch(c recorder.Context, dir string) {
 	s := &p.segments
 	setup := Setup{From: c.HostTime, Geofence: c.Geofence.Settings(), Zones: c.Zones, dir: dir}
-	if c.Run != s.context.Run || c.Number <= s.context.Number {
+	newRun := c.Run != s.context.Run || c.Number <= s.context.Number
+	if newRun {
 		p.decoder.Restart(time.Time{})
 		p.decoder.SetClock(func() time.Time { return s.context.HostTime })
-		p.gathered.flushed().Start(setup, c.State)
+		p.handler.Start(setup, c.State)
 		s.rezone = nil
 	} else {
 		if c.Number != s.context.Number+1 {
@@ -66,42 +68,39 @@ func (p *Player) beginBatch(c recorder.Context, dir string) {
 			s.rezone = &setup
 		}
 	}
-	s.context, s.fixes = c, c.FixesBefore
+	s.context = c
+	s.fixes = c.FixesBefore
 }
 
 // skipTo passes over the batches that are missing before c.
 func (p *Player) skipTo(c recorder.Context) {
 	p.decoder.Cue(reader.CueCut)
 	if c.FixesBefore > p.segments.fixes {
-		p.gathered.flushed().Dropped(c.FixesBefore - p.segments.fixes)
+		p.handler.Dropped(c.FixesBefore - p.segments.fixes)
 	}
 }
 
+// decodeBatch gives the decoder the batch's bytes, with each cue where the daemon's decoder had it.
 func (p *Player) decodeBatch(b *recorder.Batch) {
-	p.segments.reading = true
+	p.segments.inBatch = true
 	done := 0
 	for _, c := range b.Cues {
 		offset, cue := c.Split()
 		offset = min(max(offset, done), len(b.Bytes))
-		_, _ = p.decoder.Write(b.Bytes[done:offset]) // it never fails
+		_, _ = p.decoder.Write(b.Bytes[done:offset]) // It never fails.
 		p.decoder.Cue(cue)
 		done = offset
 	}
 	_, _ = p.decoder.Write(b.Bytes[done:])
-	p.segments.reading = false
+	p.segments.inBatch = false
 }
 
-// admitRecorded reports whether the daemon had the fix that was just decoded. Between batches, the decoder gives only
-// an epoch that the end of a run or a hole cut short.
-func (p *Player) admitRecorded() bool {
+// countRecordedFix counts a fix that the daemon had. It first changes the zones, if the daemon did so before this fix.
+func (p *Player) countRecordedFix() {
 	s := &p.segments
-	if !s.reading {
-		return false
-	}
 	if s.rezone != nil && s.fixes >= s.context.FixesBefore+uint64(s.context.ZonesAfter) {
-		p.gathered.flushed().Rezone(*s.rezone)
+		p.handler.Rezone(*s.rezone)
 		s.rezone = nil
 	}
 	s.fixes++
-	return true
 }
