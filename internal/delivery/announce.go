@@ -7,46 +7,42 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
-// warningsLookEvery is how soon a warning that has lapsed is forgotten, so that its return is announced.
-const warningsLookEvery = 30 * time.Second
+// Nothing signals that a warning has lapsed or that a backlog has halved, so these are looked for while they may happen.
+const (
+	warningsLookEvery = 30 * time.Second
+	overflowLookEvery = time.Second
+)
 
-// announce turns the store's trouble and the backlogs' losses into statuses until ctx ends.
-func (o *Outbox) announce(ctx context.Context) {
-	overflows, failing := o.overflows(), false
-	var warned []string
+// announceTrouble turns the store's trouble and the backlogs' losses into statuses until ctx ends.
+func (o *Outbox) announceTrouble(ctx context.Context) {
+	overflows := o.overflows()
+	var before status.Store
 	for {
-		now, r := time.Now(), o.Store()
-		for _, warning := range r.Warnings {
-			if !slices.Contains(warned, warning) {
-				o.options.OnStatus(record.Status{What: record.WhatStore, State: "warning", Time: now, Detail: warning, Trouble: true})
-			}
+		now := time.Now()
+		report := o.Store()
+		for _, news := range storeNews(before, report, now) {
+			o.options.OnStatus(news)
 		}
-		warned = r.Warnings
-		if failing != (r.Error != "") {
-			failing = !failing
-			status := record.Status{What: record.WhatStore, State: "ok", Time: now}
-			if failing {
-				status.State, status.Detail, status.Trouble = "failed", r.Error, true
-			}
-			o.options.OnStatus(status)
-		}
-		var lookAgain <-chan time.Time
+		before = report
 		for _, each := range overflows {
-			if status, changed := each.step(now); changed {
-				o.options.OnStatus(status)
-			}
-			if each.active && lookAgain == nil {
-				lookAgain = time.After(time.Second) // Nothing signals that a backlog has halved.
+			if news, changed := each.look(now); changed {
+				o.options.OnStatus(news)
 			}
 		}
-		if lookAgain == nil && len(warned) > 0 {
+
+		var lookAgain <-chan time.Time
+		switch {
+		case slices.ContainsFunc(overflows, func(each *overflow) bool { return each.active }):
+			lookAgain = time.After(overflowLookEvery)
+		case len(report.Warnings) > 0:
 			lookAgain = time.After(warningsLookEvery)
 		}
 		select {
 		case <-o.store.Changed():
-			signal(o.folderChanged)
+			o.folderChanged.Send() // The store may have made the folder again.
 		case <-o.setAsideChanged:
 		case <-lookAgain:
 		case <-ctx.Done():
@@ -55,8 +51,23 @@ func (o *Outbox) announce(ctx context.Context) {
 	}
 }
 
-// overflow follows one outbox or spool from its first loss until half of its backlog has gone, so that one
-// that stays full is announced once.
+// storeNews returns a status for each new warning, and one if the store has failed or recovered.
+func storeNews(before, after status.Store, now time.Time) (news []record.Status) {
+	for _, warning := range after.Warnings {
+		if !slices.Contains(before.Warnings, warning) {
+			news = append(news, record.Status{What: record.WhatStore, State: "warning", Time: now, Detail: warning, Trouble: true})
+		}
+	}
+	switch {
+	case before.Error == "" && after.Error != "":
+		news = append(news, record.Status{What: record.WhatStore, State: "failed", Time: now, Detail: after.Error, Trouble: true})
+	case before.Error != "" && after.Error == "":
+		news = append(news, record.Status{What: record.WhatStore, State: "ok", Time: now})
+	}
+	return news
+}
+
+// overflow follows one backlog from its first loss until half of it has gone, so that one that stays full is announced once.
 type overflow struct {
 	begins  record.Status
 	ends    record.Status
@@ -69,45 +80,63 @@ type overflow struct {
 }
 
 func (o *Outbox) overflows() (all []*overflow) {
-	add := func(about record.Status, begins, ends, detail string, measure func() (lost, backlog uint64)) {
-		each := &overflow{begins: about, ends: about, measure: measure}
-		each.begins.State, each.begins.Detail, each.begins.Trouble, each.ends.State = begins, detail, true, ends
-		all = append(all, each)
-	}
 	for _, s := range o.senders {
-		about := record.Status{What: record.WhatSink, Consumer: s.consumer.Name, Sink: s.settings.Name}
-		detail := fmt.Sprintf("events are being lost: its outbox has passed outbox.max_bytes (%d), or the disk has failed", o.options.Outbox.MaxBytes)
-		add(about, "overflowing", "caught_up", detail, func() (uint64, uint64) {
-			stats := statsOf(s.events)
-			return stats.Lost, stats.Backlog
-		})
+		all = append(all, eventsOverflow(s, o.options.Outbox.MaxBytes))
 	}
 	for _, c := range o.consumers {
-		detail := fmt.Sprintf("the spool has passed max_bytes (%d), or the disk cannot keep up", c.MaxBytes)
-		add(record.Status{What: record.WhatShedding, Consumer: c.Name}, "shedding", "ok", detail, func() (uint64, uint64) {
-			ledger, spool := c.spool.Report(time.Time{})
-			return ledger.Shed - ledger.Refused, spool.Backlog
-		})
+		all = append(all, spoolOverflow(c))
 	}
 	return all
 }
 
-func (o *overflow) step(now time.Time) (status record.Status, changed bool) {
+func eventsOverflow(s *sender, maxBytes int64) *overflow {
+	return &overflow{
+		begins: record.Status{
+			What: record.WhatSink, Consumer: s.consumer.Name, Sink: s.settings.Name, State: "overflowing", Trouble: true,
+			Detail: fmt.Sprintf("events are being lost: its outbox has passed outbox.max_bytes (%d), or the disk has failed", maxBytes),
+		},
+		ends: record.Status{What: record.WhatSink, Consumer: s.consumer.Name, Sink: s.settings.Name, State: "caught_up"},
+		measure: func() (lost, backlog uint64) {
+			stats := statsOf(s.events)
+			return stats.Lost, stats.Backlog
+		},
+	}
+}
+
+func spoolOverflow(c *consumer) *overflow {
+	return &overflow{
+		begins: record.Status{
+			What: record.WhatShedding, Consumer: c.Name, State: "shedding", Trouble: true,
+			Detail: fmt.Sprintf("the spool has passed max_bytes (%d), or the disk cannot keep up", c.MaxBytes),
+		},
+		ends: record.Status{What: record.WhatShedding, Consumer: c.Name, State: "ok"},
+		measure: func() (lost, backlog uint64) {
+			ledger, spool := c.spool.Report(time.Time{})
+			return ledger.Shed - ledger.Refused, spool.Backlog
+		},
+	}
+}
+
+// look measures the backlog, and returns a status if the overflow has begun or ended.
+func (o *overflow) look(now time.Time) (news record.Status, changed bool) {
 	lost, backlog := o.measure()
+	wasActive := o.active
 	switch {
 	case lost > o.lost:
 		if !o.active {
-			o.active, o.lostBefore = true, o.lost
-			status, changed = o.begins, true
+			o.lostBefore = o.lost
 		}
-		o.lost, o.fullBacklog = lost, backlog
+		o.active = true
+		o.lost = lost
+		o.fullBacklog = backlog
+		news = o.begins
 	case o.active && backlog <= o.fullBacklog/2:
 		o.active = false
-		status, changed = o.ends, true
-		if status.What == record.WhatShedding {
-			status.Fixes = o.lost - o.lostBefore
+		news = o.ends
+		if news.What == record.WhatShedding {
+			news.Fixes = o.lost - o.lostBefore
 		}
 	}
-	status.Time = now
-	return status, changed
+	news.Time = now
+	return news, o.active != wasActive
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 func (s *sender) cursor(from source) *store.Cursor {
@@ -80,7 +79,8 @@ func (s *sender) usable(from source, records []store.Record, now store.Stamp) []
 	return items
 }
 
-// expired holds an event whose age is not certain to be too old: it might open a gate.
+// expired reports whether an event has passed max_age. One of uncertain age counts as too old, since a stale event
+// might open a gate.
 func (s *sender) expired(it item, now store.Stamp) bool {
 	waited, certain := age(it.stamp, now)
 	return it.from == fromEvents && s.consumer.MaxAge > 0 && (!certain || waited > s.consumer.MaxAge)
@@ -111,14 +111,10 @@ func (s *sender) passOver(it item, now store.Stamp) {
 	s.advance(it.from, it.seq+1)
 }
 
-// decode returns a line with no type for a record that this version does not know.
+// decode turns a stored record into a line. The line has no type if this version does not know the record.
 func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
 	if r.Data[0] == '{' {
-		parse := s.parser.Parse
-		if s.settings.Format == format.JSON || s.settings.Format == format.NDJSON {
-			parse = s.parser.ParseType // These formats send the text as it is.
-		}
-		line, _ := parse(r.Data)
+		line, _ := s.parser.Parse(r.Data) // The line keeps its type and text even if a field cannot be read.
 		return line
 	}
 	spooled := s.consumer.FixRecord()

@@ -142,8 +142,11 @@ func (s *sender) awaitLatestFixes(limit int) {
 // merge returns the spooled fixes that are no later than an event or, if there are none, the event.
 func (s *sender) merge(event item, limit int) ([]item, error) {
 	fixes, err := s.inTurn(fromFixes, limit)
+	if event.line.Event == nil { // A status has no place in time.
+		return []item{event}, err
+	}
 	earlier := 0
-	for event.line.Event != nil && earlier < len(fixes) && !fixes[earlier].line.Fix.Fix.Time.After(event.line.Event.Time) {
+	for earlier < len(fixes) && !fixes[earlier].line.Fix.Fix.Time.After(event.line.Event.Time) {
 		earlier++
 	}
 	if earlier == 0 {

@@ -18,19 +18,20 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/sink/sinktest"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/record/format"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 var hugeMiB = flag.Int64("huge", 4200, "MiB of events for BenchmarkHugeBacklog")
 
 // nullSink takes everything at once, and says so on written if anybody listens.
-type nullSink struct{ written chan struct{} }
+type nullSink struct{ written wake.Signal }
 
 func (nullSink) Ready(context.Context) error { return nil }
 func (nullSink) Batch() int                  { return 16 }
 func (nullSink) Close() error                { return nil }
 
 func (n nullSink) Write(_ context.Context, lines []record.Line) (int, error) {
-	signal(n.written)
+	n.written.Send()
 	return len(lines), nil
 }
 

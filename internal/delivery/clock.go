@@ -11,27 +11,28 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/store"
 )
 
-// SystemClock returns the clock that stamps records. Beside the wall clock, which a gateway sets late and by steps,
+// SystemClock returns the clock that stamps records. Beside the wall clock, which a gateway sets late and by jumps,
 // it reads the time since boot, which nothing sets and which runs on through a suspend.
 func SystemClock() func() store.Stamp {
 	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
-		id = []byte(rand.Text()) // each run then passes for another boot
+		id = []byte(rand.Text()) // Each run then passes for another boot.
 	}
 	boot := int64(crc32.ChecksumIEEE(id)) + 1
 	return func() store.Stamp {
 		var up unix.Timespec
-		_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // every supported kernel has it
+		_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // Every supported kernel has this clock.
 		return store.Stamp{UnixMicro: time.Now().UnixMicro(), Boot: boot, UpMicro: up.Nano() / 1000}
 	}
 }
 
-// age is certain only within one boot.
+// age returns the time between two stamps, which is certain only if they are of one boot.
 func age(then, now store.Stamp) (elapsed time.Duration, certain bool) {
 	return time.Duration(now.UpMicro-then.UpMicro) * time.Microsecond, then.Boot == now.Boot
 }
 
-// likelyAge goes by the wall clock across a boot, unless that has plainly been set since: gateways boot in 1970.
+// likelyAge is age, but goes by the wall clock across a boot. The age is unknown if that clock has plainly been set
+// since, as on a gateway that boots in 1970.
 func likelyAge(then, now store.Stamp) (elapsed time.Duration, known bool) {
 	const tenYears = 10 * 365 * 24 * time.Hour
 	if elapsed, certain := age(then, now); certain {

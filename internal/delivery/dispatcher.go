@@ -18,7 +18,7 @@ const (
 	// reconnectAfter keeps a broker that hangs up at once from being called in a loop.
 	reconnectAfter = time.Second
 
-	// suspectAt is the strikes that make a record a suspect. At the pace of retries that takes 8 s of answers that
+	// suspectAt is the strikes that make a record a suspect. With the delays above, that takes 8 s of answers that
 	// blame it, or over 80 s of hang-ups, which a rate limit that lets a record through each minute never reaches.
 	suspectAt = 24
 
@@ -137,7 +137,7 @@ func (d *dispatcher) admitsPosition() bool { return d.state != unreachable && d.
 // connected notes that Ready succeeded with no record to follow.
 func (d *dispatcher) connected() {
 	if d.state == unconnected || d.state == unreachable {
-		d.recover()
+		d.flow()
 	} else {
 		d.state = unproven
 	}
@@ -170,18 +170,20 @@ func (d *dispatcher) choose(waiting []item) (chosen item, found bool) {
 	if d.state == confirming {
 		i := slices.IndexFunc(waiting, func(it item) bool { return slices.Contains(d.passed, it.key) })
 		if i < 0 {
-			d.recover()
+			d.flow()
 			return item{}, false
 		}
 		return waiting[i], true
 	}
 
 	// This is the first that is no suspect. After a long outage all may be suspects, and they then take turns.
-	best, fewest := -1, math.MaxInt
+	best := -1
+	fewest := math.MaxInt
 	for i, it := range waiting {
 		strikes := d.histories[it.key].strikes
 		if !d.isStuckOn(it.key) && strikes < fewest && fewest >= suspectAt {
-			best, fewest = i, strikes
+			best = i
+			fewest = strikes
 		}
 	}
 	if best < 0 {
@@ -209,7 +211,8 @@ func (d *dispatcher) wrote(a attempt) fate {
 	if a.failure.Unanswered {
 		d.histories.noteUnanswered(undelivered[:a.failure.Among])
 	}
-	first, alone := undelivered[0].key, a.failure.Among == 1
+	first := undelivered[0].key
+	alone := a.failure.Among == 1
 	strikes := strikesFor[a.failure.Blame]
 	d.limit = max(1, a.failure.Among/2)
 	switch {
@@ -275,7 +278,7 @@ func (d *dispatcher) took(items []item) {
 		}
 		return
 	}
-	d.recover()
+	d.flow()
 	if len(d.histories) == 0 {
 		return
 	}
@@ -297,7 +300,7 @@ func (d *dispatcher) grow() {
 func (d *dispatcher) giveUp(k key, reason string) fate {
 	delete(d.histories, k)
 	if d.state != lookingBehind && d.state != confirming {
-		d.recover()
+		d.flow()
 		d.state = unproven
 		d.trouble = reason
 	}
@@ -310,7 +313,8 @@ func (d *dispatcher) skipped(k key) {
 	d.giveUp(k, d.trouble)
 }
 
-func (d *dispatcher) recover() {
+// flow forgets the trouble, since the sink works.
+func (d *dispatcher) flow() {
 	d.state = flowing
 	d.trouble = ""
 	d.delay = 0

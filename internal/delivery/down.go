@@ -6,7 +6,8 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-// overdueAfter is how long a record may wait on one call before the sink is down.
+// A sink is down while its dispatcher has trouble, which is the reason why the last attempt failed. It is also down once
+// a record has waited overdueAfter on one call.
 const overdueAfter = 5 * time.Second
 
 // callKind says whether a record waits on a call from its start.
@@ -31,7 +32,7 @@ func (s *sender) arrive() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.awaitCall()
-	signal(s.wake)
+	s.wake.Send()
 }
 
 func (s *sender) beginCall(kind callKind) time.Time {

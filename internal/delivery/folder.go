@@ -8,12 +8,15 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
-// folderEvents leaves out plain writes, which fsnotify cannot do. Each entry of a log would wake the watcher.
+// folderEvents leaves out plain writes, or each entry of a log would wake the watcher. fsnotify cannot leave them out,
+// so inotify is used directly.
 const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_MOVED_TO | unix.IN_MOVED_FROM | unix.IN_DELETE | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
 
-// folderPause follows each look, which may itself change the folder or try to.
+// folderPause follows each look at the folder. A look may itself change the folder, and would otherwise wake the next.
 const folderPause = 250 * time.Millisecond
 
 // tendFolder notices what others have done in the state folder, until ctx ends. It is a goroutine of its own because
@@ -31,7 +34,7 @@ func (o *Outbox) tendFolder(ctx context.Context) {
 		o.setAside.refresh()
 		o.answerRequests()
 		o.passOnSkips()
-		signal(o.setAsideChanged)
+		o.setAsideChanged.Send()
 		select {
 		case <-time.After(folderPause):
 		case <-ctx.Done():
@@ -54,7 +57,7 @@ type folderWatcher struct {
 	reading sync.WaitGroup
 }
 
-func watchFolder(path string, changed chan struct{}) (*folderWatcher, error) {
+func watchFolder(path string, changed wake.Signal) (*folderWatcher, error) {
 	if path == "" {
 		return &folderWatcher{}, nil
 	}
@@ -69,13 +72,14 @@ func watchFolder(path string, changed chan struct{}) (*folderWatcher, error) {
 			if _, err := w.file.Read(events); err != nil {
 				return
 			}
-			signal(changed)
+			changed.Send()
 		}
 	})
 	return w, nil
 }
 
-// renew watches the folder that now has the path. While there is none, the store says when it has made it again.
+// renew watches the folder that now has the path. While there is none, this fails, and the store signals once
+// it has made the folder again.
 func (w *folderWatcher) renew() {
 	if w.file != nil {
 		_, _ = unix.InotifyAddWatch(w.fd, w.path, folderEvents)

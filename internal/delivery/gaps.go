@@ -122,14 +122,8 @@ func (g *gaps) due(now time.Time, eventFollows bool) []owedGap {
 	return slices.DeleteFunc(slices.Clone(g.owed), func(each owedGap) bool { return each.Cause == record.CauseRefused })
 }
 
-// hold notes that a command failed on a gap, and reports whether the gap gets another try.
-func (g *gaps) hold() bool {
-	if g.state == gapsLastTry {
-		return false
-	}
-	g.state = gapsHeld
-	return true
-}
+// hold keeps the gaps back until the sink has had another event.
+func (g *gaps) hold() { g.state = gapsHeld }
 
 func (g *gaps) eventWasTaken() {
 	if len(g.owed) > 0 {

@@ -8,12 +8,12 @@ import (
 // A likeness is a reason to think that a former owner and a present one are the same.
 type likeness func(was, is owner) bool
 
-// likenesses lists them surest first. An address comes before a default name, which shifts as the list of sinks changes.
+// likenesses are tried in this order, the surest first. An address comes before a default name, which shifts as the list of sinks changes.
 var likenesses = []likeness{
-	func(was, is owner) bool { return was.destination == is.destination && was.name() == is.name() },
+	unchanged,
 	inOneConsumer(sameDestination),
-	func(was, is owner) bool { return was.destination == is.destination && was.sink == is.sink },
-	func(was, is owner) bool { return was.name() == is.name() && !is.defaultName },
+	onlyConsumerRenamed,
+	sameChosenName,
 	sameDestination,
 	inOneConsumer(sameEndpoint),
 	sameEndpoint,
@@ -21,9 +21,12 @@ var likenesses = []likeness{
 	sameServer,
 }
 
-func sameDestination(was, is owner) bool { return was.destination == is.destination }
-func sameEndpoint(was, is owner) bool    { return was.endpoint != "" && was.endpoint == is.endpoint }
-func sameServer(was, is owner) bool      { return was.server != "" && was.server == is.server }
+func unchanged(was, is owner) bool           { return sameDestination(was, is) && was.name() == is.name() }
+func onlyConsumerRenamed(was, is owner) bool { return sameDestination(was, is) && was.sink == is.sink }
+func sameChosenName(was, is owner) bool      { return was.name() == is.name() && !is.defaultName }
+func sameDestination(was, is owner) bool     { return was.destination == is.destination }
+func sameEndpoint(was, is owner) bool        { return was.endpoint != "" && was.endpoint == is.endpoint }
+func sameServer(was, is owner) bool          { return was.server != "" && was.server == is.server }
 
 func inOneConsumer(alike likeness) likeness {
 	return func(was, is owner) bool { return was.consumer == is.consumer && alike(was, is) }
@@ -69,7 +72,8 @@ type pairing struct {
 
 // pair pairs two owners only if neither could as well be paired with another.
 func (p *pairing) pair(alike likeness) {
-	candidates, suitors := make([][]int, len(p.present)), make([]int, len(p.former))
+	candidates := make([][]int, len(p.present)) // for each present owner, the former ones that are like it
+	suitors := make([]int, len(p.former))       // for each former owner, how many present ones are like it
 	for i, is := range p.present {
 		for j, was := range p.former {
 			if is.sink != "" && was.sink != "" && alike(was, is) {
@@ -81,7 +85,8 @@ func (p *pairing) pair(alike likeness) {
 	for i, found := range candidates {
 		if len(found) == 1 && suitors[found[0]] == 1 {
 			p.matches[i] = found[0]
-			p.present[i], p.former[found[0]] = owner{}, owner{}
+			p.present[i] = owner{}
+			p.former[found[0]] = owner{}
 		}
 	}
 }

@@ -8,6 +8,9 @@
 // What is in a log arrives in order and at least once, or its loss is counted and announced. Each sink has one sender,
 // a goroutine that alone calls it and waits for no other sink, and does what its dispatcher decides. The package knows
 // no protocol, never retries a live position, and never sends a record that it knows the sink has taken.
+//
+// The dispatcher's states are drawn in dispatcher.go, what makes a sink down is in down.go, the order of the locks is in
+// spool.go, and the time that a stop takes is in stop.go.
 package delivery
 
 import (
@@ -23,14 +26,10 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
-const (
-	drainWithin = 1500 * time.Millisecond
-	closeWithin = time.Second // for the sinks, after the drain
-)
-
-// Options wires an outbox.
+// Options holds the settings of an outbox, and what it calls.
 type Options struct {
 	Consumers []config.Consumer
 	Outbox    config.Outbox
@@ -46,18 +45,18 @@ type Options struct {
 	OnAlreadyHad func(SinkName, record.Line)
 }
 
-// Outbox is the way out for every consumer.
+// Outbox delivers the records of every consumer to its sinks.
 type Outbox struct {
-	store     *store.Store
-	options   Options
-	consumers []*consumer
-	senders   []*sender
-	setAside  *setAside
-	renamed   map[SinkName]SinkName // since the last run
-	found     []string              // the files in the folder at Open, whose requests name sinks as the last run did
+	store       *store.Store
+	options     Options
+	consumers   []*consumer
+	senders     []*sender
+	setAside    *setAside
+	renamed     map[SinkName]SinkName // from a sink's name in the last run to its name now
+	filesAtOpen []string              // the requests among these name their sinks as the last run did
 
-	folderChanged   chan struct{}
-	setAsideChanged chan struct{}
+	folderChanged   wake.Signal // wakes tendFolder
+	setAsideChanged wake.Signal // wakes announceTrouble
 }
 
 type consumer struct {
@@ -71,50 +70,80 @@ type consumer struct {
 // Either Run or Close must follow.
 func Open(state *store.Store, options Options) (*Outbox, error) {
 	o := &Outbox{
-		store: state, options: options, renamed: map[SinkName]SinkName{},
-		folderChanged: make(chan struct{}, 1), setAsideChanged: make(chan struct{}, 1),
-		setAside: &setAside{disk: state.Disk, maxBytes: options.Outbox.MaxBytes},
+		store:           state,
+		options:         options,
+		setAside:        &setAside{disk: state.Disk, maxBytes: options.Outbox.MaxBytes},
+		renamed:         map[SinkName]SinkName{},
+		folderChanged:   wake.New(),
+		setAsideChanged: wake.New(),
 	}
 	if options.Outbox.Sync == config.SyncAfter {
 		state.SyncAfter()
 	}
-	o.found, _ = state.Disk.List() // the store has just listed it
-	var takeEvents, takeFixes []*sender
-	for _, settings := range options.Consumers {
-		c := &consumer{Consumer: settings}
-		o.consumers = append(o.consumers, c)
-		for _, destination := range settings.Sinks {
-			opened, err := options.OpenSink(&c.Consumer, destination)
-			if err != nil {
-				o.Close()
-				return nil, fmt.Errorf("consumer %s, sink %s: %w", settings.Name, destination.Name, err)
-			}
-			s := newSender(o, c, destination, opened)
-			c.senders, o.senders = append(c.senders, s), append(o.senders, s)
-			if s.types.Events() != 0 {
-				takeEvents = append(takeEvents, s)
-			}
-			if s.types.Has(record.TypeFix) && settings.Policy == config.Spool {
-				takeFixes = append(takeFixes, s)
-			}
-		}
+	o.filesAtOpen, _ = state.Disk.List() // The store has just listed the folder without an error.
+	if err := o.openSinks(); err != nil {
+		o.Close()
+		return nil, err
 	}
-	for i, c := range o.claimCursors(state.Events, ofEvents, takeEvents, func(*sender) int64 { return options.Outbox.MaxBytes }) {
-		takeEvents[i].events = c
-		if takeEvents[i].types.Has(record.TypeGap) {
-			takeEvents[i].gaps.load(c.Note(), time.Now())
-		}
-	}
-	for i, c := range o.claimCursors(state.Fixes, ofFixes, takeFixes, func(s *sender) int64 { return s.consumer.MaxBytes }) {
-		takeFixes[i].fixes = c
-	}
-	o.inherit(o.store.Events, fromEvents)
-	o.inherit(o.store.Fixes, fromFixes)
+	o.claimEvents()
+	o.claimFixes()
+	o.inherit(state.Events, fromEvents)
+	o.inherit(state.Fixes, fromFixes)
 	for _, c := range o.consumers {
 		c.spool = newSpool(o, c)
-		c.outlet = &Outlet{senders: c.senders, patience: c.LatencyBudget / 2, fresh: c.HandOver(), idle: make(chan struct{}, 1)}
+		c.outlet = newOutlet(c)
 	}
 	return o, nil
+}
+
+// openSinks makes the consumers, and a sender for each of their sinks.
+func (o *Outbox) openSinks() error {
+	for _, settings := range o.options.Consumers {
+		c := &consumer{Consumer: settings}
+		o.consumers = append(o.consumers, c)
+		for _, destination := range c.Sinks {
+			opened, err := o.options.OpenSink(&c.Consumer, destination)
+			if err != nil {
+				return fmt.Errorf("consumer %s, sink %s: %w", c.Name, destination.Name, err)
+			}
+			s := newSender(o, c, destination, opened)
+			c.senders = append(c.senders, s)
+			o.senders = append(o.senders, s)
+		}
+	}
+	return nil
+}
+
+// claimEvents gives each sender that takes events its cursor, and the gaps that it still owes its sink.
+func (o *Outbox) claimEvents() {
+	var takers []*sender
+	for _, s := range o.senders {
+		if s.types.Events() != 0 {
+			takers = append(takers, s)
+		}
+	}
+	maxBytes := func(*sender) int64 { return o.options.Outbox.MaxBytes }
+	for i, c := range o.claimCursors(o.store.Events, ofEvents, takers, maxBytes) {
+		s := takers[i]
+		s.events = c
+		if s.types.Has(record.TypeGap) {
+			s.gaps.load(c.Note(), time.Now())
+		}
+	}
+}
+
+// claimFixes gives each sender that takes spooled fixes its cursor.
+func (o *Outbox) claimFixes() {
+	var takers []*sender
+	for _, s := range o.senders {
+		if s.types.Has(record.TypeFix) && s.consumer.Policy == config.Spool {
+			takers = append(takers, s)
+		}
+	}
+	maxBytes := func(s *sender) int64 { return s.consumer.MaxBytes }
+	for i, c := range o.claimCursors(o.store.Fixes, ofFixes, takers, maxBytes) {
+		takers[i].fixes = c
+	}
 }
 
 // Close releases the sinks of an outbox that has not run.
@@ -124,8 +153,8 @@ func (o *Outbox) Close() {
 	}
 }
 
-// Run starts the store and delivers until ctx ends. It then drains for at most 1.5 s, and takes at most a second more
-// to close the sinks.
+// Run starts the store and delivers until ctx ends. It then drains and closes the sinks, in the time that stop.go
+// allows.
 func (o *Outbox) Run(ctx context.Context) {
 	o.followRenames()
 	o.store.Start()
@@ -137,25 +166,8 @@ func (o *Outbox) Run(ctx context.Context) {
 		running.Go(func() { s.run(ctx, drain, stored) })
 	}
 	running.Go(func() { o.tendFolder(ctx) })
-	o.announce(ctx)
-
-	defer time.AfterFunc(drainWithin, endDrain).Stop()
-	giveUp := time.After(drainWithin + closeWithin)
-	o.store.Fixes.Hurry()
-	_ = o.store.Events.Sync(drainWithin / 4) // the store reports its own errors
-	_ = o.store.Fixes.Sync(drainWithin / 4)
-	close(stored)
-	done := make(chan struct{})
-	go func() {
-		running.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-		o.bequeath(o.store.Events, fromEvents)
-		o.bequeath(o.store.Fixes, fromFixes)
-	case <-giveUp: // nothing can interrupt a goroutine that a hung disk holds
-	}
+	o.announceTrouble(ctx) // It returns when ctx ends.
+	o.stop(&running, stored, endDrain)
 }
 
 func (o *Outbox) consumer(name string) *consumer {
@@ -174,7 +186,8 @@ func (o *Outbox) Sinks(consumer string) []status.Sink {
 // Store reports on the state folder, and on the records that are set aside in it.
 func (o *Outbox) Store() status.Store {
 	r := o.store.Report()
-	r.Warnings, r.SetAsideDropped = append(r.Warnings, o.setAside.warnings()...), o.setAside.dropped.Load()
+	r.Warnings = append(r.Warnings, o.setAside.warnings()...)
+	r.SetAsideDropped = o.setAside.dropped.Load()
 	return r
 }
 

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 var errDown = errors.New("no sink can take records")
@@ -19,15 +19,20 @@ var errDown = errors.New("no sink can take records")
 // Outlet is the way for one consumer's live positions. It offers each batch to all the senders, and the first whose sink
 // is ready picks the positions.
 //
-// With several sinks it first waits for those still busy with the batch before, so that the slowest sets the pace and
-// presses on the ladder. It waits for none that is failing or has been busy for half the budget: those miss what goes by.
+// With several sinks it first waits for those still busy with the batch before, so that the ladder feels the
+// slowest. It waits for none that is failing or has been busy for half the budget. Those miss what goes by.
 type Outlet struct {
 	senders  []*sender
 	patience time.Duration // how long a busy sender is waited for
 	fresh    time.Duration // how long a position that has been picked may wait for another sink
-	idle     chan struct{} // fires when a sender has finished with an offer
+	idle     wake.Signal   // fires when a sender has finished with an offer
 
-	passed, lastPassed atomic.Uint64 // positions that will not be offered again: in all, and of the last offer
+	passed     atomic.Uint64 // positions that will not be offered again
+	lastPassed atomic.Uint64 // how many of those were in the last offer
+}
+
+func newOutlet(c *consumer) *Outlet {
+	return &Outlet{senders: c.senders, patience: c.LatencyBudget / 2, fresh: c.HandOver(), idle: wake.New()}
 }
 
 // offer is one batch of positions.
@@ -68,13 +73,15 @@ func (out *Outlet) Send(ctx context.Context, take func(limit int) []record.Line)
 	offered := 0
 	o.mu.Lock()
 	for _, s := range out.senders {
-		if batch, admitted := s.admit(o); admitted {
+		batch, admitted := s.admit(o)
+		if admitted {
 			o.limit = min(o.limit, batch)
 			offered++
 		}
 	}
 	o.mu.Unlock()
-	best, answered := receipt{err: errDown}, true
+	best := receipt{err: errDown}
+	answered := true
 	if offered > 0 {
 		best, answered = out.collect(ctx, o, offered)
 	}
@@ -84,7 +91,7 @@ func (out *Outlet) Send(ctx context.Context, take func(limit int) []record.Line)
 		picked = len(take(noLimit)) // Every sink misses these.
 	}
 	if !answered && picked > 0 && best.err == nil {
-		best.err = errDown // the rest is not offered again, since a sink may yet take it
+		best.err = errDown // The rest is not offered again, since a sink may yet take it.
 	}
 	if best.err == nil {
 		picked = best.taken
@@ -94,6 +101,7 @@ func (out *Outlet) Send(ctx context.Context, take func(limit int) []record.Line)
 	return best.taken, best.err
 }
 
+// awaitSenders waits, if there are several senders, for those that work but are still busy with the last offer.
 func (out *Outlet) awaitSenders(ctx context.Context) error {
 	for len(out.senders) > 1 {
 		var wait time.Duration
@@ -130,7 +138,7 @@ func (out *Outlet) collect(ctx context.Context, o *offer, senders int) (best rec
 			if r.err == nil && r.taken == o.size() {
 				return r, true
 			}
-			if r.taken > best.taken || r.taken == best.taken && r.err != nil {
+			if r.taken > best.taken || (r.taken == best.taken && r.err != nil) {
 				best = r
 			}
 			if r.taken > 0 {
@@ -176,7 +184,7 @@ func (out *Outlet) pick(o *offer, limit int) []record.Line {
 	if len(out.senders) == 1 {
 		o.lines = o.take(limit)
 	} else {
-		o.lines = cloneFixes(o.take(min(limit, o.limit))) // a slow sink uses them after Send has returned
+		o.lines = cloneFixes(o.take(min(limit, o.limit))) // A slow sink uses them after Send has returned.
 	}
 	o.take = nil
 	o.picked = true
@@ -184,13 +192,17 @@ func (out *Outlet) pick(o *offer, limit int) []record.Line {
 	return o.lines
 }
 
+// cloneFixes returns lines that share no memory that the caller will use again.
 func cloneFixes(lines []record.Line) []record.Line {
 	lines = slices.Clone(lines)
 	for i, line := range lines {
-		r, fix, verdict := *line.Fix, *line.Fix.Fix, *line.Fix.Verdict
-		verdict.Zones, verdict.Maybe = slices.Clone(verdict.Zones), slices.Clone(verdict.Maybe)
-		r.Fix, r.Verdict = &fix, &verdict
-		lines[i].JSON, lines[i].Fix = bytes.Clone(line.JSON), &r
+		r := *line.Fix
+		r.Fix = new(*r.Fix)
+		r.Verdict = new(*r.Verdict)
+		r.Verdict.Zones = slices.Clone(r.Verdict.Zones)
+		r.Verdict.Maybe = slices.Clone(r.Verdict.Maybe)
+		lines[i].Fix = &r
+		lines[i].JSON = bytes.Clone(line.JSON)
 	}
 	return lines
 }
@@ -207,7 +219,7 @@ func (s *sender) admit(o *offer) (batch int, admitted bool) {
 	if s.live.busySince.IsZero() {
 		s.live.busySince = time.Now()
 	}
-	signal(s.wake)
+	s.wake.Send()
 	return s.live.batch, true
 }
 
@@ -252,7 +264,7 @@ func (s *sender) serve(ctx, drain context.Context, o *offer) {
 		s.live.busySince = time.Time{}
 	}
 	s.mu.Unlock()
-	signal(out.idle)
+	out.idle.Send()
 }
 
 // makeWay returns once the sink is ready and the events that wait, up to a few batches, have gone first or a suspect
@@ -263,8 +275,11 @@ func (s *sender) makeWay(ctx, drain context.Context, kind callKind) error {
 		if !s.dispatcher.admitsPosition() {
 			return errDown
 		}
-		if err := cmp.Or(s.ready(ctx, kind), ctx.Err()); err != nil {
+		if err := s.ready(ctx, kind); err != nil {
 			return err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 		switch {
 		case s.dispatcher.state == confirming:
@@ -301,7 +316,8 @@ func (s *sender) writePositions(ctx context.Context, lines []record.Line) (int, 
 // missedPositions counts the positions that went by, but not those that the sender may yet take. Call it with mu held.
 func (s *sender) missedPositions() uint64 {
 	out := s.consumer.outlet
-	passed, notMissed := out.passed.Load(), s.live.taken
+	passed := out.passed.Load()
+	notMissed := s.live.taken
 	if !s.live.busySince.IsZero() {
 		notMissed += out.lastPassed.Load()
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/delivery/store"
-	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 // What a cursor reads.
@@ -21,7 +20,8 @@ const (
 	ofFixes  = "fixes"
 )
 
-// owner is whose a cursor is. It is the cursor's label in the store.
+// owner describes the sink that a cursor belongs to. It is stored as the cursor's label, so that the sink can be
+// recognised at the next start even if its name or address has changed.
 type owner struct {
 	reads, consumer, sink string
 
@@ -31,7 +31,7 @@ type owner struct {
 	server      string // the scheme, host and port
 
 	gone        bool // no sink claimed the cursor at the last start
-	defaultName bool // is known only of a present owner
+	defaultName bool // the sink was given no name; labels do not keep this
 }
 
 // labelFormat only grows at its end. Labels of older releases stop after the destination.
@@ -41,7 +41,7 @@ func (o owner) label() string {
 	return fmt.Sprintf(labelFormat, o.reads, o.consumer, o.sink, o.destination, o.endpoint, o.server, o.gone)
 }
 
-// ownerOf leaves empty what the label does not say.
+// ownerOf reads a label, and leaves empty what the label does not say.
 func ownerOf(label string) (o owner) {
 	_, _ = fmt.Sscanf(label, labelFormat, &o.reads, &o.consumer, &o.sink, &o.destination, &o.endpoint, &o.server, &o.gone)
 	return o
@@ -70,54 +70,61 @@ func (o owner) name() SinkName { return SinkName{o.consumer, o.sink} }
 
 // claimCursors returns for each sender the cursor that it had before, or a new one. A backlog that none claims is kept.
 func (o *Outbox) claimCursors(log *store.Log, reads string, senders []*sender, maxBytes func(*sender) int64) []*store.Cursor {
-	unclaimed := log.Cursors()
+	cursors := log.Cursors()
 	var former, present []owner
-	for _, c := range unclaimed {
+	for _, c := range cursors {
 		former = append(former, ownerOf(c.Label()))
 	}
 	for _, s := range senders {
 		present = append(present, newOwner(reads, s.consumer.Name, s.settings))
 	}
+	matches := match(former, present)
 	claimed := make([]*store.Cursor, len(senders))
-	for i, was := range match(former, present) {
+	for i, was := range matches {
 		if was < 0 {
 			claimed[i] = log.AddCursor()
 		} else {
-			claimed[i], unclaimed[was] = unclaimed[was], nil
+			claimed[i] = cursors[was]
 			o.noteName(former[was].name(), present[i].name())
 		}
 		claimed[i].Claim(present[i].label(), maxBytes(senders[i]), senders[i].arrive)
 	}
-	for i, c := range unclaimed {
-		if c == nil {
-			continue
-		}
-		left := former[i]
-		name := o.nameUnclaimed(left.name(), former, present)
-		left.consumer, left.sink = name.Consumer, name.Sink
-		left.gone = true
-		if backlog := c.Stats().Backlog; backlog > 0 && c.Label() != "" {
-			c.Claim(left.label(), math.MaxInt64, func() {})
-			o.store.Warn(left.unclaimedWarning(backlog))
-		} else {
-			c.Delete()
+	for was, c := range cursors {
+		if !slices.Contains(matches, was) {
+			name := o.nameUnclaimed(former[was].name(), former, present)
+			o.keepUnclaimed(c, former[was], name)
 		}
 	}
 	return claimed
+}
+
+// keepUnclaimed keeps the backlog that an owner has left, under this name. A cursor with no backlog is deleted, and so
+// is one that damage has left without a label, since no sink could claim it.
+func (o *Outbox) keepUnclaimed(c *store.Cursor, left owner, name SinkName) {
+	backlog := c.Stats().Backlog
+	if backlog == 0 || c.Label() == "" {
+		c.Delete()
+		return
+	}
+	left.consumer = name.Consumer
+	left.sink = name.Sink
+	left.gone = true
+	c.Claim(left.label(), math.MaxInt64, func() {})
+	o.store.Warn(left.unclaimedWarning(backlog))
 }
 
 // nameUnclaimed returns the name under which to keep what a sink has left. No other sink may have it, or that one would
 // get the set-aside records, and no sink could be added to claim the backlog.
 func (o *Outbox) nameUnclaimed(was SinkName, former, present []owner) SinkName {
 	isTaken := func(name SinkName) bool { return slices.Contains(slices.Collect(maps.Values(o.renamed)), name) }
-	name, followed := o.renamed[was] // by the other log
+	name, followed := o.renamed[was] // The other log may have settled the name already.
 	if !followed {
 		name = was
 	}
 	if !anyNamed(present, name) && (followed || !isTaken(name)) {
 		return name
 	}
-	const longestStem = 50 // leaves room in a name of 64
+	const longestStem = 50 // This leaves room for the ending in a name of 64 bytes.
 	removed := name.Sink[:min(len(name.Sink), longestStem)] + "-removed"
 	name.Sink = removed
 	for n := 2; anyNamed(present, name) || anyNamed(former, name) || isTaken(name); n++ {
@@ -131,6 +138,7 @@ func anyNamed(owners []owner, name SinkName) bool {
 	return slices.ContainsFunc(owners, func(o owner) bool { return o.name() == name })
 }
 
+// noteName notes what a sink is called now. If the two logs disagree, the first to be claimed decides.
 func (o *Outbox) noteName(former, present SinkName) {
 	if _, noted := o.renamed[former]; !noted {
 		o.renamed[former] = present
@@ -142,7 +150,7 @@ func (o *Outbox) followRenames() {
 	maps.DeleteFunc(o.renamed, func(former, present SinkName) bool { return former == present })
 	err := o.setAside.rename(o.renamed)
 	if err == nil {
-		err = renameRequests(o.store.Disk, o.found, o.renamed)
+		err = renameRequests(o.store.Disk, o.filesAtOpen, o.renamed)
 	}
 	if err != nil {
 		o.store.Warn(fmt.Sprintf("the records in %s, or a request about them, keep the former name of a sink: %v", store.SetAsideFile, err))
@@ -182,31 +190,4 @@ func (o owner) unclaimedWarning(backlog uint64) string {
 	return fmt.Sprintf("a backlog of %s (%d) is kept for sink %s of consumer %s, which no longer takes it; "+
 		"to have it delivered, configure a consumer named %[4]s, with %[5]s, and add a sink with name: %[3]s (a file will do)",
 		o.reads, backlog, o.sink, o.consumer, needs)
-}
-
-// renameRequests removes every old file before it makes a new one, since two sinks may have exchanged names.
-func renameRequests(disk durable.Disk, files []string, renamed map[SinkName]SinkName) error {
-	var moved []Request
-	for _, file := range files {
-		request, isRequest := parseRequest(file)
-		name, isRenamed := renamed[request.SinkName]
-		if !isRequest || !isRenamed {
-			continue
-		}
-		if err := disk.Remove(file); err != nil {
-			return err
-		}
-		request.SinkName = name
-		moved = append(moved, request)
-	}
-	for _, request := range moved {
-		file, err := disk.Create(request.file())
-		if err != nil {
-			return err
-		}
-		if err := file.Close(); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -315,7 +315,7 @@ func standInForWatcher(ctx context.Context, o *Outbox) {
 	for {
 		select {
 		case <-time.After(time.Second):
-			signal(o.folderChanged)
+			o.folderChanged.Send()
 		case <-ctx.Done():
 			return
 		}

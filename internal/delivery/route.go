@@ -11,7 +11,7 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
-// entersValue names the stored map from the id of each cursor that gets enters to its zone patterns.
+// entersValue names the value that stores the last run's enterFilters.
 const entersValue = "enters"
 
 // TrackerState returns what has been published of the tracker's state, in this run or before.
@@ -34,7 +34,7 @@ func (o *Outbox) Publish(changes map[string][]byte, events []record.Event) {
 	}
 	var additions []store.Addition
 	for _, e := range events {
-		additions = o.route(additions, e, func(*sender) bool { return true })
+		additions = o.route(additions, e, everySender)
 	}
 	o.store.Events.Append(o.options.Clock(), values, additions...)
 }
@@ -71,35 +71,59 @@ func (o *Outbox) Resume(standing []record.Event) {
 			What: record.WhatStore, State: "warning", Time: time.Now(), Trouble: true,
 			Detail: "the last run's events were not all stored whole, as after a power cut or a full disk; a gap stands for any that are lost",
 		})
-		additions = o.route(additions, uncountedGap(record.CauseOutbox), func(*sender) bool { return true })
+		additions = o.route(additions, uncountedGap(record.CauseOutbox), everySender)
 	}
 
-	var before map[uint64][]string
-	_ = json.Unmarshal(values[entersValue], &before) // format 1 has none
-	isOld := func(s *sender) bool { return s.events.Stats().Next > 0 }
-	untold := map[*sender]bool{}
+	var before enterFilters
+	_ = json.Unmarshal(values[entersValue], &before) // Format 1 stored none.
+	getsEnters := map[*sender]bool{}
 	var enters []store.Addition
 	for _, e := range standing {
 		enters = o.route(enters, e, func(s *sender) bool {
-			patterns, gotEnters := before[s.events.ID()]
-			told := gotEnters && (&config.Consumer{Zones: patterns}).WantsZone(e.Zone) || before == nil && isOld(s)
-			untold[s] = untold[s] || !told
-			return !told
+			if before.passed(s, e.Zone) {
+				return false
+			}
+			getsEnters[s] = true
+			return true
 		})
 	}
-	// An old sink may have had an enter for the same zone, and missed its exit.
-	additions = o.route(additions, uncountedGap(record.CauseRestart), func(s *sender) bool { return untold[s] && isOld(s) })
+	// A sink that is not new may once have had an enter for the same zone and missed its exit, so a gap comes first.
+	additions = o.route(additions, uncountedGap(record.CauseRestart), func(s *sender) bool { return getsEnters[s] && s.hasHadEvents() })
+	additions = append(additions, enters...)
 
-	now := map[uint64][]string{}
-	for _, s := range o.senders {
-		if s.types.Has(record.TypeEnter) {
-			now[s.events.ID()] = s.consumer.Zones
-		}
-	}
-	encoded, _ := json.Marshal(now) // strings and numbers cannot fail
-	o.store.Events.Append(o.options.Clock(), map[string][]byte{entersValue: encoded, store.DamageValue: nil}, append(additions, enters...)...)
+	filters, _ := json.Marshal(o.enterFilters()) // Strings and numbers cannot fail.
+	o.store.Events.Append(o.options.Clock(), map[string][]byte{entersValue: filters, store.DamageValue: nil}, additions...)
 }
 
+// enterFilters maps the id of each cursor that gets enters to the zone patterns of its consumer.
+type enterFilters map[uint64][]string
+
+func (o *Outbox) enterFilters() enterFilters {
+	filters := enterFilters{}
+	for _, s := range o.senders {
+		if s.types.Has(record.TypeEnter) {
+			filters[s.events.ID()] = s.consumer.Zones
+		}
+	}
+	return filters
+}
+
+// passed reports whether these filters let the enters of a zone through to a sender. Where none were stored, that is
+// assumed of every sender that is not new.
+func (f enterFilters) passed(s *sender, zone string) bool {
+	if f == nil {
+		return s.hasHadEvents()
+	}
+	patterns, gotEnters := f[s.events.ID()]
+	filter := config.Consumer{Zones: patterns}
+	return gotEnters && filter.WantsZone(zone)
+}
+
+func (s *sender) hasHadEvents() bool { return s.events.Stats().Next > 0 }
+
+func everySender(*sender) bool { return true }
+
+// uncountedGap returns a gap that does not say how many events it stands for.
 func uncountedGap(cause record.Cause) record.Event {
 	return record.Event{Type: record.TypeGap, ID: "outbox-" + strings.ToLower(rand.Text()[:20]), Time: time.Now(), Cause: cause}
 }
@@ -109,7 +133,8 @@ func (o *Outbox) Announce(status record.Status) {
 	for _, s := range o.senders {
 		if s.types.Has(record.TypeStatus) && (status.Consumer == "" || status.Consumer == s.consumer.Name) {
 			own := status
-			own.Consumer, own.Gateway = s.consumer.Name, s.consumer.Gateway
+			own.Consumer = s.consumer.Name
+			own.Gateway = s.consumer.Gateway
 			s.notify(own.Line())
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 // sender is one sink, all that waits for it, and the goroutine that alone calls it and does what its dispatcher says.
@@ -26,7 +27,7 @@ type sender struct {
 	events   *store.Cursor // nil unless it takes events
 	fixes    *store.Cursor // nil unless it takes spooled fixes
 
-	wake      chan struct{}
+	wake      wake.Signal
 	skipAsked atomic.Bool
 
 	// These belong to the goroutine.
@@ -35,7 +36,7 @@ type sender struct {
 	turns     turns
 	doneEarly map[key]bool // records that were taken or given up before their turn; the cursor has yet to pass them
 
-	mu         sync.Mutex // is taken under a log's lock, so a log is never called under it
+	mu         sync.Mutex // see Spool for the order of the locks
 	dispatcher dispatcher // only the goroutine changes it, and so may read it without mu
 	call       call
 	statuses   statusQueue
@@ -49,7 +50,7 @@ type sender struct {
 
 func newSender(o *Outbox, c *consumer, settings config.Sink, opened sink.Sink) *sender {
 	s := &sender{
-		outbox: o, consumer: c, settings: settings, sink: opened, wake: make(chan struct{}, 1),
+		outbox: o, consumer: c, settings: settings, sink: opened, wake: wake.New(),
 		doneEarly: map[key]bool{}, dispatcher: newDispatcher(),
 		counts: status.Sink{Name: settings.Name, Type: string(settings.Type)},
 	}
@@ -106,21 +107,20 @@ func (s *sender) run(ctx, drain context.Context, stored <-chan struct{}) {
 
 // work does one thing that is due, or returns how long it is until one will be.
 func (s *sender) work(ctx, drain context.Context) time.Duration {
-	select {
-	case <-s.wake: // Whatever it was sent for is found below.
-	default:
-	}
-	if s.skipAsked.Swap(false) {
+	s.wake.Clear() // Whatever it was sent for is found below.
+	skipAsked := s.skipAsked.Swap(false)
+	if skipAsked {
 		s.answerSkip()
 	}
-	if o := s.nextOffer(); o != nil {
+	o := s.nextOffer()
+	if o != nil {
 		s.serve(ctx, drain, o)
 		return 0
 	}
 	do, wait := s.dispatcher.next(time.Now(), s.untilQueued())
 	switch do {
 	case connect:
-		if s.ready(ctx, idleCall) == nil {
+		if err := s.ready(ctx, idleCall); err == nil {
 			s.update(s.dispatcher.connected)
 		}
 	case sendBatch, sendChosen:
@@ -132,7 +132,7 @@ func (s *sender) work(ctx, drain context.Context) time.Duration {
 
 // send makes one attempt with queued records.
 func (s *sender) send(ctx context.Context, do action) {
-	if s.ready(ctx, awaitedCall) != nil {
+	if err := s.ready(ctx, awaitedCall); err != nil {
 		s.sweep()
 		return
 	}
@@ -167,7 +167,8 @@ func (s *sender) itemsFor(do action) ([]item, error) {
 	}
 	var chosen []item
 	s.update(func() {
-		if it, found := s.dispatcher.choose(waiting); found {
+		it, found := s.dispatcher.choose(waiting)
+		if found {
 			chosen = []item{it}
 		}
 	})
@@ -281,11 +282,4 @@ func statsOf(c *store.Cursor) store.Stats {
 		return store.Stats{}
 	}
 	return c.Stats()
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

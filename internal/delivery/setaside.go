@@ -47,9 +47,11 @@ type setAsideLine struct {
 
 func (l setAsideLine) writeTo(w io.Writer) error {
 	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false) // or the record would not keep its bytes
+	encoder.SetEscapeHTML(false) // Escaping would change the bytes of the record.
 	return encoder.Encode(l)
 }
+
+var errSetAsideFull = errors.New("the file of set-aside records is full")
 
 // setAside is the file of records that sinks would not take.
 type setAside struct {
@@ -59,7 +61,7 @@ type setAside struct {
 	dropped  atomic.Uint64
 
 	mu   sync.Mutex // is held across I/O
-	size int64      // that counts is true of
+	size int64      // of the file when it was last counted
 	torn bool       // the last line has no end
 }
 
@@ -83,12 +85,7 @@ func (a *setAside) add(name SinkName, it item, reason string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.recount()
-	var line bytes.Buffer
-	if a.torn {
-		line.WriteByte('\n')
-	}
-	err := setAsideLine{string(record.AppendTime(nil, time.Now())), name, reason, it.line.JSON, it.stamp}.writeTo(&line)
-	if err != nil || a.size+int64(line.Len()) > a.maxBytes || a.write(line.Bytes()) != nil {
+	if err := a.appendLine(name, it, reason); err != nil {
 		a.dropped.Add(1)
 		return
 	}
@@ -96,32 +93,62 @@ func (a *setAside) add(name SinkName, it item, reason string) {
 	maps.Copy(counts, a.kept())
 	counts[name]++
 	a.counts.Store(&counts)
-	a.size, a.torn = a.size+int64(line.Len()), false
 }
 
-func (a *setAside) write(line []byte) error {
+func (a *setAside) appendLine(name SinkName, it item, reason string) error {
+	var text bytes.Buffer
+	if a.torn {
+		text.WriteByte('\n')
+	}
+	line := setAsideLine{
+		Time: string(record.AppendTime(nil, time.Now())), SinkName: name, Reason: reason, Record: it.line.JSON, Queued: it.stamp,
+	}
+	if err := line.writeTo(&text); err != nil {
+		return err
+	}
+	size := a.size + int64(text.Len())
+	if size > a.maxBytes {
+		return errSetAsideFull
+	}
+	if err := a.appendDurably(text.Bytes()); err != nil {
+		return err
+	}
+	a.size = size
+	a.torn = false
+	return nil
+}
+
+func (a *setAside) appendDurably(text []byte) error {
 	file, err := a.disk.Append(store.SetAsideFile)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(line)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil || a.size > 0 {
+	_, writeErr := file.Write(text)
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, syncErr, closeErr); err != nil {
 		return err
 	}
-	return a.disk.Sync()
+	if a.size == 0 { // The file may be new, and its name must last too.
+		return a.disk.Sync()
+	}
+	return nil
 }
 
 // rewrite replaces the file with what edit writes for each of its lines, if finish then succeeds.
-func (a *setAside) rewrite(edit func(out io.Writer, text []byte, line setAsideLine, r record.Line) error, finish func() error) error {
+func (a *setAside) rewrite(edit func(out io.Writer, k keptLine) error, finish func() error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	defer a.recount()
-	a.size = -1 // the new file may be as long as the old
-	return durable.Replace(a.disk, store.SetAsideFile+".new", store.SetAsideFile, func(draft io.Writer) error {
+	err := durable.Replace(a.disk, store.SetAsideFile+".new", store.SetAsideFile, func(draft io.Writer) error {
 		out := bufio.NewWriter(draft)
-		err := readSetAside(a.disk, func(text []byte, line setAsideLine, r record.Line) error { return edit(out, text, line, r) })
-		return cmp.Or(err, out.Flush(), finish())
+		editErr := readSetAside(a.disk, func(k keptLine) error { return edit(out, k) })
+		flushErr := out.Flush()
+		finishErr := finish()
+		return cmp.Or(editErr, flushErr, finishErr)
 	})
+	a.size = -1 // This forces a count, since the new file may be just as long as the old.
+	a.recount()
+	return err
 }
 
 // rename has the records follow their sinks to new names.
@@ -129,17 +156,19 @@ func (a *setAside) rename(names map[SinkName]SinkName) error {
 	if len(names) == 0 {
 		return nil
 	}
-	if a.refresh(); len(a.kept()) == 0 {
+	a.refresh()
+	if len(a.kept()) == 0 {
 		return nil
 	}
-	return a.rewrite(func(out io.Writer, text []byte, line setAsideLine, _ record.Line) error {
-		if name, renamed := names[line.SinkName]; renamed {
-			line.SinkName = name
-			return line.writeTo(out)
+	edit := func(out io.Writer, k keptLine) error {
+		if name, renamed := names[k.SinkName]; renamed {
+			k.SinkName = name
+			return k.writeTo(out)
 		}
-		_, err := out.Write(text)
+		_, err := out.Write(k.text)
 		return err
-	}, func() error { return nil })
+	}
+	return a.rewrite(edit, func() error { return nil })
 }
 
 // refresh counts again if the file has changed, as when a user has deleted it.
@@ -149,50 +178,67 @@ func (a *setAside) refresh() {
 	a.recount()
 }
 
+// recount is refresh for a caller that holds mu. If the file cannot be read, the counts stay as they were.
 func (a *setAside) recount() {
-	if size, _ := a.disk.Size(store.SetAsideFile); size != a.size { // 0 if there is none
-		if counts, torn, err := countSetAside(a.disk); err == nil {
-			a.counts.Store(&counts)
-			a.size, a.torn = size, torn
-		}
+	size, _ := a.disk.Size(store.SetAsideFile) // The size is 0 if there is no file.
+	if size == a.size {
+		return
 	}
+	counts, torn, err := countSetAside(a.disk)
+	if err != nil {
+		return
+	}
+	a.counts.Store(&counts)
+	a.size = size
+	a.torn = torn
 }
 
+// countSetAside counts the events and fixes in the file, and reports whether its last line has no end.
 func countSetAside(disk durable.Disk) (counts Kept, torn bool, err error) {
 	counts = Kept{}
-	err = readSetAside(disk, func(text []byte, line setAsideLine, r record.Line) error {
-		if torn = text[len(text)-1] != '\n'; r.Event != nil || r.Fix != nil {
-			counts[line.SinkName]++
+	err = readSetAside(disk, func(k keptLine) error {
+		torn = !bytes.HasSuffix(k.text, []byte("\n"))
+		if k.parsed.Event != nil || k.parsed.Fix != nil {
+			counts[k.SinkName]++
 		}
 		return nil
 	})
 	return counts, torn, err
 }
 
-// readSetAside calls use with each line. One that is torn, or holds no record, comes with a zero record.
-func readSetAside(disk durable.Disk, use func(text []byte, line setAsideLine, r record.Line) error) error {
+// keptLine is a line of the file as it has been read back.
+type keptLine struct {
+	setAsideLine
+	text   []byte      // the whole line, unchanged
+	parsed record.Line // its record; zero if the line is torn or holds none
+}
+
+// readSetAside calls use with each line of the file, and stops at the first error.
+func readSetAside(disk durable.Disk, use func(keptLine) error) error {
 	file, err := disk.Open(store.SetAsideFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer file.Close()
 	var parser record.Parser
-	for lines := bufio.NewReader(durable.Reader(file)); ; {
+	lines := bufio.NewReader(durable.Reader(file))
+	for {
 		text, err := lines.ReadBytes('\n')
-		if len(text) == 0 && errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil && !errors.Is(err, io.EOF) {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		var line setAsideLine
-		_ = json.Unmarshal(text, &line) // it then has no record
-		r, err := parser.Parse(line.Record)
-		if err != nil {
-			r = record.Line{}
+		if len(text) == 0 {
+			return nil
 		}
-		if err := use(text, line, r); err != nil {
+		k := keptLine{text: text}
+		_ = json.Unmarshal(text, &k.setAsideLine) // A line that is no JSON is left with no record.
+		if parsed, err := parser.Parse(k.Record); err == nil {
+			k.parsed = parsed
+		}
+		if err := use(k); err != nil {
 			return err
 		}
 	}

@@ -24,8 +24,7 @@ func (s *sender) carryOut(a attempt, outcome fate) {
 	case outcome == wasThere:
 		s.settle(undelivered[:1])
 		s.count(&s.counts.AlreadyHad, 1)
-		whole, _ := s.parser.Parse(first.line.JSON) // Its type alone may have been read.
-		s.outbox.options.OnAlreadyHad(s.name(), whole)
+		s.outbox.options.OnAlreadyHad(s.name(), first.line)
 	case outcome == isGivenUp && a.rejected:
 		s.reject(first, a.failure.Reason)
 	case outcome == isGivenUp:
@@ -88,7 +87,8 @@ func (s *sender) strikeOff(first, last key) {
 // reject gives up a record that the sink itself has ruled out. That may be a command that fails on everything, so it is
 // not run again straight away with only a gap.
 func (s *sender) reject(it item, reason string) {
-	if it.from == fromGaps && s.gaps.hold() {
+	if it.from == fromGaps && s.gaps.state != gapsLastTry {
+		s.gaps.hold()
 		return
 	}
 	s.giveUp(it, reason)
@@ -118,5 +118,5 @@ func (s *sender) giveUp(it item, reason string) {
 	s.strikeOff(it.key, it.key)
 	s.syncPlace(it.from)
 	s.count(&s.counts.SetAside, 1)
-	signal(s.outbox.setAsideChanged)
+	s.outbox.setAsideChanged.Send()
 }

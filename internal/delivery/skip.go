@@ -42,10 +42,11 @@ func Skip(dir string, name SinkName, within time.Duration) error {
 			break
 		}
 	}
-	if os.Remove(request) == nil {
+	// Whichever file can still be removed tells what became of the request.
+	if err := os.Remove(request); err == nil {
 		return ErrNoAnswer
 	}
-	if os.Remove(notStuck) == nil {
+	if err := os.Remove(notStuck); err == nil {
 		return ErrNotStuck
 	}
 	return nil
@@ -57,13 +58,14 @@ func (o *Outbox) passOnSkips() {
 	for _, s := range o.senders {
 		if slices.Contains(files, skipFile(s.name())) {
 			s.skipAsked.Store(true)
-			signal(s.wake)
+			s.wake.Send()
 		}
 	}
 }
 
 func (s *sender) answerSkip() {
-	disk, request := s.outbox.store.Disk, skipFile(s.name())
+	disk := s.outbox.store.Disk
+	request := skipFile(s.name())
 	if _, err := disk.Size(request); err != nil {
 		return // It has been withdrawn, or answered already.
 	}
