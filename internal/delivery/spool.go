@@ -14,7 +14,8 @@ import (
 //
 // A spooled fix takes these locks, and always in this order:
 //
-//  1. setAside.mu, only if the fix is being resent. It alone is held across I/O.
+//  1. The lock of whoever queues it. That is the pipeline's consumer for a new fix, and setAside.mu for one that is
+//     resent. Only setAside.mu is held across I/O.
 //  2. Spool.mu, while the fix is counted and appended.
 //  3. The lock of the store's log of fixes, while the fix is appended, released, read or passed.
 //  4. sender.mu, when the log calls arrive to say that the fix may be read.

@@ -96,7 +96,8 @@ func convert(disk durable.Disk, dir string) error {
 	err = s.fillFrom(old)
 	close(s.stop)
 	s.writers.Wait()
-	if err = cmp.Or(err, s.Events.err, s.Fixes.err); err != nil {
+	err = cmp.Or(err, s.Events.err, s.Fixes.err)
+	if err != nil {
 		_ = removeLogs(disk) // They would leave the disk full. The first error is the one that explains the failure.
 		return err
 	}

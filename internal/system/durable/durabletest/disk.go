@@ -188,7 +188,8 @@ func (d *Disk) Remove(name string) error {
 // Sync makes the names durable, but not what the files hold.
 func (d *Disk) Sync() error {
 	return d.change(func() error {
-		d.durable, d.unsynced = maps.Clone(d.names), nil
+		d.durable = maps.Clone(d.names)
+		d.unsynced = nil
 		return nil
 	})
 }
@@ -212,7 +213,8 @@ func (f *file) ReadAt(p []byte, offset int64) (int, error) {
 func (f *file) Write(p []byte) (n int, err error) {
 	err = f.disk.change(func() error {
 		n = min(len(p), f.disk.room)
-		f.data, f.disk.room = append(f.data, p[:n]...), f.disk.room-n
+		f.data = append(f.data, p[:n]...)
+		f.disk.room -= n
 		if n < len(p) {
 			return syscall.ENOSPC
 		}
@@ -227,7 +229,8 @@ func (f *file) Sync() error {
 	f.disk.mu.Unlock()
 	time.Sleep(wait)
 	return f.disk.change(func() error {
-		if f.synced = len(f.data); f.disk.names[f.name] != f.inode {
+		f.synced = len(f.data)
+		if f.disk.names[f.name] != f.inode {
 			return fs.ErrNotExist
 		}
 		return nil
