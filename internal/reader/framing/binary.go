@@ -30,6 +30,11 @@ func (f *Framer) guessBinary(at int) {
 	}
 }
 
+func (f *Framer) dropGuesses() {
+	f.guesses = f.guesses[:0]
+	f.due = none
+}
+
 // checkGuesses extends, confirms or drops each guess whose bytes are all in.
 func (f *Framer) checkGuesses() {
 	kept := f.guesses[:0]
@@ -40,7 +45,8 @@ func (f *Framer) checkGuesses() {
 			protocol, size := measure(frame)
 			if size == len(frame) && verify(protocol, frame) {
 				f.BinaryFrames++
-				f.guesses, f.bare = kept, 0 // any line without a checksum was chance, inside a payload
+				f.guesses = kept
+				f.bare = 0 // Any line without a checksum was chance, inside a payload.
 				f.claim(protocol, g.start, g.end)
 				return
 			}
@@ -50,7 +56,8 @@ func (f *Framer) checkGuesses() {
 				}
 				continue
 			}
-			g.end, g.ubx = g.start+size, protocol == gnss.UBX
+			g.end = g.start + size
+			g.ubx = protocol == gnss.UBX
 		}
 		kept = append(kept, g)
 		f.due = min(f.due, g.end)

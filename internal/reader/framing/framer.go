@@ -6,7 +6,6 @@
 package framing
 
 import (
-	"encoding/binary"
 	"encoding/hex"
 	"math"
 
@@ -46,11 +45,9 @@ type Framer struct {
 	settled int    // bytes before it are in a good frame or counted as noise
 	start   int    // the '$' or '!' of the sentence under way
 	star    int    // its '*'
-	sum     byte   // of its text so far
 	bare    int    // lines in a row without a checksum
 	guesses []guess
-	due     int          // the least end of a guess
-	found   []gnss.Frame // in one chunk. Handing them on together keeps the scan in the instruction cache.
+	due     int // the least end of a guess
 }
 
 // New returns a Framer that calls emit for each good frame. The frame's bytes last until emit returns.
@@ -65,33 +62,29 @@ func (f *Framer) Feed(p []byte) {
 		f.held = append(f.held, p[:n]...)
 		p = p[n:]
 		f.scan()
-		for _, frame := range f.found {
-			f.emit(frame)
-		}
-		f.found = f.found[:0]
 		f.trim()
 	}
 }
 
 // Cut ends the stream: what is under way is dropped, and never joined to later bytes.
 func (f *Framer) Cut() {
-	f.abandon(&f.BadSentences)
-	f.guesses, f.due = f.guesses[:0], none
+	f.dropBad()
+	f.dropGuesses()
 	f.trim()
 }
 
+// scan looks at the bytes that are new. It passes over those that change nothing, but stops wherever a guess is due.
 func (f *Framer) scan() {
 	for f.next < len(f.held) {
 		limit := min(len(f.held), f.due)
 		if f.start == none {
 			f.next += idleRun(f.held[f.next:limit])
 		} else if f.star == none {
-			n, sum := textRun(f.held[f.next:min(limit, f.start+maxSentence)])
-			f.next, f.sum = f.next+n, f.sum^sum
+			f.next += textRun(f.held[f.next:min(limit, f.start+maxSentence)])
 		}
 		if f.next < limit {
 			f.next++
-			f.step(f.next - 1)
+			f.takeByte(f.next - 1)
 		}
 		if f.next == f.due {
 			f.checkGuesses()
@@ -123,33 +116,23 @@ var isText = func() (table [256]bool) {
 	return table
 }()
 
-// textRun counts the leading bytes that are text, and gives their checksum.
-func textRun(p []byte) (n int, sum byte) {
-	// Nearly all of a sentence is between ',' and '~', which one addition each way tests for eight bytes at once.
-	const each, tops = 0x0101010101010101, 0x8080808080808080
-	var sums uint64
-	for ; n <= len(p)-8; n += 8 {
-		word := binary.LittleEndian.Uint64(p[n : n+8])
-		if (word|(word+each)|^(word+(0x80-',')*each))&tops != 0 {
-			break
+// textRun counts the leading bytes that are text.
+func textRun(p []byte) int {
+	for i, b := range p {
+		if !isText[b] {
+			return i
 		}
-		sums ^= word
 	}
-	for ; n < len(p) && isText[p[n]]; n++ {
-		sums ^= uint64(p[n])
-	}
-	sums ^= sums >> 32
-	sums ^= sums >> 16
-	return n, byte(sums ^ sums>>8)
+	return len(p)
 }
 
 func isLineEnd(b byte) bool { return b == '\r' || b == '\n' }
 
-// step looks at a byte that is not part of a sentence's text.
-func (f *Framer) step(at int) {
+// takeByte looks at a byte that is not part of a sentence's text.
+func (f *Framer) takeByte(at int) {
 	b := f.held[at]
 	switch {
-	case f.start == none:
+	case f.start == none: // There is no sentence for the byte to end.
 	case f.star != none && isText[b]:
 		if at == f.star+2 {
 			f.endSummed(at + 1)
@@ -161,42 +144,46 @@ func (f *Framer) step(at int) {
 	case f.star == none && isLineEnd(b):
 		f.endBare(at)
 	case isText[b]:
-		f.abandon(&f.Oversized)
+		f.dropOversized()
 	default:
-		f.abandon(&f.BadSentences)
+		f.dropBad()
 	}
 	if b == '$' || b == '!' {
-		f.start, f.sum = at, 0
+		f.start = at
 	} else if isStart[b] {
 		f.guessBinary(at)
 	}
 }
 
+// endSummed ends a sentence at the last digit of its checksum.
 func (f *Framer) endSummed(end int) {
 	if !f.addressed() {
-		f.start, f.star = none, none
+		f.leaveSentence()
 		return
 	}
 	f.bare = 0
-	var sum [1]byte
-	if _, err := hex.Decode(sum[:], f.held[f.star+1:end]); err != nil || sum[0] != f.sum {
+	var stated [1]byte
+	_, err := hex.Decode(stated[:], f.held[f.star+1:end])
+	if err != nil || stated[0] != gnss.NMEASum(f.held[f.start+1:f.star]) {
 		f.WrongSums++
-		f.abandon(&f.BadSentences)
+		f.dropBad()
 		return
 	}
 	f.Sentences++
 	f.claim(gnss.NMEA, f.start, end)
 }
 
+// endBare ends a line that has no checksum. It counts as a sentence only in a stream that has none.
 func (f *Framer) endBare(end int) {
 	if f.addressed() {
-		if f.bare = min(f.bare+1, bareRun); f.bare == bareRun {
+		f.bare = min(f.bare+1, bareRun)
+		if f.bare == bareRun {
 			f.Sentences++
 			f.claim(gnss.NMEA, f.start, end)
 			return
 		}
 	}
-	f.abandon(&f.BadSentences)
+	f.dropBad()
 }
 
 // addressed tells a sentence from a stray '$' in noise or in a binary payload.
@@ -213,15 +200,28 @@ func (f *Framer) addressed() bool {
 	return true
 }
 
-// abandon drops the sentence under way, and counts it if it looked like one.
-func (f *Framer) abandon(count *uint64) {
+// dropBad drops the sentence under way, and counts it if it looked like one.
+func (f *Framer) dropBad() {
 	if f.addressed() {
-		*count++
-		if count == &f.BadSentences && f.held[f.start+1] == 'P' {
+		f.BadSentences++
+		if f.held[f.start+1] == 'P' {
 			f.BadPrivate++
 		}
 	}
-	f.start, f.star = none, none
+	f.leaveSentence()
+}
+
+// dropOversized is dropBad for a sentence that has passed maxSentence.
+func (f *Framer) dropOversized() {
+	if f.addressed() {
+		f.Oversized++
+	}
+	f.leaveSentence()
+}
+
+func (f *Framer) leaveSentence() {
+	f.start = none
+	f.star = none
 }
 
 // claim takes a good frame. Whatever else was under way overlaps it, and so was not a frame.
@@ -233,9 +233,9 @@ func (f *Framer) claim(protocol gnss.Protocol, start, end int) {
 	}
 	f.skip(start)
 	f.settled = end
-	f.start, f.star = none, none
-	f.guesses, f.due = f.guesses[:0], none
-	f.found = append(f.found, gnss.Frame{Protocol: protocol, Bytes: f.held[start:end:end]})
+	f.leaveSentence()
+	f.dropGuesses()
+	f.emit(gnss.Frame{Protocol: protocol, Bytes: f.held[start:end:end]})
 }
 
 // skip counts the unclaimed bytes before end as noise.

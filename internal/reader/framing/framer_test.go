@@ -147,17 +147,3 @@ func FuzzAnySplitGivesTheSameFrames(f *testing.F) {
 		}
 	})
 }
-
-func TestTextRunStopsAtEveryByteThatIsNotText(t *testing.T) {
-	for b := range 256 {
-		for at := range 20 {
-			line, want := []byte("GPGGA,101500.00,~~~~"), at
-			if line[at] = byte(b); isText[b] {
-				want = len(line)
-			}
-			if got, sum := textRun(line); got != want || sum != gnss.NMEASum(line[:want]) {
-				t.Fatalf("with %#x at %d the run is %d, and its checksum %#x", b, at, got, sum)
-			}
-		}
-	}
-}
