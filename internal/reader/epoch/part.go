@@ -46,16 +46,13 @@ const (
 	Precise                 // and finer than a centimetre
 )
 
-// Tag is the start of a short field, such as a talker, as a value that may be kept.
-type Tag [2]byte
-
 // MaxKinds bounds Part.Kind.
 const MaxKinds = 8
 
 // Part is what one message says of its epoch. Unless it is Valid, it holds nothing after Status.
 type Part struct {
 	Protocol  gnss.Protocol
-	Talker    Tag
+	Talker    string
 	Kind      uint8         // tells the protocol's types of message apart
 	TimeOfDay time.Duration // UTC, or NoTime
 	Arrived   time.Time     // when its first byte was read; zero in replay

@@ -26,7 +26,7 @@ type InView struct {
 }
 
 // List names one of a cycle's lists: there is one for each constellation and signal.
-type List struct{ Talker, SignalID, SystemID Tag }
+type List struct{ Talker, SignalID, SystemID string }
 
 // Sky gathers a cycle's GSV and GSA sentences. Nothing marks the last of them, so a cycle ends when the next epoch
 // begins, or, on a receiver that has no time yet, when a list comes round again.

@@ -32,7 +32,7 @@ type timeline struct {
 	latest   moment
 	readAt   time.Time        // of the latest epoch
 	spacing  [2]time.Duration // of the latest epochs
-	talkers  []Tag            // that have shared its epochs
+	talkers  []string         // that have shared its epochs
 	rank     Rank             // the highest among its positions; 0 until it has had one
 	located  bool             // the latest epoch has a position
 	placedAt time.Duration    // the time of the latest that had
@@ -48,12 +48,12 @@ type moment struct {
 	timeOfDay time.Duration
 	protocol  gnss.Protocol
 	date      time.Time
-	dater     Tag
+	dater     string
 }
 
 // rival is another clock on the line.
 type rival struct {
-	talker Tag
+	talker string
 	ahead  time.Duration
 }
 

@@ -5,68 +5,66 @@ import (
 	"errors"
 	"time"
 
+	gonmea "github.com/adrianmo/go-nmea"
+
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/epoch"
 )
 
 // Counts says why sentences with a good checksum gave no position.
 type Counts struct {
-	Void       uint64 // the receiver had none
-	Untimed    uint64
-	Invented   uint64
-	Signed     uint64
-	Impossible uint64
-	Overflows  uint64 // notices that the receiver is dropping output which the line cannot carry
+	Void       uint64 // The receiver had none.
+	Untimed    uint64 // It came with no time.
+	Invented   uint64 // It was entered by hand, or simulated.
+	Signed     uint64 // It had a minus sign.
+	Impossible uint64 // Its time, latitude or longitude was out of range.
+	Overflows  uint64 // The receiver said that it is dropping output which the line cannot carry.
 }
 
 // Decoder gives what sentences say to an assembler and a sky.
 type Decoder struct {
 	Counts
 
-	parser  *Parser
-	repeats repeats
-	epochs  *epoch.Assembler
-	sky     *epoch.Sky
+	parser *gonmea.SentenceParser
+	epochs *epoch.Assembler
+	sky    *epoch.Sky
 }
 
 // NewDecoder returns a Decoder that has seen nothing.
 func NewDecoder(epochs *epoch.Assembler, sky *epoch.Sky) *Decoder {
-	return &Decoder{parser: NewParser(), epochs: epochs, sky: sky}
+	return &Decoder{parser: newParser(), epochs: epochs, sky: sky}
 }
 
 // Decode takes a sentence whose checksum has been verified, and the times at which its first and last bytes were read.
 func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 	kind := KindOf(line)
-	switch {
-	case kind == Other:
-		if bytes.Contains(line, []byte(",txbuf alloc")) { // u-blox's
+	if kind == Other {
+		if bytes.Contains(line, []byte(",txbuf alloc")) { // This is how u-blox reports an overflow.
 			d.Overflows++
 		}
 		return
-	case kind.IsSky() && !d.sky.Wanted():
+	}
+	if kind.IsSky() && !d.sky.Wanted() {
 		d.sky.Forget()
 		return
-	case kind.IsSky():
-		if known := d.repeats.find(line); known != nil {
-			d.takeSky(known)
-			return
-		}
-	case kind == VTG && !d.epochs.WantsMotion():
-		return
 	}
-	parsed, err := d.parser.Parse(kind, line)
-	if err != nil {
-		if errors.Is(err, errSigned) {
-			d.Signed++
-		} else {
-			d.Impossible++
-		}
-		return
+	sentence, err := d.parser.Parse(string(line))
+	switch {
+	case errors.Is(err, errSigned):
+		d.Signed++
+	case err != nil:
+		d.Impossible++
+	default:
+		d.take(sentence, arrived, read)
 	}
-	switch s := parsed.(type) {
+}
+
+func (d *Decoder) take(sentence gonmea.Sentence, arrived, read time.Time) {
+	switch s := sentence.(type) {
 	case *Position:
 		d.count(s)
-		s.Part.Arrived, s.Part.Read = arrived, read
+		s.Part.Arrived = arrived
+		s.Part.Read = read
 		d.epochs.Take(&s.Part)
 	case *Motion:
 		d.epochs.Motion(&s.Motion, read)
@@ -75,22 +73,14 @@ func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 	case *Deviation:
 		d.epochs.Deviation(s.Deviation)
 	case *InUse:
-		d.takeSky(d.repeats.addInUse(line, s))
+		// The GSA of a constellation that is not in use may say that there is no fix.
+		if s.Mode != gnss.ModeUnknown && len(s.Satellites) > 0 {
+			d.epochs.Geometry(s.Mode, s.VDOP)
+		}
+		d.sky.InUse(&s.InUse)
 	case *InView:
-		d.takeSky(d.repeats.addInView(line, s))
+		d.sky.InView(&s.InView)
 	}
-}
-
-func (d *Decoder) takeSky(s *skySentence) {
-	if s.kind == GSV {
-		d.sky.InView(&s.inView)
-		return
-	}
-	// The GSA of a constellation that is not in use may say that there is no fix.
-	if s.mode != gnss.ModeUnknown && len(s.inUse.Satellites) > 0 {
-		d.epochs.Geometry(s.mode, s.inUse.VDOP)
-	}
-	d.sky.InUse(&s.inUse)
 }
 
 func (d *Decoder) count(p *Position) {

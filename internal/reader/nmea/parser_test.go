@@ -3,13 +3,11 @@ package nmea
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	nmea "github.com/adrianmo/go-nmea"
+	gonmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/epoch"
@@ -44,7 +42,7 @@ func describePart(s *epoch.Part) string {
 	return text + figures(s.Satellites, s.HDOP, s.AltM, s.GeoidM)
 }
 
-func describe(parsed nmea.Sentence, err error) string {
+func describe(parsed gonmea.Sentence, err error) string {
 	if err != nil {
 		return "error"
 	}
@@ -74,7 +72,8 @@ func describe(parsed nmea.Sentence, err error) string {
 var samples = []struct{ body, want string }{
 	{"GPRMC,101500.25,A,4712.30,N,00824.60,E,9.0,45.0,140325,,,A", "10h15m0.25s 47.205000000 8.410000000 gps 2025-03-14 4.63 45"},
 	{"GNRMC,101500,A,3347.12,S,07031.44,W,,,140399,,", "10h15m0s -33.785333333 -70.524000000 gps 1999-03-14 - -"},
-	{"GNRMC,000000.1239,A,4712.308123456,N,17824.611654321,E,0.0,0.0,290224,,,R,V", "123ms 47.205135391 178.410194239 rtk_fixed 2024-02-29 0 0"},
+	{"GNRMC,000000.1239,A,4712.308123456,N,17824.611654321,E,0.0,0.0,290224,,,R,V", "124ms 47.205135391 178.410194239 rtk_fixed 2024-02-29 0 0"},
+	{"GPRMC,235959.9996,A,4712.30,N,00824.60,E,,,140325", "23h59m59.999s 47.205000000 8.410000000 gps 2025-03-14 - -"},
 	{"GPRMC,235960,A,0030.00,S,00000.00,E,NaN,-90,141325", "24h0m0s -0.500000000 0.000000000 gps - - 270"},
 	{"GPRMC,101500,A,4760.00,N,18000.00,W,Inf,361,300225,,,E", "10h15m0s 48.000000000 -180.000000000 estimated - - -"},
 	{"GPRMC,101500,V,36000.0000,N,72000.0000,E,0.0,,260120,,", "void"},
@@ -118,6 +117,7 @@ var samples = []struct{ body, want string }{
 	{"GNGSA,A,3,02,40,66,,,,,,,,,,1.8,1.0,1.5", "G2 S40 R66 dop 1.8 1 1.5"},
 	{"GNGSA,A,3,02,,,,,,,,,,,,1.8,1.0,1.5,3", "E2 dop 1.8 1 1.5"},
 	{"PQGSA,A,3,12,,,,,,,,,,,,1.2,0.9,0.9,4", "C12 dop 1.2 0.9 0.9"},
+	{"GPGSA,A,3,02,,,,,,,,,,,,5.1,1.8,1.0,1.5", "G2 dop 1.8 1 1.5"}, // A fourth DOP is no satellite.
 	{"GPGSA,A,1", "dop - - -"},
 	{"GBGSV,2,1,05,02,41,083,44,05,,,,B", "C2 C5 1/2"},
 	{"GPGSV,1,1,04,194,1,2,3,305,1,2,3,405,1,2,3,,,,", "J194 E305 C405 1/1"},
@@ -126,10 +126,10 @@ var samples = []struct{ body, want string }{
 }
 
 func TestParse(t *testing.T) {
-	p := NewParser()
+	p := newParser()
 	for _, s := range samples {
 		line := gnss.Sentence(s.body)
-		if got := describe(p.Parse(KindOf(line), line)); got != s.want || KindOf(line) == Other {
+		if got := describe(p.Parse(string(line))); got != s.want || KindOf(line) == Other {
 			t.Errorf("%s\n got %s\nwant %s", s.body, got, s.want)
 		}
 	}
@@ -143,21 +143,14 @@ func TestLookalikesAreOther(t *testing.T) {
 	}
 }
 
-func TestDecimalAgreesWithStrconv(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 10_000 {
-		text := fmt.Sprintf("%0*.*f", random.IntN(12), random.IntN(11), random.Float64()*36000-18000)
-		want, _ := strconv.ParseFloat(text, 64)
-		if got, ok := decimal(text); !ok || got != want {
-			t.Fatalf("%s gave %v", text, got)
-		}
-	}
-	if got, _ := decimal("4712.30000000000000000000001"); got != 4712.3 {
-		t.Errorf("a long fraction gave %v", got)
-	}
-	for _, text := range []string{"", "-", ".", "1e3", "0x10", "1.2.3", "--1", "1-", "1 2", "12345678901234567890123"} {
-		if got, ok := decimal(text); ok {
+func TestABadNumberIsAbsentAndSpoilsNoOther(t *testing.T) {
+	for _, text := range []string{"", "-", ".", "1e3", "0x1p4", "NaN", "1.2.3", "--1", "1-", "1 2", "12345678901234567890123"} {
+		f := fields{gonmea.BaseSentence{Fields: []string{text, "4712.30000000000000000000001"}}}
+		if got := f.number(0, -10_000, 10_000); got.Valid {
 			t.Errorf("%q gave %v", text, got)
+		}
+		if got := f.number(1, 0, 10_000); got != gnss.Some(4712.3) {
+			t.Errorf("the field after %q gave %v", text, got)
 		}
 	}
 }
@@ -166,12 +159,12 @@ func FuzzFiguresAreInRange(f *testing.F) {
 	for _, s := range samples {
 		f.Add("$" + s.body)
 	}
-	p := NewParser()
+	p := newParser()
 	f.Fuzz(func(t *testing.T, line string) {
 		if KindOf([]byte(line)) == Other {
 			return
 		}
-		parsed, err := p.Parse(KindOf([]byte(line)), []byte(line))
+		parsed, err := p.Parse(line)
 		if text := describe(parsed, err); strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
 			t.Fatal(text)
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	nmea "github.com/adrianmo/go-nmea"
+	gonmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/epoch"
@@ -23,106 +23,105 @@ const preciseLatitude = len("4712.3000000")
 // Position is an RMC, GGA, GNS or GLL. A side figure that is impossible, such as an altitude of NaN or a 13th month,
 // is absent.
 type Position struct {
-	nmea.BaseSentence
+	fields
 	Part    epoch.Part
-	untimed bool // void only for want of a time
-	place   place
+	untimed bool // It is void only because it has no time.
 }
 
-// place reads coordinates, and remembers the answer, as each sentence of an epoch gives the same.
-type place struct {
-	text         []byte
-	lat, lon     float64
-	latOK, lonOK bool
+func newPosition(s gonmea.BaseSentence, kind Kind, rank epoch.Rank) *Position {
+	return &Position{fields: fields{s}, Part: epoch.Part{Talker: s.Talker, Kind: uint8(kind), Rank: rank}}
 }
 
-// read takes the four fields from i on, and their text.
-func (p *place) read(f fields, i int, text string) {
-	if string(p.text) != text {
-		p.text = append(p.text[:0], text...)
-		p.lat, p.latOK = f.angle(i, 90, nmea.North, nmea.South)
-		p.lon, p.lonOK = f.angle(i+2, 180, nmea.East, nmea.West)
+// parseRMC reads: time, status, latitude, N, longitude, E, knots, course, date, variation, E, mode.
+func parseRMC(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	p := newPosition(s, RMC, epoch.Plain)
+	part := &p.Part
+	part.Status, part.Quality = readStatus(p.text(1), p.text(11))
+	err := p.readTimeAndPlace(0, 2)
+	if part.Status != epoch.Valid {
+		return p, err
 	}
+	part.Contents |= epoch.HasDate | epoch.HasMotion
+	part.SpeedMPS = p.speed(6, knot)
+	part.CourseDeg = p.course(7)
+	part.Date = p.date(8)
+	return p, nil
 }
 
-func (p *Position) begin(s *nmea.BaseSentence, kind Kind, rank epoch.Rank, timeField int) fields {
-	f := fields(s.Fields)
-	p.Part = epoch.Part{}
-	p.Raw, p.Fields, p.untimed = s.Raw, s.Fields, false
-	p.Part.Talker, p.Part.Kind, p.Part.Rank, p.Part.TimeOfDay = tag(s.Talker), uint8(kind), rank, f.timeOfDay(timeField)
-	return f
-}
-
-func (p *Position) parseRMC(s *nmea.BaseSentence, dates *dates) (nmea.Sentence, error) {
-	f, part := p.begin(s, RMC, epoch.Plain, 0), &p.Part
-	part.Status, part.Quality = readStatus(f.text(1), f.text(11))
-	err := p.locate(0, 2)
-	if part.Status == epoch.Valid {
-		part.Contents |= epoch.HasDate | epoch.HasMotion
-		part.SpeedMPS, part.CourseDeg, part.Date = f.speed(6, knot), f.course(7), dates.read(f.text(8))
+// parseGLL reads: latitude, N, longitude, E, time, status, mode.
+func parseGLL(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	p := newPosition(s, GLL, epoch.Bare)
+	p.Part.Status, p.Part.Quality = readStatus(p.text(5), p.text(6))
+	if p.text(4) == "" && p.text(5) == "" && p.text(6) == "" { // The oldest form ends with the longitude.
+		p.Part.Status = epoch.Valid
 	}
+	err := p.readTimeAndPlace(4, 0)
 	return p, err
 }
 
-func (p *Position) parseGLL(s nmea.BaseSentence) (nmea.Sentence, error) {
-	f := p.begin(&s, GLL, epoch.Bare, 4)
-	p.Part.Status, p.Part.Quality = readStatus(f.text(5), f.text(6))
-	if len(f) == 4 { // the oldest form has neither time nor status
-		p.Part.Status = epoch.Valid
-	}
-	return p, p.locate(4, 0)
-}
-
-func (p *Position) parseGGA(s *nmea.BaseSentence) (nmea.Sentence, error) {
-	f := p.begin(s, GGA, epoch.Full, 0)
-	// The mode letter for each quality digit. 9 is SBAS on NovAtel and Trimble receivers.
+// parseGGA reads: time, latitude, N, longitude, E, quality, satellites, HDOP, altitude, M, geoid.
+func parseGGA(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	p := newPosition(s, GGA, epoch.Full)
+	// This is the mode letter for each quality digit. 9 is SBAS on NovAtel and Trimble receivers.
 	const modes = "NADPRFEMSD"
-	digit := f.whole(5, len(modes)-1)
+	digit := int(p.number(5, 0, 9).Value)
 	p.Part.Status, p.Part.Quality = readModes(modes[digit : digit+1])
-	return p, p.locateWithHeight(10)
+	err := p.readWithHeight(10)
+	return p, err
 }
 
-func (p *Position) parseGNS(s nmea.BaseSentence) (nmea.Sentence, error) {
-	f := p.begin(&s, GNS, epoch.Full, 0)
-	p.Part.Status, p.Part.Quality = readModes(f.text(5))
-	return p, p.locateWithHeight(9)
+// parseGNS reads: time, latitude, N, longitude, E, modes, satellites, HDOP, altitude, geoid.
+func parseGNS(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	p := newPosition(s, GNS, epoch.Full)
+	p.Part.Status, p.Part.Quality = readModes(p.text(5))
+	err := p.readWithHeight(9)
+	return p, err
 }
 
-// locateWithHeight reads the fields that GGA and GNS share.
-func (p *Position) locateWithHeight(geoidField int) error {
-	f, part := fields(p.Fields), &p.Part
-	if err := p.locate(0, 1); part.Status != epoch.Valid {
+// readWithHeight reads the fields that GGA and GNS share.
+func (p *Position) readWithHeight(geoidField int) error {
+	part := &p.Part
+	err := p.readTimeAndPlace(0, 1)
+	if part.Status != epoch.Valid {
 		return err
 	}
 	part.Contents |= epoch.HasHeight | epoch.HasHDOP
-	part.Satellites, part.HDOP = f.number(6, 0, 255), f.dop(7)
-	part.AltM, part.GeoidM = f.number(8, -20_000, 2_000_000), f.number(geoidField, -1000, 1000)
-	if len(f.text(1)) >= preciseLatitude {
-		part.Contents, part.Rank = part.Contents|epoch.HasMillimetres, epoch.Precise
+	part.Satellites = p.number(6, 0, 255)
+	part.HDOP = p.dop(7)
+	part.AltM = p.number(8, -20_000, 2_000_000)
+	part.GeoidM = p.number(geoidField, -1000, 1000)
+	if len(p.text(1)) >= preciseLatitude {
+		part.Contents |= epoch.HasMillimetres
+		part.Rank = epoch.Precise
 	}
 	return nil
 }
 
-func (f fields) dop(i int) gnss.Optional { return f.number(i, 0, 10_000) }
-
-// locate reads the coordinates of a sentence marked valid. Those of others are often placeholders out of range.
-func (p *Position) locate(timeField, latField int) error {
-	f, part := fields(p.Fields), &p.Part
+// readTimeAndPlace reads the time, and the coordinates of a sentence that is marked valid: those of others are often
+// placeholders out of range. A sentence that lacks either becomes void. It is an error too if the field was not empty.
+func (p *Position) readTimeAndPlace(timeField, latField int) error {
+	part := &p.Part
+	part.TimeOfDay = p.timeOfDay(timeField)
 	if part.Status != epoch.Valid {
 		return nil
 	}
-	p.place.read(f, latField, f.coordinates(p.Raw, latField))
-	lat, lon, latOK, lonOK := p.place.lat, p.place.lon, p.place.latOK, p.place.lonOK
-	timed, placed := part.TimeOfDay != epoch.NoTime, latOK && lonOK && (lat != 0 || lon != 0)
+	lonField := latField + 2
+	lat, lon := p.latitude(latField), p.longitude(lonField)
+	timed := part.TimeOfDay != epoch.NoTime
+	placed := lat.Valid && lon.Valid && (lat.Value != 0 || lon.Value != 0)
 	if timed && placed {
-		part.Lat, part.Lon, part.Contents = lat, lon, epoch.HasPosition
+		part.Lat, part.Lon = lat.Value, lon.Value
+		part.Contents |= epoch.HasPosition
 		return nil
 	}
-	part.Status, p.untimed = epoch.Void, placed
-	switch latText, lonText := f.text(latField), f.text(latField+2); {
-	case strings.HasPrefix(latText, "-") || strings.HasPrefix(lonText, "-"):
+
+	part.Status = epoch.Void
+	p.untimed = placed
+	latText, lonText := p.text(latField), p.text(lonField)
+	switch {
+	case strings.HasPrefix(latText, "-"), strings.HasPrefix(lonText, "-"):
 		return errSigned
-	case (!timed && f.text(timeField) != "") || (!latOK && latText != "") || (!lonOK && lonText != ""):
+	case !timed && p.text(timeField) != "", !lat.Valid && latText != "", !lon.Valid && lonText != "":
 		return errImpossible
 	}
 	return nil
@@ -132,9 +131,9 @@ func (p *Position) locate(timeField, latField int) error {
 func readStatus(letter, mode string) (epoch.Status, gnss.Quality) {
 	status, quality := readModes(cmp.Or(mode, "A"))
 	switch {
-	case status != epoch.Valid || letter == nmea.ValidRMC:
+	case status != epoch.Valid || letter == gonmea.ValidRMC:
 		return status, quality
-	case letter != "D": // which some receivers write for a differential fix
+	case letter != "D": // Some receivers write D for a differential fix.
 		return epoch.Void, quality
 	case quality == gnss.QualityGPS:
 		return status, gnss.QualityDGPS

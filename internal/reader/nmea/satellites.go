@@ -1,7 +1,7 @@
 package nmea
 
 import (
-	nmea "github.com/adrianmo/go-nmea"
+	gonmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader/epoch"
@@ -11,52 +11,66 @@ const maxPRN = 999
 
 // InUse is a GSA.
 type InUse struct {
-	nmea.BaseSentence
+	gonmea.BaseSentence
 	epoch.InUse
 	Mode gnss.Mode
 }
 
-func (u *InUse) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
-	f := fields(s.Fields)
-	u.BaseSentence, u.Satellites, u.Mode = s, u.Satellites[:0], gnss.ModeUnknown
+// parseGSA reads: selection, mode, the satellites in use, PDOP, HDOP, VDOP and, since NMEA 4.10, a system.
+func parseGSA(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	f := fields{s}
+	u := &InUse{BaseSentence: s}
 	if mode := gnss.Mode(f.whole(1, int(gnss.Mode3D))); mode >= gnss.Mode2D {
 		u.Mode = mode
 	}
-	// Twelve slots are usual but not universal, so count from the end: three DOPs, then since NMEA 4.10 a system.
-	dops, systemID := max(len(f)-3, 2), ""
-	if len(f) >= 18 && len(f[len(f)-1]) == 1 {
-		dops, systemID = dops-1, f[len(f)-1]
+	// Twelve slots for satellites are usual but not universal, so the fields after them are counted from the end.
+	const firstSlot = 2
+	end := len(s.Fields)
+	var systemID string
+	if end >= 18 && len(f.text(end-1)) == 1 {
+		end--
+		systemID = f.text(end)
 	}
-	for i := 2; i < dops; i++ {
+	firstDOP := max(end-3, firstSlot)
+	for i := firstSlot; i < firstDOP; i++ {
 		if prn := f.whole(i, maxPRN); prn != 0 {
 			u.Satellites = append(u.Satellites, gnss.Satellite{System: systemOf(s.Talker, systemID, prn), PRN: prn})
 		}
 	}
-	u.PDOP, u.HDOP, u.VDOP = f.dop(dops), f.dop(dops+1), f.dop(dops+2)
+	u.PDOP = f.dop(firstDOP)
+	u.HDOP = f.dop(firstDOP + 1)
+	u.VDOP = f.dop(firstDOP + 2)
 	return u, nil
 }
 
 // InView is a GSV: one page of a list of satellites.
 type InView struct {
-	nmea.BaseSentence
+	gonmea.BaseSentence
 	epoch.InView
 }
 
-func (v *InView) parse(s nmea.BaseSentence) (nmea.Sentence, error) {
-	v.BaseSentence, v.Satellites = s, v.Satellites[:0]
-	f := fields(s.Fields)
-	v.Pages, v.Page = f.whole(0, 99), f.whole(1, 99)
-	// Four fields a satellite; then a signal since NMEA 4.10, and on Quectel's PQGSV a system.
-	end := len(f) - max(len(f)-3, 0)%4
-	systemID := f.text(end + 1)
-	v.List = epoch.List{Talker: tag(s.Talker), SignalID: tag(f.text(end)), SystemID: tag(systemID)}
-	for i := 3; i < end; i += 4 {
-		if prn := f.whole(i, maxPRN); prn != 0 {
-			v.Satellites = append(v.Satellites, gnss.Satellite{
-				System: systemOf(s.Talker, systemID, prn), PRN: prn,
-				ElevationDeg: f.number(i+1, -90, 90), AzimuthDeg: f.number(i+2, 0, 360), SignalDBHz: f.number(i+3, 0, 99),
-			})
+// parseGSV reads: pages, page, count, and for each satellite its number, elevation, azimuth and signal strength.
+// Since NMEA 4.10 the name of the signal follows, and on Quectel's PQGSV that of the system.
+func parseGSV(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	const first, perSatellite = 3, 4
+	f := fields{s}
+	v := &InView{BaseSentence: s}
+	v.Pages = f.whole(0, 99)
+	v.Page = f.whole(1, 99)
+	end := len(s.Fields) - max(len(s.Fields)-first, 0)%perSatellite
+	v.List = epoch.List{Talker: s.Talker, SignalID: f.text(end), SystemID: f.text(end + 1)}
+	for i := first; i < end; i += perSatellite {
+		prn := f.whole(i, maxPRN)
+		if prn == 0 {
+			continue
 		}
+		v.Satellites = append(v.Satellites, gnss.Satellite{
+			System:       systemOf(s.Talker, v.List.SystemID, prn),
+			PRN:          prn,
+			ElevationDeg: f.number(i+1, -90, 90),
+			AzimuthDeg:   f.number(i+2, 0, 360),
+			SignalDBHz:   f.number(i+3, 0, 99),
+		})
 	}
 	return v, nil
 }
