@@ -72,7 +72,7 @@ func (t *tally) positionless() uint64 {
 	return t[voids] + t[untimed] + t[invented] + t[signed] + t[impossible] + t[unjudged]
 }
 
-func (t *tally) count(r *status.Receiver) {
+func (t *tally) fill(r *status.Receiver) {
 	unusable := t[signed] + t[impossible]
 	r.Fixes, r.MissedEpochs, r.StrayEpochs = t[fixes], t[missedEpochs], t[strayEpochs]
 	r.Sentences, r.BadSentences = t[sentences]-unusable, t[badSentences]+unusable

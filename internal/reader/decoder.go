@@ -14,13 +14,15 @@ import (
 // Handler receives what is read. Its functions run on the reader's goroutine, must never wait, and must keep no
 // pointer or slice that they are given. Any may be nil.
 type Handler struct {
-	Bytes    func([]byte) // each read as it came, after all that it completes
-	Cue      func(Cue)    // each cue, after all that it causes; with Bytes, enough to decode the same again
-	Fix      func(*gnss.Fix)
-	Epoch    func(timeOfDay time.Duration) // once per epoch, with a fix or void, by the receiver's clock
-	Frame    func(gnss.Frame)              // every good frame, after any Fix that it completes
-	Sky      func(*gnss.Sky)               // once per cycle
-	WantsSky func() bool                   // satellites, and with them GSA's mode, are parsed only while it is true; nil means always
+	Bytes func([]byte)                  // each read as it came, after all that it completes
+	Cue   func(Cue)                     // each cue, after all that it causes; with Bytes, enough to decode the same again
+	Epoch func(timeOfDay time.Duration) // the start of each epoch, with a fix or void, by the receiver's clock
+	Fix   func(*gnss.Fix)
+	NoFix func()           // each epoch that gave no fix, just before the next Epoch
+	Frame func(gnss.Frame) // every good frame, after any Fix that it completes
+	Sky   func(*gnss.Sky)  // once per cycle
+	// WantsSky says whether satellites, and with them GSA's mode, are to be parsed. If it is nil they always are.
+	WantsSky func() bool
 	// State is called on each change of state or of its cause. A source that has just been opened has no state
 	// until its first fix, its first void message or expect_within.
 	State func(state status.ReceiverState, detail string)
@@ -31,10 +33,10 @@ type Cue uint8
 
 // The cues.
 const (
-	CuePause   Cue = iota // the line was quiet before the next bytes
-	CueRelease            // a fix has waited long enough for the rest of its epoch
-	CueCut                // the stream ends here: the source was lost, or its baud changed
-	CueOverdue            // the next epoch should have come by now
+	CuePause   Cue = iota // The line was quiet before the next bytes.
+	CueRelease            // A fix has waited long enough for the rest of its epoch.
+	CueCut                // The stream ends here: the source was lost, or its baud changed.
+	CueOverdue            // The next epoch should have come by now.
 )
 
 // Decoder turns a receiver's bytes into fixes. It is not safe for concurrent use.
@@ -60,14 +62,19 @@ type Decoder struct {
 // that is zero, they are held until it does, and take that date; failing one, they start on 1970-01-01.
 func NewDecoder(assumedDate time.Time, h Handler) *Decoder {
 	d := &Decoder{handler: h, undated: undated{holding: assumedDate.IsZero()}}
-	d.sky = epoch.Sky{Emit: h.Sky, Wanted: func() bool { return h.Sky != nil && (h.WantsSky == nil || h.WantsSky()) }}
-	d.epochs = epoch.NewAssembler(epoch.Options{AssumedDate: assumedDate, Begin: d.beginEpoch, Emit: d.emitFix})
-	d.framer, d.nmea, d.ubx = framing.New(d.takeFrame), nmea.NewDecoder(d.epochs, &d.sky), ubx.NewDecoder(d.epochs, &d.sky)
+	d.sky = epoch.Sky{Emit: h.Sky, Wanted: d.skyWanted}
+	d.epochs = epoch.NewAssembler(epoch.Options{AssumedDate: assumedDate, Begin: d.beginEpoch, Emit: d.emitFix, NoFix: d.noFix})
+	d.framer = framing.New(d.takeFrame)
+	d.nmea = nmea.NewDecoder(d.epochs, &d.sky)
+	d.ubx = ubx.NewDecoder(d.epochs, &d.sky)
 	return d
 }
 
 // SetClock gives the host's clock, which is read at each Write. It stamps fixes, and dates those that have no date.
-func (d *Decoder) SetClock(now func() time.Time) { d.clock, d.undated.holding = now, false }
+func (d *Decoder) SetClock(now func() time.Time) {
+	d.clock = now
+	d.undated.holding = false
+}
 
 // Write takes the next bytes, split anywhere. It never fails.
 func (d *Decoder) Write(p []byte) (int, error) {
@@ -80,7 +87,8 @@ func (d *Decoder) Write(p []byte) (int, error) {
 }
 
 func (d *Decoder) feed(p []byte, now time.Time) {
-	if d.readAt = now; !d.framer.Midway() {
+	d.readAt = now
+	if !d.framer.Midway() {
 		d.frameAt = now
 	}
 	d.bytes += uint64(len(p))
@@ -132,9 +140,11 @@ func (d *Decoder) Restart(assumedDate time.Time) {
 func (d *Decoder) Report() status.Receiver {
 	var r status.Receiver
 	all := d.tally()
-	all.count(&r)
-	if r.Detail = whyDamaged(&all); r.Fixes == 0 {
+	all.fill(&r)
+	if r.Fixes == 0 {
 		r.Detail = whyNoFix(&all, d.foreign.name())
+	} else {
+		r.Detail = whyDamaged(&all)
 	}
 	return r
 }
@@ -160,11 +170,21 @@ func (d *Decoder) beginEpoch(timeOfDay time.Duration) {
 	}
 }
 
-func (d *Decoder) emitFix(f *gnss.Fix) {
-	d.fixTime, d.fixArrived = f.Time, f.Arrived
-	if !d.undated.holding || !d.undated.hold(f, d.handOver) {
-		d.handOver(f)
+func (d *Decoder) skyWanted() bool {
+	h := &d.handler
+	return h.Sky != nil && (h.WantsSky == nil || h.WantsSky())
+}
+
+func (d *Decoder) noFix() {
+	if d.handler.NoFix != nil {
+		d.handler.NoFix()
 	}
+}
+
+func (d *Decoder) emitFix(f *gnss.Fix) {
+	d.fixTime = f.Time
+	d.fixArrived = f.Arrived
+	d.undated.take(f, d.handOver)
 }
 
 func (d *Decoder) handOver(f *gnss.Fix) {

@@ -177,11 +177,12 @@ func TestHandlerOrder(t *testing.T) {
 	d := NewDecoder(time.Time{}, Handler{
 		Fix:   func(*gnss.Fix) { calls = append(calls, "fix") },
 		Epoch: func(at time.Duration) { calls = append(calls, at.String()) },
+		NoFix: func() { calls = append(calls, "none") },
 		Frame: func(f gnss.Frame) { calls = append(calls, string(f.Bytes[3:6])) },
 		Sky:   func(*gnss.Sky) { calls = append(calls, "sky") },
 	})
-	feed(d, wire("rmc:000001 gga:000001 gsv void:000002 gga:000002:0"))
-	if got, want := strings.Join(calls, " "), "1s RMC fix GGA GSV sky 2s RMC GGA"; got != want {
+	feed(d, wire("rmc:000001 gga:000001 gsv void:000002 gga:000002:0 rmc:000003 rmc:000004"))
+	if got, want := strings.Join(calls, " "), "1s RMC fix GGA GSV sky 2s RMC GGA none 3s RMC fix 4s RMC"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

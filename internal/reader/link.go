@@ -154,7 +154,7 @@ func (l *link) nextWait(now time.Time) source.Wait {
 		}
 	}
 	sooner(!l.heldAt.IsZero(), l.monitor.byteAt.Add(quietTime))
-	sooner(l.decoder.epochs.Stepping(), l.decoder.epochs.OverdueAt())
+	sooner(l.decoder.epochs.HoldsJump(), l.decoder.epochs.OverdueAt())
 	sooner(l.monitor.state != status.ReceiverSilent, l.monitor.silentAt())
 	sooner(l.searches(), l.search.giveUp)
 	sooner(true, l.reopenAt())

@@ -127,7 +127,7 @@ func (r *Reader) publish(now time.Time, counted *tally, c condition, writable so
 		r.current.Silences++
 	}
 	r.current.State, r.current.Detail = c.state, c.detail
-	counted.count(&r.current)
+	counted.fill(&r.current)
 
 	r.mu.Lock()
 	r.published, r.writable, r.turnedAt = r.current, writable, now

@@ -16,18 +16,18 @@ type undated struct {
 	fixes   []gnss.Fix
 }
 
-// hold reports whether it has kept f. If not, the fixes before f have been handed over.
-func (u *undated) hold(f *gnss.Fix, handOver func(*gnss.Fix)) bool {
-	if f.DateAssumed && len(u.fixes) < maxUndated {
+// take holds f, or hands it over after any that were held.
+func (u *undated) take(f *gnss.Fix, handOver func(*gnss.Fix)) {
+	if u.holding && f.DateAssumed && len(u.fixes) < maxUndated {
 		u.fixes = append(u.fixes, *f)
-		return true
+		return
 	}
 	var shift time.Duration
 	if len(u.fixes) > 0 && !f.DateAssumed {
 		shift = f.Time.Sub(u.fixes[len(u.fixes)-1].Time).Round(epoch.Day)
 	}
 	u.release(shift, handOver)
-	return false
+	handOver(f)
 }
 
 // release moves the fixes by whole days, hands them over, and holds no more.

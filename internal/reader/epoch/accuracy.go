@@ -17,6 +17,7 @@ type Deviation struct {
 	VerticalM   gnss.Optional
 }
 
+// geometry is what a GSA or a NAV-DOP said, and the epoch in which it came.
 type geometry struct {
 	mode      gnss.Mode
 	vdop      gnss.Optional
@@ -32,18 +33,22 @@ type accuracy struct {
 
 func (a *accuracy) hearDeviation(d Deviation, quality gnss.Quality) {
 	if d.TimeOfDay != NoTime {
-		a.deviation, a.quality = d, quality
+		a.deviation = d
+		a.quality = quality
 	}
 }
 
-// complete fills in what a fix's own messages did not say of its errors.
-func (a *accuracy) complete(f *gnss.Fix, timeOfDay time.Duration) {
+// fill adds what a fix's own messages did not say of its errors.
+func (a *accuracy) fill(f *gnss.Fix, timeOfDay time.Duration) {
 	if between(a.geometry.timeOfDay, timeOfDay).Abs() <= deviationLasts {
-		f.Mode, f.VDOP = cmp.Or(f.Mode, a.geometry.mode), a.geometry.vdop
+		f.Mode = cmp.Or(f.Mode, a.geometry.mode)
+		f.VDOP = a.geometry.vdop
 	}
 	// An RTK epoch's deviation says nothing about the plain fix that follows it.
-	if age := between(a.deviation.TimeOfDay, timeOfDay).Abs(); age == 0 || (age <= deviationLasts && a.quality == f.Quality) {
-		f.AccuracyM, f.AltAccuracyM = cmp.Or(f.AccuracyM, a.deviation.HorizontalM), cmp.Or(f.AltAccuracyM, a.deviation.VerticalM)
+	age := between(a.deviation.TimeOfDay, timeOfDay).Abs()
+	if age == 0 || (age <= deviationLasts && a.quality == f.Quality) {
+		f.AccuracyM = cmp.Or(f.AccuracyM, a.deviation.HorizontalM)
+		f.AltAccuracyM = cmp.Or(f.AltAccuracyM, a.deviation.VerticalM)
 	}
 	if f.AccuracyM == 0 {
 		f.AccuracyM = f.Quality.AccuracyM(f.HDOP)

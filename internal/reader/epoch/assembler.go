@@ -1,6 +1,8 @@
 // Package epoch merges the messages of each epoch into one fix, dates it and estimates its accuracy. It takes them as
 // Parts, from a decoder of any protocol, and follows one timeline among them.
 //
+//	Part -> timeline (is it of our clock?) -> draft (is the epoch whole?) -> accuracy, calendar -> Fix
+//
 // It owns no goroutine, timer or clock: the caller says when the line has gone quiet. All else depends on the messages
 // and their order alone, so a recording gives the fixes that the receiver gave.
 package epoch
@@ -15,16 +17,19 @@ import (
 type Counts struct {
 	Fixes  uint64
 	Strays uint64 // epochs off the timeline
-	Missed uint64
+	Missed uint64 // epochs that were due by the cadence, and never came
 }
 
 // Options says what an Assembler assumes and whom it tells.
 type Options struct {
 	// AssumedDate is the day of a recording's first epoch, should it carry none.
 	AssumedDate time.Time
-	// Begin is called once for each epoch of the timeline, void or not, and Emit for each fix.
+	// Begin is called once for each epoch of the timeline, void or not.
 	Begin func(timeOfDay time.Duration)
-	Emit  func(*gnss.Fix)
+	// Emit is called for each fix.
+	Emit func(*gnss.Fix)
+	// NoFix is called for each epoch that gave none, just before the next one's Begin: only then is that known.
+	NoFix func()
 }
 
 // Assembler turns parts into fixes.
@@ -36,13 +41,14 @@ type Assembler struct {
 	timeline timeline
 	open     draft
 	kinds    uint8  // a bit for each Kind of the open epoch
-	paused   bool   // no position has come since the line was quiet
-	early    Motion // heard meanwhile: Quectel's LC79D begins its cycle with VTG
-	// There is a habit for each opening message, as some Garmins alternate RMC and GGA with a lone GLL; and for
-	// epochs on and off the whole second, as fast receivers often send RMC once a second.
-	habits   [MaxKinds]struct{ on, off habit }
-	calendar calendar
-	accuracy accuracy
+	owesFix  bool   // An epoch is open, and has given no fix so far.
+	paused   bool   // No position has come since the line was quiet.
+	early    Motion // what was heard meanwhile: Quectel's LC79D begins its cycle with VTG
+	// There is a history for each kind of opening message, as some Garmins alternate RMC and GGA with a lone GLL; and
+	// for epochs on and off the whole second, as fast receivers often send RMC once a second.
+	histories [MaxKinds]struct{ onSecond, offSecond history }
+	calendar  calendar
+	accuracy  accuracy
 }
 
 // NewAssembler returns an Assembler that has seen nothing.
@@ -55,11 +61,15 @@ func NewAssembler(o Options) *Assembler {
 // Restart forgets all but the counts.
 func (a *Assembler) Restart(assumedDate time.Time) {
 	*a = Assembler{
-		options: a.options, fixes: a.fixes, Cadence: Cadence{missed: a.Cadence.missed}, calendar: newCalendar(assumedDate),
-		timeline: timeline{strays: a.timeline.strays, pass: a.gather, disown: a.disown},
+		Cadence:  Cadence{missed: a.Cadence.missed},
+		options:  a.options,
+		fixes:    a.fixes,
+		timeline: timeline{pass: a.gather, withdraw: a.withdraw, strays: a.timeline.strays},
+		calendar: newCalendar(assumedDate),
 	}
-	for i := range a.habits {
-		a.habits[i].on, a.habits[i].off = newHabit, newHabit
+	for i := range a.histories {
+		a.histories[i].onSecond = assumedHistory
+		a.histories[i].offSecond = assumedHistory
 	}
 }
 
@@ -73,7 +83,9 @@ func (a *Assembler) Take(p *Part) {
 	a.paused = false
 	if p.TimeOfDay == NoTime {
 		// Quectel's and Telit's modems drop the time with the fix. The oldest GLL never has one.
-		a.Cadence.untimed = a.Cadence.untimed || a.kinds&(1<<p.Kind) != 0
+		if a.kinds&(1<<p.Kind) != 0 {
+			a.Cadence.untimed = true
+		}
 		return
 	}
 	a.timeline.take(p)
@@ -88,9 +100,10 @@ func (a *Assembler) Motion(m *Motion, read time.Time) {
 	switch {
 	case a.paused:
 		a.early = *m
-	case a.timeline.addMotion(m):
+	case a.timeline.jump.ownsMotion():
+		a.timeline.jump.addMotion(m)
 	case a.open.contents&HasMotion == 0:
-		a.open.move(m, 0)
+		a.open.setMotion(m, 0)
 		a.open.fix.Read = read
 		a.sendIfComplete()
 	}
@@ -108,30 +121,35 @@ func (a *Assembler) Geometry(mode gnss.Mode, vdop gnss.Optional) {
 }
 
 // Pause says that the line was quiet before the messages that come next, so that they begin a cycle.
-func (a *Assembler) Pause() { a.paused, a.early = !a.Waiting(), Motion{} }
+func (a *Assembler) Pause() {
+	a.paused = !a.Waiting()
+	a.early = Motion{}
+}
 
 // OverdueAt is when, by the host's clock, the timeline's next epoch will be overdue. It is zero if it is so already.
 func (a *Assembler) OverdueAt() time.Time { return a.timeline.overdueAt() }
 
-// Overdue says that OverdueAt has passed, so that a step in time need not wait for the timeline to go on.
+// Overdue says that OverdueAt has passed, so that a jump in time need not wait for the timeline to go on.
 func (a *Assembler) Overdue() { a.timeline.markOverdue() }
 
-// Stepping reports whether epochs are being held until it shows whether their step in time lasts.
-func (a *Assembler) Stepping() bool { return a.timeline.step.epochs > 0 }
+// HoldsJump reports whether epochs are being held until it shows whether their jump in time lasts.
+func (a *Assembler) HoldsJump() bool { return a.timeline.jump.epochs > 0 }
 
 // Waiting reports whether a fix is being held for a message that usually follows.
-func (a *Assembler) Waiting() bool { return a.open.usable() && !a.open.sent }
+func (a *Assembler) Waiting() bool { return a.open.usable() && !a.open.closed }
 
 // Release sends the fix that is waiting, as it stands.
 func (a *Assembler) Release() {
 	if !a.Waiting() {
 		return
 	}
-	d, f := &a.open, &a.open.fix
-	d.sent = true
+	d := &a.open
+	d.closed = true
+	a.owesFix = false
+	f := &d.fix
 	a.fixes++
 	f.Seq = a.fixes
-	a.accuracy.complete(f, d.timeOfDay)
+	a.accuracy.fill(f, d.timeOfDay)
 	f.Time, f.DateAssumed = a.calendar.stamp(d.date, d.timeOfDay, f.Read)
 	f.TimeSure = !f.DateAssumed && !d.timeDoubted && f.Quality != gnss.QualityEstimated && a.calendar.agreed
 	a.options.Emit(f)
@@ -144,7 +162,7 @@ func (a *Assembler) Cut() {
 }
 
 func (a *Assembler) sendIfComplete() {
-	if a.Waiting() && a.open.habit.usual()&^a.open.contents == 0 {
+	if a.Waiting() && a.open.complete() {
 		a.Release()
 	}
 }
@@ -152,7 +170,8 @@ func (a *Assembler) sendIfComplete() {
 // gather takes a part of the timeline.
 func (a *Assembler) gather(p *Part, opens bool) {
 	if opens {
-		a.turn(p)
+		a.endEpoch()
+		a.beginEpoch(p)
 	}
 	a.kinds |= 1 << p.Kind
 	switch p.Status {
@@ -160,7 +179,7 @@ func (a *Assembler) gather(p *Part, opens bool) {
 		// An RMC older than NMEA 2.3 has no mode, and calls a simulated position valid.
 		a.open.invented = true
 	case Valid:
-		if a.open.sent {
+		if a.open.closed {
 			a.calendar.hear(p.Date, p.TimeOfDay)
 		}
 		a.open.merge(p)
@@ -168,29 +187,37 @@ func (a *Assembler) gather(p *Part, opens bool) {
 	}
 }
 
-// disown keeps the open epoch from giving a fix, and reports whether it was going to.
-func (a *Assembler) disown() bool {
+// withdraw keeps the open epoch from giving a fix, and reports whether it was going to.
+func (a *Assembler) withdraw() bool {
 	waiting := a.Waiting()
-	a.open.sent = true
+	a.open.closed = true
 	return waiting
 }
 
-// turn ends the open epoch and opens the one that p begins.
-func (a *Assembler) turn(p *Part) {
+// endEpoch sends what the open epoch has, as nothing more will come for it.
+func (a *Assembler) endEpoch() {
 	a.Release()
 	if a.open.usable() {
-		a.open.habit.learn(a.open.contents)
+		a.open.history.add(a.open.contents)
 	}
-	a.open = draft{} // a literal with fields would be built aside and copied
-	a.open.timeOfDay, a.open.habit, a.open.fix.Arrived = p.TimeOfDay, &a.habits[p.Kind].off, p.Arrived
-	a.kinds = 0
+	if a.owesFix {
+		a.options.NoFix()
+	}
+}
+
+// beginEpoch opens the epoch that p is the first part of.
+func (a *Assembler) beginEpoch(p *Part) {
+	history := &a.histories[p.Kind].offSecond
 	if p.TimeOfDay%time.Second == 0 {
-		a.open.habit = &a.habits[p.Kind].on
+		history = &a.histories[p.Kind].onSecond
 	}
+	a.open = draft{history: history, timeOfDay: p.TimeOfDay, fix: gnss.Fix{Arrived: p.Arrived}}
+	a.kinds = 0
+	a.owesFix = true
 	if a.early.SpeedMPS.Valid {
-		a.open.move(&a.early, 0)
+		a.open.setMotion(&a.early, 0)
 		a.early = Motion{}
 	}
-	a.Cadence.step(p.TimeOfDay)
+	a.Cadence.hear(p.TimeOfDay)
 	a.options.Begin(p.TimeOfDay)
 }

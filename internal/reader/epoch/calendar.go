@@ -18,16 +18,17 @@ type mark struct {
 
 // calendar holds every assumption about dates.
 //
-// It follows the fixes with one mark. A date far from that mark is kept aside as a stray until another bears it out.
+// It follows the fixes with one mark. A date far from that mark is kept aside as an outlier until another bears it out.
 // Until then, a fix whose time of day carries on from the last keeps the last one's date.
 type calendar struct {
-	firstDay    int64
-	dated       bool // the receiver has given a date
-	last, stray mark
-	dense       bool // the last fix came close after the one before
-	agreed      bool // the latest fix carried on from an earlier one, or was the first
+	firstDay int64 // the day on which a recording without dates begins
+	dated    bool  // The receiver has given a date.
+	last     mark
+	outlier  mark
+	dense    bool // The last fix came close after the one before.
+	agreed   bool // The last fix carried on from an earlier one, or was the first.
 
-	// The latest date that did not come in time for its own fix: a ZDA, or a late RMC.
+	// These are of the latest date that did not come in time for its own fix: a ZDA, or a late RMC.
 	heardDate time.Time
 	heardAt   time.Duration
 }
@@ -40,9 +41,11 @@ func newCalendar(assumedDate time.Time) calendar {
 	return calendar{firstDay: time.Date(y, m, d, 0, 0, 0, 0, time.UTC).UnixMilli()}
 }
 
+// hear takes a date that is not part of a fix.
 func (c *calendar) hear(date time.Time, timeOfDay time.Duration) {
 	if !date.IsZero() && timeOfDay != NoTime {
-		c.heardDate, c.heardAt = date, timeOfDay
+		c.heardDate = date
+		c.heardAt = timeOfDay
 	}
 }
 
@@ -62,10 +65,11 @@ func (c *calendar) stamp(date time.Time, timeOfDay time.Duration, host time.Time
 	if date.IsZero() {
 		m = c.undated(millis(timeOfDay), host)
 	} else {
-		last, dense := c.last, c.dense
+		onLastDate := c.last.nearest(millis(timeOfDay))
+		unbroken := c.dense && onLastDate.soonAfter(c.last)
 		m = c.stated(date.UnixMilli()+millis(timeOfDay), host)
-		if next := last.nearest(millis(timeOfDay)); !c.agreed && dense && next.soonAfter(last) {
-			m = mark{at: next.at, assumed: true}
+		if unbroken && !c.agreed {
+			m = mark{at: onLastDate.at, assumed: true}
 		}
 	}
 	return time.UnixMilli(m.at).UTC(), m.assumed
@@ -74,26 +78,32 @@ func (c *calendar) stamp(date time.Time, timeOfDay time.Duration, host time.Time
 // millis holds a leap second at the last millisecond of its day.
 func millis(timeOfDay time.Duration) int64 { return min(timeOfDay.Milliseconds(), day-1) }
 
+// stated takes note of a moment whose date the receiver gave, and returns it with a wrapped week number put right.
 func (c *calendar) stated(at int64, host time.Time) mark {
 	if !c.dated {
-		c.dated, c.last, c.stray = true, mark{}, mark{}
+		c.dated = true
+		c.last = mark{}
+		c.outlier = mark{}
 	}
 	m := mark{at: at, set: true}
 	// A wrapped week number only ever makes the date too early. Moving it forward alone also means that a host
 	// which booted in 1970 matches nothing.
-	for _, known := range [...]mark{{at: host.UnixMilli(), set: !host.IsZero()}, c.last, c.stray} {
+	for _, known := range [...]mark{{at: host.UnixMilli(), set: !host.IsZero()}, c.last, c.outlier} {
 		eras := (known.at - at + era/2) / era
 		if known.set && eras >= 0 && abs(at+eras*era-known.at) <= day {
-			m.at, m.assumed = at+eras*era, eras > 0
+			m.at = at + eras*era
+			m.assumed = eras > 0
 			break
 		}
 	}
-	if c.follow(m) {
-		c.stray = mark{}
+	carriedOn := c.follow(m)
+	if carriedOn {
+		c.outlier = mark{}
 	}
 	return m
 }
 
+// undated takes note of a fix without a date, and returns the moment that it most likely has.
 func (c *calendar) undated(timeOfDay int64, host time.Time) mark {
 	var m mark
 	switch {
@@ -102,31 +112,35 @@ func (c *calendar) undated(timeOfDay int64, host time.Time) mark {
 	case !c.last.set:
 		m = mark{at: c.firstDay + timeOfDay, set: true, assumed: true}
 	default:
-		if m = c.last.nearest(timeOfDay); !m.near(c.last) && c.stray.set {
-			m = c.stray.nearest(timeOfDay)
+		m = c.last.nearest(timeOfDay)
+		if !m.near(c.last) && c.outlier.set {
+			m = c.outlier.nearest(timeOfDay)
 		}
 	}
-	// Undated fixes cannot refute a stray date, so that waits for the next dated one.
-	if c.follow(m) && !c.dated {
-		c.stray = mark{}
+	carriedOn := c.follow(m)
+	// A fix without a date cannot refute a date that the receiver gave, so such an outlier waits for the next date.
+	if carriedOn && !c.dated {
+		c.outlier = mark{}
 	}
 	return m
 }
 
 // follow takes note of a fix, and reports whether it carried on from the last.
 func (c *calendar) follow(m mark) bool {
-	c.agreed = !c.last.set || m.near(c.last) || m.near(c.stray)
+	c.agreed = !c.last.set || m.near(c.last) || m.near(c.outlier)
 	c.dense = m.soonAfter(c.last)
 	switch {
 	case !c.last.set || m.near(c.last):
 		c.last = m
 		return true
-	case m.near(c.stray):
-		c.last, c.stray = m, mark{}
-	case c.stray.set:
-		c.last, c.stray = c.stray, m
+	case m.near(c.outlier):
+		c.last = m
+		c.outlier = mark{}
+	case c.outlier.set:
+		c.last = c.outlier
+		c.outlier = m
 	default:
-		c.stray = m
+		c.outlier = m
 	}
 	return false
 }

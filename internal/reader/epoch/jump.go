@@ -6,165 +6,208 @@ import (
 )
 
 const (
-	// lastingEpochs in a row are needed of any step but a plain one forward.
+	// lastingEpochs is how many in a row any jump needs to last, unless it is a plain one forward.
 	lastingEpochs = 3
-	// An epoch up to longestEcho behind may be a repeat. A multiplexer can let go of echoRun of them at once.
-	longestEcho, echoRun = time.Minute, 10 * time.Second
-	// maxHeld bounds the parts of a step whose clock stands still.
+	// longestEcho is how far behind an epoch may be and still be a repeat.
+	longestEcho = time.Minute
+	// echoRun is how long a run of repeats a multiplexer can let go of at once.
+	echoRun = 10 * time.Second
+	// maxHeld bounds the parts of a jump whose clock stands still.
 	maxHeld = 1024
 	// maxPassedOver is more parts than other clocks send between two epochs.
 	maxPassedOver = 64
+	// After maxHeldInARow epochs off it, the timeline is over, even if they come from several clocks and none lasts.
+	maxHeldInARow = 128
+	// maxStrayClocks is well above what one line carries.
+	maxStrayClocks = 4
 )
 
-// step is a run of epochs that agree with each other, but not with the timeline.
-type step struct {
-	parts     []heldPart
-	epochs    int
-	latest    moment
-	ahead     time.Duration // of the timeline, when it began
-	span      time.Duration
-	rank      Rank // the highest among its positions
-	foreign   bool // its talker is not the timeline's
-	rival     bool // a step like it has been refuted before
-	spokeLast bool
+// jump is a run of epochs that agree with each other, but not with the timeline.
+type jump struct {
+	parts         []heldPart
+	epochs        int
+	latest        moment
+	ahead         time.Duration // of the timeline, when it began
+	span          time.Duration // from its first epoch to its latest
+	rank          Rank          // the highest among its positions
+	newTalker     bool          // Its talker has had no share in the timeline.
+	strayedBefore bool          // It fits one of the timeline's stray clocks.
+	tookLatest    bool          // The latest part of the stream went to it.
 
-	passedOver int // parts of other clocks since it began
-	passedAt   time.Duration
+	passedOver   int           // parts of other clocks since it began
+	passedOverAt time.Duration // the time of the latest of them
 }
 
 type heldPart struct {
 	Part
-	opens bool
+	opens bool // It is the first of its epoch.
+}
+
+// strayClock is another clock on the line, known from a jump that did not last.
+type strayClock struct {
+	talker string
+	ahead  time.Duration // of the timeline
 }
 
 // hold takes a part that is off the timeline.
 func (t *timeline) hold(p *Part) {
-	s := &t.step
-	opens := s.epochs == 0 || !s.latest.join(p)
-	if opens && s.epochs > 0 && !t.continuesStep(p) {
-		switch {
-		case s.foreign || t.stepSuspect():
-			t.noteRival()
-			t.dropStep()
-		case (t.foreign(p) || (p.Rank == Bare && t.rank > Bare)) && s.passedOver < maxPassedOver:
-			// The usual strays must not displace the first epoch after an outage.
-			if s.passedOver == 0 || p.TimeOfDay != s.passedAt {
-				t.strays++
-			}
-			s.passedOver, s.passedAt, s.spokeLast = s.passedOver+1, p.TimeOfDay, false
-			return
-		default:
-			// Neither clock goes on, as in a log with hours between its fixes.
-			t.followStep()
-			t.take(p)
-			return
-		}
+	j := &t.jump
+	switch {
+	case j.epochs == 0:
+		t.beginJump(p)
+	case j.latest.includes(p):
+		j.latest.noteDate(p)
+		t.addToJump(p, false)
+	case t.continuesJump(p):
+		t.addToJump(p, true)
+
+	// From here on, p is of neither the timeline nor the jump.
+	case j.newTalker || t.jumpSuspect():
+		t.noteStrayClock()
+		t.dropJump()
+		t.beginJump(p)
+	case (t.newTalker(p) || t.outranksBare(p.Rank)) && j.passedOver < maxPassedOver:
+		// The usual strays must not displace the first epoch after an outage.
+		t.passOver(p)
+	default:
+		// Neither clock goes on, as in a log with hours between its fixes.
+		t.followJump()
+		t.take(p)
 	}
-	if s.epochs == 0 {
-		t.beginStep(p)
-	}
+}
+
+// outranksBare reports whether rank is that of a bare position, while the timeline has had better ones.
+func (t *timeline) outranksBare(rank Rank) bool { return rank == Bare && t.rank > Bare }
+
+func (t *timeline) beginJump(p *Part) {
+	j := &t.jump
+	j.latest = momentOf(p)
+	j.ahead = between(t.latest.timeOfDay, p.TimeOfDay)
+	j.newTalker = t.newTalker(p)
+	j.strayedBefore = slices.ContainsFunc(t.strayClocks, func(c strayClock) bool {
+		return c.talker == p.Talker && (j.newTalker || (c.ahead-j.ahead).Abs() <= t.patience())
+	})
+	t.addToJump(p, true)
+}
+
+// addToJump holds p, and follows the jump if that makes it last.
+func (t *timeline) addToJump(p *Part, opens bool) {
+	j := &t.jump
 	if opens {
-		s.span += between(s.latest.timeOfDay, p.TimeOfDay)
-		s.latest = momentOf(p)
-		s.epochs++
-		t.inARow++
+		j.span += between(j.latest.timeOfDay, p.TimeOfDay)
+		j.latest = momentOf(p)
+		j.epochs++
+		t.heldInARow++
 	}
 	if p.located() {
-		s.rank = max(s.rank, p.Rank)
+		j.rank = max(j.rank, p.Rank)
 	}
-	if s.spokeLast = true; len(s.parts) < maxHeld {
-		s.parts = append(s.parts, heldPart{*p, opens})
+	j.tookLatest = true
+	if len(j.parts) < maxHeld {
+		j.parts = append(j.parts, heldPart{*p, opens})
 	}
-	if t.stepLasts() {
-		t.followStep()
+	if t.jumpLasts() {
+		t.followJump()
 	}
 }
 
-func (t *timeline) beginStep(p *Part) {
-	s := &t.step
-	s.latest, s.ahead = momentOf(p), between(t.latest.timeOfDay, p.TimeOfDay)
-	s.foreign = t.foreign(p)
-	s.rival = slices.ContainsFunc(t.rivals, func(r rival) bool {
-		return r.talker == p.Talker && (s.foreign || (r.ahead-s.ahead).Abs() <= t.patience())
-	})
+// passOver drops a part of a third clock, and counts each of that clock's epochs as a stray.
+func (t *timeline) passOver(p *Part) {
+	j := &t.jump
+	if j.passedOver == 0 || p.TimeOfDay != j.passedOverAt {
+		t.strays++
+	}
+	j.passedOver++
+	j.passedOverAt = p.TimeOfDay
+	j.tookLatest = false
 }
 
-func (t *timeline) continuesStep(p *Part) bool {
-	d, first := between(t.step.latest.timeOfDay, p.TimeOfDay), &t.step.parts[0]
-	if d < 0 || t.foreign(p) != t.step.foreign {
+// continuesJump reports whether p begins the jump's next epoch.
+func (t *timeline) continuesJump(p *Part) bool {
+	j := &t.jump
+	ahead := between(j.latest.timeOfDay, p.TimeOfDay)
+	if ahead < 0 || t.newTalker(p) != j.newTalker {
 		return false
 	}
-	return d <= t.reach() || (t.step.foreign && p.Talker == first.Talker && p.Kind == first.Kind)
+	// A second receiver may be much slower than the first.
+	first := &j.parts[0]
+	sameSender := j.newTalker && p.Talker == first.Talker && p.Kind == first.Kind
+	return ahead <= t.reach() || sameSender
 }
 
-// addMotion gives a velocity without a time to the step, if that is whose it is.
-func (t *timeline) addMotion(m *Motion) bool {
-	s := &t.step
-	if !s.spokeLast || s.rank <= Bare || s.rival {
-		return false
+// ownsMotion reports whether a velocity without a time that comes now is the jump's, rather than the timeline's.
+func (j *jump) ownsMotion() bool { return j.tookLatest && j.rank > Bare && !j.strayedBefore }
+
+// addMotion gives a velocity to the jump's latest part, unless that has its own.
+func (j *jump) addMotion(m *Motion) {
+	last := &j.parts[len(j.parts)-1]
+	if last.Contents&HasMotion == 0 {
+		last.Contents |= HasMotion
+		last.Motion = *m
 	}
-	if last := &s.parts[len(s.parts)-1]; last.Contents&HasMotion == 0 {
-		last.Contents, last.Motion = last.Contents|HasMotion, *m
-	}
-	return true
 }
 
-// stepEchoes reports whether the step may be the timeline's own epochs, come again.
-func (t *timeline) stepEchoes() bool {
-	s := &t.step
-	laterDay := !t.latest.date.IsZero() && s.latest.date.After(t.latest.date)
-	return s.ahead < 0 && s.ahead >= -longestEcho && !laterDay
+// jumpEchoes reports whether the jump may be the timeline's own epochs, come again.
+func (t *timeline) jumpEchoes() bool {
+	j := &t.jump
+	laterDay := !t.latest.date.IsZero() && j.latest.date.After(t.latest.date)
+	return j.ahead < 0 && j.ahead >= -longestEcho && !laterDay
 }
 
-// stepSuspect reports whether the step looks like one of the known kinds of stray.
-func (t *timeline) stepSuspect() bool {
-	s := &t.step
-	return s.rival || t.stepEchoes() || s.rank == 0 || (s.rank == Bare && t.rank > Bare)
+// jumpSuspect reports whether the jump looks like one of the known kinds of stray.
+func (t *timeline) jumpSuspect() bool {
+	j := &t.jump
+	return j.strayedBefore || t.jumpEchoes() || j.rank == 0 || t.outranksBare(j.rank)
 }
 
-func (t *timeline) stepLasts() bool {
-	switch s := &t.step; {
-	case t.inARow >= afterStrays && s.rank > 0:
+// jumpLasts reports whether enough of the jump has come for it to become the timeline.
+func (t *timeline) jumpLasts() bool {
+	j := &t.jump
+	outlastsEchoes := j.span >= max(echoRun, t.patience())
+	switch {
+	case t.heldInARow >= maxHeldInARow && j.rank > 0:
 		return true
-	case s.ahead > 0 && !t.stepSuspect() && (t.overdue || (s.epochs > 1 && !s.foreign)):
-		return true // an outage, most likely
-	case s.epochs < lastingEpochs:
+	case j.ahead > 0 && !t.jumpSuspect() && (t.overdue || (j.epochs > 1 && !j.newTalker)):
+		return true // It is most likely the end of an outage.
+	case j.epochs < lastingEpochs:
 		return false
-	case s.rival:
-		return s.span >= max(echoRun, t.patience()) // else it would take over whenever the timeline paused
-	case t.stepEchoes():
-		return s.span >= max(echoRun, t.patience()) || (t.overdue && !s.foreign)
+	case j.strayedBefore:
+		return outlastsEchoes // With less, it would take over whenever the timeline paused.
+	case t.jumpEchoes():
+		return outlastsEchoes || (t.overdue && !j.newTalker)
 	default:
-		return s.span >= t.patience()
+		return j.span >= t.patience()
 	}
 }
 
-// followStep makes the step the timeline.
-func (t *timeline) followStep() {
-	held := t.step
-	t.step = step{}
-	if held.foreign {
+// followJump makes the jump the timeline.
+func (t *timeline) followJump() {
+	held := t.jump
+	t.jump = jump{}
+	if held.newTalker {
 		t.talkers = t.talkers[:0]
 	}
 	for i := range held.parts {
 		t.follow(&held.parts[i].Part, held.parts[i].opens)
 	}
-	t.step.parts = held.parts[:0]
+	t.jump.parts = held.parts[:0]
 }
 
-func (t *timeline) dropStep() {
-	if t.step.rank > 0 { // without a position, it would have made no fix anyway
-		t.strays += uint64(t.step.epochs)
+// dropJump counts the jump's epochs as strays, unless they had no position and so would have made no fix.
+func (t *timeline) dropJump() {
+	if t.jump.rank > 0 {
+		t.strays += uint64(t.jump.epochs)
 	}
-	t.step = step{parts: t.step.parts[:0]}
+	t.jump = jump{parts: t.jump.parts[:0]}
 }
 
-func (t *timeline) noteRival() {
-	if t.step.rival {
+// noteStrayClock remembers the clock of a jump that is about to be dropped, so that its next one is suspect.
+func (t *timeline) noteStrayClock() {
+	if t.jump.strayedBefore {
 		return
 	}
-	if len(t.rivals) == maxRivals {
-		t.rivals = slices.Delete(t.rivals, 0, 1)
+	if len(t.strayClocks) == maxStrayClocks {
+		t.strayClocks = slices.Delete(t.strayClocks, 0, 1)
 	}
-	t.rivals = append(t.rivals, rival{t.step.parts[0].Talker, t.step.ahead})
+	t.strayClocks = append(t.strayClocks, strayClock{talker: t.jump.parts[0].Talker, ahead: t.jump.ahead})
 }

@@ -41,7 +41,7 @@ type Rank uint8
 // The ranks of a message.
 const (
 	Bare    Rank = iota + 1 // a position and nothing else, as plotters relay it, perhaps in local time
-	Plain                   // without a height, or the receiver's full verdict on its quality
+	Plain                   // without a height, or without all that the receiver knows of its quality
 	Full                    // with both
 	Precise                 // and finer than a centimetre
 )
@@ -63,7 +63,7 @@ type Part struct {
 	Contents    Contents
 	Quality     gnss.Quality
 	Mode        gnss.Mode
-	TimeDoubted bool      // the receiver says that it is guessing the leap seconds
+	TimeDoubted bool      // The receiver says that it is guessing the leap seconds.
 	Date        time.Time // midnight UTC, or zero
 	Lat, Lon    float64
 	Motion
@@ -75,6 +75,7 @@ type Part struct {
 // Motion is a velocity.
 type Motion struct{ SpeedMPS, CourseDeg, ClimbMPS, SpeedAccuracyMPS gnss.Optional }
 
+// located reports whether p has a position that may be used.
 func (p *Part) located() bool { return p.Status == Valid && p.Contents&HasPosition != 0 }
 
 // between is the shortest way round the clock from one time of day to another.

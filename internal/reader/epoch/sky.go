@@ -6,11 +6,12 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-// Well above what any receiver can see or send in a cycle; more are left out.
+// These limits are well above what any receiver can see or send in a cycle. More are left out.
 const maxSatellites, maxLists = 200, 64
 
-// afterLists is how many whole skies are passed over after a list, so that a receiver which sends both gives one.
-const afterLists = 12
+// wholeSkiesSkipped is how many skies in one message are skipped after a list, so that a receiver which sends both
+// gives only its lists.
+const wholeSkiesSkipped = 12
 
 // InUse names satellites that the position is made from.
 type InUse struct {
@@ -32,20 +33,20 @@ type List struct{ Talker, SignalID, SystemID string }
 // begins, or, on a receiver that has no time yet, when a list comes round again.
 type Sky struct {
 	Emit   func(*gnss.Sky)
-	Wanted func() bool // decoders skip the satellites while it is false
+	Wanted func() bool // Decoders skip the satellites while it is false.
 
 	sky       gnss.Sky
 	lists     []List // begun in this cycle
-	midList   bool
+	midList   bool   // The latest list has pages to come.
 	used      []gnss.Satellite
-	usedStale bool // the next GSA starts afresh
-	passOver  int
+	usedStale bool // The next GSA starts afresh.
+	toSkip    int  // whole skies
 }
 
 // Whole takes a sky that came in one message.
 func (s *Sky) Whole(sky *gnss.Sky) {
-	if s.passOver > 0 {
-		s.passOver--
+	if s.toSkip > 0 {
+		s.toSkip--
 		return
 	}
 	s.Emit(sky)
@@ -54,7 +55,8 @@ func (s *Sky) Whole(sky *gnss.Sky) {
 // InUse takes a GSA.
 func (s *Sky) InUse(u *InUse) {
 	if s.usedStale {
-		s.used, s.usedStale = s.used[:0], false
+		s.used = s.used[:0]
+		s.usedStale = false
 	}
 	for _, sat := range u.Satellites {
 		if find(s.used, sat) < 0 && len(s.used) < maxSatellites {
@@ -63,13 +65,15 @@ func (s *Sky) InUse(u *InUse) {
 	}
 	// The GSA of a constellation that is not in use may be empty.
 	if len(u.Satellites) > 0 || len(s.used) == 0 {
-		s.sky.PDOP, s.sky.HDOP, s.sky.VDOP = u.PDOP, u.HDOP, u.VDOP
+		s.sky.PDOP = u.PDOP
+		s.sky.HDOP = u.HDOP
+		s.sky.VDOP = u.VDOP
 	}
 }
 
 // InView takes a GSV.
 func (s *Sky) InView(v *InView) {
-	s.passOver = afterLists
+	s.toSkip = wholeSkiesSkipped
 	if v.Page <= 1 {
 		if slices.Contains(s.lists, v.List) || len(s.lists) == maxLists {
 			s.send()
@@ -77,7 +81,7 @@ func (s *Sky) InView(v *InView) {
 		s.lists = append(s.lists, v.List)
 	}
 	if len(s.lists) == 0 {
-		return // joined in the middle of a list
+		return // The stream began in the middle of a list.
 	}
 	s.midList = v.Page < v.Pages
 	for _, sat := range v.Satellites {
@@ -100,7 +104,8 @@ func (s *Sky) EndCycle() {
 // Forget drops what has been gathered, which would be stale by the time that it is wanted.
 func (s *Sky) Forget() {
 	s.sky = gnss.Sky{Satellites: s.sky.Satellites[:0]}
-	s.lists, s.used = s.lists[:0], s.used[:0]
+	s.lists = s.lists[:0]
+	s.used = s.used[:0]
 }
 
 func (s *Sky) send() {
@@ -108,9 +113,12 @@ func (s *Sky) send() {
 		s.sky.Satellites[i].Used = find(s.used, sat) >= 0
 	}
 	s.Emit(&s.sky)
-	s.sky.Satellites, s.lists, s.usedStale = s.sky.Satellites[:0], s.lists[:0], true
+	s.sky.Satellites = s.sky.Satellites[:0]
+	s.lists = s.lists[:0]
+	s.usedStale = true
 }
 
+// find returns the index of a satellite in list, or -1.
 func find(list []gnss.Satellite, sat gnss.Satellite) int {
 	for i := range list {
 		if list[i].PRN == sat.PRN && list[i].System == sat.System {

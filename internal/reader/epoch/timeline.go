@@ -12,147 +12,181 @@ const (
 	sameEpoch = 5 * time.Millisecond
 	// leastPatience allows for the jitter of a multiplexer.
 	leastPatience = 1500 * time.Millisecond
-	// maxTalkers and maxRivals are well above what one line carries.
-	maxTalkers, maxRivals = 8, 4
-	// afterStrays strays in a row, the timeline is over, even if they come from several clocks and none lasts.
-	afterStrays = 128
+	// maxTalkers is well above what one line carries.
+	maxTalkers = 8
 )
 
-// timeline passes on the epochs of one clock. A stream may also hold epochs repeated late, a second receiver's, or
-// sentences in local time.
+// timeline passes on the epochs of one clock. A stream may also hold strays: epochs repeated late, a second receiver's,
+// or sentences in local time. An epoch that does not carry on from the latest is the start of a jump, which is held
+// until it shows whether the clock has really moved.
 //
-// An epoch that is in step passes at once. Any other begins a step, which is held. If the timeline then goes on, the
-// step was a stray; if the step lasts, it passes whole and is the timeline from then on.
+//	        any epoch               an epoch that does not carry on
+//	EMPTY ------------> FOLLOWING ---------------------------------> HOLDING A JUMP
+//	                      ^   ^                                         |   |
+//	                      |   +--- the jump lasts: it passes whole, ----+   |
+//	                      |        and is the timeline from then on         |
+//	                      +------- the timeline goes on: the jump is -------+
+//	                               dropped, and its epochs are strays
+//
+// In every state, an epoch that carries on passes at once. The timeline is EMPTY until begun is set and again after
+// end, and HOLDING while jump.epochs is above 0. One that has had no position, or only bare ones, starts over at once
+// from a better position, with no jump.
 type timeline struct {
-	pass   func(p *Part, opens bool)
-	disown func() bool
-	strays uint64
+	pass     func(p *Part, opens bool) // takes each part of the timeline, and whether it is the first of its epoch
+	withdraw func() bool               // keeps the latest epoch from giving a fix, and reports whether it was going to
+	strays   uint64
 
-	begun    bool
-	latest   moment
-	readAt   time.Time        // of the latest epoch
-	spacing  [2]time.Duration // of the latest epochs
-	talkers  []string         // that have shared its epochs
-	rank     Rank             // the highest among its positions; 0 until it has had one
-	located  bool             // the latest epoch has a position
-	placedAt time.Duration    // the time of the latest that had
-	overdue  bool
+	begun     bool
+	latest    moment
+	readAt    time.Time        // when the latest epoch came, by the host's clock
+	intervals [2]time.Duration // between the latest epochs, the newest first
+	talkers   []string         // those that have shared its epochs
+	rank      Rank             // the highest among its positions; 0 until it has had one
+	located   bool             // The latest epoch has a position.
+	locatedAt time.Duration    // the time of the latest epoch that had one
+	overdue   bool             // The next epoch should have come by now.
 
-	step   step
-	inARow int     // epochs off the timeline since its latest position
-	rivals []rival // the latest steps that did not last
+	jump        jump
+	heldInARow  int          // epochs off the timeline since its latest position
+	strayClocks []strayClock // of the latest jumps that did not last
 }
 
 // moment is when an epoch was, as far as its messages have said.
 type moment struct {
-	timeOfDay time.Duration
-	protocol  gnss.Protocol
-	date      time.Time
-	dater     string
+	timeOfDay  time.Duration
+	protocol   gnss.Protocol
+	date       time.Time
+	dateTalker string // the talker that gave the date
 }
 
-// rival is another clock on the line.
-type rival struct {
-	talker string
-	ahead  time.Duration
+func momentOf(p *Part) moment {
+	return moment{timeOfDay: p.TimeOfDay, protocol: p.Protocol, date: p.Date, dateTalker: p.Talker}
 }
 
-func momentOf(p *Part) moment { return moment{p.TimeOfDay, p.Protocol, p.Date, p.Talker} }
-
-// join reports whether p is of the epoch at m, and if so notes its date.
-func (m *moment) join(p *Part) bool {
+// includes reports whether p is of the epoch at m.
+func (m *moment) includes(p *Part) bool {
 	// Magellans stamp GLL a few milliseconds to either side of the rest.
-	if d := between(m.timeOfDay, p.TimeOfDay); d < -sameEpoch || d > sameEpoch || (d > 0 && p.Protocol == m.protocol) {
+	later := between(m.timeOfDay, p.TimeOfDay)
+	if later.Abs() > sameEpoch || (later > 0 && p.Protocol == m.protocol) {
 		return false
 	}
-	if m.date.IsZero() {
-		m.date, m.dater = p.Date, p.Talker
-	}
 	// A logger that wakes once a day repeats the time of day.
-	return p.Date.IsZero() || p.Talker != m.dater || p.Date.Equal(m.date)
+	return m.date.IsZero() || p.Date.IsZero() || p.Talker != m.dateTalker || p.Date.Equal(m.date)
 }
 
-// period takes the shorter of the latest spacings, so that one gap does not count.
-func (t *timeline) period() time.Duration {
-	if t.spacing[1] == 0 {
-		return min(t.spacing[0], slowPeriod)
+// noteDate takes the date of a part that m includes, if m has none yet.
+func (m *moment) noteDate(p *Part) {
+	if m.date.IsZero() {
+		m.date = p.Date
+		m.dateTalker = p.Talker
 	}
-	return min(t.spacing[0], t.spacing[1], longestStep)
+}
+
+// period takes the shorter of the latest intervals, so that one gap does not count.
+func (t *timeline) period() time.Duration {
+	if t.intervals[1] == 0 {
+		return min(t.intervals[0], slowPeriod)
+	}
+	return min(t.intervals[0], t.intervals[1], longestInterval)
 }
 
 // patience is how long after an epoch the next has surely come.
 func (t *timeline) patience() time.Duration { return max(t.period()*3/2, leastPatience) }
 
-// reach is the longest step forward that needs nothing to bear it out.
+// reach is the furthest that an epoch may be ahead of the one before, and still carry on from it.
 func (t *timeline) reach() time.Duration { return max(t.patience(), slowPeriod+time.Second) }
 
-func (t *timeline) foreign(p *Part) bool { return !slices.Contains(t.talkers, p.Talker) }
+// newTalker reports whether p's talker has had no share in the timeline.
+func (t *timeline) newTalker(p *Part) bool { return !slices.Contains(t.talkers, p.Talker) }
 
+// take takes a part that has a time.
 func (t *timeline) take(p *Part) {
 	switch {
-	case t.begun && t.latest.join(p):
+	case t.begun && t.latest.includes(p):
+		t.latest.noteDate(p)
 		t.follow(p, false)
-	case !t.begun || t.inStep(p):
+	case !t.begun || t.carriesOn(p):
 		t.follow(p, true)
 	case t.rank == 0 && p.located():
-		t.restart(p) // the clock of a receiver without a position counts for nothing
-	case t.rank == Bare && p.Rank > Bare && p.located() && (!t.foreign(p) || t.spacing[0] == 0):
-		if t.disown() {
+		// The clock of a receiver without a position counts for nothing.
+		t.startOver(p)
+	case t.rank == Bare && p.Rank > Bare && p.located() && (!t.newTalker(p) || t.intervals[0] == 0):
+		// The stream began at a GLL in local time.
+		withdrawn := t.withdraw()
+		if withdrawn {
 			t.strays++
 		}
-		t.restart(p) // the stream began at a GLL in local time
+		t.startOver(p)
 	default:
 		t.hold(p)
 	}
 }
 
-func (t *timeline) inStep(p *Part) bool {
-	d := between(t.latest.timeOfDay, p.TimeOfDay)
-	switch {
-	case t.foreign(p):
-		// A receiver changes its talker from GP to GN when it finds a second constellation, but keeps its beat.
-		return t.period() > 0 && (d-t.period()).Abs() <= sameEpoch
-	case !t.located && p.located() && p.Rank > Bare:
-		// Without a position its clock drifts, so the void epochs may have run ahead.
-		if since := between(t.placedAt, p.TimeOfDay); since > 0 && d.Abs() <= t.reach() {
-			return true
-		}
+// carriesOn reports whether p begins the timeline's next epoch.
+func (t *timeline) carriesOn(p *Part) bool {
+	ahead := between(t.latest.timeOfDay, p.TimeOfDay)
+	if t.newTalker(p) {
+		// A receiver changes its talker from GP to GN when it finds a second constellation, but keeps its period.
+		return t.period() > 0 && (ahead-t.period()).Abs() <= sameEpoch
 	}
-	return d >= 0 && d <= t.reach()
+	// Without a position a receiver's clock drifts, so the void epochs may have run ahead of the one that regains it.
+	regained := !t.located && p.located() && p.Rank > Bare && between(t.locatedAt, p.TimeOfDay) > 0
+	return ahead.Abs() <= t.reach() && (ahead >= 0 || regained)
 }
 
-func (t *timeline) restart(p *Part) {
-	t.dropStep()
-	t.talkers, t.begun = t.talkers[:0], false
+// startOver makes p the first of a new timeline.
+func (t *timeline) startOver(p *Part) {
+	t.dropJump()
+	t.talkers = t.talkers[:0]
+	t.begun = false
 	t.follow(p, true)
 }
 
 // follow passes on a part of the timeline.
 func (t *timeline) follow(p *Part, opens bool) {
-	// Only a position refutes a position: a receiver that has none must not silence one that has.
-	if t.step.epochs > 0 && ((p.located() && (opens || !t.located)) || (opens && t.step.rank == 0)) {
-		t.noteRival()
-		t.dropStep()
+	if t.refutesJump(p, opens) {
+		t.noteStrayClock()
+		t.dropJump()
 	}
 	if opens {
-		if d := between(t.latest.timeOfDay, p.TimeOfDay); t.begun && d >= shortestPeriod {
-			t.spacing = [2]time.Duration{d, t.spacing[0]}
-		}
-		t.begun, t.latest, t.readAt, t.located, t.overdue = true, momentOf(p), p.Read, false, false
+		t.advance(p)
 	}
 	if p.located() {
-		t.located, t.placedAt, t.rank, t.inARow = true, p.TimeOfDay, max(t.rank, p.Rank), 0
+		t.located = true
+		t.locatedAt = p.TimeOfDay
+		t.rank = max(t.rank, p.Rank)
+		t.heldInARow = 0
 	}
-	if t.foreign(p) && len(t.talkers) < maxTalkers {
+	if t.newTalker(p) && len(t.talkers) < maxTalkers {
 		t.talkers = append(t.talkers, p.Talker)
 	}
-	t.step.spokeLast = false
+	t.jump.tookLatest = false
 	t.pass(p, opens)
+}
+
+// refutesJump reports whether a part of the timeline shows the jump that is held to be a stray. Only a new position
+// refutes a position: a receiver that has none must not silence one that has.
+func (t *timeline) refutesJump(p *Part, opens bool) bool {
+	newPosition := p.located() && (opens || !t.located)
+	return t.jump.epochs > 0 && (newPosition || (opens && t.jump.rank == 0))
+}
+
+// advance makes the epoch that p opens the latest.
+func (t *timeline) advance(p *Part) {
+	interval := between(t.latest.timeOfDay, p.TimeOfDay)
+	if t.begun && interval >= shortestPeriod {
+		t.intervals = [2]time.Duration{interval, t.intervals[0]}
+	}
+	t.begun = true
+	t.latest = momentOf(p)
+	t.readAt = p.Read
+	t.located = false
+	t.overdue = false
 }
 
 // justBehind reports whether p, which has been taken, is for an epoch that has only just ended.
 func (t *timeline) justBehind(p *Part) bool {
-	return t.step.spokeLast && t.step.ahead < 0 && between(p.TimeOfDay, t.latest.timeOfDay).Abs() <= 2*slowPeriod
+	return t.jump.tookLatest && t.jump.ahead < 0 && between(p.TimeOfDay, t.latest.timeOfDay).Abs() <= 2*slowPeriod
 }
 
 func (t *timeline) overdueAt() time.Time {
@@ -163,16 +197,19 @@ func (t *timeline) overdueAt() time.Time {
 }
 
 func (t *timeline) markOverdue() {
-	if t.overdue = true; t.step.epochs > 0 && t.stepLasts() {
-		t.followStep()
+	t.overdue = true
+	if t.jump.epochs > 0 && t.jumpLasts() {
+		t.followJump()
 	}
 }
 
-// end decides on the step for want of anything more, and forgets the timeline.
+// end decides on a jump without waiting for more of it, and forgets the timeline.
 func (t *timeline) end() {
-	if s := &t.step; s.epochs > 0 && (!t.stepSuspect() || (s.epochs >= lastingEpochs && !s.rival)) {
-		t.followStep()
+	j := &t.jump
+	longEnough := j.epochs >= lastingEpochs && !j.strayedBefore
+	if j.epochs > 0 && (longEnough || !t.jumpSuspect()) {
+		t.followJump()
 	}
-	t.dropStep()
-	*t = timeline{pass: t.pass, disown: t.disown, strays: t.strays}
+	t.dropJump()
+	*t = timeline{pass: t.pass, withdraw: t.withdraw, strays: t.strays}
 }
