@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	sendBufferBytes = 16 << 10 // the kernel doubles it; left alone it would hold megabytes
-	maxUnsentBytes  = 64 << 10 // a client that asks for more than this without reading is disconnected
+	// sendBufferBytes is doubled by the kernel. Left alone, a socket would hold megabytes.
+	sendBufferBytes = 16 << 10
+	// A client that asks for more than maxUnsentBytes without reading is disconnected.
+	maxUnsentBytes = 64 << 10
 )
 
 // A Client is one connection. The server's mutex guards all of it.
@@ -20,7 +22,7 @@ type Client struct {
 	conn    *net.TCPConn
 	socket  syscall.RawConn
 	streams Streams
-	pace    pace
+	lag     lag
 	unsent  []byte // what the socket had no room for, and a goroutine is waiting to write
 }
 
@@ -50,12 +52,12 @@ func (c *Client) Send(lines []byte) {
 	c.send(lines)
 }
 
-// offer sends a report unless the client has yet to read older ones.
+// offer sends a report unless the client has yet to read older ones, and says whether it did.
 func (c *Client) offer(report []byte) bool {
-	if len(c.unsent) > 0 || c.pace.behind && c.unread() > 0 {
+	if len(c.unsent) > 0 || (c.lag.behind && c.unread() > 0) {
 		return false
 	}
-	c.pace.behind = false
+	c.lag.behind = false
 	n := c.write(report)
 	if n > 0 {
 		c.queue(report[n:])
@@ -65,7 +67,8 @@ func (c *Client) offer(report []byte) bool {
 
 func (c *Client) send(lines []byte) {
 	if len(c.unsent) == 0 {
-		lines = lines[c.write(lines):]
+		n := c.write(lines)
+		lines = lines[n:]
 	}
 	c.queue(lines)
 }
@@ -79,10 +82,11 @@ func (c *Client) write(p []byte) (n int) {
 			n = int(written)
 		}
 	})
-	c.pace.sent += n
+	c.lag.sent += n
 	return n
 }
 
+// queue keeps what the socket had no room for, and starts the goroutine that waits to write it.
 func (c *Client) queue(rest []byte) {
 	switch {
 	case len(rest) == 0:
@@ -98,7 +102,7 @@ func (c *Client) queue(rest []byte) {
 
 // hangUp makes the client's goroutines end. Close would wait for them, and the caller must not.
 func (c *Client) hangUp() {
-	_ = c.conn.SetDeadline(time.Unix(1, 0)) // it fails only if they have ended
+	_ = c.conn.SetDeadline(time.Unix(1, 0)) // It fails only if they have ended.
 }
 
 // flush writes what is unsent, waiting for room.
@@ -112,7 +116,7 @@ func (c *Client) flush() {
 		_, err := c.conn.Write(unsent)
 		mu.Lock()
 		if err != nil {
-			return // what is unsent stays, so that nothing follows a torn line
+			return // What is unsent stays, so that nothing follows a torn line.
 		}
 		c.unsent = c.unsent[len(unsent):]
 	}
@@ -122,15 +126,15 @@ func (c *Client) flush() {
 // unread is at least how many of the bytes written the client has not read.
 func (c *Client) unread() int {
 	var unacknowledged int32
-	_ = c.socket.Control(func(fd uintptr) { // a closed socket holds nothing
+	_ = c.socket.Control(func(fd uintptr) { // This fails for a closed socket, which holds nothing.
 		_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, fd, unix.SIOCOUTQ, uintptr(unsafe.Pointer(&unacknowledged)))
 	})
 	// Bytes that have arrived but are not yet acknowledged stand in both queues, so these must not be added.
 	return max(int(unacknowledged), c.server.peers.unread(c.conn))
 }
 
-// A pace decides whether a client keeps up, from a look at its queues now and then.
-type pace struct {
+// lag decides whether a client keeps up, from a look at its queues now and then.
+type lag struct {
 	looked time.Time
 	sent   int // bytes, since that look
 	behind bool
@@ -141,11 +145,11 @@ const (
 	lookEveryBytes = 32 << 10
 )
 
-func (p *pace) due(now time.Time) bool {
-	return !p.behind && p.sent > 0 && (now.Sub(p.looked) >= lookEvery || p.sent >= lookEveryBytes)
+func (l *lag) due(now time.Time) bool {
+	return !l.behind && l.sent > 0 && (now.Sub(l.looked) >= lookEvery || l.sent >= lookEveryBytes)
 }
 
 // look finds a client behind if it has not yet read what was sent before the previous look.
-func (p *pace) look(now time.Time, unread int) {
-	*p = pace{looked: now, behind: unread > p.sent}
+func (l *lag) look(now time.Time, unread int) {
+	*l = lag{looked: now, behind: unread > l.sent}
 }

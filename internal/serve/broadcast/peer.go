@@ -64,7 +64,8 @@ func (q peerQueues) unread(conn *net.TCPConn) int {
 	theirs, ours := conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)
 	theirIP, ourIP := theirs.IP, ours.IP
 	if theirIP.To4() != nil {
-		request.family, theirIP, ourIP = unix.AF_INET, theirIP.To4(), ourIP.To4()
+		request.family = unix.AF_INET
+		theirIP, ourIP = theirIP.To4(), ourIP.To4()
 	}
 	copy(request.socket.localIP[:], theirIP)
 	copy(request.socket.remoteIP[:], ourIP)

@@ -54,7 +54,7 @@ type Server struct {
 
 // Listen opens the port. The host localhost stands for both loopback addresses, as a client may try either.
 func Listen(address string, p Protocol) (*Server, error) {
-	host, port, _ := net.SplitHostPort(address) // listen reports what is wrong with it
+	host, port, _ := net.SplitHostPort(address) // If this fails, listen says why.
 	if host == "localhost" {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
@@ -80,7 +80,7 @@ func Listen(address string, p Protocol) (*Server, error) {
 
 func listen(address string) (*net.TCPListener, error) {
 	var config net.ListenConfig
-	config.SetMultipathTCP(false) // its queues are not those that peerQueues reads
+	config.SetMultipathTCP(false) // Its queues are not those that peerQueues reads.
 	listener, err := config.Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return nil, err
@@ -172,18 +172,24 @@ func (s *Server) Offer(stream Streams, encode func(dst []byte) []byte) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.line = encode(s.line[:0]); len(s.line) == 0 {
+	s.line = encode(s.line[:0])
+	if len(s.line) == 0 {
 		return
 	}
 	for _, c := range s.clients {
-		if c.streams&stream != 0 && !c.offer(s.line) {
+		if c.streams&stream == 0 {
+			continue
+		}
+		sent := c.offer(s.line)
+		if !sent {
 			s.skipped++
 		}
 	}
+	// The queues are looked at only now, so that this delays nobody's report.
 	now := time.Now()
-	for _, c := range s.clients { // only now, so that it delays nobody's report
-		if c.pace.due(now) {
-			c.pace.look(now, c.unread())
+	for _, c := range s.clients {
+		if c.lag.due(now) {
+			c.lag.look(now, c.unread())
 		}
 	}
 }

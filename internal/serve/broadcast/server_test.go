@@ -98,9 +98,9 @@ func TestUnreadSeesTheClientsOwnQueue(t *testing.T) {
 	until(t, "an empty queue", queued(0))
 }
 
-func TestPace(t *testing.T) {
+func TestLag(t *testing.T) {
 	start := time.Now()
-	p := pace{looked: start, sent: 200}
+	p := lag{looked: start, sent: 200}
 	if p.due(start.Add(lookEvery/2)) || !p.due(start.Add(lookEvery)) {
 		t.Error("a look is due once a second")
 	}

@@ -42,7 +42,9 @@ type Feed struct {
 	address  unix.SockaddrUnix
 	onStatus func(record.Status)
 
-	last, lastArrived time.Time // the first fix of the latest second; only Fix uses them
+	// These are of the first fix of the latest second. Only Fix uses them.
+	last        time.Time
+	lastArrived time.Time
 
 	mu      sync.Mutex
 	figures status.Chrony
@@ -80,15 +82,18 @@ func (f *Feed) Fix(fix *gnss.Fix) {
 	if !fix.TimeSure || fix.Time.Before(released) || fix.Time.Unix() == f.last.Unix() {
 		return
 	}
-	theirs, ours := fix.Time.Sub(f.last), fix.Arrived.Sub(f.lastArrived)
+	byReceiver := fix.Time.Sub(f.last)
+	byHost := fix.Arrived.Sub(f.lastArrived)
 	first := f.last.IsZero()
-	f.last, f.lastArrived = fix.Time, fix.Arrived
-	if first || theirs < leastSpacing || (theirs-ours).Abs() > agreeWithin {
+	f.last = fix.Time
+	f.lastArrived = fix.Arrived
+	if first || byReceiver < leastSpacing || (byReceiver-byHost).Abs() > agreeWithin {
 		return
 	}
 	host := fix.Arrived.Truncate(time.Microsecond)
 	offsetS := fix.Time.Sub(host).Seconds()
-	f.note(fix.Arrived, offsetS, f.send(host, offsetS))
+	err := f.send(host, offsetS)
+	f.note(fix.Arrived, offsetS, err)
 }
 
 func (f *Feed) send(host time.Time, offsetS float64) error {
@@ -102,7 +107,7 @@ func (f *Feed) send(host time.Time, offsetS float64) error {
 // sample is chrony's struct sock_sample, for a time_t of type T.
 func sample[T int32 | int64](host time.Time, offsetS float64) []byte {
 	const magic = 0x534F434B
-	message, _ := binary.Append(nil, binary.NativeEndian, struct { // it cannot fail: every field has a fixed size
+	message, _ := binary.Append(nil, binary.NativeEndian, struct { // It cannot fail: every field has a fixed size.
 		Seconds, Microseconds T
 		OffsetS               float64
 		Pulse, Leap, _, Magic int32
@@ -110,18 +115,22 @@ func sample[T int32 | int64](host time.Time, offsetS float64) []byte {
 	return message
 }
 
+// note counts an attempt to send, and reports a change of state.
 func (f *Feed) note(now time.Time, offsetS float64, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c := &f.figures
 	before := c.State
-	f.triedAt, c.OffsetS = now, math.Round(offsetS*1e6)/1e6
+	f.triedAt = now
+	c.OffsetS = math.Round(offsetS*1e6) / 1e6
 	if err == nil {
 		c.Samples++
-		c.State, c.Detail = status.ChronyOK, ""
+		c.State = status.ChronyOK
+		c.Detail = ""
 	} else {
 		c.Failures++
-		c.State, c.Detail = status.ChronyDown, explain(f.address.Name, err)
+		c.State = status.ChronyDown
+		c.Detail = explain(f.address.Name, err)
 	}
 	if c.State != before {
 		f.onStatus(record.Status{
@@ -148,7 +157,8 @@ func (f *Feed) Report(now time.Time) status.Chrony {
 	defer f.mu.Unlock()
 	c := f.figures
 	if now.Sub(f.triedAt) > staleAfter {
-		c.State, c.Detail = status.ChronyWaiting, "for fixes with a current date that the receiver vouches for"
+		c.State = status.ChronyWaiting
+		c.Detail = "for fixes with a current date that the receiver vouches for"
 	}
 	return c
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/status"
 )
 
@@ -112,6 +113,7 @@ func TestFeedOutlivesChronyd(t *testing.T) {
 }
 
 func TestChronydTakesTheSamples(t *testing.T) {
+	rig.NeedsProgram(t)
 	f, _ := newFeed(t)
 	folder := filepath.Dir(f.address.Name)
 	// -x keeps it off this machine's clock.

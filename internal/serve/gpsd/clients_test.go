@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/gnssd/gnssd/internal/rig"
 )
 
 const pythonClient = `
@@ -39,6 +41,7 @@ func (s *screen) String() string {
 }
 
 func TestGPSDsOwnClients(t *testing.T) {
+	rig.NeedsProgram(t)
 	for name, c := range map[string]struct{ command, want []string }{
 		"gpspipe -w": {[]string{"gpspipe", "-w", "HOST:PORT"}, []string{`"altMSL":34.1`, `"nSat":2`}},
 		"gpspipe -r": {[]string{"gpspipe", "-r", "HOST:PORT"}, []string{string(sentence.Bytes)}},

@@ -21,7 +21,7 @@ type device struct {
 	state      status.ReceiverState
 	protocol   gnss.Protocol // of the fix or, while there is none, of the latest message
 	activated  time.Time
-	reminded   time.Time // that there is no fix
+	reminded   time.Time // when clients were last told that there is no fix
 
 	fix    gnss.Fix
 	hasFix bool
@@ -43,12 +43,16 @@ func (d *device) change(dst []byte, state status.ReceiverState, now time.Time) [
 	wasActive := d.active()
 	d.state = state
 	if state != status.ReceiverOK {
-		d.hasFix, d.reminded = false, now
+		d.hasFix = false
+		d.reminded = now
 	}
 	switch {
 	case wasActive && !d.active():
 		d.setSky(&gnss.Sky{}, now)
-		return d.appendDEVICE(d.appendSKY(d.appendTPV(dst))) // many clients ignore DEVICE
+		// Many clients ignore DEVICE, so they are also told that there is no fix and no sky.
+		dst = d.appendTPV(dst)
+		dst = d.appendSKY(dst)
+		return d.appendDEVICE(dst)
 	case !wasActive && d.active():
 		d.activated = now
 		dst = d.appendDEVICE(dst)
@@ -59,17 +63,15 @@ func (d *device) change(dst []byte, state status.ReceiverState, now time.Time) [
 	return dst
 }
 
-// remind says whether it is time for another TPV without a fix. Clients take a long silence for a dead server.
-func (d *device) remind(now time.Time) bool {
-	if now.Sub(d.reminded) < remindEvery {
-		return false
-	}
-	d.reminded = now
-	return true
+// reminderDue says whether it is time for another TPV without a fix. Clients take a long silence for a dead server.
+func (d *device) reminderDue(now time.Time) bool {
+	return d.state == status.ReceiverNoFix && now.Sub(d.reminded) >= remindEvery
 }
 
 func (d *device) setFix(f *gnss.Fix) {
-	d.fix, d.hasFix, d.protocol = *f, true, f.Protocol
+	d.fix = *f
+	d.hasFix = true
+	d.protocol = f.Protocol
 	d.climb.follow(f)
 }
 
@@ -100,13 +102,16 @@ func (c *climb) follow(f *gnss.Fix) {
 	case elapsed < 0 || elapsed > longest:
 		*c = climb{fromM: f.AltM.Value, since: f.Time}
 	case elapsed >= shortest:
-		*c = climb{gnss.Some((f.AltM.Value - c.fromM) / elapsed.Seconds()), f.AltM.Value, f.Time}
+		mps := (f.AltM.Value - c.fromM) / elapsed.Seconds()
+		*c = climb{mps: gnss.Some(mps), fromM: f.AltM.Value, since: f.Time}
 	}
 }
 
+// setSky copies the satellites, as the reader uses their slice again.
 func (d *device) setSky(sky *gnss.Sky, now time.Time) {
 	own := d.sky.Satellites[:0]
 	own = append(own, sky.Satellites[:min(len(sky.Satellites), maxSatellites)]...)
-	d.sky, d.skyAt = *sky, now
+	d.sky = *sky
 	d.sky.Satellites = own
+	d.skyAt = now
 }

@@ -24,8 +24,8 @@ var statusOf = map[gnss.Quality]int{
 	gnss.QualityDGPS: 2, gnss.QualityRTKFixed: 3, gnss.QualityRTKFloat: 4, gnss.QualityEstimated: 5, gnss.QualityPPS: 9,
 }
 
-// gpsd's errors are 95% bounds. These make one of an RMS error: along a line, and from a horizontal one, of the position
-// and of one of its axes.
+// gpsd's errors are 95% bounds, and gnssd's are RMS. These factors convert an error along one line, a horizontal error to
+// that of the position, and a horizontal error to that of one axis.
 const (
 	error95         = 1.96
 	positionError95 = 1.7308
@@ -93,14 +93,16 @@ func speedAccuracy(f *gnss.Fix) gnss.Optional {
 	return gnss.Some(2 * f.AccuracyM / math.Sqrt2)
 }
 
-func (d *device) appendSKY(dst []byte) []byte { return d.appendSky(dst, &d.sky) }
+func (d *device) appendSKY(dst []byte) []byte { return d.appendSatellites(dst, &d.sky) }
 
-func (d *device) appendSky(dst []byte, sky *gnss.Sky) []byte {
+// appendSatellites appends a SKY report of any sky.
+func (d *device) appendSatellites(dst []byte, sky *gnss.Sky) []byte {
 	dst = append(append(dst, `{"class":"SKY","device":`...), d.quotedPath...)
 	dst = appendFigure(dst, "hdop", sky.HDOP, 2)
 	dst = appendFigure(dst, "vdop", sky.VDOP, 2)
 	dst = appendFigure(dst, "pdop", sky.PDOP, 2)
-	dst = append(appendInt(dst, "nSat", len(sky.Satellites)), `,"satellites":[`...)
+	dst = appendInt(dst, "nSat", len(sky.Satellites))
+	dst = append(dst, `,"satellites":[`...)
 	used := 0
 	for i, satellite := range sky.Satellites {
 		if i > 0 {
@@ -115,9 +117,13 @@ func (d *device) appendSky(dst []byte, sky *gnss.Sky) []byte {
 		dst = appendFigure(dst, "az", satellite.AzimuthDeg, 1)
 		dst = appendFigure(dst, "ss", gnss.Some(satellite.SignalDBHz.Value), 1) // gpsd's 0 is "not tracked"
 		dst = strconv.AppendBool(appendKey(dst, "used"), satellite.Used)
-		dst = append(appendInt(appendInt(dst, "gnssid", int(satellite.System)), "svid", svid), '}')
+		dst = appendInt(dst, "gnssid", int(satellite.System))
+		dst = appendInt(dst, "svid", svid)
+		dst = append(dst, '}')
 	}
-	return append(appendInt(append(dst, ']'), "uSat", used), "}"+lineEnd...)
+	dst = append(dst, ']')
+	dst = appendInt(dst, "uSat", used)
+	return append(dst, "}"+lineEnd...)
 }
 
 // numbers gives gpsd's two numbers for a satellite: PRN, which is unique among all systems, and svid, its own system's.
@@ -152,7 +158,7 @@ func (d *device) appendDEVICE(dst []byte) []byte {
 		driver = `,"driver":"u-blox","native":1`
 	}
 	dst = appendTime(append(dst, driver...), "activated", d.activated)
-	dst = appendInt(dst, "bps", d.baud()) // even where it is 0: gpsd-py3 fails without it
+	dst = appendInt(dst, "bps", d.baud()) // gpsd-py3 fails without this, so it is sent even if it is 0.
 	return append(dst, `,"flags":1}`+lineEnd...)
 }
 
@@ -174,8 +180,10 @@ func (d *device) appendPOLL(dst []byte, now time.Time) []byte {
 	if now.Sub(d.skyAt) > skyLifetime {
 		sky = &gnss.Sky{}
 	}
-	dst = nested(d.appendTPV(append(dst, `,"active":1,"tpv":[`...)))
-	dst = nested(d.appendSky(append(dst, `],"gst":[],"sky":[`...), sky))
+	dst = append(dst, `,"active":1,"tpv":[`...)
+	dst = nested(d.appendTPV(dst))
+	dst = append(dst, `],"gst":[],"sky":[`...)
+	dst = nested(d.appendSatellites(dst, sky))
 	return append(dst, "]}"+lineEnd...)
 }
 
@@ -183,11 +191,13 @@ func (d *device) appendPOLL(dst []byte, now time.Time) []byte {
 func nested(dst []byte) []byte { return bytes.TrimSuffix(dst, []byte(lineEnd)) }
 
 func appendError(dst []byte, message string) []byte {
-	return append(appendString(append(dst, `{"class":"ERROR","message":`...), message), "}"+lineEnd...)
+	dst = append(dst, `{"class":"ERROR","message":`...)
+	dst = appendString(dst, message)
+	return append(dst, "}"+lineEnd...)
 }
 
 func appendString(dst []byte, s string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, s) // the error only says that bytes which are not UTF-8 were replaced
+	dst, _ = jsontext.AppendQuote(dst, s) // The error only says that bytes which are not UTF-8 were replaced.
 	return dst
 }
 
@@ -213,5 +223,7 @@ func appendFigure(dst []byte, key string, figure gnss.Optional, places int) []by
 }
 
 func appendTime(dst []byte, key string, t time.Time) []byte {
-	return append(record.AppendTime(append(appendKey(dst, key), '"'), t), '"')
+	dst = append(appendKey(dst, key), '"')
+	dst = record.AppendTime(dst, t)
+	return append(dst, '"')
 }

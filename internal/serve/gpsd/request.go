@@ -21,21 +21,13 @@ const maxRequestBytes = 1024
 func splitRequests(data []byte, atEOF bool) (advance int, request []byte, err error) {
 	rest := bytes.TrimLeft(data, "; \t\r\n\x00")
 	skipped := len(data) - len(rest)
-	line, complete := rest, atEOF
-	if end := bytes.IndexAny(rest, "\r\n"); end >= 0 {
-		line, complete = rest[:end], true
+	line := rest
+	newline := bytes.IndexAny(rest, "\r\n")
+	if newline >= 0 {
+		line = rest[:newline]
 	}
-	end := bytes.IndexByte(line, ';')
-	if equals := bytes.IndexAny(line, "=;"); equals >= 0 && line[equals] == '=' {
-		if argument := jsontext.NewDecoder(bytes.NewBuffer(line[equals+1:])); argument.PeekKind() == '{' {
-			switch _, err := argument.ReadValue(); {
-			case err == nil:
-				end = equals + 1 + int(argument.InputOffset())
-			case errors.Is(err, io.ErrUnexpectedEOF): // any semicolon so far is in a string
-				end = -1
-			}
-		}
-	}
+	complete := atEOF || newline >= 0
+	end := requestEnd(line)
 	switch {
 	case end >= 0:
 		return skipped + end, line[:end], nil
@@ -43,6 +35,27 @@ func splitRequests(data []byte, atEOF bool) (advance int, request []byte, err er
 		return skipped + len(line), line, nil
 	}
 	return skipped, nil, nil
+}
+
+// requestEnd returns where the first request of a line ends before the line does, or -1.
+func requestEnd(line []byte) int {
+	semicolon := bytes.IndexByte(line, ';')
+	verbEnd := bytes.IndexAny(line, "=;")
+	if verbEnd == semicolon { // It has no argument.
+		return semicolon
+	}
+	argument := jsontext.NewDecoder(bytes.NewBuffer(line[verbEnd+1:]))
+	if argument.PeekKind() != '{' {
+		return semicolon
+	}
+	_, err := argument.ReadValue()
+	switch {
+	case err == nil:
+		return verbEnd + 1 + int(argument.InputOffset())
+	case errors.Is(err, io.ErrUnexpectedEOF): // Any semicolon so far is in a string.
+		return -1
+	}
+	return semicolon
 }
 
 // A session is what one client has asked for.
@@ -60,14 +73,14 @@ type watch struct {
 	Device string `json:"device"`
 }
 
-// What a client may be sent.
+// These are the streams that a client may be sent.
 const (
 	streamJSON      broadcast.Streams = 1 << iota
 	streamSentences                   // the receiver's own
 	streamMade                        // the sentences that stand for a binary receiver's fixes
 	streamHex
 	streamBinary
-	streamPolls // nothing is sent, but the sky has to be kept
+	streamPolls // Nothing is sent, but the sky has to be kept.
 )
 
 func (s *session) streams() (all broadcast.Streams) {
@@ -120,7 +133,8 @@ func (s *session) answer(dst, request []byte, d *device, now time.Time) []byte {
 
 func (s *session) setWatch(dst, argument []byte, d *device) []byte {
 	next := s.watch
-	next.Enable, next.Device = true, ""
+	next.Enable = true
+	next.Device = ""
 	if err := json.Unmarshal(argument, &next); err != nil {
 		return appendError(dst, `Invalid WATCH; write it as ?WATCH={"enable":true,"json":true};`)
 	}

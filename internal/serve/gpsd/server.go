@@ -110,7 +110,8 @@ func (s *Server) Frame(f gnss.Frame) {
 		s.Offer(streamHex, func(dst []byte) []byte { return fmt.Appendf(dst, "%x"+lineEnd, f.Bytes) })
 		s.Offer(streamBinary, func(dst []byte) []byte { return append(dst, f.Bytes...) })
 	}
-	if s.device.state == status.ReceiverNoFix && s.device.remind(time.Now()) {
+	if now := time.Now(); s.device.reminderDue(now) {
+		s.device.reminded = now
 		s.Offer(streamJSON, s.device.appendTPV)
 	}
 }
@@ -132,6 +133,7 @@ func (s *Server) Link(state status.ReceiverState) {
 func (s *Server) link(state status.ReceiverState) {
 	if state != s.device.state {
 		s.line = s.device.change(s.line[:0], state, time.Now())
-		s.Send(streamJSON, s.line) // even to a client that is behind: the last thing that it reads must not be a position
+		// Even a client that is behind gets this, so that the last thing that it reads is not a position.
+		s.Send(streamJSON, s.line)
 	}
 }

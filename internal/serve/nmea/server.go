@@ -33,10 +33,12 @@ func Listen(address string) (*Server, error) {
 // serve drops what the client sends: chart plotters write their own sentences back.
 func serve(c *broadcast.Client) {
 	c.Subscribe(streamAll)
-	for dropped := make([]byte, 1024); ; time.Sleep(broadcast.RequestPause) {
+	dropped := make([]byte, 1024)
+	for {
 		if _, err := c.Read(dropped); err != nil {
 			return
 		}
+		time.Sleep(broadcast.RequestPause)
 	}
 }
 
