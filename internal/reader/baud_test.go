@@ -15,7 +15,8 @@ func listen(s *baudSearch, now *time.Time, baud int, period, span time.Duration)
 			// A UART makes bytes of a wrong baud at its own pace.
 			s.hear(*now, max(150*s.baud()/baud, 1), s.baud() == baud, max(3*time.Second, 3*period))
 		}
-		if s.moveOn(*now) {
+		if s.due(*now) {
+			s.moveOn(*now)
 			moves++
 		}
 		if found == 0 && s.proven && s.baud() == baud {
@@ -47,7 +48,8 @@ func TestSilenceKeepsAProvenBaudButGarbleDoesNot(t *testing.T) {
 	s.begin(now)
 	listen(&s, &now, 57600, time.Second, time.Minute)
 	s.hear(now, 3, false, 3*time.Second)
-	if now = now.Add(time.Hour); s.moveOn(now) {
+	now = now.Add(time.Hour)
+	if s.due(now) {
 		t.Fatal("a glitch and an hour of silence restarted the search")
 	}
 	if found, moves := listen(&s, &now, 9600, time.Second, time.Minute); found == 0 || found > 6*time.Second || moves != 1 {

@@ -8,7 +8,7 @@ import (
 	"github.com/gnssd/gnssd/internal/status"
 )
 
-// counter is something that a Decoder counts.
+// counter is something that a Decoder counts. The Counts of framing, nmea, ubx and epoch say what each is.
 type counter int
 
 const (
@@ -30,7 +30,7 @@ const (
 
 	voids
 	rejected // those of voids that had a position
-	unjudged
+	noStatus
 	untimed
 	invented
 	signed
@@ -43,14 +43,34 @@ const (
 type tally [counters]uint64
 
 func (d *Decoder) tally() tally {
-	f, n, u, e := &d.framer.Counts, &d.nmea.Counts, &d.ubx.Counts, d.epochs.Counts()
+	framed := &d.framer.Counts
+	nmea := &d.nmea.Counts
+	ubx := &d.ubx.Counts
+	epochs := d.epochs.Counts()
 	return tally{
-		bytesRead: d.bytes, noiseBytes: f.NoiseBytes, sentences: f.Sentences, binaryFrames: f.BinaryFrames, ubxFrames: u.Frames,
-		badSentences: f.BadSentences, wrongSums: f.WrongSums, badUBX: f.BadUBX, oversized: f.Oversized,
-		badPrivate: f.BadPrivate, overflows: n.Overflows + u.Overflows,
-		fixes: e.Fixes, missedEpochs: e.Missed, strayEpochs: e.Strays,
-		voids: n.Void + u.Void, rejected: u.Rejected, unjudged: u.Unjudged, untimed: n.Untimed + u.Untimed,
-		invented: n.Invented, signed: n.Signed, impossible: n.Impossible,
+		bytesRead:    d.bytes,
+		noiseBytes:   framed.NoiseBytes,
+		sentences:    framed.Sentences,
+		binaryFrames: framed.BinaryFrames,
+		ubxFrames:    ubx.Frames,
+		badSentences: framed.BadSentences,
+		wrongSums:    framed.WrongSums,
+		badPrivate:   framed.BadPrivate,
+		badUBX:       framed.BadUBX,
+		oversized:    framed.Oversized,
+		overflows:    nmea.Overflows + ubx.Overflows,
+
+		fixes:        epochs.Fixes,
+		missedEpochs: epochs.Missed,
+		strayEpochs:  epochs.Strays,
+
+		voids:      nmea.Void + ubx.Void,
+		rejected:   ubx.Rejected,
+		noStatus:   ubx.NoStatus,
+		untimed:    nmea.Untimed + ubx.Untimed,
+		invented:   nmea.Invented,
+		signed:     nmea.Signed,
+		impossible: nmea.Impossible,
 	}
 }
 
@@ -69,17 +89,23 @@ func (t *tally) damaged() uint64 { return t[badSentences] - t[badPrivate] + t[ba
 
 // positionless counts the messages that should have given a position, and did not.
 func (t *tally) positionless() uint64 {
-	return t[voids] + t[untimed] + t[invented] + t[signed] + t[impossible] + t[unjudged]
+	return t[voids] + t[untimed] + t[invented] + t[signed] + t[impossible] + t[noStatus]
 }
 
+// fill puts the counts that users see into a report.
 func (t *tally) fill(r *status.Receiver) {
 	unusable := t[signed] + t[impossible]
-	r.Fixes, r.MissedEpochs, r.StrayEpochs = t[fixes], t[missedEpochs], t[strayEpochs]
-	r.Sentences, r.BadSentences = t[sentences]-unusable, t[badSentences]+unusable
-	r.Oversized, r.NoiseBytes, r.BinaryFrames = t[oversized], t[noiseBytes], t[binaryFrames]
+	r.Fixes = t[fixes]
+	r.MissedEpochs = t[missedEpochs]
+	r.StrayEpochs = t[strayEpochs]
+	r.Sentences = t[sentences] - unusable
+	r.BadSentences = t[badSentences] + unusable
+	r.Oversized = t[oversized]
+	r.NoiseBytes = t[noiseBytes]
+	r.BinaryFrames = t[binaryFrames]
 }
 
-// causes words why good messages give no fix. The first that is among them counts.
+// causes holds the reasons why good messages may give no fix. If several apply, the first is named.
 var causes = [...]struct {
 	counter
 	text string
@@ -88,7 +114,7 @@ var causes = [...]struct {
 	{signed, "latitude or longitude is signed, where NMEA has only N, S, E and W: correct the program that writes the sentences"},
 	{impossible, "positions marked valid have an impossible time, latitude or longitude: correct the program that writes the sentences"},
 	{untimed, "the positions come with no time: turn on the receiver's RMC or GGA, or for UBX its NAV-PVT"},
-	{unjudged, "no UBX message says whether the positions are valid: turn on the receiver's NAV-PVT or NAV-STATUS"},
+	{noStatus, "no UBX message says whether the positions are valid: turn on the receiver's NAV-PVT or NAV-STATUS"},
 	{rejected, "the receiver's position is outside its own accuracy limits (no fix-OK flag): give its antenna a clear view of the sky"},
 }
 
@@ -133,11 +159,13 @@ const lowBaudCure = "raise its baud, lower its rate or turn off GSV"
 
 // whyDamaged is empty unless the receiver says that it is dropping output, or a tenth of its messages are damaged.
 func whyDamaged(t *tally) string {
-	const few = 4 // a stream is cut where it begins and ends, and may take some lines to show that it has no checksums
-	switch damaged := t.damaged(); {
+	// A stream is cut where it begins and ends, and may take some lines to show that it has no checksums.
+	const few = 4
+	damaged, good := t.damaged(), t.messages()
+	switch {
 	case t[overflows] > 0:
 		return "the baud is too low for what the receiver sends, and it says that it drops messages: " + lowBaudCure
-	case damaged*10 < damaged+t.messages() || (damaged <= few && t.messages() > 0) || damaged == 0:
+	case damaged == 0, damaged*10 < damaged+good, damaged <= few && good > 0:
 		return ""
 	case t[wrongSums]*2 > damaged:
 		return "sentences have bad checksums: check the cable and its ground, or the program that writes them; " +

@@ -215,7 +215,7 @@ func TestSky(t *testing.T) {
 	}
 }
 
-func TestRepeatedSatelliteSentencesSayWhatTheySaidBefore(t *testing.T) {
+func TestEachSkyHasItsOwnCyclesSignals(t *testing.T) {
 	random, signal, skies := rand.New(rand.NewPCG(3, 4)), [20]int{}, 0
 	d := NewDecoder(time.Time{}, Handler{Sky: func(s *gnss.Sky) {
 		skies++

@@ -12,8 +12,8 @@ import (
 // reviewEvery is how often the line is looked over, and so the longest that the loop waits.
 const reviewEvery = 5 * time.Second
 
-// unseenRival is added where a second reader may be the cause. Only root sees other users' programs in /proc.
-const unseenRival = "; `sudo gnssd devices` shows whether another program reads the port"
+// otherReaderHint is added where a second reader may be the cause. Only root sees other users' programs in /proc.
+const otherReaderHint = "; `sudo gnssd devices` shows whether another program reads the port"
 
 // diagnosis is what a link knows of its line's troubles. It changes only with the state or at a review, so that the
 // log is not flooded.
@@ -21,14 +21,16 @@ type diagnosis struct {
 	detail string
 
 	reviewedAt time.Time
-	reviewed   tally
+	reviewed   tally // at the last review
 	causeFrom  tally // at the latest fix, or the review before last
 	reads      int   // since the last review
-	lossy      bool  // in the span before the last review
-	damage     string
-	crowded    bool
-	rivals     string
-	overruns   uint32 // the kernel's count at the last review
+
+	// The last review found these.
+	lossy        bool   // Messages were damaged or missing.
+	damage       string // what whyDamaged said
+	crowded      bool   // The baud was too low.
+	otherReaders string // the other programs that have the port open
+	overruns     uint32 // the kernel's count
 }
 
 // review does what is too costly for every read.
@@ -41,7 +43,9 @@ func (l *link) review(now time.Time) {
 	if l.causeFrom[bytesRead] < l.reviewed[bytesRead] {
 		l.causeFrom = l.reviewed
 	}
-	l.reviewed, l.reviewedAt, l.reads = l.monitor.tally, now, 0
+	l.reviewed = l.monitor.tally
+	l.reviewedAt = now
+	l.reads = 0
 	l.explain()
 }
 
@@ -52,28 +56,34 @@ func (l *link) reviewPort(span *tally, length time.Duration) {
 	// A second reader shows as messages cut short, or as none at all. Searching /proc is slow, so it is done when
 	// that begins, and then only for as long as it finds someone.
 	lossy := span.damaged()+span[missedEpochs] > 0 || span.messages() == 0
-	if l.rivals != "" || (lossy && !l.lossy) {
-		l.rivals = l.port.Rivals()
+	if l.otherReaders != "" || (lossy && !l.lossy) {
+		l.otherReaders = l.port.OtherReaders()
 	}
 	l.lossy = lossy
 	l.countOverruns()
 }
 
+// countOverruns adds those that the kernel has counted since the last look, if its driver counts them.
 func (l *link) countOverruns() {
-	if count, ok := l.port.Overruns(); ok {
-		total := uint64(count - l.overruns)
-		if l.current.Overruns != nil {
-			total += *l.current.Overruns
-		}
-		l.overruns, l.current.Overruns = count, &total // reports share the old value
+	count, ok := l.port.Overruns()
+	if !ok {
+		return
 	}
+	total := uint64(count - l.overruns)
+	if l.current.Overruns != nil {
+		total += *l.current.Overruns
+	}
+	l.overruns = count
+	l.current.Overruns = &total // Earlier reports still point to the old value, so that must not change.
 }
 
 // explain brings the detail up to date.
 func (l *link) explain() {
-	switch span, state := l.monitor.tally.since(&l.causeFrom), l.monitor.state; {
-	case l.rivals != "":
-		l.detail = fmt.Sprintf("%s is also open in %s, which takes bytes from gnssd: stop it", l.options.Device, l.rivals)
+	span := l.monitor.tally.since(&l.causeFrom)
+	state := l.monitor.state
+	switch {
+	case l.otherReaders != "":
+		l.detail = fmt.Sprintf("%s is also open in %s, which takes bytes from gnssd: stop it", l.options.Device, l.otherReaders)
 	case state == status.ReceiverSilent:
 		l.detail = l.whySilent(span) + l.startFailure
 	case l.crowded:
@@ -83,7 +93,7 @@ func (l *link) explain() {
 			l.detail = whyNoFix(span, "")
 		}
 	case l.damage != "" && l.port != nil:
-		l.detail = l.damage + unseenRival
+		l.detail = l.damage + otherReaderHint
 	default:
 		l.detail = l.damage
 	}
@@ -99,7 +109,7 @@ func (l *link) whySilent(span *tally) string {
 	switch {
 	case l.port != nil:
 		return "nothing arrives: check the receiver's power, and that its TX is wired to this port's RX; " +
-			"a modem needs receiver.start" + unseenRival
+			"a modem needs receiver.start" + otherReaderHint
 	case l.address.Kind == source.Port:
 		return "nothing arrives: check that the receiver is on or, for a FIFO, that its writer is running"
 	}
@@ -119,7 +129,6 @@ func (l *link) whyNoise() string {
 // crowded reports whether a line at baud was too slow for what the receiver sent in a span of some length.
 // wasCrowded keeps the answer from flickering: a full line does not lose something in every span.
 func crowded(t *tally, length time.Duration, baud int, wasCrowded, trickles bool) bool {
-	const bitsPerByte = 10 // with start and stop
 	load := float64(t[bytesRead]) * bitsPerByte / length.Seconds() / float64(baud)
 	// Well over 1, the baud is a fiction, as on USB CDC.
 	full := load > 0.85 && load < 1.1

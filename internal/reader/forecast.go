@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// paceSamples fixes in step are needed before the next one is predicted.
-	paceSamples = 8
+	// lagSamples is how many fixes must come a period apart before the next one is predicted.
+	lagSamples = 8
 	// napMargin is the least time by which a nap ends before the fix is due.
 	napMargin = 3 * time.Millisecond
 	// A nap shorter than shortestNap saves no wake-up. longestNap bounds the delay of the one fix that meets a
@@ -19,74 +19,77 @@ const (
 	napReads = 4
 )
 
-// pace predicts when the next fix will be complete, so that the port can go unwatched until just before. What
+// forecast predicts when the next fix will be complete, so that the port can go unwatched until just before. What
 // arrives meanwhile is satellite lists and the sentences of an epoch that is not yet whole, which no fix waits for.
 //
 // It predicts from the earliest that recent fixes came against the receiver's clock, since a fix can be late for many
 // reasons but early for few. At any surprise it starts afresh, and takes no nap until it is sure again.
-type pace struct {
-	steady   int // fixes in step so far
+type forecast struct {
+	onTime   int // fixes in a row that came a period apart, up to lagSamples
 	period   time.Duration
-	fixTime  time.Time                  // of the latest fix, by the receiver's clock
-	slot     time.Time                  // of the same, on our clock, had it kept step with the first
-	lags     [paceSamples]time.Duration // of the latest fixes behind their slots
-	reads    int                        // since the latest fix
-	bytes    int
-	chatty   bool      // cycles come in enough pieces
-	earliest time.Time // that the next fix is due
-	napEnd   time.Time
-	flowing  bool // the latest read found bytes
+	fixTime  time.Time                 // of the latest fix, by the receiver's clock
+	slot     time.Time                 // when that fix would have come, had it lagged no more than the first
+	lags     [lagSamples]time.Duration // of the latest fixes behind their slots, the newest first
+	reads    int                       // since the latest fix
+	bytes    int                       // since the latest fix
+	napsPay  bool                      // A cycle comes in at least napReads pieces.
+	earliest time.Time                 // that the next fix is due
+	napEnd   time.Time                 // zero unless naps are safe
+	flowing  bool                      // The latest read found bytes.
 }
 
-func (p *pace) forget() { *p = pace{} }
+func (f *forecast) forget() { *f = forecast{} }
 
 // hear takes a read of n bytes that completed so many fixes. The last of them is of fixTime, and the moment to be
 // predicted, its last byte or its first, came at now.
-func (p *pace) hear(now time.Time, n int, napped bool, fixes uint64, fixTime time.Time) {
-	if p.flowing = n > 0; !p.flowing {
+func (f *forecast) hear(now time.Time, n int, napped bool, fixes uint64, fixTime time.Time) {
+	f.flowing = n > 0
+	if n == 0 {
 		return
 	}
-	p.reads++
-	p.bytes += n
+	f.reads++
+	f.bytes += n
 	if fixes == 0 {
 		return
 	}
-	period := fixTime.Sub(p.fixTime)
-	if fixes > 1 || period <= 0 || (period-p.period).Abs() > time.Millisecond || p.bytes > napBytes ||
-		(napped && now.Before(p.earliest)) {
-		*p = pace{period: period, fixTime: fixTime, slot: now}
+	period := fixTime.Sub(f.fixTime)
+	rateChanged := period <= 0 || (period-f.period).Abs() > time.Millisecond
+	cameInNap := napped && now.Before(f.earliest)
+	if fixes > 1 || rateChanged || cameInNap || f.bytes > napBytes {
+		*f = forecast{period: period, fixTime: fixTime, slot: now}
 		return
 	}
-	if p.steady < paceSamples {
-		p.chatty = p.reads >= napReads
-	} else {
-		p.chatty = p.chatty || p.reads >= napReads
-	}
-	p.period, p.fixTime, p.slot, p.reads, p.bytes = period, fixTime, p.slot.Add(period), 0, 0
-	copy(p.lags[1:], p.lags[:])
-	p.lags[0] = now.Sub(p.slot)
-	p.steady = min(p.steady+1, paceSamples)
-	p.plan()
+	// Once naps have begun they hide how many pieces a cycle has, so few reads no longer count against them.
+	napping := f.napsPay && f.onTime == lagSamples
+	f.napsPay = napping || f.reads >= napReads
+	f.reads, f.bytes = 0, 0
+	f.period = period
+	f.fixTime = fixTime
+	f.slot = f.slot.Add(period)
+	copy(f.lags[1:], f.lags[:])
+	f.lags[0] = now.Sub(f.slot)
+	f.onTime = min(f.onTime+1, lagSamples)
+	f.plan()
 }
 
-func (p *pace) plan() {
-	lags := p.lags
+// plan works out when the next fix is due at the earliest, and how long before that a nap must end.
+func (f *forecast) plan() {
+	lags := f.lags
 	slices.Sort(lags[:])
-	jitter := lags[paceSamples/2] - lags[0]
-	p.earliest, p.napEnd = p.slot.Add(p.period+lags[0]), time.Time{}
-	if p.steady == paceSamples && p.chatty && jitter < p.period/8 {
-		p.napEnd = p.earliest.Add(-napMargin - 3*jitter)
+	jitter := lags[lagSamples/2] - lags[0]
+	f.earliest = f.slot.Add(f.period + lags[0])
+	f.napEnd = time.Time{}
+	if f.onTime == lagSamples && f.napsPay && jitter < f.period/8 {
+		f.napEnd = f.earliest.Add(-napMargin - 3*jitter)
 	}
 }
 
 // nap returns how long the port may go unwatched from now, or 0. Once the line has gone quiet, watching is free.
-func (p *pace) nap(now time.Time, baud int) time.Duration {
-	if !p.flowing || p.napEnd.IsZero() {
+func (f *forecast) nap(now time.Time, baud int) time.Duration {
+	left := f.napEnd.Sub(now)
+	if !f.flowing || f.napEnd.IsZero() || left < shortestNap {
 		return 0
 	}
-	untilFull := napBytes * 10 * time.Second / time.Duration(baud)
-	if left := p.napEnd.Sub(now); left >= shortestNap {
-		return min(left, longestNap, untilFull)
-	}
-	return 0
+	untilFull := napBytes * bitsPerByte * time.Second / time.Duration(baud)
+	return min(left, longestNap, untilFull)
 }

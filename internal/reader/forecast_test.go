@@ -37,7 +37,7 @@ func cycles(line []arrival, count, sentences int, period time.Duration, late fun
 
 // follow reads a line as a link would. It returns the reads taken, the most bytes in one, and how late each fix was.
 func follow(line []arrival) (reads, largest int, delays []time.Duration) {
-	var p pace
+	var p forecast
 	var now time.Duration
 	origin := time.Unix(0, 0)
 	for len(line) > 0 {

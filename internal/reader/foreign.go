@@ -39,14 +39,15 @@ func (f *foreign) hearFrame(p gnss.Protocol) {
 	switch {
 	case p == gnss.NMEA || p == gnss.UBX:
 		f.named = ""
-	case p != gnss.RTCM3 || f.named == "": // corrections may run beside any protocol
+	case p != gnss.RTCM3 || f.named == "": // Corrections may run beside any protocol.
 		f.named = p.String()
 	}
 }
 
 func (f *foreign) hearNoise(p []byte) {
 	if len(f.sample) == noiseSample {
-		f.named, f.sample = f.name(), f.sample[:0]
+		f.named = f.name()
+		f.sample = f.sample[:0]
 	}
 	f.sample = append(f.sample, p[:min(len(p), noiseSample-len(f.sample))]...)
 }

@@ -20,42 +20,46 @@ const (
 	readSize = 64 << 10
 )
 
-// link is one connection to the source, from opening to loss. It acts on what monitor, baudSearch and pace decide.
+// link is one connection to the source, from opening to loss. It acts on what monitor, baudSearch and forecast decide.
 type link struct {
 	*Reader
 	src  source.Source
 	port *source.Serial // src, if it is one
 
-	monitor monitor
-	pace    pace
-	heldFix uint64    // the fix that is waiting for a message, by the count of those before it
-	heldAt  time.Time // since when; zero if none is
+	monitor  monitor
+	forecast forecast
+	heldFix  uint64    // the fix that is waiting for a message, by the count of those before it
+	heldAt   time.Time // since when; zero if none is
 	diagnosis
 }
 
 func newLink(r *Reader, src source.Source, now time.Time) *link {
 	t := r.decoder.tally()
 	l := &link{Reader: r, src: src, monitor: newMonitor(now, r.options.ExpectWithin, t)}
-	l.reviewedAt, l.reviewed, l.causeFrom = now, t, t
+	l.diagnosis = diagnosis{reviewedAt: now, reviewed: t, causeFrom: t}
 	if r.told.state == status.ReceiverSilent {
-		l.monitor.state = status.ReceiverSilent // a new connection does not end a silence
+		l.monitor.state = status.ReceiverSilent // A new connection does not end a silence.
 	}
-	if l.port, _ = src.(*source.Serial); l.port != nil {
+	if port, ok := src.(*source.Serial); ok {
+		l.port = port
 		l.portBaud.Store(int64(l.baud()))
 		l.search.begin(now)
 		l.overruns, _ = l.port.Overruns()
 		l.countOverruns()
-		l.rivals = l.port.Rivals()
+		l.otherReaders = l.port.OtherReaders()
 	}
 	l.explain()
 	return l
 }
 
+// searches reports whether the baud is to be found by listening.
 func (l *link) searches() bool { return l.port != nil && l.options.Baud == 0 }
 
+// run reads until the source is lost, or returns nil if it should be opened afresh at once.
 func (l *link) run() error {
 	buffer := make([]byte, readSize)
-	for now := time.Now(); ; {
+	now := time.Now()
+	for {
 		l.report(now)
 		wait := l.nextWait(now)
 		n, err := l.src.Read(buffer, wait)
@@ -67,25 +71,35 @@ func (l *link) run() error {
 		l.release(now, n)
 		l.observe(now, n, wait.Nap)
 
-		if l.searches() && l.search.moveOn(now) {
-			if err := l.port.SetBaud(l.baud()); err != nil {
-				return fmt.Errorf("cannot use %s: %w", l.options.Device, err)
+		if l.searches() && l.search.due(now) {
+			if err := l.tryNextBaud(now); err != nil {
+				return err
 			}
-			l.decoder.Flush()
-			l.portBaud.Store(int64(l.baud()))
 		}
 		if at := l.reopenAt(); !at.IsZero() && !now.Before(at) {
 			l.report(now)
 			return nil
 		}
 		if now.Sub(l.reviewedAt) >= reviewEvery {
-			if l.review(now); l.port != nil && l.port.Moved() {
+			l.review(now)
+			if l.port != nil && l.port.Moved() {
 				return fmt.Errorf("%s now names another device", l.options.Device)
 			}
 		}
 	}
 }
 
+func (l *link) tryNextBaud(now time.Time) error {
+	l.search.moveOn(now)
+	if err := l.port.SetBaud(l.baud()); err != nil {
+		return fmt.Errorf("cannot use %s: %w", l.options.Device, err)
+	}
+	l.decoder.Flush()
+	l.portBaud.Store(int64(l.baud()))
+	return nil
+}
+
+// decode gives the decoder a read, and before it the cues that its timing shows.
 func (l *link) decode(now time.Time, p []byte) {
 	if at := l.decoder.epochs.OverdueAt(); !at.IsZero() && !now.Before(at) {
 		l.decoder.Cue(CueOverdue)
@@ -107,43 +121,49 @@ func (l *link) release(now time.Time, n int) {
 	case !epochs.Waiting():
 		l.heldAt = time.Time{}
 	case l.heldAt.IsZero() || l.heldFix != epochs.Counts().Fixes:
-		l.heldAt, l.heldFix = now, epochs.Counts().Fixes
+		l.heldAt = now
+		l.heldFix = epochs.Counts().Fixes
 	case now.Sub(l.heldAt) >= holdTime || (n == 0 && now.Sub(l.monitor.byteAt) >= quietTime):
 		l.decoder.Cue(CueRelease)
 		l.heldAt = time.Time{}
-		l.pace.forget()
+		l.forecast.forget()
 	}
 }
 
+// observe tells the monitor, the forecast and the baud search what a read of n bytes has brought.
 func (l *link) observe(now time.Time, n int, napped bool) {
-	m, t := &l.monitor, l.decoder.tally()
-	fresh, state, silence := t.since(&m.tally), m.state, m.silence
-	m.commandAt, m.period = l.lastCommand(), l.decoder.epochs.Cadence.Longest()
+	m := &l.monitor
+	t := l.decoder.tally()
+	fresh := t.since(&m.tally)
+	stateBefore, silenceBefore := m.state, m.silence
+	m.commandAt = l.lastCommand()
+	m.period = l.decoder.epochs.Cadence.Longest()
 	m.observe(now, &t)
 	if fresh[fixes] > 0 {
 		l.causeFrom = t
 	}
-	if m.state != state || m.silence != silence {
+	if m.state != stateBefore || m.silence != silenceBefore {
 		l.explain()
 	}
 
-	paced := now
+	cameAt := now
 	if l.options.TimeArrivals {
-		paced = l.decoder.fixArrived
+		cameAt = l.decoder.fixArrived
 	}
-	l.pace.hear(paced, n, napped, fresh[fixes], l.decoder.fixTime)
+	l.forecast.hear(cameAt, n, napped, fresh[fixes], l.decoder.fixTime)
 	// Even a sentence with a wrong checksum does not come whole at a wrong baud.
-	l.search.hear(now, n, fresh[sentences]+fresh[binaryFrames]+fresh[wrongSums] > 0, m.patience())
+	framed := fresh[sentences]+fresh[binaryFrames]+fresh[wrongSums] > 0
+	l.search.hear(now, n, framed, m.patience())
 	if now.Sub(m.commandAt) < replyTime {
-		l.pace.forget()
+		l.forecast.forget()
 		l.decoder.epochs.Cadence.Unsettle()
 	}
 }
 
-// nextWait ends at the first moment that something falls due.
+// nextWait returns a wait that ends at the first moment that something falls due.
 func (l *link) nextWait(now time.Time) source.Wait {
 	if l.port != nil && now.Sub(l.monitor.commandAt) >= replyTime {
-		if nap := l.pace.nap(now, l.baud()); nap > 0 {
+		if nap := l.forecast.nap(now, l.baud()); nap > 0 {
 			return source.Wait{Timeout: nap, Nap: true}
 		}
 	}
@@ -174,9 +194,11 @@ func (l *link) reopenAt() time.Time {
 	return time.Time{}
 }
 
+// report publishes the state. While the baud is being searched for, nothing may be written and no baud is shown.
 func (l *link) report(now time.Time) {
 	writable := l.src
-	l.current.Baud, l.current.FixRateHz = 0, l.monitor.fixRateHz()
+	l.current.Baud = 0
+	l.current.FixRateHz = l.monitor.fixRateHz()
 	if l.searches() && !l.search.proven {
 		writable = nil
 	} else if l.port != nil {

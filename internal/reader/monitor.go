@@ -13,21 +13,23 @@ const (
 	rateWindow = 2 * time.Second
 )
 
-// monitor judges an open source from what has been counted, and when.
+// monitor tells the state of an open source from what has been counted, and when.
 type monitor struct {
 	expectWithin time.Duration
 	state        status.ReceiverState // empty until there is something to go by
 	tally        tally
 	period       time.Duration // the longest that the next epoch should take
 
-	commandAt time.Time
-	byteAt    time.Time // these three start as the time of opening
+	// These say when each thing last happened. The first three start as the time of opening.
+	byteAt    time.Time
 	messageAt time.Time
 	fixAt     time.Time // or when messages resumed, if that is later
 	binaryAt  time.Time
-	silence   silence   // the cause, while the state is silent
-	stirredAt time.Time // when something better than that cause was first heard
-	rate      rateMeter
+	commandAt time.Time
+
+	silence  silence   // the cause, while the state is silent
+	betterAt time.Time // when something better than that cause was first heard
+	rate     rateMeter
 }
 
 func newMonitor(now time.Time, expectWithin time.Duration, t tally) monitor {
@@ -46,6 +48,7 @@ func (m *monitor) patience() time.Duration {
 // silentAt is when the receiver counts as silent, unless a message comes first.
 func (m *monitor) silentAt() time.Time { return m.messageAt.Add(m.patience()) }
 
+// observe takes the counts after each read, even an empty one.
 func (m *monitor) observe(now time.Time, t *tally) {
 	fresh := t.since(&m.tally)
 	m.tally = *t
@@ -67,7 +70,8 @@ func (m *monitor) observe(now time.Time, t *tally) {
 		if m.state != status.ReceiverOK {
 			m.rate = rateMeter{}
 		}
-		m.state, m.fixAt = status.ReceiverOK, now
+		m.state = status.ReceiverOK
+		m.fixAt = now
 		m.rate.count(now, t[fixes])
 	case m.state != status.ReceiverOK && fresh.positionless() > 0:
 		m.state = status.ReceiverNoFix
@@ -88,7 +92,7 @@ func (m *monitor) fixRateHz() float64 {
 	return m.rate.hz()
 }
 
-// silence is why no messages are coming.
+// silence is why no messages are coming. The higher, the more has been heard.
 type silence uint8
 
 const (
@@ -100,7 +104,8 @@ const (
 // explainSilence names the best thing heard well after the last message. Within one silence the cause changes only
 // when something better has gone on for a second: the first bytes of a receiver that resumes are no message either.
 func (m *monitor) explainSilence(now time.Time, arrived bool) {
-	heard, since := nothing, m.messageAt.Add(m.patience()/2)
+	heard := nothing
+	since := m.messageAt.Add(m.patience() / 2)
 	if m.binaryAt.After(since) {
 		heard = onlyBinary
 	} else if m.byteAt.After(since) {
@@ -108,12 +113,14 @@ func (m *monitor) explainSilence(now time.Time, arrived bool) {
 	}
 	switch {
 	case m.state != status.ReceiverSilent:
-		m.silence, m.stirredAt = heard, time.Time{}
-	case !arrived || heard <= m.silence:
-	case m.stirredAt.IsZero():
-		m.stirredAt = now
-	case now.Sub(m.stirredAt) >= time.Second:
-		m.silence, m.stirredAt = heard, time.Time{}
+		m.silence = heard
+		m.betterAt = time.Time{}
+	case !arrived || heard <= m.silence: // The cause stands.
+	case m.betterAt.IsZero():
+		m.betterAt = now
+	case now.Sub(m.betterAt) >= time.Second:
+		m.silence = heard
+		m.betterAt = time.Time{}
 	}
 }
 

@@ -3,7 +3,7 @@
 // One goroutine does all of it and calls the Handler. It waits for the source and for nothing else, and it writes to
 // the receiver only what Write and Inject are given. Recordings go through the same Decoder as live bytes.
 //
-//	source -> framing -> sentence or ubx -> epoch -> Handler
+//	source -> framing -> nmea or ubx -> epoch -> Handler
 package reader
 
 import (
@@ -41,22 +41,23 @@ type Reader struct {
 	address *source.Address
 	onState func(status.ReceiverState, string)
 
-	// Run's own. They outlive a connection.
+	// Only Run uses these. They outlive a connection.
 	decoder      *Decoder
 	search       baudSearch
-	current      status.Receiver
-	told         condition
-	startFailure string // to be added to a detail
+	current      status.Receiver // the next report
+	told         condition       // what onState was last given
+	startFailure string          // to be added to a detail
 
 	portBaud atomic.Int64
 
 	mu        sync.Mutex // held only to copy the fields below
 	published status.Receiver
 	writable  source.Source // nil while there is none, or its baud is unproven
-	commandAt time.Time
-	turnedAt  time.Time
+	commandAt time.Time     // of the latest Write
+	turnedAt  time.Time     // when the loop last turned
 }
 
+// condition is a state and its cause.
 type condition struct {
 	state  status.ReceiverState
 	detail string
@@ -83,7 +84,8 @@ func New(o Options, h Handler) (*Reader, error) {
 
 // Run reads until ctx ends, opening the source again whenever it is lost.
 func (r *Reader) Run(ctx context.Context) {
-	for connected := false; ctx.Err() == nil; {
+	connected := false
+	for ctx.Err() == nil {
 		r.start(ctx)
 		src, err := r.address.Open(ctx, r.baud())
 		if err == nil {
@@ -96,7 +98,8 @@ func (r *Reader) Run(ctx context.Context) {
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
-		r.current.Baud, r.current.FixRateHz = 0, 0
+		r.current.Baud = 0
+		r.current.FixRateHz = 0
 		counted := r.decoder.tally()
 		r.publish(time.Now(), &counted, condition{status.ReceiverDisconnected, err.Error() + r.startFailure}, nil)
 		select {
@@ -110,14 +113,15 @@ func (r *Reader) Run(ctx context.Context) {
 func (r *Reader) follow(ctx context.Context, src source.Source) error {
 	defer r.portBaud.Store(0)
 	defer src.Close()
-	defer context.AfterFunc(ctx, src.Interrupt)()
+	stopWatching := context.AfterFunc(ctx, src.Interrupt)
+	defer stopWatching()
 	defer r.decoder.Flush()
 	return newLink(r, src, time.Now()).run()
 }
 
 func (r *Reader) baud() int { return cmp.Or(r.options.Baud, r.search.baud()) }
 
-// publish ends a turn of the loop.
+// publish ends a turn of the loop: it shows other goroutines the report, and tells the Handler of a new condition.
 func (r *Reader) publish(now time.Time, counted *tally, c condition, writable source.Source) {
 	changed := c.state != "" && c != r.told
 	if c.state == "" {
@@ -126,25 +130,30 @@ func (r *Reader) publish(now time.Time, counted *tally, c condition, writable so
 	if changed && c.state == status.ReceiverSilent && r.told.state != c.state {
 		r.current.Silences++
 	}
-	r.current.State, r.current.Detail = c.state, c.detail
+	r.current.State = c.state
+	r.current.Detail = c.detail
 	counted.fill(&r.current)
 
 	r.mu.Lock()
-	r.published, r.writable, r.turnedAt = r.current, writable, now
+	r.published = r.current
+	r.writable = writable
+	r.turnedAt = now
 	r.mu.Unlock()
 
 	if changed {
-		if r.told = c; r.onState != nil {
+		r.told = c
+		if r.onState != nil {
 			r.onState(c.state, c.detail)
 		}
 	}
 }
 
-// allow says that the loop will not turn for so long, and has no source meanwhile.
-func (r *Reader) allow(pause time.Duration) {
+// allowPause says that the loop will not turn for so long, and has no source meanwhile.
+func (r *Reader) allowPause(pause time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.turnedAt, r.writable = time.Now().Add(pause), nil
+	r.turnedAt = time.Now().Add(pause)
+	r.writable = nil
 }
 
 func (r *Reader) lastCommand() time.Time {

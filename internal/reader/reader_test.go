@@ -247,6 +247,7 @@ func TestUDP(t *testing.T) {
 }
 
 func TestThroughAndBesideGPSD(t *testing.T) {
+	rig.NeedsProgram(t)
 	t.Parallel()
 	link := filepath.Join(t.TempDir(), "gnss0")
 	receiver := plug(t, link)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/system/command"
 )
 
 const (
@@ -25,19 +25,13 @@ func (r *Reader) start(ctx context.Context) {
 	if len(r.options.Start) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
+	r.allowPause(startTimeout)
 	var output head
-	command := exec.CommandContext(ctx, r.options.Start[0], r.options.Start[1:]...)
-	command.Stderr, command.SysProcAttr = &output, &syscall.SysProcAttr{Setpgid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	command.WaitDelay = 200 * time.Millisecond // it may leave a program running in the background
-
-	r.allow(startTimeout)
-	switch err := command.Run(); {
-	case ctx.Err() != nil:
+	err := command.Command{Words: r.options.Start, Timeout: startTimeout, Stderr: &output}.Run(ctx)
+	switch {
+	case errors.Is(err, command.ErrTimeout):
 		r.startFailure = fmt.Sprintf("; receiver.start did not end within %v", startTimeout)
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+	case err != nil:
 		said := strings.Join(strings.Fields(strings.ToValidUTF8(string(output), "")), " ")
 		r.startFailure = strings.TrimSuffix(fmt.Sprintf("; receiver.start failed (%v): %s", err, said), ": ")
 	default:

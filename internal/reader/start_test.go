@@ -12,10 +12,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/sim"
 )
 
 func TestTheManualsCommandsStartAModem(t *testing.T) {
+	rig.NeedsProgram(t)
 	t.Parallel()
 	manual := must(os.ReadFile("../../docs/sources.md"))
 	examples := regexp.MustCompile(`start: \[sh, -c, '(.*)'\]`).FindAllSubmatch(manual, -1)
@@ -42,6 +44,7 @@ func TestTheManualsCommandsStartAModem(t *testing.T) {
 }
 
 func TestAFailedStartIsShownAndDoesNotKeepThePortShut(t *testing.T) {
+	rig.NeedsProgram(t)
 	t.Parallel()
 	link := filepath.Join(t.TempDir(), "gnss0")
 	r := start(t, Options{Device: link, Baud: 9600, Start: []string{"sh", "-c", "echo already on >&2; exit 3"}})
@@ -55,6 +58,7 @@ func TestAFailedStartIsShownAndDoesNotKeepThePortShut(t *testing.T) {
 }
 
 func TestAHungStartHoldsUpNeitherTheWatchdogNorAStop(t *testing.T) {
+	rig.NeedsProgram(t)
 	t.Parallel()
 	r := must(New(Options{Device: filepath.Join(t.TempDir(), "gnss0"), Start: []string{"sh", "-c", "sleep 60; true"}}, Handler{}))
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)

@@ -117,7 +117,7 @@ func TestStraysOfAnyKindLeaveTheTrueEpochs(t *testing.T) {
 	}
 }
 
-func TestLiveStepsWaitOnlyForTheTimeline(t *testing.T) {
+func TestLiveJumpsWaitOnlyForTheTimeline(t *testing.T) {
 	at := func(host float64, script string) cue { return cue{seconds(host), wire(script)} }
 	for name, c := range map[string]struct {
 		after []cue

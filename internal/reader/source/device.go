@@ -35,7 +35,7 @@ func openDevice(path string, baud int) (Source, error) {
 
 // newPlainDevice reads a device such as /dev/gnss0, which has no termios, flush or lock.
 func newPlainDevice(file *os.File) (Source, error) {
-	if file.SetReadDeadline(time.Time{}) != nil { // it cannot be waited on, as /dev/null cannot
+	if err := file.SetReadDeadline(time.Time{}); err != nil { // It cannot be waited on, like /dev/null.
 		_ = file.Close()
 		return nil, unix.ENOTTY
 	}

@@ -20,18 +20,18 @@ func dial(ctx context.Context, a *Address) (Source, error) {
 		return nil, fmt.Errorf("cannot connect to %s: %s; check the address, and that the server is running",
 			a.hostPort, cause(err))
 	}
-	n := newStream(conn, a.lost)
+	s := newStream(conn, a.lost)
 	if a.Kind == GPSD {
-		if err := watch(n, a.path); err != nil {
-			n.Close()
+		if err := watch(s, a.path); err != nil {
+			s.Close()
 			return nil, err
 		}
 	}
-	return n, nil
+	return s, nil
 }
 
 // watch asks a gpsd for sentences. It makes them up for a receiver that speaks binary.
-func watch(n Source, device string) error {
+func watch(s Source, device string) error {
 	request, err := json.Marshal(struct {
 		Enable bool   `json:"enable"`
 		NMEA   bool   `json:"nmea"`
@@ -40,7 +40,7 @@ func watch(n Source, device string) error {
 	if err != nil {
 		return err
 	}
-	return n.Write(fmt.Appendf(nil, "?WATCH=%s;\n", request))
+	return s.Write(fmt.Appendf(nil, "?WATCH=%s;\n", request))
 }
 
 func listen(ctx context.Context, a *Address) (Source, error) {

@@ -50,7 +50,10 @@ func (n node) groupName() string {
 func holders(proc string, n node, makers bool) string {
 	var names []string
 	for _, pid := range namesIn(proc) {
-		if id, err := strconv.Atoi(pid); err != nil || id == os.Getpid() || !holds(filepath.Join(proc, pid, "fd"), n, makers) {
+		if id, err := strconv.Atoi(pid); err != nil || id == os.Getpid() {
+			continue
+		}
+		if !holds(filepath.Join(proc, pid, "fd"), n, makers) {
 			continue
 		}
 		if name := readLine(proc, pid, "comm"); name != "" {
@@ -88,7 +91,7 @@ func readLine(path ...string) string {
 	return strings.TrimSpace(string(text))
 }
 
-// explain words a failure to open or keep a port.
+// explain gives the cause and the cure of a failure to open or keep a port.
 func explain(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENXIO), errors.Is(err, unix.EIO):

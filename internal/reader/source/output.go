@@ -18,12 +18,14 @@ type output struct {
 	rest []byte // of a message that the line took only in part
 }
 
+// write first finishes the message before. A message counts as sent once the line has taken any of it.
 func (o *output) write(p []byte, deadline time.Time) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.rest) > 0 {
 		n, err := o.send(o.rest, deadline)
-		if o.rest = o.rest[n:]; err != nil {
+		o.rest = o.rest[n:]
+		if err != nil {
 			return err
 		}
 	}

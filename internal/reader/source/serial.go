@@ -14,7 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const drainStep = 5 * time.Millisecond
+// drainPoll is how often the count of unsent bytes is looked at.
+const drainPoll = 5 * time.Millisecond
 
 // Serial is an open serial port.
 //
@@ -66,7 +67,7 @@ func (s *Serial) SetBaud(baud int) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 
-	_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0) // or we would lock ourselves out
+	_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0) // Our own claim would keep the library out.
 	port, err := serial.Open(s.path, &serial.Mode{BaudRate: baud})
 	if err != nil {
 		return fmt.Errorf("it cannot be set to %d baud: %w", baud, err)
@@ -76,7 +77,7 @@ func (s *Serial) SetBaud(baud int) error {
 	}
 	s.baud.Store(int64(baud))
 	if s.node.isPty() {
-		return nil // there the flag would outlive a crash, and lock out the next gnssd
+		return nil // There the flag would outlive a crash, and lock out the next gnssd.
 	}
 	return unix.IoctlSetInt(s.fd, unix.TIOCEXCL, 0)
 }
@@ -107,7 +108,8 @@ func (s *Serial) Inject(p []byte) error {
 	deadline := time.Now().Add(writeTimeout)
 	return s.whileOpen(func() error {
 		quarterSecond := int(s.baud.Load()) / 10 / 4
-		if !s.drain(quarterSecond, deadline) {
+		drained := s.drain(quarterSecond, deadline)
+		if !drained {
 			return os.ErrDeadlineExceeded
 		}
 		return s.output.write(p, deadline)
@@ -133,14 +135,15 @@ func (s *Serial) send(p []byte, deadline time.Time) (sent int, err error) {
 		if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
 			return sent, err
 		}
-		if sent += max(n, 0); sent == len(p) {
+		sent += max(n, 0)
+		if sent == len(p) {
 			return sent, nil
 		}
 		left := time.Until(deadline)
 		if left <= 0 {
 			return sent, os.ErrDeadlineExceeded
 		}
-		// Whatever ends the poll, the next write tells.
+		// An error of the poll can be ignored, because the next write would meet it too.
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLOUT}}, int(left.Milliseconds())+1)
 	}
 }
@@ -154,7 +157,7 @@ func (s *Serial) drain(most int, deadline time.Time) bool {
 		if !time.Now().Before(deadline) {
 			return false
 		}
-		time.Sleep(drainStep)
+		time.Sleep(drainPoll)
 	}
 }
 
@@ -169,7 +172,8 @@ func (s *Serial) Close() {
 		s.writers.Lock()
 		defer s.writers.Unlock()
 		s.waiter.close()
-		if !s.drain(0, time.Now().Add(closeTimeout/2)) {
+		drained := s.drain(0, time.Now().Add(closeTimeout/2))
+		if !drained {
 			_ = unix.IoctlSetInt(s.fd, unix.TCFLSH, unix.TCOFLUSH)
 		}
 		_ = unix.IoctlSetInt(s.fd, unix.TIOCNXCL, 0)
@@ -189,8 +193,8 @@ func (s *Serial) HasBaud() bool {
 	return unix.Major(s.node.device) != ttyACM
 }
 
-// Rivals names the other programs that have the port open, as far as /proc shows them to this user.
-func (s *Serial) Rivals() string { return holders("/proc", s.node, false) }
+// OtherReaders names the other programs that have the port open, as far as /proc shows them to this user.
+func (s *Serial) OtherReaders() string { return holders("/proc", s.node, false) }
 
 // Overruns returns the kernel's count of bytes that the UART or the tty had no room for, if the driver keeps one.
 func (s *Serial) Overruns() (uint32, bool) {

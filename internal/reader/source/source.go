@@ -56,7 +56,7 @@ type Address struct {
 	hostPort string
 	path     string // of the port: ours, or the one that a gpsd is asked for
 
-	// The latest refusal of a busy port. Finding who holds it takes a search of /proc, too slow for every attempt.
+	// busy is the latest refusal of a busy port. Finding who holds it takes a search of /proc, too slow for every attempt.
 	busy   error
 	busyAt time.Time
 }
@@ -76,7 +76,8 @@ func Parse(device string) (*Address, error) {
 	if err != nil {
 		return nil, fmt.Errorf("receiver %q is not an address such as tcp://host:port", device)
 	}
-	a, port := &Address{Kind: Kind(u.Scheme), path: strings.TrimSuffix(u.Path, "/")}, u.Port()
+	a := &Address{Kind: Kind(u.Scheme), path: strings.TrimSuffix(u.Path, "/")}
+	port := u.Port()
 	if a.Kind != TCP && a.Kind != UDP && a.Kind != GPSD {
 		return nil, fmt.Errorf("receiver %q: use a serial port, tcp://, udp:// or gpsd://", device)
 	}
@@ -109,7 +110,8 @@ func (a *Address) openPort(baud int) (Source, error) {
 	port, err := openDevice(a.path, baud)
 	if errors.Is(err, syscall.EBUSY) {
 		if a.busy == nil || time.Since(a.busyAt) > time.Minute {
-			a.busy, a.busyAt = explain(a.path, err), time.Now()
+			a.busy = explain(a.path, err)
+			a.busyAt = time.Now()
 		}
 		return nil, a.busy
 	}

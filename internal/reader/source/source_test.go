@@ -14,6 +14,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/gnssd/gnssd/internal/rig"
 )
 
 func TestParse(t *testing.T) {
@@ -86,6 +88,7 @@ func TestRefusalsNameCauseAndCure(t *testing.T) {
 }
 
 func TestHolderIsNamedEvenToRoot(t *testing.T) {
+	rig.NeedsProgram(t)
 	_, slave := newPty(t)
 	holder := exec.CommandContext(t.Context(), "sleep", "60")
 	holder.Stdin = slave
@@ -98,6 +101,7 @@ func TestHolderIsNamedEvenToRoot(t *testing.T) {
 }
 
 func TestChildrenInheritNothing(t *testing.T) {
+	rig.NeedsProgram(t)
 	inherited := func() int {
 		list, err := exec.Command("ls", "/proc/self/fd").Output()
 		if err != nil {

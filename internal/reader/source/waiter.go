@@ -22,8 +22,8 @@ type waiter struct {
 
 	file   *os.File // owns epoll
 	conn   syscall.RawConn
-	ready  func(uintptr) bool
-	polls  int // by the current read
+	ready  func(uintptr) bool // poll, bound once so that a read allocates nothing
+	polls  int                // by the current read
 	events [2]unix.EpollEvent
 }
 
@@ -39,7 +39,7 @@ func newWaiter(tty int) (*waiter, error) {
 	err = errors.Join(
 		unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, timer, &unix.EpollEvent{Events: unix.EPOLLIN}),
 		unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, tty, &unix.EpollEvent{Events: unix.EPOLLONESHOT}),
-		unix.SetNonblock(epoll, true), // which is how os.NewFile is told to poll it
+		unix.SetNonblock(epoll, true), // This is how os.NewFile is told to poll it.
 	)
 	w := &waiter{tty: tty, timer: timer, epoll: epoll, file: os.NewFile(uintptr(epoll), "epoll")}
 	w.ready = w.poll
@@ -71,7 +71,8 @@ func (w *waiter) read(p []byte, wait Wait) (int, error) {
 	if err == nil && !wait.Nap {
 		err = w.watch()
 	}
-	if w.polls = 0; err == nil {
+	if err == nil {
+		w.polls = 0
 		err = w.conn.Read(w.ready)
 	}
 	if err != nil {

@@ -26,9 +26,9 @@ type clock struct {
 	known     bool
 	weekStart int64 // in UTC
 
-	leap       int64
-	leapKnown  bool
-	unanswered int // NAV-SOLs without a leap to go by
+	leap        int64
+	leapKnown   bool
+	withoutLeap int // NAV-SOLs without a leap to go by
 
 	leapGuessed bool // by the receiver or by us
 	unresolved  bool // by the latest message that had UTC
@@ -36,23 +36,32 @@ type clock struct {
 
 func (c *clock) doubted() bool { return c.leapGuessed || c.unresolved }
 
+// advance moves on to the next week when the time of week wraps.
 func (c *clock) advance(from, to int64) {
 	if from-to > week/2 {
 		c.weekStart += week
 	}
 }
 
+func (c *clock) setLeap(seconds int64, guessed bool) {
+	c.leap = seconds
+	c.leapKnown = true
+	c.leapGuessed = guessed
+}
+
 func (c *clock) setWeek(number int64) {
 	if c.leapKnown && number >= 0 && number <= lastWeek {
-		c.known, c.weekStart = true, gpsStart+number*week-c.leap*1000
+		c.known = true
+		c.weekStart = gpsStart + number*week - c.leap*1000
 	}
 }
 
 // hearWeek takes the week of a NAV-SOL, which says nothing of leap seconds.
 func (c *clock) hearWeek(number int64) {
 	if !c.known {
-		if c.unanswered++; c.unanswered > leapWait {
-			c.leap, c.leapKnown, c.leapGuessed = usualLeap, true, true
+		c.withoutLeap++
+		if c.withoutLeap > leapWait {
+			c.setLeap(usualLeap, true)
 		}
 	}
 	c.setWeek(number)
@@ -66,7 +75,7 @@ func (c *clock) utc(tow int64) (date time.Time, timeOfDay time.Duration) {
 func (d *Decoder) readTIMEGPS(p payload) {
 	const towValid, weekValid, leapValid = 1, 2, 4
 	if valid := p[11]; valid&towValid != 0 && valid&weekValid != 0 {
-		d.clock.leap, d.clock.leapKnown, d.clock.leapGuessed = p.i1(10), true, valid&leapValid == 0
+		d.clock.setLeap(p.i1(10), valid&leapValid == 0)
 		d.clock.setWeek(p.i2(8))
 	}
 }
@@ -81,17 +90,21 @@ func (d *Decoder) readTIMEUTC(p payload) {
 // hearUTC takes the open epoch's year, month, day, hour, minute and second. They are rounded to the nearest
 // hundredth, and nanos, which may be negative, is what remains.
 func (d *Decoder) hearUTC(p payload, nanos int64, resolved bool) {
-	year, month, dayOfMonth, hour, minute, second := int(p.u2(0)), time.Month(p[2]), int(p[3]), p[4], p[5], p[6]
+	year, month, dayOfMonth := int(p.u2(0)), time.Month(p[2]), int(p[3])
+	hour, minute, second := p[4], p[5], p[6]
 	date := time.Date(year, month, dayOfMonth, 0, 0, 0, 0, time.UTC)
-	if year < 1980 || year > 2190 || month < 1 || month > 12 || dayOfMonth < 1 || (dayOfMonth > 28 && date.Day() != dayOfMonth) ||
-		hour > 23 || minute > 59 || second > 60 || nanos < -1e9 || nanos > 1e9 {
+	realDate := year >= 1980 && year <= 2190 && month >= 1 && month <= 12 && date.Day() == dayOfMonth
+	realTime := hour <= 23 && minute <= 59 && second <= 60 && nanos >= -1e9 && nanos <= 1e9
+	if !realDate || !realTime {
 		return
 	}
 	timeOfDay := time.Duration(hour)*time.Hour + time.Duration(minute)*time.Minute + time.Duration(second)*time.Second
 	timeOfDay = (timeOfDay + time.Duration(nanos)).Round(time.Millisecond)
 	c := &d.clock
-	c.known, c.weekStart, c.unresolved = true, date.UnixMilli()+timeOfDay.Milliseconds()-d.open.tow, !resolved
+	c.known = true
+	c.weekStart = date.UnixMilli() + timeOfDay.Milliseconds() - d.open.tow
+	c.unresolved = !resolved
 	if second == 60 && timeOfDay < epoch.Day+time.Second {
-		d.open.setTime(date, timeOfDay) // which Unix time has no name for
+		d.open.setTime(date, timeOfDay) // The clock counts in Unix time, which has no leap second.
 	}
 }

@@ -16,7 +16,7 @@ import (
 // HNR and NAV2, which are second solutions on timelines of their own, have other classes.
 const classNAV, classINF = 0x01, 0x04
 
-// The kinds of part, for the assembler's habits. They follow NMEA's.
+// The kinds of part, for the assembler's histories. They follow NMEA's.
 const (
 	kindPVT = epoch.MaxKinds - 1 - iota
 	kindSOL
@@ -54,9 +54,9 @@ var messages = [256]message{
 // Counts says what the frames have held, other than fixes.
 type Counts struct {
 	Frames    uint64
-	Void      uint64 // verdicts of no fix
+	Void      uint64 // messages that said that there is no fix
 	Rejected  uint64 // those of them on a position that is outside the receiver's own limits
-	Unjudged  uint64 // epochs with a position, but no message that says whether it is a fix
+	NoStatus  uint64 // epochs with a position, but no message that says whether it is a fix
 	Untimed   uint64 // epochs with a fix, but no UTC
 	Overflows uint64 // notices that the receiver is dropping output which the line cannot carry
 }
@@ -78,8 +78,8 @@ type Decoder struct {
 type solution struct {
 	tow     int64 // milliseconds of the GPS week
 	arrived time.Time
-	verdict verdict
-	judged  bool
+	grade   grade
+	graded  bool
 
 	timed     bool
 	date      time.Time
@@ -101,7 +101,9 @@ func (d *Decoder) Cut() {
 // Decode takes a frame whose checksum has been verified, and the times at which its first and last bytes were read.
 func (d *Decoder) Decode(frame []byte, arrived, read time.Time) {
 	d.Frames++
-	class, m, p := frame[2], &messages[frame[3]], payload(frame[6:len(frame)-2])
+	class, id := frame[2], frame[3]
+	m := &messages[id]
+	p := payload(frame[6 : len(frame)-2])
 	if class == classINF && bytes.Contains(p, []byte("txbuf alloc")) {
 		d.Overflows++
 	}
@@ -113,26 +115,28 @@ func (d *Decoder) Decode(frame []byte, arrived, read time.Time) {
 		return
 	}
 	if tow != d.open.tow {
-		d.turn(tow, arrived)
+		d.beginEpoch(tow, arrived)
 	}
 	m.read(d, p)
-	if len(d.parts) > 0 && d.open.judged {
+	if len(d.parts) > 0 && d.open.graded {
 		d.pass(read)
 	}
 }
 
-func (d *Decoder) turn(tow int64, arrived time.Time) {
+// beginEpoch counts the open epoch if its parts were never passed on, and opens the next.
+func (d *Decoder) beginEpoch(tow int64, arrived time.Time) {
 	switch {
-	case len(d.parts) == 0:
-	case !d.open.judged:
-		d.Unjudged++
-	case d.open.verdict.status == epoch.Valid:
+	case len(d.parts) == 0: // Nothing is lost.
+	case !d.open.graded:
+		d.NoStatus++
+	case d.open.grade.status == epoch.Valid:
 		d.Untimed++
 	}
 	d.clock.advance(d.open.tow, tow)
-	d.open, d.parts = solution{tow: tow, arrived: arrived}, d.parts[:0]
+	d.open = solution{tow: tow, arrived: arrived}
+	d.parts = d.parts[:0]
 	if max(tow-d.dopAt, d.dopAt-tow) > dopLasts {
-		d.view.PDOP, d.view.HDOP, d.view.VDOP = gnss.Optional{}, gnss.Optional{}, gnss.Optional{}
+		d.view = gnss.Sky{Satellites: d.view.Satellites} // Its DOPs are stale.
 	}
 }
 
@@ -141,13 +145,11 @@ func (d *Decoder) add(kind uint8, rank epoch.Rank, contents epoch.Contents) *epo
 	if len(d.parts) == maxWaiting {
 		d.parts = d.parts[:0]
 	}
-	d.parts = append(d.parts, epoch.Part{})
-	part := &d.parts[len(d.parts)-1]
-	part.Protocol, part.Kind, part.Rank, part.Contents = gnss.UBX, kind, rank, contents
-	return part
+	d.parts = append(d.parts, epoch.Part{Protocol: gnss.UBX, Kind: kind, Rank: rank, Contents: contents})
+	return &d.parts[len(d.parts)-1]
 }
 
-// pass hands on the parts of an epoch that has been judged, if its time is known.
+// pass hands on the parts of an epoch that has been graded, if its time is known.
 func (d *Decoder) pass(read time.Time) {
 	s := &d.open
 	if !s.timed {
@@ -158,23 +160,38 @@ func (d *Decoder) pass(read time.Time) {
 	}
 	for i := range d.parts {
 		p := &d.parts[i]
-		p.TimeOfDay, p.Arrived, p.Read = s.timeOfDay, s.arrived, read
-		if s.verdict.status == epoch.Valid && possible(p) {
-			p.Status, p.Quality, p.Mode = epoch.Valid, s.verdict.quality, s.verdict.mode
-			p.Contents, p.Date, p.TimeDoubted = p.Contents|epoch.HasDate, s.date, d.clock.doubted()
-			// NAV-DOP follows the satellites, which no fix waits for, so this is usually the previous epoch's.
-			if p.HDOP = d.view.HDOP; p.HDOP.Valid {
-				p.Contents |= epoch.HasHDOP
-			}
+		p.TimeOfDay = s.timeOfDay
+		p.Arrived = s.arrived
+		p.Read = read
+		if s.grade.status == epoch.Valid && possible(p) {
+			d.makeValid(p)
 		}
 		d.epochs.Take(p)
 	}
 	d.parts = d.parts[:0]
 }
 
+// makeValid gives a part what the other messages of its epoch have said of the fix.
+func (d *Decoder) makeValid(p *epoch.Part) {
+	p.Status = epoch.Valid
+	p.Quality = d.open.grade.quality
+	p.Mode = d.open.grade.mode
+	p.Date = d.open.date
+	p.Contents |= epoch.HasDate
+	p.TimeDoubted = d.clock.doubted()
+	// NAV-DOP follows the satellites, which no fix waits for, so this is usually the previous epoch's.
+	p.HDOP = d.view.HDOP
+	if p.HDOP.Valid {
+		p.Contents |= epoch.HasHDOP
+	}
+}
+
+// setTime keeps the first time that the epoch is given.
 func (s *solution) setTime(date time.Time, timeOfDay time.Duration) {
 	if !s.timed {
-		s.timed, s.date, s.timeOfDay = true, date, timeOfDay
+		s.timed = true
+		s.date = date
+		s.timeOfDay = timeOfDay
 	}
 }
 

@@ -16,46 +16,49 @@ const (
 // The types of solution that count. A timing receiver's is the position that it has surveyed.
 const typeReckoned, type2D, typeTimeOnly = 1, 2, 5
 
-// verdict is what the receiver says of an epoch's position.
-type verdict struct {
+// grade is what the receiver says of an epoch's position.
+type grade struct {
 	status  epoch.Status
 	quality gnss.Quality
 	mode    gnss.Mode
 }
 
-// judge takes the type and flags that PVT, SOL and STATUS share, and the state of RTK: 1 float, 2 fixed.
-func (d *Decoder) judge(kind, flags, rtk byte) {
+// hearGrade takes the type and flags that PVT, SOL and STATUS share, and the state of RTK: 1 float, 2 fixed.
+func (d *Decoder) hearGrade(kind, flags, rtk byte) {
 	const fixOK, differential = 1, 2
-	v := verdict{status: epoch.Valid, mode: gnss.Mode3D}
+	g := grade{status: epoch.Valid, mode: gnss.Mode3D}
 	switch {
 	case kind < typeReckoned || kind > typeTimeOnly:
-		v.status = epoch.Void
+		g.status = epoch.Void
 	case flags&fixOK == 0:
-		v.status = epoch.Void
+		g.status = epoch.Void
 		d.Rejected++
 	case kind == typeReckoned:
-		v.quality, v.mode = gnss.QualityEstimated, gnss.ModeUnknown
+		g.quality = gnss.QualityEstimated
+		g.mode = gnss.ModeUnknown
 	case rtk == 2:
-		v.quality = gnss.QualityRTKFixed
+		g.quality = gnss.QualityRTKFixed
 	case rtk == 1:
-		v.quality = gnss.QualityRTKFloat
+		g.quality = gnss.QualityRTKFloat
 	case flags&differential != 0:
-		v.quality = gnss.QualityDGPS
+		g.quality = gnss.QualityDGPS
 	}
 	if kind == type2D {
-		v.mode = gnss.Mode2D
+		g.mode = gnss.Mode2D
 	}
-	if v.status == epoch.Void {
+	if g.status == epoch.Void {
 		d.Void++
 	}
 	// SOL knows nothing of RTK, so it must not take back what another message has said.
-	if was := d.open.verdict.quality; v.quality == gnss.QualityDGPS && (was == gnss.QualityRTKFixed || was == gnss.QualityRTKFloat) {
-		v.quality = was
+	was := d.open.grade.quality
+	if g.quality == gnss.QualityDGPS && (was == gnss.QualityRTKFixed || was == gnss.QualityRTKFloat) {
+		g.quality = was
 	}
-	d.open.verdict, d.open.judged = v, true
+	d.open.grade = g
+	d.open.graded = true
 }
 
-// possible refuses what NMEA's decoder does.
+// possible refuses a position that is off the earth, or at 0, 0, as the decoder for NMEA does.
 func possible(p *epoch.Part) bool {
 	return p.Contents&epoch.HasPosition == 0 || (math.Abs(p.Lat) <= 90 && math.Abs(p.Lon) <= 180 && (p.Lat != 0 || p.Lon != 0))
 }
@@ -74,14 +77,16 @@ const fastest = 50_000 // metres a second, as for NMEA
 // place sets the position. Its heights are in tenths of a millimetre.
 func place(part *epoch.Part, lon, lat, ellipsoid, seaLevel int64) {
 	part.Lon, part.Lat = float64(lon)/perFineDegree, float64(lat)/perFineDegree
-	part.AltM, part.GeoidM = height(seaLevel, tenthMM), figure(ellipsoid-seaLevel, tenthMM, -1000, 1000)
+	part.AltM = height(seaLevel, tenthMM)
+	part.GeoidM = figure(ellipsoid-seaLevel, tenthMM, -1000, 1000)
 }
 
 // readPlace reads the position and its accuracy, as PVT and POSLLH lay them out.
 func readPlace(part *epoch.Part, p payload) {
 	const finer = perFineDegree / perDegree
 	place(part, p.i4(0)*finer, p.i4(4)*finer, p.i4(8)*10, p.i4(12)*10)
-	part.AccuracyM, part.AltAccuracyM = accuracy(p.u4(16), mm), accuracy(p.u4(20), mm)
+	part.AccuracyM = accuracy(p.u4(16), mm)
+	part.AltAccuracyM = accuracy(p.u4(20), mm)
 }
 
 func motion(speed, down, speedAccuracy int64, scale float64, course int64) epoch.Motion {
@@ -89,8 +94,10 @@ func motion(speed, down, speedAccuracy int64, scale float64, course int64) epoch
 		course += 360 * perCourseDegree
 	}
 	return epoch.Motion{
-		SpeedMPS: figure(speed, scale, 0, fastest), CourseDeg: figure(course, perCourseDegree, 0, 360),
-		ClimbMPS: figure(-down, scale, -fastest, fastest), SpeedAccuracyMPS: accuracy(speedAccuracy, scale),
+		SpeedMPS:         figure(speed, scale, 0, fastest),
+		CourseDeg:        figure(course, perCourseDegree, 0, 360),
+		ClimbMPS:         figure(-down, scale, -fastest, fastest),
+		SpeedAccuracyMPS: accuracy(speedAccuracy, scale),
 	}
 }
 
@@ -102,19 +109,21 @@ func (d *Decoder) readPVT(p payload) {
 		d.clock.unresolved = true
 	}
 	kind := p[20]
-	if len(p) >= 92 && p[78]&placeInvalid != 0 { // on u-blox 7, whose PVT is shorter, that byte is reserved
+	if len(p) >= 92 && p[78]&placeInvalid != 0 { // On u-blox 7, whose PVT is shorter, that byte is reserved.
 		kind = 0
 	}
-	d.judge(kind, p[21], p[21]>>6)
+	d.hearGrade(kind, p[21], p[21]>>6)
 	part := d.add(kindPVT, epoch.Full, epoch.HasPosition|epoch.HasHeight|epoch.HasMotion)
 	readPlace(part, p[24:])
-	part.Motion, part.Satellites = motion(p.i4(60), p.i4(56), p.u4(68), mm, p.i4(64)), gnss.Some(float64(p[23]))
+	part.Motion = motion(p.i4(60), p.i4(56), p.u4(68), mm, p.i4(64))
+	part.Satellites = gnss.Some(float64(p[23]))
 }
 
-func (d *Decoder) readSTATUS(p payload) { d.judge(p[4], p[5], p[7]>>6) }
+func (d *Decoder) readSTATUS(p payload) { d.hearGrade(p[4], p[5], p[7]>>6) }
 
 func (d *Decoder) readPOSLLH(p payload) {
-	readPlace(d.add(kindOther, epoch.Full, epoch.HasPosition|epoch.HasHeight), p[4:])
+	part := d.add(kindOther, epoch.Full, epoch.HasPosition|epoch.HasHeight)
+	readPlace(part, p[4:])
 }
 
 func (d *Decoder) readHPPOSLLH(p payload) {
@@ -124,16 +133,21 @@ func (d *Decoder) readHPPOSLLH(p payload) {
 	}
 	part := d.add(kindOther, epoch.Precise, epoch.HasPosition|epoch.HasHeight|epoch.HasMillimetres)
 	place(part, p.i4(8)*100+p.i1(24), p.i4(12)*100+p.i1(25), p.i4(16)*10+p.i1(26), p.i4(20)*10+p.i1(27))
-	part.AccuracyM, part.AltAccuracyM = accuracy(p.u4(28), tenthMM), accuracy(p.u4(32), tenthMM)
+	part.AccuracyM = accuracy(p.u4(28), tenthMM)
+	part.AltAccuracyM = accuracy(p.u4(32), tenthMM)
 }
 
 func (d *Decoder) readVELNED(p payload) {
-	d.add(kindOther, epoch.Full, epoch.HasMotion).Motion = motion(p.u4(20), p.i4(12), p.u4(28), cm, p.i4(24))
+	part := d.add(kindOther, epoch.Full, epoch.HasMotion)
+	part.Motion = motion(p.u4(20), p.i4(12), p.u4(28), cm, p.i4(24))
 }
 
 func (d *Decoder) readDOP(p payload) {
 	dop := func(at int) gnss.Optional { return figure(p.u2(at), 100, 0.01, 99.9) }
-	d.view.PDOP, d.view.VDOP, d.view.HDOP, d.dopAt = dop(6), dop(10), dop(12), d.open.tow
+	d.view.PDOP = dop(6)
+	d.view.VDOP = dop(10)
+	d.view.HDOP = dop(12)
+	d.dopAt = d.open.tow
 	d.epochs.Geometry(gnss.ModeUnknown, d.view.VDOP)
 }
 
@@ -143,23 +157,26 @@ func (d *Decoder) readSOL(p payload) {
 	if flags := p[11]; flags&weekValid != 0 && flags&towValid != 0 {
 		d.clock.hearWeek(p.i2(8))
 	}
-	d.judge(p[10], p[11], 0)
+	d.hearGrade(p[10], p[11], 0)
 	vector := func(at int) (x, y, z float64) {
 		return float64(p.i4(at)) / cm, float64(p.i4(at+4)) / cm, float64(p.i4(at+8)) / cm
 	}
 	part := d.add(kindSOL, epoch.Plain, epoch.HasPosition|epoch.HasMotion)
 	lat, lon, metres := geodetic(vector(12))
-	if part.EllipsoidM = within(metres, -20_000, 2_000_000); part.EllipsoidM.Valid {
+	part.EllipsoidM = within(metres, -20_000, 2_000_000)
+	if part.EllipsoidM.Valid {
 		part.Lat, part.Lon = degrees(lat), degrees(lon)
 	}
 	// Its one accuracy is of all three axes. Height usually has at least half of that variance.
 	part.AccuracyM = accuracy(p.u4(24), cm*math.Sqrt2)
-	part.AltAccuracyM, part.Satellites = part.AccuracyM, gnss.Some(float64(p[47]))
+	part.AltAccuracyM = part.AccuracyM
+	part.Satellites = gnss.Some(float64(p[47]))
 
 	x, y, z := vector(28)
 	east, north, up := local(lat, lon, x, y, z)
 	part.Motion = epoch.Motion{
-		SpeedMPS: within(math.Hypot(east, north), 0, fastest), ClimbMPS: within(up, -fastest, fastest),
+		SpeedMPS:         within(math.Hypot(east, north), 0, fastest),
+		ClimbMPS:         within(up, -fastest, fastest),
 		SpeedAccuracyMPS: accuracy(p.u4(40), cm),
 	}
 	if part.SpeedMPS.Value > 0 {

@@ -56,7 +56,8 @@ func (d *Decoder) readSky(p payload, count int, read func(payload) (gnss.Satelli
 // satellite reads a signal strength, an elevation and an azimuth. An elevation out of range means that neither is known.
 func satellite(system gnss.System, prn int, p payload, used bool) gnss.Satellite {
 	sat := gnss.Satellite{System: system, PRN: prn, Used: used, SignalDBHz: figure(int64(p[0]), 1, 1, 99)}
-	if sat.ElevationDeg = figure(p.i1(1), 1, -90, 90); sat.ElevationDeg.Valid {
+	sat.ElevationDeg = figure(p.i1(1), 1, -90, 90)
+	if sat.ElevationDeg.Valid {
 		sat.AzimuthDeg = figure(p.i2(2), 1, 0, 360)
 	}
 	return sat
