@@ -21,6 +21,7 @@ import (
 func (d *Daemon) readerHandler() reader.Handler {
 	return reader.Handler{
 		Fix:      d.onFix,
+		NoFix:    d.onNoFix,
 		Frame:    d.onFrame,
 		Epoch:    d.onEpoch,
 		Sky:      d.onSky,
@@ -63,6 +64,16 @@ func (d *Daemon) onJudgedFix(f *gnss.Fix) {
 	}
 }
 
+func (d *Daemon) onNoFix() {
+	if d.gpsd != nil {
+		d.gpsd.NoFix()
+		d.gpsdMaker.NoFix()
+	}
+	if d.nmea != nil {
+		d.nmeaMaker.NoFix()
+	}
+}
+
 func (d *Daemon) onFrame(f gnss.Frame) {
 	d.controller.Frame(f)
 	if d.gpsd != nil {
@@ -78,7 +89,6 @@ func (d *Daemon) onFrame(f gnss.Frame) {
 func (d *Daemon) onEpoch(timeOfDay time.Duration) {
 	d.controller.Epoch(timeOfDay)
 	if d.gpsd != nil {
-		d.gpsd.Epoch(timeOfDay)
 		d.gpsdMaker.Epoch(timeOfDay)
 	}
 	if d.nmea != nil {

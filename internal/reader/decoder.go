@@ -176,6 +176,7 @@ func (d *Decoder) skyWanted() bool {
 }
 
 func (d *Decoder) noFix() {
+	d.sky.EndCycle() // An epoch's sky comes before the news that it gave no fix.
 	if d.handler.NoFix != nil {
 		d.handler.NoFix()
 	}

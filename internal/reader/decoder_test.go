@@ -77,7 +77,7 @@ func TestOneFixPerEpoch(t *testing.T) {
 		{"one time, spelt three ways", "gll:000001.000 gga:000001.00 rmc:000001", "1sh"},
 		{"nothing carries over", "rmc:000001 gga:000001 gga:000002 rmc:000003 gll:000004", "1sh 2h 3s 4"},
 		{"speed from VTG", "gga:000001 vtg gga:000002 vtg gga:000003 vtg gga:000004 vtg", "1sh 2sh 3sh 4sh"},
-		{"void epochs", "void: rmc:000001 void:000002 gga:000002:0 rmc:000003", "1s 3s"},
+		{"void epochs", "void: rmc:000001 void:000002 gga:000002:0 gsv rmc:000003", "1s 3s"},
 		{"a void talker beside a valid one", "gga:000001:0 gns:000001 rmc:000001", "1sh"},
 		{"simulation that only GGA admits to", "rmc:000001 gga:000001:8 rmc:000002 gga:000002:8 rmc:000003 gga:000003:8 rmc:000004 gga:000004:7", ""},
 		{"ZDA a second ahead", "zda:000002 gga:000001 zda:000002 rmc:000001", "1sh"},
@@ -181,8 +181,8 @@ func TestHandlerOrder(t *testing.T) {
 		Frame: func(f gnss.Frame) { calls = append(calls, string(f.Bytes[3:6])) },
 		Sky:   func(*gnss.Sky) { calls = append(calls, "sky") },
 	})
-	feed(d, wire("rmc:000001 gga:000001 gsv void:000002 gga:000002:0 rmc:000003 rmc:000004"))
-	if got, want := strings.Join(calls, " "), "1s RMC fix GGA GSV sky 2s RMC GGA none 3s RMC fix 4s RMC"; got != want {
+	feed(d, wire("rmc:000001 gga:000001 gsv void:000002 gga:000002:0 gsv rmc:000003 rmc:000004"))
+	if got, want := strings.Join(calls, " "), "1s RMC fix GGA GSV sky 2s RMC GGA GSV sky none 3s RMC fix 4s RMC"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

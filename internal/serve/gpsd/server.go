@@ -21,10 +21,9 @@ import (
 type Server struct {
 	*broadcast.Server
 
-	mu        sync.Mutex // held while sending too, so that no answer is overtaken by a later report
-	device    device
-	awaitsFix bool   // the latest epoch has given none
-	line      []byte // scratch
+	mu     sync.Mutex // held while sending too, so that no answer is overtaken by a later report
+	device device
+	line   []byte // scratch
 }
 
 // Listen opens the port. Clients are told that the receiver is called device, and what baud returns.
@@ -72,21 +71,19 @@ func (s *Server) WantsSky() bool { return s.Wants(streamJSON | streamPolls) }
 func (s *Server) Fix(f *gnss.Fix) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.awaitsFix = false
 	s.device.setFix(f)
 	s.link(status.ReceiverOK)
 	s.Offer(streamJSON, s.device.appendTPV)
 }
 
-// Epoch takes the start of each epoch. If the one before gave no fix, clients learn of the loss now, and do not go on
-// with the last position until the silence limit has passed.
-func (s *Server) Epoch(time.Duration) {
+// NoFix takes each epoch that gave no fix. Clients learn of the loss now, and do not go on with the last position until
+// the silence limit has passed.
+func (s *Server) NoFix() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.device.hasFix && s.awaitsFix {
+	if s.device.hasFix {
 		s.link(status.ReceiverNoFix)
 	}
-	s.awaitsFix = true
 }
 
 // Sky sends a SKY report.

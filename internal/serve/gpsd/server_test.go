@@ -137,19 +137,16 @@ func TestAnEpochWithoutAFixIsALoss(t *testing.T) {
 	s := startServer(t)
 	s.Link(status.ReceiverOK)
 	v := watcher(t, s, watchJSON)
-	for second, hasFix := range []bool{true, true, false, false, true} {
-		if s.Epoch(time.Duration(second) * time.Second); hasFix {
+	for second, hasFix := range []bool{true, true, false, true} {
+		want := `"mode":3`
+		if hasFix {
 			s.Fix(fixAt(second))
+		} else {
+			s.NoFix()
+			want = `"mode":1}`
 		}
 		v.ask("?POLL;")
-		switch {
-		case hasFix:
-			v.expect(`"mode":3`, `"mode":3`)
-		case second == 2: // its fix may yet come
-			v.expect(`"mode":3`)
-		default:
-			v.expect(`"mode":1}`, `"mode":1}`)
-		}
+		v.expect(want, want)
 	}
 }
 

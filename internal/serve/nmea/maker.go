@@ -13,6 +13,7 @@ const (
 	day      = 24 * time.Hour
 )
 
+// made holds the sentences that a Maker supplies, with a fix and without.
 var made = [...]struct {
 	name string
 	fix  func(*gnss.Fix) []byte
@@ -22,20 +23,22 @@ var made = [...]struct {
 // Maker supplies the RMC and GGA that a binary receiver does not send itself. It is for one goroutine.
 type Maker struct {
 	send   func(encode func(dst []byte) []byte)
-	encode func(dst []byte) []byte  // appendMissing, bound once so that an epoch allocates nothing
 	ownFor [len(made)]time.Duration // how much longer each is left to the receiver, by its clock
 
-	// Of the epoch under way.
-	timeOfDay time.Duration
-	binary    bool
-	hasFix    bool
+	// These are appendFix and appendVoid, bound once so that an epoch allocates nothing while there is no client.
+	encodeFix, encodeVoid func(dst []byte) []byte
+
+	// These are of the epoch under way.
+	timeOfDay time.Duration // negative before the first
+	binary    bool          // It has had a UBX frame.
 	fix       gnss.Fix
 }
 
 // NewMaker returns a Maker that calls send for each epoch that it has sentences for.
 func NewMaker(send func(encode func(dst []byte) []byte)) *Maker {
 	m := &Maker{send: send, timeOfDay: -1}
-	m.encode = m.appendMissing
+	m.encodeFix = m.appendFix
+	m.encodeVoid = m.appendVoid
 	return m
 }
 
@@ -52,37 +55,46 @@ func (m *Maker) Frame(f gnss.Frame) {
 	}
 }
 
-// Epoch takes the start of every epoch. Only that shows that the one before had no fix, which clients must be told,
-// or they go on showing the last position.
+// Epoch takes the start of every epoch.
 func (m *Maker) Epoch(timeOfDay time.Duration) {
 	if m.timeOfDay >= 0 {
-		if m.binary && !m.hasFix {
-			m.send(m.encode)
-		}
 		elapsed := (timeOfDay - m.timeOfDay + day) % day
 		for i := range made {
 			m.ownFor[i] = max(m.ownFor[i]-elapsed, 0)
 		}
 	}
-	m.timeOfDay, m.binary, m.hasFix = timeOfDay, false, false
+	m.timeOfDay = timeOfDay
+	m.binary = false
 }
 
 // Fix takes every fix.
 func (m *Maker) Fix(f *gnss.Fix) {
-	m.hasFix = true
 	if f.Protocol != gnss.NMEA {
 		m.fix = *f
-		m.send(m.encode)
+		m.send(m.encodeFix)
 	}
 }
 
-func (m *Maker) appendMissing(dst []byte) []byte {
+// NoFix takes each epoch that gave no fix, before the next one starts. Clients must be told of it, or they go on
+// showing the last position.
+func (m *Maker) NoFix() {
+	if m.binary {
+		m.send(m.encodeVoid)
+	}
+}
+
+func (m *Maker) appendFix(dst []byte) []byte {
 	for i := range made {
-		switch {
-		case m.ownFor[i] > 0:
-		case m.hasFix:
+		if m.ownFor[i] == 0 {
 			dst = append(dst, made[i].fix(&m.fix)...)
-		default:
+		}
+	}
+	return dst
+}
+
+func (m *Maker) appendVoid(dst []byte) []byte {
+	for i := range made {
+		if m.ownFor[i] == 0 {
 			dst = append(dst, made[i].void(time.Time{}.Add(m.timeOfDay))...)
 		}
 	}

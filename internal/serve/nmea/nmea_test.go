@@ -77,7 +77,7 @@ func TestOnlyWhatTheReceiverLacksIsMade(t *testing.T) {
 	}{
 		{0, "", binary, "RMC GGA"}, {1, "$GNGGA,", binary, "RMC"}, {2, "$PGRMC,", binary, "RMC"}, {3, "$GNRMC,", binary, ""},
 		{7, "", binary, "GGA"}, {9, "", binary, "RMC GGA"}, {10, "$GNGLL,", text, ""},
-		{11, "", void, ""}, {12, "$GNGGA,", void, "void-RMC void-GGA"}, {13, "", binary, "void-RMC RMC"}, {14, "", binary, "RMC"},
+		{11, "", void, "void-RMC void-GGA"}, {12, "$GNGGA,", void, "void-RMC"}, {13, "", binary, "RMC"}, {14, "", binary, "RMC"},
 	} {
 		sent = nil
 		m.Epoch((day + time.Duration(step.second-2)*time.Second) % day) // across midnight
@@ -89,6 +89,9 @@ func TestOnlyWhatTheReceiverLacksIsMade(t *testing.T) {
 			m.Fix(&gnss.Fix{Time: start, Protocol: gnss.NMEA})
 		}
 		m.Frame(gnss.Frame{Protocol: gnss.UBX})
+		if step.epoch == void {
+			m.NoFix()
+		}
 		if got := kinds(t, sent); got != step.want {
 			t.Errorf("%+v: got %s", step, got)
 		}
@@ -120,6 +123,7 @@ func TestNothingIsMadeForAnNMEAReceiverWithoutAFix(t *testing.T) {
 	for second := range 3 {
 		m.Epoch(time.Duration(second) * time.Second)
 		m.Frame(gnss.Frame{Protocol: gnss.NMEA, Bytes: []byte("$GNGLL,")})
+		m.NoFix()
 	}
 }
 
