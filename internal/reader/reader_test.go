@@ -162,6 +162,9 @@ func TestFloodLosesNothing(t *testing.T) {
 }
 
 func TestLinkMovesToAnotherDevice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits seconds of real time")
+	}
 	t.Parallel()
 	link := filepath.Join(t.TempDir(), "gnss0")
 	plug(t, link)
@@ -174,6 +177,9 @@ func TestLinkMovesToAnotherDevice(t *testing.T) {
 }
 
 func TestBaudIsFoundByListening(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits seconds of real time")
+	}
 	t.Parallel()
 	link := filepath.Join(t.TempDir(), "gnss0")
 	receiver := plug(t, link)

@@ -93,7 +93,11 @@ func TestTwoOtherClocksDoNotKeepEachOtherOut(t *testing.T) {
 }
 
 func TestStraysOfAnyKindLeaveTheTrueEpochs(t *testing.T) {
-	for seed := range uint64(200) {
+	seeds := uint64(200)
+	if testing.Short() {
+		seeds = 16
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 12))
 		period := []float64{0.1, 0.2, 1, 2}[random.IntN(4)]
 		lag, ahead, zone := float64(1+random.IntN(8))*period, 7+random.Float64()*3000, float64(1+random.IntN(9))*3600
