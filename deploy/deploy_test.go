@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/gnssd/gnssd/internal/rig"
 )
 
 func read(t *testing.T, path string) string {
@@ -29,6 +31,7 @@ func write(t *testing.T, path, text string) {
 
 func run(t *testing.T, words ...string) {
 	t.Helper()
+	rig.NeedsProgram(t)
 	if output, err := exec.CommandContext(t.Context(), words[0], words[1:]...).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", words, err, output)
 	}

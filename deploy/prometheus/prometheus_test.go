@@ -16,12 +16,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/status"
 	"github.com/gnssd/gnssd/internal/status/health"
 )
 
 func promtool(t *testing.T, args ...string) {
 	t.Helper()
+	rig.NeedsProgram(t)
 	if out, err := exec.Command("promtool", args...).CombinedOutput(); err != nil {
 		t.Errorf("promtool (from the prometheus package) %s: %v\n%s", args, err, out)
 	}

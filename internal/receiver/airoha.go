@@ -21,11 +21,11 @@ var airoha = driver{
 	},
 
 	poll: func(into *setting) command {
-		return command{gnss.Sentence("PAIR051"), func(f gnss.Frame) verdict {
-			switch {
-			case readPeriod(f, "$PAIR051,", into):
+		return command{gnss.Sentence("PAIR051"), func(f gnss.Frame) answer {
+			if readPeriod(f, "$PAIR051,", into) {
 				return accepted
-			case airohaVerdict(f, "051") == refused:
+			}
+			if airohaAnswer(f, "051") == refused {
 				return refused
 			}
 			return unanswered // its acknowledgement comes before the figure
@@ -40,10 +40,10 @@ var airoha = driver{
 }
 
 func airohaCommand(id, arguments string) command {
-	return command{gnss.Sentence("PAIR" + id + "," + arguments), func(f gnss.Frame) verdict { return airohaVerdict(f, id) }}
+	return command{gnss.Sentence("PAIR" + id + "," + arguments), func(f gnss.Frame) answer { return airohaAnswer(f, id) }}
 }
 
-func airohaVerdict(f gnss.Frame, id string) verdict {
+func airohaAnswer(f gnss.Frame, id string) answer {
 	const done, working, busy = "0", "1", "5"
 	switch reply := fields(f, "$PAIR001,"); {
 	case len(reply) < 2 || reply[0] != id || reply[1] == working || reply[1] == busy:

@@ -25,19 +25,19 @@ var sentenceIDs = [sentences]int{0, 1, 4, 5}
 const (
 	dayMS      = 24 * 60 * 60 * 1000
 	stampMS    = 10   // many receivers stamp hundredths, so that steps of 125 ms read 120 and 130
-	windowMS   = 2000 // the spacing is judged from this much of the past...
+	windowMS   = 2000 // the spacing is worked out from this much of the past...
 	leastSteps = 3    // ...and at least this many equal steps
 	keptSteps  = 16
 )
 
 // cadence is what the receiver is seen to send, which is believed over anything that it says. The zero value has
-// seen nothing.
+// seen nothing. A step is the time from one epoch to the next.
 type cadence struct {
 	lastMS   int
 	epochs   int // counts up to keptSteps+1
 	stepsMS  [keptSteps]int
 	history  [sentences]uint64 // bit n: it was sent n epochs ago
-	earlyVTG uint64            // 1 if the next epoch's has come
+	earlyVTG uint64            // 1 if the next epoch's VTG has come already
 }
 
 func (c *cadence) epoch(timeOfDay time.Duration) {
@@ -47,11 +47,14 @@ func (c *cadence) epoch(timeOfDay time.Duration) {
 		return
 	}
 	copy(c.stepsMS[1:], c.stepsMS[:])
-	c.stepsMS[0], c.lastMS, c.epochs = step, nowMS, min(c.epochs+1, keptSteps+1)
+	c.stepsMS[0] = step
+	c.lastMS = nowMS
+	c.epochs = min(c.epochs+1, keptSteps+1)
 	for s := range c.history {
 		c.history[s] <<= 1
 	}
-	c.history[vtg], c.earlyVTG = c.history[vtg]|c.earlyVTG, 0
+	c.history[vtg] |= c.earlyVTG
+	c.earlyVTG = 0
 }
 
 func (c *cadence) sentence(line []byte) {
@@ -79,7 +82,8 @@ func (c *cadence) spacingMS() int {
 	var agreeing, sum int
 	for _, step := range c.stepsMS[:recent] {
 		if step <= shortest+min(stampMS, shortest/2) {
-			agreeing, sum = agreeing+1, sum+step
+			agreeing++
+			sum += step
 		}
 	}
 	if agreeing < leastSteps {
@@ -89,7 +93,7 @@ func (c *cadence) spacingMS() int {
 }
 
 // bearsOut reports whether the receiver is seen to have a setting. The spacing alone does not vouch for the
-// dividers: one sentence back at its old pace hides another whose command was lost.
+// dividers: one sentence back at its old rate hides another whose command was lost.
 func (c *cadence) bearsOut(to setting, withDividers bool) bool {
 	for s, seen := range c.dividers(to.Stride) {
 		if withDividers && to.Dividers[s] > 0 && seen != to.Dividers[s] {

@@ -84,7 +84,7 @@ func TestASteadyReceiverCostsNoWakeUpAndNoAllocation(t *testing.T) {
 		epoch()
 	}
 	c.announce()
-	c.awaited = func() bool { return c.due() != nil || c.hasNews() }
+	c.watch = watch{holds: c.hasWork}
 	demands := []Demand{{FitsHz: unlimited}}
 	allocations := testing.AllocsPerRun(100, func() { epoch(); c.Steer(time.Time{}, demands) })
 	if allocations > 0 || len(c.wake) > 0 {

@@ -28,11 +28,11 @@ var casic = driver{
 
 	mayNotTell: true,
 	poll: func(into *setting) command {
-		return command{gnss.CASICFrame(classConfig, casicRate, nil), func(f gnss.Frame) verdict {
+		return command{gnss.CASICFrame(classConfig, casicRate, nil), func(f gnss.Frame) answer {
 			if reply := casicPayload(f, classConfig, casicRate); len(reply) >= 4 {
 				into.PeriodMS = int(binary.LittleEndian.Uint16(reply))
 			}
-			return ackVerdict(casicPayload, f, casicRate)
+			return ackAnswer(casicPayload, f, casicRate)
 		}}
 	},
 	setPeriod: func(s setting) []command {

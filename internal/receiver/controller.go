@@ -8,7 +8,6 @@ package receiver
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/system/wake"
 )
 
 // The protocols that name no family.
@@ -42,40 +42,52 @@ type Options struct {
 	OnStatus     func(record.Status)
 }
 
-// Controller sets the receiver's rate. Its methods only note what they are told, and wake Run if that is what it
-// waits for; all writing, to the port and to Memory, is Run's.
+// Controller sets the receiver's rate. Frame, Epoch, Link and Steer only note what they are told, and wake Run if that
+// is what it waits for. Run alone starts a job, and does all the writing, to the port and to Memory.
+//
+// A job is one conversation with the receiver, and Run starts it when the receiver is not as it should be:
+//
+//	configure   rate_hz is set, and the epochs are spaced otherwise
+//	takeSurvey  a slow consumer wants a lower rate, and the governor has no rates to choose from yet
+//	lower       the governor has chosen a lowered interval, and the receiver is not at it
+//	restore     the receiver's own setting is stored, and no lowered interval is wanted
 type Controller struct {
 	options      Options
 	configuredMS int // the interval of rate_hz, or 0
-	wake         chan struct{}
+	wake         wake.Signal
 	unusable     error // why what was in Memory is of no use
 
-	mu      sync.Mutex // never held across I/O
-	awaited func() bool
-	judge   func(gnss.Frame) verdict // of the command in flight
-	verdict verdict
+	mu    sync.Mutex // guards all that follows, and is never held across I/O
+	watch watch      // what Run is waiting for
 
+	// These are about the command in flight.
+	readReply func(gnss.Frame) answer // nil once it has been answered
+	answer    answer
+
+	// These are what the reader has seen.
 	link        status.ReceiverState
 	connections int // times that the link was lost
 	cadence     cadence
 	spacingMS   int     // the last steady spacing on this connection, or 0
 	driver      *driver // nil until the receiver on this connection has been identified
 
+	// These are what is wanted, and how much of it has been done.
 	governor    *Governor
 	wantsSlower bool      // a slow consumer needs less than the present rate, and the floors leave room
-	survey      *survey   // nil until then
+	survey      *survey   // nil until a lower rate has been wanted
 	wantedMS    int       // the lowered interval that the governor chose, or 0 for normal
 	heldMS      int       // the lowered interval that the epochs have borne out, or 0
 	original    *original // as in Memory; only Run changes it
 
+	// These are how the jobs have gone.
 	busy     bool  // Run is in a job, and has the survey to itself
 	problem  error // why the last change failed
 	failures int   // in a row
 	retryAt  time.Time
-	normalMS int // the last known
+	normalMS int // the normal interval, as last known
 	counts   struct{ changes, failures uint64 }
 
-	announced condition
+	announced condition // the last that a status record told of
 }
 
 // New checks the options, and reads what a crash may have left in Memory. It writes nothing.
@@ -90,7 +102,7 @@ func New(o Options) (*Controller, error) {
 	c := &Controller{
 		options:      o,
 		configuredMS: intervalOf(o.RateHz),
-		wake:         make(chan struct{}, 1),
+		wake:         wake.New(),
 		link:         status.ReceiverDisconnected,
 		governor:     NewGovernor(o.RestoreAfter),
 	}
@@ -117,67 +129,94 @@ func (c *Controller) Frame(f gnss.Frame) {
 	if f.Protocol == gnss.NMEA {
 		c.cadence.sentence(f.Bytes)
 	}
-	if c.judge == nil {
+	if c.readReply == nil {
 		return
 	}
-	if c.verdict = c.judge(f); c.verdict != unanswered {
-		c.judge = nil
-		c.wakeRun()
+	c.answer = c.readReply(f)
+	if c.answer != unanswered {
+		c.readReply = nil
+		c.checkWatch()
 	}
 }
 
 // Epoch takes the receiver's time of every epoch, with a fix or void.
 func (c *Controller) Epoch(timeOfDay time.Duration) {
-	c.update(func() {
-		c.cadence.epoch(timeOfDay)
-		c.spacingMS = cmp.Or(c.cadence.spacingMS(), c.spacingMS)
-	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cadence.epoch(timeOfDay)
+	c.spacingMS = cmp.Or(c.cadence.spacingMS(), c.spacingMS)
+	c.checkWatch()
 }
 
 // Link takes each change of the reader's state.
 func (c *Controller) Link(state status.ReceiverState) {
-	c.update(func() {
-		if state == status.ReceiverDisconnected && c.link != state {
-			// What comes back may be another receiver, and deserves a fresh try.
-			c.connections++
-			c.cadence, c.spacingMS, c.driver = cadence{}, 0, nil
-			c.problem, c.failures, c.retryAt = nil, 0, time.Time{}
-		}
-		c.link = state
-	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if state == status.ReceiverDisconnected && c.link != state {
+		c.loseConnection()
+	}
+	c.link = state
+	c.checkWatch()
+}
+
+// loseConnection forgets what was seen and what failed, since what comes back may be another receiver.
+func (c *Controller) loseConnection() {
+	c.connections++
+	c.cadence = cadence{}
+	c.spacingMS = 0
+	c.driver = nil
+	c.problem = nil
+	c.failures = 0
+	c.retryAt = time.Time{}
 }
 
 // Steer lets the governor choose a rate. Call it about once a second.
 func (c *Controller) Steer(now time.Time, demands []Demand) {
-	c.update(func() {
-		if !c.mayWrite() || c.busy || !c.linkProven() {
-			return
-		}
-		presentHz := hertz(c.spacingMS)
-		slowHz, floorHz := lowering(demands, presentHz)
-		c.wantsSlower = slowHz < presentHz && floorHz < presentHz-epsilon
-		if c.survey != nil && c.original == nil && c.surveyIsStale() {
-			c.survey, c.wantedMS = nil, 0
-		}
-		if c.survey != nil && c.neededChange() == nil {
-			c.govern(now, demands)
-		}
-	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.mayWrite() && !c.busy && c.linkProven() {
+		c.weigh(now, demands)
+	}
+	c.checkWatch()
+}
+
+// weigh turns the demands into what is wanted of the receiver. The governor is not asked while a change is due.
+func (c *Controller) weigh(now time.Time, demands []Demand) {
+	presentHz := hertz(c.spacingMS)
+	slowHz, floorHz := lowering(demands, presentHz)
+	c.wantsSlower = slowHz < presentHz && floorHz < presentHz-epsilon
+	if c.survey != nil && c.original == nil && c.surveyIsStale() {
+		c.dropSurvey()
+	}
+	if c.survey != nil && c.neededChange() == nil {
+		c.govern(now, demands)
+	}
 }
 
 func (c *Controller) surveyIsStale() bool {
 	return c.survey.connection != c.connections || !near(c.spacingMS, c.survey.setting.intervalMS())
 }
 
+// dropSurvey also drops the interval that was chosen from it.
+func (c *Controller) dropSurvey() {
+	c.survey = nil
+	c.wantedMS = 0
+}
+
+// govern takes up the governor's choice. A lowering waits for the time of a retry, and a raise does not.
 func (c *Controller) govern(now time.Time, demands []Demand) {
-	ratesHz := c.survey.ratesHz
-	currentHz := cmp.Or(hertz(c.heldMS), ratesHz[0])
-	switch hz := c.governor.Decide(now, currentHz, demands, ratesHz); {
-	case hz == currentHz, hz < currentHz && time.Now().Before(c.retryAt):
-	case hz == ratesHz[0]:
-		c.wantedMS, c.retryAt = 0, time.Time{}
-	default:
-		c.wantedMS, c.retryAt = intervalOf(hz), time.Time{}
+	normalHz := c.survey.ratesHz[0]
+	currentHz := cmp.Or(hertz(c.heldMS), normalHz)
+	hz := c.governor.Decide(now, currentHz, demands, c.survey.ratesHz)
+	mustWait := hz < currentHz && time.Now().Before(c.retryAt)
+	if hz == currentHz || mustWait {
+		return
+	}
+	c.retryAt = time.Time{}
+	if hz == normalHz {
+		c.wantedMS = 0
+	} else {
+		c.wantedMS = intervalOf(hz)
 	}
 }
 
@@ -186,38 +225,9 @@ func (c *Controller) linkProven() bool {
 	return c.link == status.ReceiverOK || c.link == status.ReceiverNoFix
 }
 
-// update changes the shared state, and wakes Run if it was waiting for that.
-func (c *Controller) update(change func()) {
+// locked lets Run's goroutine use the shared state.
+func (c *Controller) locked(f func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	change()
-	c.wakeRun()
-}
-
-func (c *Controller) wakeRun() {
-	if c.awaited != nil && c.awaited() {
-		select {
-		case c.wake <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// await sleeps until a condition holds or ctx ends. The condition is tested under the lock by whoever changes the
-// state, so an epoch that changes nothing costs no wake-up.
-func (c *Controller) await(ctx context.Context, condition func() bool) {
-	defer c.update(func() { c.awaited = nil })
-	for {
-		var holds bool
-		c.mu.Lock()
-		c.awaited, holds = condition, condition()
-		c.mu.Unlock()
-		if holds || ctx.Err() != nil {
-			return
-		}
-		select {
-		case <-c.wake:
-		case <-ctx.Done():
-		}
-	}
+	f()
 }

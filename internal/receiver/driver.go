@@ -19,7 +19,7 @@ type driver struct {
 	recognises func(gnss.Frame) bool // an answer to one of them
 
 	poll        func(into *setting) command // reads the period; nil if it cannot be asked for
-	mayNotTell  bool                        // if it does not, the spacing of epochs has to do
+	mayNotTell  bool                        // the period may then be worked out from the spacing of epochs
 	pollStride  func(into *int) command     // nil unless poll may give another period than that of the output
 	setPeriod   func(setting) []command     // the last one sets the period of the output
 	setDividers func(dividers) []command
@@ -28,27 +28,30 @@ type driver struct {
 // drivers is in the order of probing. CASIC is first because its chips partly answer UBX.
 var drivers = []*driver{&casic, &ubxLegacy, &ubxValset, &mtk, &airoha, &sirf}
 
-// verdict is what a frame says about a command.
-type verdict uint8
+// answer is what a frame says about a command.
+type answer uint8
 
 const (
-	unanswered verdict = iota
+	unanswered answer = iota
 	accepted
 	refused
 )
 
-// command is one write, and how to tell its answer. The judge runs on the reader's goroutine, and is nil when the
-// receiver never answers.
+// command is one write, and how to read its answer.
+//
+// readReply is given each frame that follows, on the reader's goroutine and under the controller's lock, until it
+// returns an answer. That of a poll also stores the figures that it finds where the poll was told to, and the asker
+// reads them once the exchange is over. It is nil if the receiver never answers.
 type command struct {
-	bytes []byte
-	judge func(gnss.Frame) verdict
+	bytes     []byte
+	readReply func(gnss.Frame) answer
 }
 
-func (d *driver) commands(to setting, r parts) (all []command) {
-	if r.Period {
+func (d *driver) commands(to setting, changed parts) (all []command) {
+	if changed.Period {
 		all = d.setPeriod(to)
 	}
-	if r.Dividers {
+	if changed.Dividers {
 		all = append(all, d.setDividers(to.Dividers)...)
 	}
 	return all
@@ -87,8 +90,8 @@ func readPeriod(f gnss.Frame, start string, into *setting) bool {
 	return err == nil
 }
 
-// ackVerdict reads the acknowledgements of UBX and CASIC, which share their numbers: the payload names the command.
-func ackVerdict(payloadOf func(f gnss.Frame, class, id byte) []byte, f gnss.Frame, id byte) verdict {
+// ackAnswer reads the acknowledgements of UBX and CASIC, which share their numbers: the payload names the command.
+func ackAnswer(payloadOf func(f gnss.Frame, class, id byte) []byte, f gnss.Frame, id byte) answer {
 	const classAck, nak, ack = 0x05, 0x00, 0x01
 	names := func(payload []byte) bool { return len(payload) >= 2 && payload[0] == classConfig && payload[1] == id }
 	switch {

@@ -118,8 +118,8 @@ func TestPollsReadThePeriodAndWaitForTheLastReply(t *testing.T) {
 			t.Errorf("%s asks % X, want %s", c.driver.name, poll.bytes, c.question)
 		}
 		for i, reply := range append([]string{c.question}, c.replies...) {
-			if v, last := poll.judge(frameOf(wire(reply))), i == len(c.replies); v == refused || (v == accepted) != last {
-				t.Errorf("%s: verdict %d on %s", c.driver.name, v, reply)
+			if v, last := poll.readReply(frameOf(wire(reply))), i == len(c.replies); v == refused || (v == accepted) != last {
+				t.Errorf("%s: answer %d on %s", c.driver.name, v, reply)
 			}
 		}
 		if got != c.want {
@@ -131,7 +131,7 @@ func TestPollsReadThePeriodAndWaitForTheLastReply(t *testing.T) {
 var answers = []struct {
 	driver *driver
 	reply  string
-	want   verdict
+	want   answer
 }{
 	{&ubxLegacy, "B5 62 05 01 02 00 06 08 16 3F", accepted},
 	{&ubxLegacy, "B5 62 05 00 02 00 06 08 15 3A", refused},
@@ -157,8 +157,8 @@ var answers = []struct {
 
 func TestAnswersAreReadAsPublished(t *testing.T) {
 	for _, c := range answers {
-		if got := c.driver.setPeriod(setting{PeriodMS: 100})[0].judge(frameOf(wire(c.reply))); got != c.want {
-			t.Errorf("%s: verdict %d on %s, want %d", c.driver.name, got, c.reply, c.want)
+		if got := c.driver.setPeriod(setting{PeriodMS: 100})[0].readReply(frameOf(wire(c.reply))); got != c.want {
+			t.Errorf("%s: answer %d on %s, want %d", c.driver.name, got, c.reply, c.want)
 		}
 	}
 }
@@ -267,8 +267,8 @@ func FuzzReplies(f *testing.F) {
 				all = append(all, d.poll(&read))
 			}
 			for _, cmd := range all {
-				if cmd.judge != nil {
-					cmd.judge(frame)
+				if cmd.readReply != nil {
+					cmd.readReply(frame)
 				}
 			}
 			if read.PeriodMS < 0 || read.PeriodMS > 0xFFFF {

@@ -49,7 +49,7 @@ type Governor struct {
 	raisedToHz   float64
 	failedRaises int
 	failedHz     float64 // where the last of them went
-	hiddenCost   bool    // undid it, so that FitsHz is no evidence for rates up to failedHz
+	hiddenCost   bool    // a hidden cost undid it, so FitsHz is no evidence for rates up to failedHz
 }
 
 // NewGovernor returns a governor that raises the rate once a higher one has fitted for restoreAfter.
@@ -61,7 +61,8 @@ func NewGovernor(restoreAfter time.Duration) *Governor {
 // rates from the normal one downwards. Call it about once a second.
 func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ratesHz []float64) float64 {
 	if currentHz != g.currentHz {
-		g.currentHz, g.shortSince = currentHz, time.Time{}
+		g.currentHz = currentHz
+		g.shortSince = time.Time{}
 		clear(g.fittedSince)
 	}
 	normalHz := ratesHz[0]
@@ -81,7 +82,8 @@ func (g *Governor) Decide(now time.Time, currentHz float64, demands []Demand, ra
 
 	// Only the highest rate that fits is a candidate, so a cost that is still falling gives one raise, not several.
 	if higherHz > 0 && now.Sub(g.fittedSince[higherHz]) >= g.waitFor(higherHz, fitsHz) {
-		g.raisedAt, g.raisedToHz = now, higherHz
+		g.raisedAt = now
+		g.raisedToHz = higherHz
 		return higherHz
 	}
 	return currentHz
@@ -123,15 +125,18 @@ func (g *Governor) epochs(n float64) time.Duration {
 	return time.Duration(n / g.currentHz * float64(time.Second))
 }
 
-// noteLowering passes judgement on the raise before it, if there was one.
+// noteLowering notes whether the raise before this lowering held, if there was one.
 func (g *Governor) noteLowering(now time.Time, buffered bool) {
 	switch held := now.Sub(g.raisedAt); {
 	case g.raisedToHz == 0:
 	case held >= probation:
-		g.failedRaises, g.failedHz, g.hiddenCost = 0, 0, false
+		g.failedRaises = 0
+		g.failedHz = 0
+		g.hiddenCost = false
 	default:
 		g.failedRaises++
-		g.failedHz, g.hiddenCost = g.raisedToHz, held < promptFailure && buffered
+		g.failedHz = g.raisedToHz
+		g.hiddenCost = held < promptFailure && buffered
 	}
 	g.raisedToHz = 0
 }
@@ -174,7 +179,8 @@ func highest(ratesHz []float64, fitsHz, floorHz float64) float64 {
 // lowering returns the rate that the slow consumers ask for, and the least that the others allow. One that keeps up
 // holds the rate that it uses, and one that is slow holds as much of it as it can carry.
 func lowering(demands []Demand, currentHz float64) (slowHz, floorHz float64) {
-	slowHz, floorHz = math.Inf(1), floor(demands)
+	slowHz = math.Inf(1)
+	floorHz = floor(demands)
 	var heldHz float64
 	for _, d := range demands {
 		if d.Slow {

@@ -16,16 +16,22 @@ type survey struct {
 // dropRate takes a failed rate off the list. A receiver that refuses one divider, as the LC29H does, refuses all.
 func (v *survey) dropRate(failed setting) {
 	divided := func(s setting) bool { return s.Stride > v.setting.Stride }
-	v.ratesHz = append(v.ratesHz[:1], slices.DeleteFunc(v.ratesHz[1:], func(hz float64) bool {
+	lowered := slices.DeleteFunc(v.ratesHz[1:], func(hz float64) bool {
 		to, _ := v.driver.plan(v.setting, intervalOf(hz))
-		return to == failed || divided(failed) && divided(to)
-	})...)
+		return to == failed || (divided(failed) && divided(to))
+	})
+	v.ratesHz = append(v.ratesHz[:1], lowered...)
 }
 
 // rateError is a failure of one lowered rate, so that another is worth trying.
 type rateError struct{ error }
 
-// configure sets rate_hz. If that fails it puts back what it found, so as to leave no half of a change.
+func isRateError(err error) bool {
+	_, is := errors.AsType[rateError](err)
+	return is
+}
+
+// configure sets rate_hz. If that fails it puts back what it found, so that no change is left half made.
 func (s *session) configure() error {
 	f, err := s.examine()
 	if err != nil {
@@ -35,9 +41,9 @@ func (s *session) configure() error {
 	if !legal {
 		return f.driver.illegal(s.options.RateHz)
 	}
-	r := f.unsure.widened(f.setting, to)
-	if err := s.apply(f.driver, to, r); err != nil {
-		s.send(f.driver.commands(f.setting, r), quickAnswer)
+	changed := f.unsure.widened(f.setting, to)
+	if err := s.apply(f.driver, to, changed); err != nil {
+		s.send(f.driver.commands(f.setting, changed), quickAnswer)
 		return fmt.Errorf("receiver.rate_hz was not set: %w", err)
 	}
 	s.succeed()
@@ -46,7 +52,7 @@ func (s *session) configure() error {
 }
 
 // pause holds off the next change, unless the governor wants a higher rate.
-func (s *session) pause() { s.update(func() { s.retryAt = time.Now().Add(reassertPause) }) }
+func (s *session) pause() { s.locked(func() { s.retryAt = time.Now().Add(reassertPause) }) }
 
 // takeSurvey gives the governor its rates. A receiver may run at a rate that no command can bring back, such as one
 // too high for its baud, so one that answers is first told to do what it already does.
@@ -55,18 +61,19 @@ func (s *session) takeSurvey() error {
 	if err != nil {
 		return fmt.Errorf("the rate was not lowered: %w", err)
 	}
-	v := unanswered
+	got := unanswered
 	commands := f.driver.setPeriod(f.setting)
-	if same := commands[len(commands)-1]; same.judge != nil {
-		v = s.ask(same)
+	if same := commands[len(commands)-1]; same.readReply != nil {
+		got = s.ask(same)
 	}
-	if v == refused || v == unanswered && !f.driver.allows(f.setting.PeriodMS) {
+	if got == refused || (got == unanswered && !f.driver.allows(f.setting.PeriodMS)) {
 		return s.explain("the rate was not lowered: the receiver could not be told to return to %s",
 			rateText(f.setting.intervalMS()))
 	}
-	s.update(func() {
-		s.survey, s.normalMS = &survey{f, f.driver.ratesFrom(f.setting)}, f.setting.intervalMS()
-		if !errors.As(s.problem, &rateError{}) {
+	s.locked(func() {
+		s.survey = &survey{finding: f, ratesHz: f.driver.ratesFrom(f.setting)}
+		s.normalMS = f.setting.intervalMS()
+		if !isRateError(s.problem) {
 			s.problem = nil
 		}
 	})
@@ -80,18 +87,23 @@ func (s *session) lower() error {
 	}
 	wantedMS := s.wantedMS
 	err := s.hold(wantedMS)
-	switch {
-	case err == nil:
-		if s.succeed(); wantedMS == s.formerMS {
+	if err == nil {
+		s.succeed()
+		if wantedMS == s.formerMS {
+			// Something else had changed the rate, and may do so again.
 			s.pause()
 		}
 		return nil
-	case errors.Is(err, errInterrupted):
-		return err
-	case s.formerMS != 0 && s.formerMS != wantedMS && s.hold(s.formerMS) == nil:
+	}
+	if errors.Is(err, errInterrupted) {
 		return err
 	}
-	s.update(func() { s.wantedMS = 0 })
+	if s.formerMS != 0 && s.formerMS != wantedMS {
+		if formerErr := s.hold(s.formerMS); formerErr == nil {
+			return err
+		}
+	}
+	s.locked(func() { s.wantedMS = 0 })
 	if s.original != nil {
 		_ = s.putBack() // if this fails the original stays stored, and is restored next
 	}
@@ -99,26 +111,26 @@ func (s *session) lower() error {
 }
 
 // prepare makes sure that the survey is of the receiver as it is now.
-func (s *session) prepare() (err error) {
+func (s *session) prepare() error {
 	if s.original != nil {
 		return s.confirmReceiver()
 	}
-	s.update(func() {
-		if s.surveyIsStale() {
-			s.survey, s.wantedMS, err = nil, 0, errInterrupted
-			return
-		}
-		normal := &s.survey.setting
-		normal.Dividers = s.survey.driver.dividersSeen(&s.cadence, normal.Stride)
-	})
-	return err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.surveyIsStale() {
+		s.dropSurvey()
+		return errInterrupted
+	}
+	normal := &s.survey.setting
+	normal.Dividers = s.survey.driver.dividersSeen(&s.cadence, normal.Stride)
+	return nil
 }
 
 // hold stores the way back, and only then sets a lowered interval.
 func (s *session) hold(intervalMS int) error {
 	v := s.survey
 	to, _ := v.driver.plan(v.setting, intervalMS)
-	stored := original{originalVersion, s.options.Device, v.driver.name, v.setting, v.unsure}
+	stored := original{Version: originalVersion, Device: s.options.Device, Driver: v.driver.name, Normal: v.setting, Parts: v.unsure}
 	if s.original != nil {
 		stored = *s.original
 	}
@@ -127,12 +139,15 @@ func (s *session) hold(intervalMS int) error {
 		if err := s.options.Memory.Save(stored.encode()); err != nil {
 			return fmt.Errorf("the rate was not lowered, since a crash would have left it low: %w", err)
 		}
-		s.update(func() { s.original = &stored })
+		s.locked(func() { s.original = &stored })
 	}
 	err := s.apply(v.driver, to, stored.Parts)
 	switch {
 	case err == nil:
-		s.update(func() { s.wantedMS, s.heldMS = intervalMS, intervalMS })
+		s.locked(func() {
+			s.wantedMS = intervalMS
+			s.heldMS = intervalMS
+		})
 	case !errors.Is(err, errInterrupted):
 		v.dropRate(to)
 		return rateError{err}
@@ -154,11 +169,15 @@ func (s *session) restore() error {
 	if err != nil {
 		return fmt.Errorf("the receiver's rate of %s has not been restored: %w", rateText(normalMS), err)
 	}
-	s.update(func() { s.survey, s.normalMS = nil, normalMS })
+	s.locked(func() {
+		s.survey = nil
+		s.normalMS = normalMS
+	})
 	s.succeed()
 	return nil
 }
 
+// putBack writes the original setting, and forgets it once the epochs have borne it out.
 func (s *session) putBack() error {
 	err := s.apply(s.original.driver(), s.original.Normal, s.original.Parts)
 	if err == nil {
@@ -175,18 +194,26 @@ func (s *session) confirmReceiver() error {
 		return err
 	}
 	var spacingMS int
-	s.update(func() { spacingMS = s.spacingMS })
+	s.locked(func() { spacingMS = s.spacingMS })
 	normalMS := s.original.Normal.intervalMS()
-	if err != nil && (spacingMS == 0 || spacingMS > normalMS && !near(spacingMS, normalMS)) {
+	mayBeSlow := spacingMS == 0 || (spacingMS > normalMS && !near(spacingMS, normalMS))
+	if err != nil && mayBeSlow {
 		return err
 	}
 	s.forget()
-	s.update(func() { s.survey, s.normalMS = nil, 0 })
+	s.locked(func() {
+		s.survey = nil
+		s.normalMS = 0
+	})
 	return errInterrupted
 }
 
 // forget clears the stored original. Should Memory fail to, the next start restores a rate that is already normal.
 func (c *Controller) forget() {
 	_ = c.options.Memory.Save(nil)
-	c.update(func() { c.original, c.wantedMS, c.heldMS = nil, 0, 0 })
+	c.locked(func() {
+		c.original = nil
+		c.wantedMS = 0
+		c.heldMS = 0
+	})
 }

@@ -52,10 +52,14 @@ func decodeOriginal(data []byte, device string) (*original, error) {
 }
 
 func (d original) sound() bool {
-	driver, s := d.driver(), d.Normal
-	if d.Version != originalVersion || driver == nil || d.Parts.Dividers && driver.maxDivider == 0 {
+	driver := d.driver()
+	if d.Version != originalVersion || driver == nil {
 		return false
 	}
+	if d.Parts.Dividers && driver.maxDivider == 0 {
+		return false
+	}
+	s := d.Normal
 	return s.PeriodMS > 0 && s.PeriodMS <= 0xFFFF && s.Stride > 0 && s.Stride <= maxStride &&
 		s.FixMS >= 0 && s.FixMS <= 0xFFFF && slices.Min(s.Dividers[:]) >= 0 && slices.Max(s.Dividers[:]) <= driver.maxDivider
 }

@@ -13,7 +13,7 @@ const mtkFastestFixMS = 200
 // mtk drives MediaTek's chips. Their period reaches ten seconds, so PMTK314, which overwrites every divider at
 // once, is never needed.
 //
-// PMTK220 and PMTK300 are one setting in Quectel's and Linx's manuals. On Adafruit's modules the first paces only the
+// PMTK220 and PMTK300 are one setting in Quectel's and Linx's manuals. On Adafruit's modules the first times only the
 // output, which repeats a position until the second lets the chip work out another. So both are sent, PMTK220 last.
 var mtk = driver{
 	name:     "mtk",
@@ -25,12 +25,12 @@ var mtk = driver{
 	recognises: func(f gnss.Frame) bool { return fields(f, "$PMTK705,") != nil },
 
 	poll: func(into *setting) command {
-		return command{gnss.Sentence("PMTK400"), func(f gnss.Frame) verdict {
+		return command{gnss.Sentence("PMTK400"), func(f gnss.Frame) answer {
 			if readPeriod(f, "$PMTK500,", into) {
 				into.FixMS = into.PeriodMS
 				return accepted
 			}
-			return mtkVerdict(f, "400")
+			return mtkAnswer(f, "400")
 		}}
 	},
 	pollStride: mtkPollStride,
@@ -39,10 +39,10 @@ var mtk = driver{
 
 // mtkPollStride reads the least divider of GLL, RMC, VTG and GGA, which PMTK514 lists first.
 func mtkPollStride(into *int) command {
-	return command{gnss.Sentence("PMTK414"), func(f gnss.Frame) verdict {
+	return command{gnss.Sentence("PMTK414"), func(f gnss.Frame) answer {
 		reply := fields(f, "$PMTK514,")
 		if len(reply) < int(sentences) {
-			return mtkVerdict(f, "414")
+			return mtkAnswer(f, "414")
 		}
 		for _, field := range reply[:sentences] {
 			if divider, _ := strconv.Atoi(field); divider > 0 && (*into == 0 || divider < *into) {
@@ -54,14 +54,14 @@ func mtkPollStride(into *int) command {
 }
 
 func mtkSetPeriod(s setting) []command {
-	output := command{gnss.Sentence(fmt.Sprintf("PMTK220,%d", s.PeriodMS)), func(f gnss.Frame) verdict {
-		return mtkVerdict(f, "220")
+	output := command{gnss.Sentence(fmt.Sprintf("PMTK220,%d", s.PeriodMS)), func(f gnss.Frame) answer {
+		return mtkAnswer(f, "220")
 	}}
 	if s.FixMS == 0 {
 		return []command{output}
 	}
-	fix := command{gnss.Sentence(fmt.Sprintf("PMTK300,%d,0,0,0,0", s.FixMS)), func(f gnss.Frame) verdict {
-		if mtkVerdict(f, "300") == unanswered {
+	fix := command{gnss.Sentence(fmt.Sprintf("PMTK300,%d,0,0,0,0", s.FixMS)), func(f gnss.Frame) answer {
+		if mtkAnswer(f, "300") == unanswered {
 			return unanswered
 		}
 		return accepted // a refusal too: firmware with one interval may know only PMTK220
@@ -69,7 +69,7 @@ func mtkSetPeriod(s setting) []command {
 	return []command{fix, output}
 }
 
-func mtkVerdict(f gnss.Frame, id string) verdict {
+func mtkAnswer(f gnss.Frame, id string) answer {
 	switch reply := fields(f, "$PMTK001,"); {
 	case len(reply) < 2 || reply[0] != id:
 		return unanswered

@@ -8,10 +8,13 @@ import (
 )
 
 const (
-	firstRetry, retryFactor, lastRetry = 30 * time.Second, 4, time.Hour
+	// The wait before a failed job is tried again grows by retryFactor with each failure in a row.
+	firstRetry  = 30 * time.Second
+	retryFactor = 4
+	lastRetry   = time.Hour
 
 	otherRates    = 2               // tried at once when a lowered rate fails
-	reassertPause = 5 * time.Second // so as not to fight another program flat out
+	reassertPause = 5 * time.Second // so that gnssd does not flood a receiver that another program also sets
 	stopLimit     = 1500 * time.Millisecond
 )
 
@@ -27,25 +30,37 @@ func (c *Controller) Run(ctx context.Context) {
 		c.forget()
 	}
 	for ctx.Err() == nil {
-		var next job
-		s := &session{Controller: c, ctx: ctx}
-		c.await(ctx, func() bool {
-			if next == nil {
-				next = c.due()
-				c.busy, s.connection, s.formerMS = next != nil, c.connections, c.heldMS
-			}
-			return next != nil || c.hasNews()
-		})
-		if next != nil {
-			c.finish(next(s))
-		}
+		c.awaitWork(ctx)
+		c.doDueJob(ctx)
 		c.announce()
 	}
 	c.restoreAtStop(context.WithoutCancel(ctx))
 	c.announce()
 }
 
-// neededChange is the change that the receiver is in need of, or nil.
+// awaitWork sleeps until there may be something to do.
+func (c *Controller) awaitWork(ctx context.Context) {
+	c.mu.Lock()
+	work := watch{holds: c.hasWork, connection: c.connections}
+	c.mu.Unlock()
+	c.await(ctx, work)
+}
+
+func (c *Controller) hasWork() bool { return c.due() != nil || c.hasNews() }
+
+// doDueJob does the job that is due, if there is one.
+func (c *Controller) doDueJob(ctx context.Context) {
+	c.mu.Lock()
+	next := c.due()
+	c.busy = next != nil
+	s := &session{Controller: c, ctx: ctx, connection: c.connections, formerMS: c.heldMS}
+	c.mu.Unlock()
+	if next != nil {
+		c.finish(next(s))
+	}
+}
+
+// neededChange is the job that would bring the receiver to what is wanted, or nil if it is there.
 func (c *Controller) neededChange() job {
 	differs := func(intervalMS int) bool { return c.spacingMS != 0 && !near(c.spacingMS, intervalMS) }
 	switch {
@@ -73,33 +88,39 @@ func (c *Controller) due() job {
 	return next
 }
 
+// finish ends a job. After a failure it sets the time of the next try.
 func (c *Controller) finish(err error) {
-	c.update(func() {
-		c.busy = false
-		if err == nil || errors.Is(err, errInterrupted) {
-			return
-		}
-		c.problem = err
-		c.failures++
-		c.counts.failures++
-		if errors.As(err, &rateError{}) && c.failures <= otherRates && len(c.survey.ratesHz) > 1 {
-			return
-		}
-		wait := firstRetry
-		for i := 1; i < c.failures && wait < lastRetry; i++ {
-			wait *= retryFactor
-		}
-		c.retryAt = time.Now().Add(min(wait, lastRetry))
-		if c.original == nil {
-			c.survey = nil
-		}
-	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.busy = false
+	if err == nil || errors.Is(err, errInterrupted) {
+		return
+	}
+	c.problem = err
+	c.failures++
+	c.counts.failures++
+	if isRateError(err) && c.failures <= otherRates && len(c.survey.ratesHz) > 1 {
+		return
+	}
+	c.retryAt = time.Now().Add(retryWait(c.failures))
+	if c.original == nil {
+		c.survey = nil
+	}
+}
+
+func retryWait(failures int) time.Duration {
+	wait := firstRetry
+	for i := 1; i < failures && wait < lastRetry; i++ {
+		wait *= retryFactor
+	}
+	return min(wait, lastRetry)
 }
 
 // succeed notes a change that was wanted and has been borne out.
 func (c *Controller) succeed() {
-	c.update(func() {
-		c.problem, c.failures = nil, 0
+	c.locked(func() {
+		c.problem = nil
+		c.failures = 0
 		c.counts.changes++
 	})
 }
@@ -111,24 +132,45 @@ func (c *Controller) restoreAtStop(ctx context.Context) {
 	defer cancel()
 	s := &session{Controller: c, ctx: ctx}
 	var reachable bool
-	c.update(func() {
+	c.locked(func() {
 		// A receiver that has only just been slowed may be taken for a silent one.
 		reachable = c.linkProven() || c.driver != nil
-		c.busy, c.wantsSlower, c.wantedMS, c.cadence, s.connection = true, false, 0, cadence{}, c.connections
+		s.connection = c.connections
+		c.busy = true
+		c.wantsSlower = false
+		c.wantedMS = 0
+		c.cadence = cadence{}
 	})
 	defer c.finish(nil)
 	if c.original == nil {
 		return
 	}
-	commands, normalMS := c.original.driver().commands(c.original.Normal, c.original.Parts), c.original.Normal.intervalMS()
-	shown := func() bool { return c.cadence.bearsOut(c.original.Normal, c.original.Parts.Dividers) }
-	for try := 0; reachable && try < attempts; try++ {
-		if s.send(commands, lastAnswer) == accepted || s.wait(stopLimit/attempts, shown) {
-			c.update(func() { c.spacingMS = normalMS })
-			c.forget()
-			c.succeed()
-			return
+	normalMS := c.original.Normal.intervalMS()
+	confirmed := false
+	if reachable {
+		confirmed = s.putBackQuickly()
+	}
+	if !confirmed {
+		c.warn(fmt.Errorf("the receiver's return to %s was not confirmed; the next start makes sure of it", rateText(normalMS)))
+		return
+	}
+	c.locked(func() { c.spacingMS = normalMS })
+	c.forget()
+	c.succeed()
+}
+
+// putBackQuickly writes the original setting, and reports whether an acknowledgement or the epochs confirmed it.
+func (s *session) putBackQuickly() bool {
+	o := s.original
+	commands := o.driver().commands(o.Normal, o.Parts)
+	shown := func() bool { return s.cadence.bearsOut(o.Normal, o.Parts.Dividers) }
+	for range attempts {
+		if s.send(commands, lastAnswer) == accepted {
+			return true
+		}
+		if s.wait(stopLimit/attempts, shown).met {
+			return true
 		}
 	}
-	c.warn(fmt.Errorf("the receiver's return to %s was not confirmed; the next start makes sure of it", rateText(normalMS)))
+	return false
 }

@@ -30,56 +30,67 @@ type session struct {
 	ctx        context.Context
 	connection int
 	formerMS   int   // the lowered interval that was held when it began, or 0
-	writeErr   error // the last, to explain a lack of answers
+	writeErr   error // of the last write; it may explain a lack of answers
 }
 
+// over reports whether gnssd is stopping or the connection has been lost. The caller holds the lock.
 func (s *session) over() bool { return s.ctx.Err() != nil || s.connections != s.connection }
 
 // interrupted reports whether a lack of answers says nothing about the receiver.
-func (s *session) interrupted() (yes bool) {
-	s.update(func() { yes = s.over() || !s.linkProven() })
-	return yes
+func (s *session) interrupted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.over() || !s.linkProven()
 }
 
-// wait reports whether a condition came to hold in time.
-func (s *session) wait(limit time.Duration, condition func() bool) (held bool) {
+// wait sleeps until a condition holds, the limit passes or the session is over. The condition must only read.
+func (s *session) wait(limit time.Duration, condition func() bool) watch {
 	ctx, cancel := context.WithTimeout(s.ctx, limit)
 	defer cancel()
-	s.await(ctx, func() bool {
-		held = held || condition()
-		return held || s.over()
-	})
-	return held
+	return s.await(ctx, watch{holds: condition, connection: s.connection})
 }
 
 // exchange sends one command and waits for its answer.
-func (s *session) exchange(cmd command, limit time.Duration) (v verdict) {
-	var over bool
-	s.update(func() { over = s.over() || s.link == status.ReceiverDisconnected })
-	if over {
+func (s *session) exchange(cmd command, limit time.Duration) answer {
+	if !s.expectReply(cmd) {
 		return unanswered
 	}
-	if cmd.judge == nil {
+	if cmd.readReply == nil {
 		limit = commandGap
 	}
-	s.update(func() { s.judge, s.verdict = cmd.judge, unanswered })
 	s.writeErr = s.options.Port.Write(cmd.bytes)
 
-	answered := func() bool { return s.verdict != unanswered }
-	if !s.wait(limit, answered) && s.ctx.Err() != nil {
+	reply := s.wait(limit, s.answered)
+	if !reply.met && s.ctx.Err() != nil {
 		// The restore that comes next must not overtake this command, nor take its answer for its own.
 		grace, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), lastAnswer)
 		defer cancel()
-		s.await(grace, answered)
+		s.await(grace, reply)
 	}
-	s.update(func() { s.judge, v = nil, s.verdict })
-	return v
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readReply = nil
+	return s.answer
 }
 
+// expectReply has the coming frames read for a command's answer. It reports false if no command can be sent now.
+func (s *session) expectReply(cmd command) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.over() || s.link == status.ReceiverDisconnected {
+		return false
+	}
+	s.readReply = cmd.readReply
+	s.answer = unanswered
+	return true
+}
+
+func (s *session) answered() bool { return s.answer != unanswered }
+
 // ask sends a command again, with more patience, if it gets no answer.
-func (s *session) ask(cmd command) verdict {
-	if v := s.exchange(cmd, quickAnswer); v != unanswered {
-		return v
+func (s *session) ask(cmd command) answer {
+	if got := s.exchange(cmd, quickAnswer); got != unanswered {
+		return got
 	}
 	return s.exchange(cmd, slowAnswer)
 }
@@ -96,30 +107,33 @@ func (s *session) explain(format string, args ...any) error {
 }
 
 // identify finds the driver for this connection.
-func (s *session) identify() (found *driver, err error) {
+func (s *session) identify() (*driver, error) {
 	switch {
 	case s.options.Protocol == protocolNone:
 		return nil, errors.New("receiver.protocol is none, so gnssd sends no commands")
 	case s.options.Port == nil:
 		return nil, errors.New("a FIFO, udp:// or gpsd:// cannot be written to: give receiver.device the receiver's own port")
 	}
-	if s.update(func() { found = s.driver }); found != nil {
+	var found *driver
+	s.locked(func() { found = s.driver })
+	if found != nil {
 		return found, nil
 	}
 	var candidates []*driver
 	for _, d := range drivers {
-		if d.protocol == s.options.Protocol || s.options.Protocol == protocolAuto && d.recognises != nil {
+		if d.protocol == s.options.Protocol || (s.options.Protocol == protocolAuto && d.recognises != nil) {
 			candidates = append(candidates, d)
 		}
 	}
-	if found = candidates[0]; len(candidates) > 1 {
+	found = candidates[0]
+	if len(candidates) > 1 {
 		found = s.probe(candidates)
 	}
 	if found == nil {
 		return nil, s.explain("the receiver answers no probe: check the wire to its RX pin, " +
 			"and receiver.protocol, which must name a SiRF")
 	}
-	s.update(func() {
+	s.locked(func() {
 		if !s.over() {
 			s.driver = found
 		}
@@ -128,8 +142,9 @@ func (s *session) identify() (found *driver, err error) {
 }
 
 // probe asks one question at a time, and takes a late answer to an earlier one as well.
-func (s *session) probe(candidates []*driver) (found *driver) {
-	judge := func(f gnss.Frame) verdict {
+func (s *session) probe(candidates []*driver) *driver {
+	var found *driver
+	readReply := func(f gnss.Frame) answer {
 		for _, d := range candidates {
 			if d.recognises(f) {
 				found = d
@@ -144,7 +159,7 @@ func (s *session) probe(candidates []*driver) (found *driver) {
 				continue
 			}
 			for _, question := range d.probes() {
-				if s.exchange(command{question, judge}, limit) == accepted {
+				if s.exchange(command{question, readReply}, limit) == accepted {
 					return found
 				}
 			}
@@ -175,18 +190,19 @@ func (s *session) examine() (finding, error) {
 	if !told && !d.mayNotTell {
 		return finding{}, s.explain("the receiver does not say what its rate is: check the wire to its RX pin, and receiver.protocol")
 	}
-	var seen cadence
-	if !s.wait(time.Minute, func() bool { seen = s.cadence; return seen.spacingMS() > 0 }) {
+	steady := s.wait(time.Minute, func() bool { return s.cadence.spacingMS() > 0 })
+	if !steady.met {
 		return finding{}, s.explain("the receiver's epochs have no steady spacing")
 	}
-	spacingMS := seen.spacingMS()
+	spacingMS := steady.seen.spacingMS()
 	if !told {
 		found.PeriodMS = d.likelyPeriod(spacingMS)
 	}
 	if d.pollStride != nil && !near(spacingMS, found.PeriodMS) {
 		// Either its sentences are divided, or its output has a period of its own.
 		var stride int
-		if s.ask(d.pollStride(&stride)); stride == 0 {
+		s.ask(d.pollStride(&stride))
+		if stride == 0 {
 			return finding{}, s.explain("the receiver does not say how often it sends each sentence")
 		}
 		found.PeriodMS = d.likelyPeriod(roundedQuotient(spacingMS, stride))
@@ -196,13 +212,13 @@ func (s *session) examine() (finding, error) {
 		return finding{}, fmt.Errorf("the receiver's period of %d ms does not fit its epochs, which are %d ms apart",
 			found.PeriodMS, spacingMS)
 	}
-	found.Dividers = d.dividersSeen(&seen, found.Stride)
+	found.Dividers = d.dividersSeen(&steady.seen, found.Stride)
 	unsure := !told && d.poll != nil
-	return finding{d, s.connection, found, parts{unsure, unsure}}, nil
+	return finding{driver: d, connection: s.connection, setting: found, unsure: parts{Period: unsure, Dividers: unsure}}, nil
 }
 
 // send gives the commands in turn. It returns refused if one was, and accepted only if all were.
-func (s *session) send(commands []command, limit time.Duration) verdict {
+func (s *session) send(commands []command, limit time.Duration) answer {
 	all := accepted
 	for _, cmd := range commands {
 		switch s.exchange(cmd, limit) {
@@ -217,18 +233,24 @@ func (s *session) send(commands []command, limit time.Duration) verdict {
 
 // apply writes a setting and waits for the epochs to bear it out. Some receivers obey without an answer, and some
 // acknowledge what they ignore, so only a refusal is taken at its word.
-func (s *session) apply(d *driver, to setting, r parts) error {
-	var presentMS int // a change may wait for the epoch under way
-	s.update(func() { presentMS, s.heldMS = cmp.Or(s.spacingMS, loweredMS[len(loweredMS)-1]), 0 })
+func (s *session) apply(d *driver, to setting, changed parts) error {
+	s.mu.Lock()
+	presentMS := cmp.Or(s.spacingMS, slices.Max(loweredMS))
+	s.heldMS = 0
+	s.mu.Unlock()
+	// A change may wait for the epoch under way. Then enough epochs must follow it, and the rarest sentence twice.
 	rarestMS := slices.Max(to.Dividers[:]) * to.PeriodMS
-	limit := time.Duration(presentMS+max((leastSteps+2)*to.intervalMS(), 2*rarestMS)+windowMS) * time.Millisecond
+	evidenceMS := max((leastSteps+2)*to.intervalMS(), 2*rarestMS)
+	limit := time.Duration(presentMS+evidenceMS+windowMS) * time.Millisecond
 	for try := 1; try <= attempts; try++ {
-		if s.send(d.commands(to, r), slowAnswer) == refused {
+		if s.send(d.commands(to, changed), slowAnswer) == refused {
 			return fmt.Errorf("the receiver refused %s: check that its model and its baud allow that rate", rateText(to.intervalMS()))
 		}
-		s.update(func() { s.cadence = cadence{} })
-		// In the end the spacing has to do: a sentence may have stopped for reasons of its own.
-		if s.wait(limit, func() bool { return s.cadence.bearsOut(to, r.Dividers && try < attempts) }) {
+		s.locked(func() { s.cadence = cadence{} })
+		// At the last try the spacing alone counts, since a sentence may have stopped for reasons of its own.
+		withDividers := changed.Dividers && try < attempts
+		shown := func() bool { return s.cadence.bearsOut(to, withDividers) }
+		if s.wait(limit, shown).met {
 			return nil
 		}
 	}

@@ -54,9 +54,11 @@ func (d *driver) plan(found setting, intervalMS int) (to setting, legal bool) {
 		}
 		return to, d.allows(to.PeriodMS) && near(to.intervalMS(), intervalMS)
 	case d.allows(intervalMS):
-		to.PeriodMS, to.Stride = intervalMS, 1
+		to.PeriodMS = intervalMS
+		to.Stride = 1
 	case intervalMS%secondMS == 0 && intervalMS/secondMS <= d.maxDivider:
-		to.PeriodMS, to.Stride = secondMS, intervalMS/secondMS
+		to.PeriodMS = secondMS
+		to.Stride = intervalMS / secondMS
 	default:
 		return to, false
 	}

@@ -19,7 +19,7 @@ func (n condition) troubled() bool {
 	return n.state == status.RateLowered || n.state == status.RateUnsupported
 }
 
-// condition counts a failure only for as long as the change is still wanted.
+// condition returns the present condition. A failure counts only for as long as the change is still wanted.
 func (c *Controller) condition() condition {
 	needed := c.neededChange() != nil
 	switch {
@@ -77,24 +77,31 @@ func (c *Controller) Report() status.Rate {
 	return r
 }
 
-// hasNews passes over the way to an outcome, and over an untouched receiver unless that ends a trouble.
+// hasNews reports whether a status record is due. None is sent while a change is under way, and none for an untouched
+// receiver unless that ends a trouble.
 func (c *Controller) hasNews() bool {
 	n := c.condition()
-	return n != c.announced && n.state != status.RateChanging && (n.state != status.RateUntouched || c.announced.troubled())
+	switch {
+	case n == c.announced, n.state == status.RateChanging:
+		return false
+	case n.state == status.RateUntouched:
+		return c.announced.troubled()
+	}
+	return true
 }
 
+// announce sends the status record that is due, if there is one.
 func (c *Controller) announce() {
-	var status record.Status
-	c.update(func() {
-		if c.hasNews() {
-			n := c.condition()
-			c.announced = n
-			status = record.Status{State: string(n.state), RateHz: hertz(n.intervalMS), Detail: c.detail(n), Trouble: n.troubled()}
-		}
-	})
-	if status.State != "" {
-		c.emit(status)
+	c.mu.Lock()
+	if !c.hasNews() {
+		c.mu.Unlock()
+		return
 	}
+	n := c.condition()
+	c.announced = n
+	news := record.Status{State: string(n.state), RateHz: hertz(n.intervalMS), Detail: c.detail(n), Trouble: n.troubled()}
+	c.mu.Unlock()
+	c.emit(news)
 }
 
 // warn is for a start or a stop that may leave a receiver slow.
@@ -102,9 +109,11 @@ func (c *Controller) warn(why error) {
 	c.emit(record.Status{State: string(status.RateUnconfirmed), Detail: why.Error(), Trouble: true})
 }
 
-func (c *Controller) emit(status record.Status) {
-	if c.options.OnStatus != nil {
-		status.What, status.Time = record.WhatRate, time.Now()
-		c.options.OnStatus(status)
+func (c *Controller) emit(s record.Status) {
+	if c.options.OnStatus == nil {
+		return
 	}
+	s.What = record.WhatRate
+	s.Time = time.Now()
+	c.options.OnStatus(s)
 }

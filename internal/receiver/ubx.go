@@ -35,7 +35,8 @@ var ubxLegacy = driver{
 	poll: func(into *setting) command {
 		return ubxCommand(ubxRate, nil, func(reply []byte) {
 			if len(reply) == 6 {
-				into.PeriodMS, into.Rest = int(binary.LittleEndian.Uint16(reply)), [4]byte(reply[2:])
+				into.PeriodMS = int(binary.LittleEndian.Uint16(reply))
+				into.Rest = [4]byte(reply[2:])
 			}
 		})
 	},
@@ -73,11 +74,11 @@ func periodBytes(s setting) []byte { return binary.LittleEndian.AppendUint16(nil
 
 // ubxCommand ends with the acknowledgement even if it is a poll, so that this is not taken for the next command's.
 func ubxCommand(id byte, payload []byte, read func(reply []byte)) command {
-	return command{gnss.UBXFrame(classConfig, id, payload), func(f gnss.Frame) verdict {
+	return command{gnss.UBXFrame(classConfig, id, payload), func(f gnss.Frame) answer {
 		if read != nil {
 			read(ubxPayload(f, classConfig, id))
 		}
-		return ackVerdict(ubxPayload, f, id)
+		return ackAnswer(ubxPayload, f, id)
 	}}
 }
 

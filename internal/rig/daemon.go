@@ -59,7 +59,8 @@ func (d *Daemon) Launch() *Daemon {
 	defer log.Close()
 	words := slices.Concat(d.Prefix, []string{Binary, "run", "--config", d.Path("gnssd.yaml")})
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), d.Env...), log
+	cmd.Env = append(os.Environ(), d.Env...)
+	cmd.Stderr = log
 	if d.Stdout != nil {
 		cmd.Stdout = d.Stdout
 	}

@@ -39,7 +39,8 @@ func (l *Line) Plug() {
 	defer slave.Close()
 	_, err = term.MakeRaw(int(slave.Fd()))
 	Check(l.tb, err)
-	l.master, l.fd = master, int(master.Fd())
+	l.master = master
+	l.fd = int(master.Fd())
 	Check(l.tb, unix.SetNonblock(l.fd, true))
 	Check(l.tb, os.Symlink(slave.Name(), l.Path))
 }
@@ -93,9 +94,15 @@ func (l *Line) Discard() int {
 // Pour writes all of p, as fast as the device is read.
 func (l *Line) Pour(p []byte) {
 	l.tb.Helper()
-	for p = p[l.Send(p):]; len(p) > 0; p = p[l.Send(p):] {
+	for {
+		sent := l.Send(p)
+		p = p[sent:]
+		if len(p) == 0 {
+			return
+		}
 		room := []unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLOUT}}
-		if n, err := unix.Poll(room, int(Patience.Milliseconds())); err == nil && (n == 0 || room[0].Revents&unix.POLLHUP != 0) {
+		n, err := unix.Poll(room, int(Patience.Milliseconds()))
+		if err == nil && (n == 0 || room[0].Revents&unix.POLLHUP != 0) {
 			l.tb.Fatal("the device is not being read")
 		}
 	}

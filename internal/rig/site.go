@@ -39,7 +39,8 @@ func With(feature, properties string) string {
 
 // Blobs are n ragged zones of 24 to 50 m across, on a grid of 60 m that starts at x, 0.
 func Blobs(n, vertices int, x float64) []string {
-	random, side := rand.New(rand.NewPCG(uint64(n), 1)), int(math.Ceil(math.Sqrt(float64(n))))
+	random := rand.New(rand.NewPCG(uint64(n), 1))
+	side := int(math.Ceil(math.Sqrt(float64(n))))
 	features := make([]string, n)
 	for i := range features {
 		corners := make([]orb.Point, vertices)

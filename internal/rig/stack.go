@@ -43,7 +43,11 @@ func (c *Caster) Start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			serving.Go(func() { c.serve(ctx, conn) })
 		}
 	})
@@ -61,11 +65,13 @@ func (c *Caster) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_, _ = http.ReadRequest(bufio.NewReader(conn)) // any request will do, and not all are valid HTTP
-	for _, err := conn.Write([]byte("ICY 200 OK\r\n\r\n")); err == nil; _, err = conn.Write(StationMessage) {
+	_, err := conn.Write([]byte("ICY 200 OK\r\n\r\n"))
+	for err == nil {
 		select {
 		case <-time.After(c.period):
 		case <-ctx.Done():
 		}
+		_, err = conn.Write(StationMessage)
 	}
 }
 

@@ -45,7 +45,8 @@ func (d *Device) answerUBX(class, id byte, payload []byte) (reply []byte) {
 	if class != classConfig {
 		return nil
 	}
-	legacy, accepted := d.family == "ubx8", true
+	accepted := true
+	legacy := d.family == "ubx8"
 	keyed := !legacy && len(payload) >= 8 && bytes.Equal(payload[4:8], ubxRateKey)
 	switch {
 	case legacy && id == ubxRate && len(payload) == 0:

@@ -76,7 +76,8 @@ func (s Settings) Interval() time.Duration {
 func (d *Device) AppendEpoch(dst []byte, start time.Time, elapsed time.Duration) []byte {
 	e := epoch{at: start.Add(elapsed)}
 	e.lon, e.lat, e.speedMPS, e.courseDeg = d.track(elapsed)
-	if d.epochs++; d.binary {
+	d.epochs++
+	if d.binary {
 		return e.appendBinary(dst, d.Dividers[gsv] > 0)
 	}
 	return e.appendDue(dst, d.Dividers, d.epochs-1)

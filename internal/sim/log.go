@@ -17,7 +17,7 @@ const (
 	cutPause     = time.Second            // ...and is played as this
 	setupPause   = 500 * time.Millisecond // a listener flushes the port as it sets it up
 	endPause     = time.Second            // closing a pty throws away what has not been read
-	protocolGone = 100                    // messages after which the other protocol takes over the pace
+	protocolGone = 100                    // messages after which the other protocol takes over the clock
 	day          = 24 * time.Hour
 )
 
@@ -76,12 +76,11 @@ func (r *Receiver) playOnce(ctx context.Context) error {
 	var owed time.Duration // log time since the last piece that was sent
 	for {
 		piece, pause, err := log.next()
-		switch {
-		case len(piece) > 0:
-		case !errors.Is(err, io.EOF):
+		if len(piece) == 0 {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
 			return err
-		default:
-			return nil
 		}
 		if !r.Opened() {
 			r.awaitListener(ctx)
@@ -115,7 +114,8 @@ func (r *Receiver) awaitListener(ctx context.Context) {
 func (r *Receiver) slowedTo(period time.Duration) (interval time.Duration) {
 	r.with(func(d *Device) {
 		if period > 0 && d.Settings == d.factory {
-			d.Period, d.factory.Period = period, period
+			d.Period = period
+			d.factory.Period = period
 		}
 		if d.Interval() > d.factory.Period {
 			interval = d.Interval()
@@ -131,9 +131,9 @@ type logReader struct {
 	piece  []byte
 	clock  time.Duration // the latest time of day so far; negative before the first
 	period time.Duration // the shortest step so far
-	// UBX counts in GPS time and NMEA in UTC, so only the protocol that first gave a time sets the pace.
+	// UBX counts in GPS time and NMEA in UTC, so only the protocol that first gave a time moves the clock.
 	binary  bool
-	unpaced int // messages since it last gave one
+	untimed int // messages since it last gave one
 }
 
 func newLogReader(log io.Reader) *logReader {
@@ -147,9 +147,11 @@ func newLogReader(log io.Reader) *logReader {
 func splitBeforeMessage(data []byte, atEOF bool) (int, []byte, error) {
 	data = data[:min(len(data), maxPiece)]
 	if bytes.HasPrefix(data, ubxSync) {
-		if size := commandSize(data); size <= len(data) && sound(data[:size]) {
+		size := commandSize(data)
+		if size <= len(data) && sound(data[:size]) {
 			return size, data[:size], nil
-		} else if size > len(data) && size <= maxPiece && !atEOF {
+		}
+		if size > len(data) && size <= maxPiece && !atEOF {
 			return 0, nil, nil
 		}
 	}
@@ -166,7 +168,8 @@ func splitBeforeMessage(data []byte, atEOF bool) (int, []byte, error) {
 
 // next returns an epoch, or about maxPiece bytes in which the time never moves, and the pause that follows it.
 func (l *logReader) next() (piece []byte, pause time.Duration, err error) {
-	l.piece, l.ahead = append(l.piece[:0], l.ahead...), l.ahead[:0]
+	l.piece = append(l.piece[:0], l.ahead...)
+	l.ahead = l.ahead[:0]
 	for len(l.piece) < maxPiece {
 		if !l.lines.Scan() {
 			return l.piece, 0, cmp.Or(l.lines.Err(), io.EOF)
@@ -187,15 +190,18 @@ func (l *logReader) advance(line []byte) time.Duration {
 	now, ok := timeOfDay(line)
 	if binary {
 		now, ok = timeOfWeek(line)
-		now, ok = now%day, ok && sound(line)
+		now %= day
+		ok = ok && sound(line)
 	}
 	if l.clock < 0 {
 		l.binary = binary
 	}
-	if l.unpaced++; !ok || (binary != l.binary && l.unpaced < protocolGone) {
+	l.untimed++
+	if !ok || (binary != l.binary && l.untimed < protocolGone) {
 		return 0
 	}
-	l.binary, l.unpaced = binary, 0
+	l.binary = binary
+	l.untimed = 0
 	step := (now-l.clock+day+day/2)%day - day/2
 	switch {
 	case l.clock < 0:

@@ -79,34 +79,52 @@ func (e epoch) appendDue(dst []byte, every dividers, n int) []byte {
 
 // appendBody avoids fmt, since `gnssd loadtest` wants tens of thousands of epochs a second from it.
 func (e epoch) appendBody(dst []byte, k kind) []byte {
-	knots, course := e.speedMPS/metresPerKnotSecond, math.Mod(math.Round(e.courseDeg*100)/100, 360)
+	knots := e.speedMPS / metresPerKnotSecond
+	course := math.Mod(math.Round(e.courseDeg*100)/100, 360)
 	switch k {
 	case rmc:
-		dst = e.appendPlace(append(e.appendTime(append(dst, "GNRMC,"...)), "A,"...))
-		dst = appendField(appendField(dst, knots, 3), course, 2)
-		return append(e.at.AppendFormat(dst, "020106"), ",,,A"...)
+		dst = append(dst, "GNRMC,"...)
+		dst = e.appendTime(dst)
+		dst = append(dst, "A,"...)
+		dst = e.appendPlace(dst)
+		dst = appendField(dst, knots, 3)
+		dst = appendField(dst, course, 2)
+		dst = e.at.AppendFormat(dst, "020106")
+		return append(dst, ",,,A"...)
 	case gga:
-		return append(e.appendPlace(e.appendTime(append(dst, "GNGGA,"...))), "1,10,1.0,34.1,M,39.6,M,,"...)
+		dst = append(dst, "GNGGA,"...)
+		dst = e.appendTime(dst)
+		dst = e.appendPlace(dst)
+		return append(dst, "1,10,1.0,34.1,M,39.6,M,,"...)
 	case gll:
-		return append(e.appendTime(e.appendPlace(append(dst, "GNGLL,"...))), "A,A"...)
+		dst = append(dst, "GNGLL,"...)
+		dst = e.appendPlace(dst)
+		dst = e.appendTime(dst)
+		return append(dst, "A,A"...)
 	default:
-		dst = append(appendField(append(dst, "GNVTG,"...), course, 2), "T,,M,"...)
-		dst = append(appendField(dst, knots, 3), "N,"...)
-		return append(appendField(dst, e.speedMPS*3.6, 3), "K,A"...)
+		dst = append(dst, "GNVTG,"...)
+		dst = appendField(dst, course, 2)
+		dst = append(dst, "T,,M,"...)
+		dst = appendField(dst, knots, 3)
+		dst = append(dst, "N,"...)
+		dst = appendField(dst, e.speedMPS*3.6, 3)
+		return append(dst, "K,A"...)
 	}
 }
 
 func (e epoch) appendTime(dst []byte) []byte { return e.at.AppendFormat(dst, "150405.000,") }
 
 func (e epoch) appendPlace(dst []byte) []byte {
-	return appendAngle(appendAngle(dst, e.lat, 2, "NS"), e.lon, 3, "EW")
+	dst = appendAngle(dst, e.lat, 2, "NS")
+	return appendAngle(dst, e.lon, 3, "EW")
 }
 
 // appendAngle writes degrees, minutes and the side. It rounds first, so that the minutes never read 60.
 func appendAngle(dst []byte, angle float64, width int, sides string) []byte {
 	const minute = 10_000_000
 	units := int64(math.Round(math.Abs(angle) * 60 * minute))
-	dst = appendPadded(appendPadded(dst, units/(60*minute), width), units/minute%60, 2)
+	dst = appendPadded(dst, units/(60*minute), width)
+	dst = appendPadded(dst, units/minute%60, 2)
 	dst = appendPadded(append(dst, '.'), units%minute, 7)
 	if angle < 0 {
 		return append(dst, ',', sides[1], ',')

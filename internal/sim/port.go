@@ -26,9 +26,12 @@ func openPort(link string) (*port, error) {
 	}
 	defer slave.Close()
 	p := &port{master: master, path: slave.Name(), link: link}
-	// Raw, or the receiver would hear its own echo. Non-blocking, which pty.Open undoes, or reads would have no deadline.
-	_, err = term.MakeRaw(int(slave.Fd()))
-	if err = errors.Join(err, unix.SetNonblock(int(master.Fd()), true), p.makeLink()); err != nil {
+	// The line is raw, or the receiver would hear its own echo.
+	_, rawErr := term.MakeRaw(int(slave.Fd()))
+	// pty.Open leaves the master blocking, and reads from it would then have no deadline.
+	blockErr := unix.SetNonblock(int(master.Fd()), true)
+	linkErr := p.makeLink()
+	if err := errors.Join(rawErr, blockErr, linkErr); err != nil {
 		master.Close()
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type Options struct {
 	Binary bool   // send UBX in place of NMEA, as a u-blox does that gpsd has met
 	Link   string // a symbolic link to the pty, kept for as long as it is open
 
-	Log     io.Reader // play this in place of Track, at the pace of its own epoch times
+	Log     io.Reader // play this in place of Track, as fast as its own epoch times say
 	Speedup float64   // of Log; 0 is 1
 	Repeat  bool      // start Log again at its end; it must be an io.Seeker
 
@@ -41,7 +41,7 @@ type Options struct {
 
 // Check refuses an unknown family and figures out of range.
 func (o Options) Check() error {
-	within := func(value, least, most float64) bool { return value == 0 || value >= least && value <= most }
+	within := func(value, least, most float64) bool { return value == 0 || (value >= least && value <= most) }
 	switch {
 	case o.Family != "" && !slices.Contains(Families, o.Family):
 		return fmt.Errorf("no receiver family is called %q: choose one of %s", o.Family, strings.Join(Families, ", "))
@@ -79,7 +79,8 @@ func Open(o Options) (*Receiver, error) {
 			return nil, err
 		}
 	}
-	if r.port, err = openPort(o.Link); err != nil {
+	r.port, err = openPort(o.Link)
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -137,7 +138,10 @@ func (r *Receiver) drive(ctx context.Context) {
 		data    []byte
 	)
 	for r.listen(ctx, due) {
-		r.with(func(d *Device) { data, period = d.AppendEpoch(data[:0], start, elapsed), d.Period })
+		r.with(func(d *Device) {
+			data = d.AppendEpoch(data[:0], start, elapsed)
+			period = d.Period
+		})
 		r.send(data)
 		elapsed += period
 		// After a late wake-up it catches up gently: a real receiver sends no bursts.

@@ -63,7 +63,7 @@ func (d *Device) answerAiroha(c command) []string {
 	const done, working, unsupported, badParameter = 0, 1, 3, 4
 	id, isPAIR := strings.CutPrefix(c[0], "PAIR")
 	ack := func(result int) string { return fmt.Sprintf("PAIR001,%s,%d", id, result) }
-	switch ms, k := c.number(1), kind(c.number(1)); {
+	switch {
 	case c[0] == "PQTMVERNO":
 		return []string{"PQTMVERNO,GNSSDSIMULATOR,2027/01/01,00:00:00"}
 	case !isPAIR:
@@ -72,12 +72,17 @@ func (d *Device) answerAiroha(c command) []string {
 		return []string{ack(done), "PAIR021,AG3335M_GNSSD_SIMULATOR"}
 	case id == "051":
 		return []string{ack(done), fmt.Sprintf("PAIR051,%d", d.Period.Milliseconds())}
-	case id == "050" && d.setPeriod(ms, ms >= 100 && ms <= 1000):
+	case id == "050":
+		ms := c.number(1)
+		if !d.setPeriod(ms, ms >= 100 && ms <= 1000) {
+			return []string{ack(badParameter)}
+		}
 		return []string{ack(working), ack(done)}
-	case id == "062" && d.setDivider(k, c.number(2), 20):
+	case id == "062":
+		if !d.setDivider(kind(c.number(1)), c.number(2), 20) {
+			return []string{ack(badParameter)}
+		}
 		return []string{ack(done)}
-	case id == "050", id == "062":
-		return []string{ack(badParameter)}
 	case id == "513":
 		d.Saved = true
 		return []string{ack(done)}

@@ -23,7 +23,8 @@ func DefaultRoute() []orb.Point {
 // Loop drives round one or more corners for ever. With only one, or with no speed, it is parked at the first.
 func Loop(speedMPS float64, corners ...orb.Point) Track {
 	after := func(i int) orb.Point { return corners[(i+1)%len(corners)] }
-	legEnds, lap := make([]float64, len(corners)), 0.0
+	legEnds := make([]float64, len(corners))
+	lap := 0.0
 	for i, corner := range corners {
 		lap += geo.DistanceHaversine(corner, after(i))
 		legEnds[i] = lap

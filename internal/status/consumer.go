@@ -1,9 +1,9 @@
 package status
 
-// Mode is a consumer's step on the ladder.
+// Mode is where a consumer is on the ladder.
 type Mode string
 
-// The steps of the ladder.
+// The modes, from best to worst.
 const (
 	Full       Mode = "full"
 	Degraded   Mode = "degraded"

@@ -2,10 +2,10 @@
 // Each part is filled in by the package that owns it. A snapshot never holds a position or a secret.
 package status
 
-// Status is the verdict on the whole daemon.
+// Status says how well the daemon is as a whole.
 type Status string
 
-// The verdicts, from best to worst.
+// The values of Status, from best to worst.
 const (
 	OK   Status = "ok"
 	Warn Status = "warn"

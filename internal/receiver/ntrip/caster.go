@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -19,6 +18,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/system/web"
 )
 
 const (
@@ -64,17 +65,27 @@ func CheckURL(rawURL string) error {
 // newCaster quotes no part of the URL in an error: a password that is not escaped may end up in any of them.
 func newCaster(rawURL, version string) (*caster, error) {
 	u, err := url.Parse(rawURL)
-	if err != nil || u.Scheme != "ntrip" && u.Scheme != "ntrips" || u.Hostname() == "" ||
-		len(u.Path) < 2 || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+	if err != nil || !namesAMount(u) {
 		return nil, errors.New("ntrip.url must look like ntrip://user:password@host:2101/MOUNT; " +
 			"in the password, write / ? # and % as %2F %3F %23 and %25")
 	}
-	c, port := &caster{url: u, agent: "NTRIP gnssd/" + version}, "2101"
+	c := &caster{url: u, agent: "NTRIP gnssd/" + version}
+	port := "2101"
 	if u.Scheme == "ntrips" {
-		c.tls, port = &tls.Config{ServerName: u.Hostname(), MinVersion: tls.VersionTLS12}, "443"
+		c.tls = web.TLS()
+		c.tls.ServerName = u.Hostname()
+		port = "443"
 	}
 	c.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 	return c, nil
+}
+
+// namesAMount also refuses an @ after the host, which is the sign of a password that was not escaped.
+func namesAMount(u *url.URL) bool {
+	if u.Scheme != "ntrip" && u.Scheme != "ntrips" {
+		return false
+	}
+	return u.Hostname() != "" && len(u.Path) >= 2 && !strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
 }
 
 func (c *caster) dial(ctx context.Context) (conn net.Conn, err error) {
@@ -87,8 +98,9 @@ func (c *caster) dial(ctx context.Context) (conn net.Conn, err error) {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return nil, fmt.Errorf("%w: %w", errUnreachable, op.Err)
 	}
-	if err != nil { // of TLS, so the caster has seen the call
-		return nil, fmt.Errorf("cannot connect to the caster: %w%s", plain(err), cure(err))
+	if err != nil {
+		// The handshake failed, so the caster has seen the call.
+		return nil, fmt.Errorf("cannot connect to the caster: %w%s", web.WithAdvice(plain(err), web.TrustBySystem), portAdvice(err))
 	}
 	return conn, nil
 }
@@ -101,13 +113,8 @@ func plain(err error) error {
 	return err
 }
 
-func cure(err error) string {
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return "; check this machine's clock"
-	}
-	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return "; add its authority to the system's certificates"
-	}
+// portAdvice is for a handshake that seems to have met a port without TLS.
+func portAdvice(err error) string {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return "; that port has no TLS, so use ntrip:// or another port"
 	}
@@ -128,9 +135,11 @@ func (c *caster) open(conn net.Conn, version int) (io.Reader, error) {
 }
 
 func (c *caster) request(version int) []byte {
-	protocol, header := "HTTP/1.1", "Ntrip-Version: Ntrip/2.0\r\n"
+	protocol := "HTTP/1.1"
+	header := "Ntrip-Version: Ntrip/2.0\r\n"
 	if version == 1 {
-		protocol, header = "HTTP/1.0", ""
+		protocol = "HTTP/1.0"
+		header = ""
 	}
 	request := fmt.Appendf(nil, "GET %s %s\r\nHost: %s\r\n%sUser-Agent: %s\r\n",
 		c.url.EscapedPath(), protocol, c.address, header, c.agent)
@@ -156,8 +165,8 @@ func readAnswer(conn io.Reader) (io.Reader, error) {
 	case strings.HasPrefix(line, "ICY 200"):
 		return answer, nil
 	}
-	// The first line has to do for a refusal: str2str ends its headers by hanging up.
-	if err := judge(line); err != nil {
+	// A refusal is read from the first line alone, since str2str ends its headers by hanging up.
+	if err := checkStatusLine(line); err != nil {
 		return nil, err
 	}
 	whole := bufio.NewReader(io.MultiReader(strings.NewReader(line), answer))
@@ -174,8 +183,8 @@ func readAnswer(conn io.Reader) (io.Reader, error) {
 	return response.Body, nil
 }
 
-// judge returns nil for the first line of a good HTTP answer.
-func judge(line string) error {
+// checkStatusLine returns nil for the first line of a good HTTP answer.
+func checkStatusLine(line string) error {
 	var protocol string
 	var status int
 	_, _ = fmt.Sscanf(line, "%s %d", &protocol, &status) // what it does not find stays empty

@@ -50,7 +50,8 @@ func New(o Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{options: o, caster: caster, dial: caster.dial, queue: make(chan message, queuedMessages)}
-	c.meter.State, c.meter.began = status.CorrectionsConnecting, time.Now()
+	c.meter.State = status.CorrectionsConnecting
+	c.meter.began = time.Now()
 	return c, nil
 }
 
@@ -62,9 +63,10 @@ func (c *Client) Fix(f *gnss.Fix) {
 }
 
 // Report returns the state and the counters.
-func (c *Client) Report(now time.Time) (r status.Corrections) {
-	c.locked(func() { r = c.meter.report(now) })
-	return r
+func (c *Client) Report(now time.Time) status.Corrections {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.meter.report(now)
 }
 
 // Run connects, and does so again whenever the stream ends, until ctx does.
@@ -87,7 +89,8 @@ func (c *Client) Run(ctx context.Context) {
 			c.corrected = false
 		})
 		wait := next.wait + rand.N(next.wait/4) // so that a fleet does not call at once
-		if !c.pause(ctx, wait, !isRefusal(err) && c.lacksPosition()) {
+		untilFix := !isRefusal(err) && c.lacksPosition()
+		if !c.pause(ctx, wait, untilFix) {
 			return
 		}
 	}
@@ -146,7 +149,8 @@ func (c *Client) connect(ctx context.Context, version int) error {
 	}
 	c.locked(func() {
 		c.meter.Connections++
-		c.heardAt, c.unframed = time.Now(), 0
+		c.heardAt = time.Now()
+		c.unframed = 0
 	})
 	helpers.Go(func() { hangUp(c.watch(ctx, conn)) })
 	hangUp(c.receive(stream))
@@ -162,7 +166,8 @@ func (c *Client) locked(f func()) {
 // enter announces a change of state. The caller holds the lock.
 func (c *Client) enter(state status.CorrectionsState, detail string) {
 	changed := state != c.meter.State
-	c.meter.State, c.meter.Detail = state, detail
+	c.meter.State = state
+	c.meter.Detail = detail
 	if changed {
 		c.options.OnStatus(record.Status{
 			What: record.WhatCorrections, State: string(state), Time: time.Now(), Detail: detail, Trouble: c.meter.Trouble(),

@@ -43,7 +43,8 @@ func (r redial) after(c call) redial {
 }
 
 // versionAfter picks the version to follow a call that gave nothing. Most casters of version 1 answer a request of
-// version 2 in their own way, but some hang up on it. So may any other once, which is why version 1 does not stick.
+// version 2 in their own way, but some hang up on it. Any other caster may hang up once
+// too, so version 1 is tried for only one call at a time.
 func versionAfter(err error, version int) int {
 	switch {
 	case errors.Is(err, errLogin): // it understood the request

@@ -60,7 +60,8 @@ func (c *Client) take(f gnss.Frame) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.heardAt, c.unframed = time.Now(), 0
+	c.heardAt = time.Now()
+	c.unframed = 0
 	c.corrected = true
 	select {
 	case c.queue <- message{bytes.Clone(f.Bytes), c.heardAt}:
@@ -97,14 +98,17 @@ func (c *Client) watch(ctx context.Context, caster io.Writer) error {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	var sentAt time.Time
-	for now := time.Now(); ; {
-		var fix gnss.Fix
-		var err error
-		if c.locked(func() { fix, err = c.fix, c.review(now) }); err != nil {
+	now := time.Now()
+	for {
+		c.mu.Lock()
+		fix := c.fix
+		err := c.review(now)
+		c.mu.Unlock()
+		if err != nil {
 			return err
 		}
 		if now.Sub(sentAt) >= positionEvery && isCurrent(&fix, now) {
-			// A few bytes a second fill no socket before the link is found dead.
+			// The write needs no deadline: a dead link is given up long before these few bytes could fill the socket.
 			if _, err := caster.Write(nmea.CasterGGA(&fix)); err != nil {
 				return fmt.Errorf("the link to the caster broke: %w", plain(err))
 			}

@@ -41,7 +41,8 @@ var route = []orb.Point{
 // withAStop stands at the start of the track before it drives.
 func withAStop(track sim.Track) sim.Track {
 	return func(elapsed time.Duration) (lon, lat, speedMPS, courseDeg float64) {
-		if lon, lat, speedMPS, courseDeg = track(max(elapsed-standFor, 0)); elapsed < standFor {
+		lon, lat, speedMPS, courseDeg = track(max(elapsed-standFor, 0))
+		if elapsed < standFor {
 			speedMPS = 0
 		}
 		return lon, lat, speedMPS, courseDeg
@@ -76,10 +77,13 @@ func Run(ctx context.Context, o Options) error {
 	defer os.RemoveAll(dir)
 	cfg := config.Default()
 	layer := filepath.Join(dir, "harbour.geojson")
-	cfg.StateDir, cfg.Layers = filepath.Join(dir, "state"), []config.ZoneSource{{Path: layer}}
-	cfg.Consumers[0].Types, cfg.Geofence.StopAfter = record.TypesOf(record.AllTypes...), stopAfter
+	cfg.StateDir = filepath.Join(dir, "state")
+	cfg.Layers = []config.ZoneSource{{Path: layer}}
+	cfg.Consumers[0].Types = record.TypesOf(record.AllTypes...)
+	cfg.Geofence.StopAfter = stopAfter
 	cfg.HTTP.Listen = o.Listen
-	cfg.Ladder.Sustained, cfg.Ladder.RestoreAfter = o.Script.Sustained, o.Script.RestoreAfter
+	cfg.Ladder.Sustained = o.Script.Sustained
+	cfg.Ladder.RestoreAfter = o.Script.RestoreAfter
 	if err := os.WriteFile(layer, harbour, 0o600); err != nil {
 		return err
 	}
@@ -88,7 +92,8 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	cfg.Receiver.Device, cfg.Receiver.Baud = vehicle.Path(), 115200
+	cfg.Receiver.Device = vehicle.Path()
+	cfg.Receiver.Baud = 115200
 	// The receiver outlives ctx, because the daemon restores its rate on the way out.
 	driving, park := context.WithCancel(context.WithoutCancel(ctx))
 	parked := make(chan error)
@@ -99,12 +104,14 @@ func Run(ctx context.Context, o Options) error {
 }
 
 func (o Options) show(ctx context.Context, cfg *config.Config) error {
-	teller, level := &narrator{out: o.Stdout, began: time.Now()}, "error"
+	teller := &narrator{out: o.Stdout, began: time.Now()}
+	level := "error"
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	screen := &slowSink{Sink: teller, closed: stop}
 	if o.JSON {
-		teller.out, level = o.Stderr, "info"
+		teller.out = o.Stderr
+		level = "info"
 	}
 	log, err := daemon.NewLog(o.Stderr, level)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package loadtest drives the daemon's own pipeline and outbox at a chosen rate, and judges what came of it.
+// Package loadtest drives the daemon's own pipeline and outbox at a chosen rate, and says whether it kept up.
 // It opens no receiver, keeps its state in a temporary folder, and uses the configured sinks only when told to.
 package loadtest
 
@@ -113,11 +113,16 @@ func (t *trial) secondsUntil(consumer string, what record.What) *float64 {
 func (t *trial) offer(ctx context.Context) {
 	track := alongABoundary(t.Index)
 	t.began = time.Now()
-	tickAt, lookAt, total := t.began, t.began, uint64(math.Ceil(t.Duration.Seconds()*t.RateHz))
+	tickAt := t.began
+	lookAt := t.began
+	total := uint64(math.Ceil(t.Duration.Seconds() * t.RateHz))
 	due := func() time.Duration { return time.Duration(float64(t.offered) / t.RateHz * float64(time.Second)) }
 	var f gnss.Fix
 	giveUpAt := t.began.Add(t.Duration + time.Second) // on a rate that this machine cannot offer
-	for t.offered < total && f.Read.Before(giveUpAt) && pause(ctx, time.Until(t.began.Add(due()))) == nil {
+	for t.offered < total && f.Read.Before(giveUpAt) {
+		if err := pause(ctx, time.Until(t.began.Add(due()))); err != nil {
+			break
+		}
 		for range min(uint64(t.Burst), total-t.offered) {
 			lon, lat, speed, course := track(due())
 			f = gnss.Fix{
@@ -140,7 +145,8 @@ func (t *trial) offer(ctx context.Context) {
 	for _, c := range t.flow.Consumers() {
 		t.drainHz[c.Settings().Name] = c.DrainHz()
 	}
-	_ = pause(ctx, time.Until(t.began.Add(due()))) // the last fixes' share of the time
+	// The load lasts until the next fix would have been due. The result tells of an interruption.
+	_ = pause(ctx, time.Until(t.began.Add(due())))
 	t.ended = time.Now()
 }
 
@@ -160,7 +166,10 @@ func (t *trial) drain(ctx context.Context) {
 	for _, c := range t.Config.Consumers {
 		limit = max(limit, c.LatencyBudget+time.Second)
 	}
-	for time.Since(t.ended) < limit && pause(ctx, 10*time.Millisecond) == nil {
+	for time.Since(t.ended) < limit {
+		if err := pause(ctx, 10*time.Millisecond); err != nil {
+			return
+		}
 		t.flow.Tick(time.Now())
 		pending := uint64(t.flow.Tracker().Backlog)
 		for _, c := range t.flow.Report(time.Now()) {

@@ -11,7 +11,7 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
-func TestVerdictAndSuggestion(t *testing.T) {
+func TestOutcomeAndSuggestion(t *testing.T) {
 	const ms = time.Millisecond
 	index, err := spatial.NewIndex(nil)
 	if err != nil {

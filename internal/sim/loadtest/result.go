@@ -50,7 +50,7 @@ func (t *trial) result(interrupted bool) *Result {
 	seconds := t.ended.Sub(t.began).Seconds()
 	r := &Result{Failures: []string{}, RateHz: float64(t.offered) / seconds, Seconds: seconds, Tracker: t.flow.Tracker()}
 	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err == nil {
 		r.PeakMB = float64(usage.Maxrss) / 1024
 	}
 	if interrupted {
@@ -102,7 +102,8 @@ func (r *Result) fail(format string, args ...any) {
 }
 
 func (t *trial) measure(consumer *ingest.Consumer) Consumer {
-	settings, ages := consumer.Settings(), consumer.Ages()
+	settings := consumer.Settings()
+	ages := consumer.Ages()
 	c := Consumer{
 		Name: settings.Name, BudgetMS: milliseconds(settings.LatencyBudget), Capacity: settings.Capacity,
 		Ledger:   consumer.Report(time.Now()).Ledger,
@@ -113,7 +114,8 @@ func (t *trial) measure(consumer *ingest.Consumer) Consumer {
 	// Slots beyond what drains within the budget could only ever hold fixes that expire.
 	drains := t.drainHz[c.Name] * settings.LatencyBudget.Seconds()
 	c.SuggestedCapacity = int(max(min(float64(t.Burst), drains), 1))
-	c.FirstDegradedS, c.FirstShedS = t.secondsUntil(c.Name, record.WhatLadder), t.secondsUntil(c.Name, record.WhatShedding)
+	c.FirstDegradedS = t.secondsUntil(c.Name, record.WhatLadder)
+	c.FirstShedS = t.secondsUntil(c.Name, record.WhatShedding)
 	return c
 }
 

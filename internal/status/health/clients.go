@@ -9,7 +9,7 @@ import (
 
 const (
 	maxClients = 64
-	// How long a connection keeps its place once others wait for one.
+	// A connection keeps its place for this long once others wait for one.
 	idleGrace   = 50 * time.Millisecond
 	activeGrace = time.Second
 
@@ -59,9 +59,11 @@ func (c *clients) makeRoom(now time.Time) bool {
 		return true
 	}
 	var stalest net.Conn
+	earliest := now
 	for conn, until := range c.safeUntil {
-		if until.Before(now) {
-			stalest, now = conn, until
+		if until.Before(earliest) {
+			stalest = conn
+			earliest = until
 		}
 	}
 	if stalest == nil {

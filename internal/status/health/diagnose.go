@@ -13,8 +13,9 @@ const behindFixes, behindSeconds = 10, 5
 
 // Diagnose sets a snapshot's Status and Reasons from the rest of it. Failures come before warnings.
 func Diagnose(h *status.Health) {
-	failed, warned := failures(h), warnings(h)
-	// Never nil, so that a script always finds a list.
+	failed := failures(h)
+	warned := warnings(h)
+	// The reasons are never nil, so that a script always finds a list.
 	h.Reasons = append(append([]string{}, failed...), warned...)
 	switch {
 	case len(failed) > 0:
@@ -47,7 +48,7 @@ func warnings(h *status.Health) (reasons []string) {
 	if r := h.Receiver; r.State == status.ReceiverOK && r.Detail != "" {
 		reasons = append(reasons, r.Detail)
 	}
-	// No mode shows this where only spools take events.
+	// Where only spool consumers take events, no consumer's mode would show that they are late.
 	if backlog := h.Tracker.Backlog; float64(backlog) > max(behindFixes, behindSeconds*h.Receiver.FixRateHz) {
 		reasons = append(reasons, fmt.Sprintf("events are late, with a backlog of %d fixes for the tracker: "+
 			"simplify the layers, lower the receiver's rate, or look for what else keeps the gateway busy", backlog))

@@ -50,7 +50,7 @@ func (g gate) guard(next http.HandlerFunc) http.HandlerFunc {
 
 // trusts reports whether a client may read text that could tell where the gateway is.
 func (g gate) trusts(r *http.Request) bool {
-	return g.hasToken(r) || isLoopback(r) && g.isOwnHost(r.Host)
+	return g.hasToken(r) || (isLoopback(r) && g.isOwnHost(r.Host))
 }
 
 // isOwnHost keeps out a web site that points its own name at the gateway (DNS rebinding). An IP address cannot be

@@ -34,7 +34,8 @@ type collector func() status.Health
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (snapshot collector) Collect(out chan<- prometheus.Metric) {
-	h, m := snapshot(), meter{out: out}
+	h := snapshot()
+	m := meter{out: out}
 	m.with("version", h.Version).gauge("build_info", "Always 1; the label has the version.", 1)
 	m.gauge("uptime_seconds", "Time since gnssd started.", h.UptimeS)
 	m.gauge("goroutines", "Goroutines that exist.", float64(runtime.NumGoroutine()))

@@ -18,8 +18,8 @@ var publicTexts = map[string]bool{
 }
 
 var (
-	figuresPackage = reflect.TypeFor[status.Health]().PkgPath()
-	oneWord        = regexp.MustCompile(`^[a-z_]*$`)
+	statusPackage = reflect.TypeFor[status.Health]().PkgPath()
+	oneWord       = regexp.MustCompile(`^[a-z_]*$`)
 )
 
 // redacted copies a snapshot for a client without the token. Only numbers, flags, states and publicTexts pass, so a
@@ -71,6 +71,6 @@ func isPublicText(v reflect.Value, field string) bool {
 	if v.Kind() != reflect.String {
 		return false
 	}
-	isState := v.Type().PkgPath() == figuresPackage && oneWord.MatchString(v.String())
+	isState := v.Type().PkgPath() == statusPackage && oneWord.MatchString(v.String())
 	return isState || publicTexts[field]
 }

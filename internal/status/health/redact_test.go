@@ -71,7 +71,7 @@ func TestStrangersReadOnlyTheListedTexts(t *testing.T) {
 	}
 }
 
-func TestRedactionKeepsTheFiguresAndTheVerdict(t *testing.T) {
+func TestRedactionKeepsTheFiguresAndTheStatus(t *testing.T) {
 	h := healthy()
 	h.Zones.Layers = nil
 	changeMain(&h, func(c *status.Consumer) { c.Sinks[0].Down, c.Sinks[0].Error = true, "hunter2" })

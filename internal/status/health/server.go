@@ -1,4 +1,5 @@
-// Package health judges the daemon's figures and serves them: /healthz, /metrics and the text of `gnssd status`.
+// Package health says what is wrong in a snapshot of the daemon, and serves it: /healthz, /metrics and the text of
+// `gnssd status`.
 //
 // /healthz and /metrics answer anyone, but tell a stranger only numbers and states. Every other path answers loopback,
 // or the token. Nothing here runs while nobody asks, and no client can make the reader wait.
@@ -32,7 +33,7 @@ const (
 type Options struct {
 	Listen   string
 	Token    config.Secret
-	Snapshot func() status.Health // already judged
+	Snapshot func() status.Health // with its status and reasons set by Diagnose
 	// Guarded holds further handlers by their patterns. Only loopback and the token reach them.
 	Guarded  map[string]http.HandlerFunc
 	ErrorLog *log.Logger // for failures to accept and for panics; nil is stderr

@@ -18,7 +18,7 @@ import (
 	"github.com/gnssd/gnssd/internal/status"
 )
 
-func TestHealthzAnswersWithTheVerdict(t *testing.T) {
+func TestHealthzAnswersWithTheStatus(t *testing.T) {
 	r := newRig(t, "")
 	for state, want := range map[status.ReceiverState]int{status.ReceiverOK: 200, status.ReceiverNoFix: 200, status.ReceiverSilent: 503} {
 		r.set(func(h *status.Health) { h.Receiver.State = state })

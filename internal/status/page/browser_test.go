@@ -27,6 +27,9 @@ type params map[string]any
 
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs Chromium, which -short leaves out")
+	}
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatal("the page is tested in a real browser: install chromium")

@@ -101,7 +101,9 @@ func (s *selection) draw(o *outliner, detail float64, budget int) drawing {
 
 	d := drawing{Zones: make([]drawnZone, 0, len(zones)), Crowded: s.crowded, Box: boxOf(o.bound)}
 	for i, zone := range zones {
-		if polygons := o.outline(zone.Polygons, max(detail, finestDetail), budget/(len(zones)-i)); len(polygons) > 0 {
+		share := budget / (len(zones) - i)
+		polygons := o.outline(zone.Polygons, max(detail, finestDetail), share)
+		if len(polygons) > 0 {
 			d.Zones = append(d.Zones, drawnZone{shortName(zone.Name), polygons})
 			budget -= vertices(polygons...)
 		}

@@ -18,7 +18,7 @@ type outliner struct {
 	coarsened bool // some zone has lost detail to its budget
 
 	// These belong to one try at one zone, which is given up once its budget is spent.
-	step      orb.Point // vertices closer than this on both axes look like one
+	grain     orb.Point // vertices closer than this on both axes look like one
 	budget    int
 	keepExact bool
 	specks    map[orb.Point]bool // the cells that already show a ring too small to have a shape
@@ -31,14 +31,17 @@ func newOutliner(b orb.Bound) *outliner { return &outliner{bound: b, specks: mak
 // zone, so a coastline of millions of vertices costs no more memory than its picture.
 func (o *outliner) outline(polygons []orb.Polygon, detail float64, budget int) []orb.Polygon {
 	squeeze := max(math.Cos(o.bound.Center()[1]*math.Pi/180), 1e-4)
-	for _, o.keepExact = range [...]bool{true, false} {
-		if o.keepExact && o.exact == nil {
+	for _, keepExact := range [...]bool{true, false} {
+		if keepExact && o.exact == nil {
 			continue
 		}
-		for step := detail; step < 720; step *= 2 {
-			o.step, o.budget = orb.Point{step / squeeze, step}, budget
+		o.keepExact = keepExact
+		for grain := detail; grain < 720; grain *= 2 {
+			o.grain = orb.Point{grain / squeeze, grain}
+			o.budget = budget
 			clear(o.specks)
-			if drawn := o.zone(polygons); o.budget >= 0 {
+			drawn := o.zone(polygons)
+			if o.budget >= 0 {
 				return drawn
 			}
 			o.coarsened = true
@@ -75,25 +78,62 @@ func (o *outliner) zone(polygons []orb.Polygon) (drawn []orb.Polygon) {
 	return drawn
 }
 
-// ring returns the visible part of a closed ring, without its repeated last vertex.
+// ring returns the visible part of a closed ring, without its repeated last vertex, and takes it from the budget.
 func (o *outliner) ring(ring orb.Ring, shift float64) orb.Ring {
+	kept := o.simplify(ring, shift)
+	if len(kept) == 0 {
+		return nil
+	}
+	// Far-off vertices would be beyond the precision of a canvas.
+	if slices.ContainsFunc(kept, func(vertex orb.Point) bool { return !o.bound.Contains(vertex) }) {
+		kept = clip.Ring(o.bound, kept)
+		if len(kept) < 2 {
+			return nil
+		}
+	}
+	kept = kept[:len(kept)-1]
+	if len(kept) < 3 {
+		if !o.claimSpeck(kept[0]) {
+			return nil
+		}
+	}
+	o.budget -= len(kept)
+	if o.budget < 0 {
+		return nil
+	}
+	scale := math.Pow(10, math.Ceil(-math.Log10(o.grain[1]/4)))
+	if o.keepExact {
+		scale = 1 / finestDetail
+	}
+	for i, vertex := range kept {
+		kept[i] = orb.Point{math.Round(vertex[0]*scale) / scale, math.Round(vertex[1]*scale) / scale}
+	}
+	return slices.Clone(kept)
+}
+
+// simplify returns a closed ring of the vertices that can be told apart, in the scratch path. If they are far more
+// than the budget allows, it spends the budget and returns nil.
+func (o *outliner) simplify(ring orb.Ring, shift float64) orb.Ring {
 	kept := o.path[:0]
 	// While the vertices since the last but one kept all lie beyond one side of the view, a straight line stands for them.
 	var runSides uint8
 	for i, vertex := range ring {
 		exact := o.keepExact && (o.exact(ring[max(i-1, 0)], vertex) || o.exact(vertex, ring[min(i+1, len(ring)-1)]))
 		vertex = shifted(vertex, shift)
-		sides, last := o.sidesBeyond(vertex), len(kept)-1
+		sides := o.sidesBeyond(vertex)
+		last := len(kept) - 1
 		switch {
 		case runSides&sides != 0:
 			kept[last] = vertex
 			runSides &= sides
 		case last < 0:
 			kept = append(kept, vertex)
-		case exact || math.Abs(vertex[0]-kept[last][0]) >= o.step[0] || math.Abs(vertex[1]-kept[last][1]) >= o.step[1]:
+		case exact || math.Abs(vertex[0]-kept[last][0]) >= o.grain[0] || math.Abs(vertex[1]-kept[last][1]) >= o.grain[1]:
 			runSides = sides & o.sidesBeyond(kept[last])
-			if kept = append(kept, vertex); len(kept) > 2*o.budget+16 {
-				o.path, o.budget = kept, -1
+			kept = append(kept, vertex)
+			if len(kept) > 2*o.budget+16 {
+				o.path = kept
+				o.budget = -1
 				return nil
 			}
 		}
@@ -105,31 +145,12 @@ func (o *outliner) ring(ring orb.Ring, shift float64) orb.Ring {
 		kept = append(kept, kept[0])
 	}
 	o.path = kept
-	// Far-off vertices would be beyond the precision of a canvas.
-	if slices.ContainsFunc(kept, func(vertex orb.Point) bool { return !o.bound.Contains(vertex) }) {
-		if kept = clip.Ring(o.bound, kept); len(kept) < 2 {
-			return nil
-		}
-	}
-	if kept = kept[:len(kept)-1]; len(kept) < 3 && !o.claimSpeck(kept[0]) {
-		return nil
-	}
-	if o.budget -= len(kept); o.budget < 0 {
-		return nil
-	}
-	scale := math.Pow(10, math.Ceil(-math.Log10(o.step[1]/4)))
-	if o.keepExact {
-		scale = 1 / finestDetail
-	}
-	for i, vertex := range kept {
-		kept[i] = orb.Point{math.Round(vertex[0]*scale) / scale, math.Round(vertex[1]*scale) / scale}
-	}
-	return slices.Clone(kept)
+	return kept
 }
 
 // claimSpeck lets one speck stand for all in its cell, so that any number of islands fits at some level of detail.
 func (o *outliner) claimSpeck(at orb.Point) bool {
-	cell := orb.Point{math.Floor(at[0] / o.step[0]), math.Floor(at[1] / o.step[1])}
+	cell := orb.Point{math.Floor(at[0] / o.grain[0]), math.Floor(at[1] / o.grain[1])}
 	if o.specks[cell] {
 		return false
 	}

@@ -59,9 +59,11 @@ type live struct {
 
 func (p *Page) serveLive(w http.ResponseWriter, r *http.Request) {
 	var seen cursor
-	if text := r.URL.Query().Get("seen"); text != "" && json.Unmarshal([]byte(text), &seen) != nil {
-		http.Error(w, "seen must be the cursor of an earlier answer", http.StatusBadRequest)
-		return
+	if text := r.URL.Query().Get("seen"); text != "" {
+		if err := json.Unmarshal([]byte(text), &seen); err != nil {
+			http.Error(w, "seen must be the cursor of an earlier answer", http.StatusBadRequest)
+			return
+		}
 	}
 	answer := live{update: p.View.since(time.Now(), seen), Health: p.Snapshot(), State: p.state()}
 	inside := answer.State.Inside

@@ -104,7 +104,8 @@ func (r *Report) Visit(v visits.Visit) {
 // WriteHTML ends the report, and writes it as one file that needs no other. The distance is the odometer's.
 func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) error {
 	r.tracer.flush()
-	r.totals.DistanceM, r.totals.Strays = distanceM, r.tracer.strays
+	r.totals.DistanceM = distanceM
+	r.totals.Strays = r.tracer.strays
 
 	// An event is made once it is certain, which can be well after its time.
 	slices.SortStableFunc(r.events, func(a, b eventJSON) int { return cmp.Compare(a.Time, b.Time) })
@@ -135,10 +136,15 @@ func (r *Report) drawZones(ix *spatial.Index) drawing {
 	picked := selection{limit: reportZones}
 	searched := make(map[string]bool)
 	for _, e := range r.events {
-		if _, held := picked.zones[e.Zone]; e.Zone != "" && e.Lon != nil && !held && !searched[e.Zone] && !picked.crowded {
-			searched[e.Zone] = true
-			picked.add(ix, orb.Point{*e.Lon, *e.Lat}.Bound().Pad(10*finestDetail))
+		if picked.crowded {
+			break
 		}
+		_, held := picked.zones[e.Zone]
+		if e.Zone == "" || e.Lon == nil || held || searched[e.Zone] {
+			continue
+		}
+		searched[e.Zone] = true
+		picked.add(ix, orb.Point{*e.Lon, *e.Lat}.Bound().Pad(10*finestDetail))
 	}
 	around := surroundings(r.track)
 	picked.add(ix, around)
@@ -159,6 +165,7 @@ func surroundings(track trackPoints) orb.Bound {
 	middle := b.Center()
 	squeeze := max(math.Cos(middle[1]*math.Pi/180), 1e-4)
 	reach := 1.5*max((b.Max[0]-b.Min[0])*squeeze, b.Max[1]-b.Min[1]) + reportMargin
-	lon, halfWidth := nearLongitude(middle[0], 0), min(reach/squeeze, 180)
+	lon := nearLongitude(middle[0], 0)
+	halfWidth := min(reach/squeeze, 180)
 	return orb.Bound{Min: orb.Point{lon - halfWidth, max(middle[1]-reach, -90)}, Max: orb.Point{lon + halfWidth, min(middle[1]+reach, 90)}}
 }

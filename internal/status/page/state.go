@@ -60,7 +60,9 @@ func newState(s geofence.State, now time.Time, expectWithin time.Duration) State
 	}
 	if s.Fix != nil {
 		age := max(0, now.Sub(s.Read))
-		state.Fix, state.AgeS, state.Stale = newFix(s.Fix), new(rounded(age.Seconds(), 3)), age > expectWithin
+		state.Fix = newFix(s.Fix)
+		state.AgeS = new(rounded(age.Seconds(), 3))
+		state.Stale = age > expectWithin
 	}
 	return state
 }

@@ -18,7 +18,8 @@ func thin(track trackPoints) trackPoints {
 	slices.Sort(sorted)
 	median := sorted[len(sorted)/2]
 
-	kept, dropped := track[:1], false
+	kept := track[:1]
+	dropped := false
 	for i, p := range track[1:] {
 		dropped = !dropped && i < len(costs) && costs[i] <= median
 		if dropped {

@@ -92,7 +92,8 @@ type tracer struct {
 
 func (t *tracer) add(f *gnss.Fix) {
 	if t.waiting && f.Confirms {
-		t.doubted.way, t.waiting = f.ConfirmedWay, false
+		t.doubted.way = f.ConfirmedWay
+		t.waiting = false
 		t.keep(t.doubted)
 	}
 	t.dismissDoubted()
@@ -101,7 +102,9 @@ func (t *tracer) add(f *gnss.Fix) {
 	joined := t.started && p.way == gnss.Travelled
 	switch {
 	case f.Doubted:
-		t.doubted, t.waiting, t.standing = p, true, f.AtRest
+		t.doubted = p
+		t.waiting = true
+		t.standing = f.AtRest
 	case joined && f.AtRest && t.last.distanceM(p) <= f.AccuracyM:
 		t.stayUntil = p.unixMilli
 	case joined && p.unixMilli-t.last.unixMilli < t.spacing.Milliseconds():
@@ -121,13 +124,17 @@ func (t *tracer) keep(p trackPoint) {
 	if !t.started {
 		p.way = gnss.AfterGap
 	}
-	t.started, t.last, t.stayUntil = true, p, p.unixMilli
+	t.started = true
+	t.last = p
+	t.stayUntil = p.unixMilli
 	t.onPoint(p)
 }
 
 func (t *tracer) endStay() {
 	if t.stayUntil > t.last.unixMilli {
-		t.last.unixMilli, t.last.speedMPS, t.last.way = t.stayUntil, 0, gnss.Travelled
+		t.last.unixMilli = t.stayUntil
+		t.last.speedMPS = 0
+		t.last.way = gnss.Travelled
 		t.onPoint(t.last)
 	}
 }

@@ -97,11 +97,15 @@ func (v *View) Fix(f *gnss.Fix) {
 
 // Sky notes the satellites in view. It never waits.
 func (v *View) Sky(s *gnss.Sky) {
-	if !v.WantsSky() || !v.readerMu.TryLock() {
+	if !v.WantsSky() {
+		return
+	}
+	if !v.readerMu.TryLock() {
 		return
 	}
 	defer v.readerMu.Unlock()
-	v.satellites, v.skyAt = append(v.satellites[:0], s.Satellites...), time.Now()
+	v.satellites = append(v.satellites[:0], s.Satellites...)
+	v.skyAt = time.Now()
 }
 
 // WantsSky reports whether somebody is looking at the page.
@@ -159,8 +163,10 @@ func (v *View) since(now time.Time, seen cursor) update {
 	}
 
 	v.readerMu.Lock()
-	u.Track, u.Cursor.Track = v.track.after(seen.Track), v.track.added
-	u.Strays, u.Cursor.Strays = v.strays.after(seen.Strays), v.strays.added
+	u.Track = v.track.after(seen.Track)
+	u.Cursor.Track = v.track.added
+	u.Strays = v.strays.after(seen.Strays)
+	u.Cursor.Strays = v.strays.added
 	if now.Sub(v.skyAt) < skyLasts {
 		for _, s := range v.satellites {
 			u.Satellites = append(u.Satellites, newSatelliteJSON(s))
@@ -169,8 +175,10 @@ func (v *View) since(now time.Time, seen cursor) update {
 	v.readerMu.Unlock()
 
 	v.mu.Lock()
-	u.Events, u.Cursor.Events = v.events.after(seen.Events), v.events.added
-	u.History, u.Cursor.History = v.history.after(seen.History), v.history.added
+	u.Events = v.events.after(seen.Events)
+	u.Cursor.Events = v.events.added
+	u.History = v.history.after(seen.History)
+	u.Cursor.History = v.history.added
 	v.mu.Unlock()
 	return u
 }
