@@ -12,6 +12,9 @@ import (
 )
 
 func TestAReceiverThatWillNotListenIsLeftInPeace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates hours of epochs")
+	}
 	for _, protocol := range []string{"auto", "ubx", "mtk", "airoha", "casic", "sirf"} {
 		withRig(t, sim.Options{Family: "plain", RateHz: 1}, func(r *rig) {
 			r.start(Options{Protocol: protocol})

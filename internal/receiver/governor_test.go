@@ -156,6 +156,9 @@ func TestGovernorDoesNotHuntWhenTheCostWobbles(t *testing.T) {
 }
 
 func TestSteadyOverloadTriesAHigherRateAboutOnceAnHour(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates hours of epochs")
+	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, drainHz := range []float64{0.4, 1.3, 6.7, 18} {
 		for name, consumer := range map[string]func(*course) func() []Demand{

@@ -13,6 +13,9 @@ import (
 )
 
 func TestOverARealPtyAndTheRealReader(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds on the real clock")
+	}
 	for _, name := range []string{"ubx10", "casic"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

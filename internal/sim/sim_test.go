@@ -136,6 +136,9 @@ func logOf(epochs int, period time.Duration) (log []byte) {
 }
 
 func TestAShortLogWaitsForItsListenerAndArrivesWhole(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds on the real clock")
+	}
 	log := append(logOf(5, time.Second), "\xb5\x62\r\x00\x03\x11\x13"...)
 	r, _ := start(t, Options{Log: bytes.NewReader(log), Speedup: 1000})
 	time.Sleep(setupPause + 100*time.Millisecond) // long enough to have played it all to nobody
@@ -146,6 +149,9 @@ func TestAShortLogWaitsForItsListenerAndArrivesWhole(t *testing.T) {
 }
 
 func TestARepeatedLogObeysByLeavingEpochsOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds on the real clock")
+	}
 	r, _ := start(t, Options{Family: "mtk", Log: bytes.NewReader(logOf(20, 200*time.Millisecond)), Speedup: 20, Repeat: true})
 	port := plug(t, r.Path())
 	lines := bufio.NewReader(port)

@@ -54,6 +54,7 @@ func TestOverTLS(t *testing.T) {
 }
 
 func TestAgainstStr2str(t *testing.T) {
+	testrig.NeedsProgram(t)
 	t.Parallel()
 	for want, form := range map[string]string{
 		"ok: ":     "ntrip://rover:pw@%s/BASE",

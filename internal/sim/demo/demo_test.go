@@ -11,6 +11,9 @@ import (
 )
 
 func TestTheWholeStoryIsTold(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds on the real clock")
+	}
 	screen, stdout, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)

@@ -43,6 +43,9 @@ func TestMetricsPassPromtoolAndStartAtZero(t *testing.T) {
 			t.Errorf("no line %s", line)
 		}
 	}
+	if testing.Short() {
+		return // the rest needs promtool
+	}
 	lint := exec.Command("promtool", "check", "metrics")
 	lint.Stdin = strings.NewReader(text)
 	if out, err := lint.CombinedOutput(); err != nil {

@@ -89,6 +89,9 @@ func TestAReportPrefersTheZonesThatWereVisited(t *testing.T) {
 }
 
 func TestAZoneTooLargeForTheReportStaysExactNearTheTrack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("draws a very large zone")
+	}
 	land, r := coast(reportVertices+50_000), NewReport("shore")
 	shore := land.Polygons[0][0][:500]
 	for i, vertex := range shore {
