@@ -197,6 +197,7 @@ func (r *rig) start(o Options, adjust ...func(*Options)) {
 		r.t.Fatal(err)
 	}
 	p.owner = c
+	r.do(func() { r.statuses = nil }) // before Run, which may send one at once
 	ctx, cancel := context.WithCancel(r.ctx)
 	done := make(chan struct{})
 	r.tasks.Go(func() { c.Run(ctx); close(done) })
@@ -209,7 +210,7 @@ func (r *rig) start(o Options, adjust ...func(*Options)) {
 		}
 	}
 	r.do(func() {
-		r.controller, r.statuses, r.demands = c, nil, nil
+		r.controller, r.demands = c, nil
 		r.decoder = reader.NewDecoder(time.Time{}, reader.Handler{Epoch: c.Epoch, Frame: c.Frame})
 	})
 	r.plug(!r.unplugged)
