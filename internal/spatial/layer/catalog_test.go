@@ -47,7 +47,7 @@ func (g *gateway) after(d time.Duration) *gateway {
 
 func (g *gateway) want(zones string, faults ...string) {
 	g.t.Helper()
-	if got := zonesAt(g.index, 1, 1); got != zones {
+	if got := zonesHere(g.index); got != zones {
 		g.t.Errorf("got %q, want %q", got, zones)
 	}
 	if err := errors.Join(g.faults()...); len(faults) > 0 {
@@ -126,7 +126,7 @@ func TestHalfWrittenCSVEndsNoVisit(t *testing.T) {
 
 func TestStrayFileDisplacesNoLayer(t *testing.T) {
 	dir := t.TempDir()
-	write(t, dir+"/site.kml", kmlOf(kmlYard))
+	write(t, dir+"/site.kml", kmlYard)
 	write(t, dir+"/site.csv", "name,lat,lon,radius_m\nx,1,1,5\n")
 	write(t, dir+"/prices.csv", "item,price\nsand,4\n")
 	write(t, dir+"/backup.zip", "")
@@ -144,7 +144,7 @@ func TestFileInAFolderMayHaveOptionsOfItsOwn(t *testing.T) {
 	write(t, dir+"/pins.csv", "id,Depot,lat,lon\n7,north,1,1\n")
 	pins := config.ZoneSource{Path: dir + "/pins.csv", RadiusM: 50, NameFrom: "depot"}
 	set, err := Load(t.Context(), Options{Layers: append(sources(dir), pins)})
-	if must(t, err); zonesAt(set.Index, 1, 1) != "pins/north" {
+	if must(t, err); zonesHere(set.Index) != "pins/north" {
 		t.Errorf("got %s", namesOf(set))
 	}
 	pins.NameFrom = "depto"

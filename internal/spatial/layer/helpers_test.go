@@ -12,11 +12,11 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
-// square and kmlSquare hold the point (1, 1).
+// square and kmlYard hold the point (1, 1).
 const (
-	square    = `{"type":"Polygon","coordinates":[[[0,0],[2,0],[2,2],[0,2],[0,0]]]}`
-	kmlSquare = `<Polygon><outerBoundaryIs><LinearRing><coordinates>0,0 2,0 2,2 0,2 0,0</coordinates></LinearRing></outerBoundaryIs></Polygon>`
-	kmlYard   = "<Placemark><name>Süd</name>" + kmlSquare + "</Placemark>"
+	square  = `{"type":"Polygon","coordinates":[[[0,0],[2,0],[2,2],[0,2],[0,0]]]}`
+	kmlYard = `<kml><Placemark><name>Süd</name><Polygon><outerBoundaryIs><LinearRing>` +
+		`<coordinates>0,0 2,0 2,2 0,2 0,0</coordinates></LinearRing></outerBoundaryIs></Polygon></Placemark></kml>`
 )
 
 func featureOf(properties, geometry string) string {
@@ -34,10 +34,6 @@ func squares(names ...string) string {
 		features = append(features, featureOf(fmt.Sprintf(`"name":%q`, name), square))
 	}
 	return collectionOf(features...)
-}
-
-func kmlOf(body string) string {
-	return `<?xml version="1.0" encoding="UTF-8"?><kml xmlns="http://www.opengis.net/kml/2.2"><Document>` + body + `</Document></kml>`
 }
 
 func must(t testing.TB, err error) {
@@ -72,10 +68,10 @@ func write(t testing.TB, path, text string) {
 	must(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
-// zonesAt joins the names of the zones that hold a point with spaces.
-func zonesAt(ix *spatial.Index, lon, lat float64) string {
+// zonesHere joins the names of the zones that hold the point (1, 1) with spaces.
+func zonesHere(ix *spatial.Index) string {
 	var v record.Verdict
-	ix.Exact(lon, lat, &v)
+	ix.Exact(1, 1, &v)
 	return strings.Join(v.Zones, " ")
 }
 

@@ -243,12 +243,12 @@ func TestFragmentNamesALayer(t *testing.T) {
 		if r.URL.Path == "/export" {
 			http.Redirect(w, r, "/moved", http.StatusFound)
 		} else if r.Referer() == "" {
-			fmt.Fprint(w, kmlOf(kmlYard))
+			fmt.Fprint(w, kmlYard)
 		}
 	})
 	set, err := Load(t.Context(), Options{Layers: sources(base + "/export?key=" + secret + "#depots.kml")})
 	must(t, err)
-	if got := zonesAt(set.Index, 1, 1); got != "depots/Süd" {
+	if got := zonesHere(set.Index); got != "depots/Süd" {
 		t.Errorf("got %q", got)
 	}
 }

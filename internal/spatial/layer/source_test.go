@@ -12,7 +12,7 @@ import (
 func TestLoadFolder(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/a.geojson", squares("yard"))
-	write(t, dir+"/b.KML", kmlOf(kmlYard))
+	write(t, dir+"/b.KML", kmlYard)
 	for _, other := range []string{
 		".a.geojson", ".#a.geojson", "#a.geojson#", "a.geojson~", "a.geojson.bak", "a.geojson.swp", "~$a.geojson",
 		"README.md", "events.jsonl", "a.shp", "a.dbf", "old.json/c.geojson",
@@ -21,7 +21,7 @@ func TestLoadFolder(t *testing.T) {
 	}
 	set, err := Load(t.Context(), Options{Layers: sources(dir, t.TempDir(), dir)})
 	must(t, err)
-	if got := zonesAt(set.Index, 1, 1); got != "a/yard b/Süd" || len(set.Layers) != 2 {
+	if got := zonesHere(set.Index); got != "a/yard b/Süd" || len(set.Layers) != 2 {
 		t.Errorf("got %q from %+v", got, set.Layers)
 	}
 }

@@ -49,7 +49,7 @@ func (w *watching) run() *watching {
 	return w
 }
 
-func (w *watching) zones() string { return zonesAt(w.index.Load(), 1, 1) }
+func (w *watching) zones() string { return zonesHere(w.index.Load()) }
 
 func (w *watching) until(what string, holds func() bool) {
 	w.t.Helper()
@@ -150,7 +150,7 @@ func TestWatcherFollowsAFolder(t *testing.T) {
 	dir := t.TempDir()
 	w := newWatching(t, Options{Layers: sources(dir)}).run()
 	write(t, dir+"/a.json", squares("x"))
-	write(t, dir+"/b.kml", kmlOf(kmlYard))
+	write(t, dir+"/b.kml", kmlYard)
 	w.untilZones("a/x b/Süd")
 	must(t, os.Remove(dir+"/a.json"))
 	w.untilZones("b/Süd")

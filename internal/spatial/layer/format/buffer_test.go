@@ -88,7 +88,11 @@ func TestCirclesAreWithinTolerance(t *testing.T) {
 
 func TestCorridorsAreWithinTolerance(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	for round := range 24 {
+	rounds := 24
+	if testing.Short() {
+		rounds = 3
+	}
+	for round := range rounds {
 		radiusM := math.Pow(10, random.Float64()*5-0.5)
 		line, bearing := orb.LineString{places[round%len(places)]}, 0.0
 		for range 4 { // straight on, slight and sharp turns, turning back, and standing still
