@@ -26,7 +26,7 @@ type pair struct{ quotedName, value []byte }
 
 // Parse reads one record. The result's JSON is line itself; the typed record has memory of its own.
 func (p *Parser) Parse(line []byte) (Line, error) {
-	l, err := p.parseType(line, "")
+	l, err := p.parseType(line)
 	if err != nil {
 		return Line{}, err
 	}
@@ -43,13 +43,10 @@ func (p *Parser) Parse(line []byte) (Line, error) {
 	}
 }
 
-// ParseType reads a record only as far as its type, for a reader that passes the text on as it is.
-func (p *Parser) ParseType(line []byte) (Line, error) { return p.parseType(line, quotedType) }
-
 const quotedType = `"type"`
 
-func (p *Parser) parseType(line []byte, lastName string) (Line, error) {
-	if err := p.split(line, lastName); err != nil {
+func (p *Parser) parseType(line []byte) (Line, error) {
+	if err := p.split(line); err != nil {
 		return Line{}, err
 	}
 	l := Line{JSON: line}
@@ -70,8 +67,8 @@ func (p *Parser) Has(name string) bool {
 	return slices.ContainsFunc(p.pairs, func(p pair) bool { return string(p.quotedName[1:len(p.quotedName)-1]) == name })
 }
 
-// split finds the members of a JSON object, but for those that are null. It stops early at one whose quoted name is lastName.
-func (p *Parser) split(line []byte, lastName string) error {
+// split finds the members of a JSON object, but for those that are null.
+func (p *Parser) split(line []byte) error {
 	p.input = *bytes.NewBuffer(line)
 	p.pairs = p.pairs[:0]
 	d := &p.decoder
@@ -99,9 +96,6 @@ func (p *Parser) split(line []byte, lastName string) error {
 		}
 		if string(value) != "null" {
 			p.pairs = append(p.pairs, pair{name, value})
-		}
-		if string(name) == lastName {
-			return nil
 		}
 	}
 	if _, err := d.ReadToken(); err != nil {

@@ -62,12 +62,12 @@ func TestParsingWhatOtherToolsWrote(t *testing.T) {
 	}
 }
 
-func TestParsingOnlyTheType(t *testing.T) {
+func TestTheTypeIsTheOutermostOne(t *testing.T) {
 	var p Parser
 	for line, want := range map[string]Type{
 		ownRecords[2]: TypeGap, `{ "properties": {"type":"fix"}, "type": "exit" }`: TypeExit, `{"type":"new"}`: "", `[1]`: "",
 	} {
-		if l, err := p.ParseType([]byte(line)); l.Type != want || (err != nil) != (want == "") {
+		if l, err := p.Parse([]byte(line)); l.Type != want || (err != nil) != (want == "") {
 			t.Errorf("%s is of type %q: %v", line, l.Type, err)
 		}
 	}
