@@ -135,7 +135,7 @@ func checkPromise(got []fields, count int, lossless bool) error {
 }
 
 func TestAPowerCutAtEveryWriteUndoesNothingThatASinkHasSeen(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range fewerIfShort(3) {
 		bubble(t, func(t *testing.T, r *rig) {
 			var mu sync.Mutex
 			var crashes []crash
@@ -186,7 +186,7 @@ func TestAKillUndoesNothingEvenWithSyncAfter(t *testing.T) {
 }
 
 func TestADiskThatFillsAtAnyByte(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range fewerIfShort(120) {
 		bubble(t, func(t *testing.T, r *rig) {
 			random := rand.New(rand.NewPCG(seed, 4))
 			r.startModel(nil)
@@ -257,6 +257,10 @@ func TestMemoryIsBoundedWhileTheDiskIsFull(t *testing.T) {
 }
 
 func TestAFlippedByteAnywhereCostsAGapAtMost(t *testing.T) {
+	stride := 40
+	if testing.Short() {
+		stride = 400
+	}
 	for _, clean := range []bool{true, false} {
 		bubble(t, func(t *testing.T, r *rig) {
 			random := rand.New(rand.NewPCG(5, 5))
@@ -272,7 +276,7 @@ func TestAFlippedByteAnywhereCostsAGapAtMost(t *testing.T) {
 			}
 			sound := r.crashWith(r.disk.Files())
 			for _, name := range slices.Sorted(maps.Keys(sound.files)) {
-				for at := 0; at < len(sound.files[name]) && name != "gateway-id"; at += 1 + random.IntN(40) {
+				for at := 0; at < len(sound.files[name]) && name != "gateway-id"; at += 1 + random.IntN(stride) {
 					c := crash{files: maps.Clone(sound.files), got: map[string][]string{}}
 					for sink, lines := range sound.got {
 						c.got[sink] = slices.Clone(lines)

@@ -143,7 +143,7 @@ func TestStories(t *testing.T) {
 // TestOnlyRecordsAtFaultAreSetAside has a link that fails at random, and a server that always refuses some records.
 func TestOnlyRecordsAtFaultAreSetAside(t *testing.T) {
 	const records = 60
-	for seed := range uint64(200) {
+	for seed := range fewerIfShort(200) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		s := &stage{dispatcher: newDispatcher()}
 		faults := map[uint64]string{}

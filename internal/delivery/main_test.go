@@ -11,3 +11,11 @@ func TestMain(m *testing.M) {
 	runtime.GOMAXPROCS(1)
 	m.Run()
 }
+
+// fewerIfShort returns how many rounds a test makes: all of them, or a tenth under -short.
+func fewerIfShort(rounds uint64) uint64 {
+	if testing.Short() {
+		return max(1, rounds/10)
+	}
+	return rounds
+}

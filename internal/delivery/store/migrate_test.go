@@ -104,6 +104,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 }
 
 func TestAConversionMayBeCutShortAnywhere(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it converts and syncs a real folder for every cut")
+	}
 	dir := format1Folders[1]
 	files := format1Files(t, dir)
 	want, _ := contents(t, files)
