@@ -14,6 +14,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/rig"
 )
 
 const awkward = `=site/Müller, "Söhne" <&>`
@@ -80,6 +81,7 @@ func TestACellStaysText(t *testing.T) {
 }
 
 func TestGDALReadsGPXAndGeoJSON(t *testing.T) {
+	rig.NeedsProgram(t)
 	for format, wants := range map[string][]string{
 		"gpx": {
 			"MULTILINESTRING ((-70 -33.5,-69.9999 -33.5,-69.9998 -33.5),(-69.9997 -33.5,-69.9996 -33.5))",
