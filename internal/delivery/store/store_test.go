@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -260,5 +261,28 @@ func TestWhatAKillLeftUnsyncedIsSyncedBeforeItCanBeRead(t *testing.T) {
 		}
 		pass(time.Minute)
 		must(t, killed.Close())
+	})
+}
+
+// A commit that finds its file deleted makes its entry again, which gives the test a moment to append within a commit.
+func TestAChangeThatJoinsACommitUnderWayCountsAsSynced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := durabletest.New(nil)
+		s, err := store.OpenDisk(disk, "state")
+		must(t, err)
+		defer s.Close()
+		var armed atomic.Bool
+		disk.OnChange = func() {
+			if armed.Swap(false) {
+				s.Events.Append(store.Stamp{}, map[string][]byte{"second": {2}})
+			}
+		}
+		s.Start()
+		pass(time.Second)
+		must(t, disk.Remove("events-0000000001.log"))
+		armed.Store(true)
+		s.Events.Append(store.Stamp{}, map[string][]byte{"first": {1}})
+		pass(time.Minute)
+		must(t, s.Events.Sync(time.Second))
 	})
 }

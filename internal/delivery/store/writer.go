@@ -29,9 +29,9 @@ type writer struct {
 
 // commit is one round of the writer: it puts all that has changed in one entry.
 type commit struct {
-	last       bool // the store is closing
+	entry      *entry
 	sync       bool
-	syncsAsked uint64 // when it began
+	syncsAsked uint64 // when the entry was made
 }
 
 // run is the writer's loop. It commits until stop is closed, and then once more.
@@ -42,39 +42,48 @@ func (l *Log) run(stop <-chan struct{}) {
 		case <-stop:
 			last = true
 		}
-		c, needed := l.beginCommit(last)
-		if !needed {
+		l.clearWakeUps()
+		if !l.needsCommit(last) {
 			continue
 		}
-		e, err := l.write(c)
+		c, err := l.write(last)
 		if errors.Is(err, fs.ErrNotExist) {
 			l.warn("its files were deleted while gnssd ran, with any backlog in them; restart gnssd to clear this warning")
-			e, err = l.write(c) // After the error, this begins a new segment.
+			c, err = l.write(last) // After the error, this begins a new segment.
 		}
 		l.endCommit(c, err)
 		l.keepFailedFile(err != nil)
-		l.tidy(e.cursors, c.sync)
+		l.tidy(c.entry.cursors, c.sync)
 	}
 	l.writeTimer.Stop()
 	l.watchdog.Stop()
 	l.closeFile()
 }
 
-func (l *Log) beginCommit(last bool) (c commit, needed bool) {
+// clearWakeUps drops those that are pending, since the commit that follows covers whatever they were for.
+func (l *Log) clearWakeUps() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.writeTimer.Stop()
 	l.writeTimerSet = false
-	l.wakeWriter.Clear() // This commit covers whatever a pending wake-up was for.
+	l.wakeWriter.Clear()
+}
 
-	// A log that has been written to ends with a whole entry, even if nothing has changed.
-	needsEnding := last && l.file != nil
-	if !l.dirty && !needsEnding {
-		return commit{}, false
+// needsCommit is true at the end even if nothing has changed, so that a log that has been written to ends with a whole entry.
+func (l *Log) needsCommit(last bool) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dirty || (last && l.file != nil)
+}
+
+// beginCommit makes the entry, and takes on the syncs that its changes have asked for. Both must happen under one hold
+// of mu, or a change could get into the entry and leave its sync behind.
+func (l *Log) beginCommit(last, whole bool) commit {
+	if l.writingSince.IsZero() {
+		l.writingSince = l.waitingSince
 	}
-	l.writingSince = l.waitingSince
 	l.waitingSince = time.Time{}
-	return commit{last: last, sync: last || l.syncsAsked > l.syncsDone, syncsAsked: l.syncsAsked}, true
+	return commit{entry: l.nextEntry(whole), sync: last || l.syncsAsked > l.syncsDone, syncsAsked: l.syncsAsked}
 }
 
 func (l *Log) endCommit(c commit, err error) {
@@ -95,14 +104,15 @@ func (l *Log) endCommit(c commit, err error) {
 }
 
 // write appends an entry to the last segment or to a new one, and releases its records.
-// It returns the entry even if the disk did not take it.
-func (l *Log) write(c commit) (*entry, error) {
+// It returns the commit even if the disk did not take it.
+func (l *Log) write(last bool) (commit, error) {
 	l.mu.Lock()
 	s, opening := l.segmentToWrite()
 	isNew := opening != nil
-	e := l.nextEntry(c.last || isNew)
+	c := l.beginCommit(last, last || isNew)
 	l.mu.Unlock()
 
+	e := c.entry
 	var data []byte
 	if isNew {
 		data = opening.appendTo(data, s.number, 0)
@@ -123,7 +133,7 @@ func (l *Log) write(c commit) (*entry, error) {
 	}
 	if err != nil {
 		l.closeFile()
-		return e, err
+		return c, err
 	}
 
 	l.mu.Lock()
@@ -136,7 +146,7 @@ func (l *Log) write(c commit) (*entry, error) {
 		l.fullBytes = l.segmentBytes() + 2*int64(stateBytes)
 	}
 	l.noteStored(e, len(data))
-	return e, nil
+	return c, nil
 }
 
 // segmentToWrite returns a copy of the last segment or, if that can take no more, a new one and the entry that opens it.
