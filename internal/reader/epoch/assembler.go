@@ -109,6 +109,11 @@ func (a *Assembler) Motion(m *Motion, read time.Time) {
 	}
 }
 
+// WantsMotion is false while Motion would do nothing, as after an RMC. A decoder then need not read the velocity.
+func (a *Assembler) WantsMotion() bool {
+	return a.paused || a.timeline.jump.ownsMotion() || a.open.contents&HasMotion == 0
+}
+
 // Date takes a date that starts no epoch: some receivers stamp their ZDA with the next second.
 func (a *Assembler) Date(date time.Time, timeOfDay time.Duration) { a.calendar.hear(date, timeOfDay) }
 

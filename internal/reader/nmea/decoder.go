@@ -48,6 +48,9 @@ func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 		d.sky.Forget()
 		return
 	}
+	if kind == VTG && !d.epochs.WantsMotion() {
+		return
+	}
 	sentence, err := d.parser.Parse(string(line))
 	switch {
 	case errors.Is(err, errSigned):

@@ -17,7 +17,7 @@ type Motion struct {
 
 // parseVTG reads: course, T, magnetic course, M, knots, N, km/h, K, mode.
 func parseVTG(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	f := fields{s}
+	f := fields{gonmea.NewParser(s)}
 	m := &Motion{BaseSentence: s}
 	if status, _ := readStatus(gonmea.ValidRMC, f.text(8)); status != epoch.Valid {
 		return m, nil
@@ -43,7 +43,7 @@ type Date struct {
 
 // parseZDA reads: time, day, month, year.
 func parseZDA(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	f := fields{s}
+	f := fields{gonmea.NewParser(s)}
 	d := &Date{BaseSentence: s, TimeOfDay: f.timeOfDay(0)}
 	if year := f.whole(3, 2200); year != 0 {
 		d.Date = midnight(year, f.whole(2, 12), f.whole(1, 31))
@@ -60,7 +60,7 @@ type Deviation struct {
 // parseGST reads: time, RMS of the ranges, the error ellipse's two axes and its direction, and the errors of latitude,
 // longitude and height.
 func parseGST(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	f := fields{s}
+	f := fields{gonmea.NewParser(s)}
 	d := &Deviation{BaseSentence: s}
 	d.TimeOfDay = f.timeOfDay(0)
 	d.VerticalM = f.number(7, 0.0001, 10_000)

@@ -20,13 +20,18 @@ const (
 
 // fields reads what follows a sentence's address. go-nmea reads each field, and a check of its range follows. A field
 // that is missing, malformed or out of range is absent, and spoils no other.
-type fields struct{ gonmea.BaseSentence }
+type fields struct{ *gonmea.Parser }
 
-// reader returns a new parser for each field, because after its first error a parser reads nothing more.
-func (f *fields) reader() *gonmea.Parser { return gonmea.NewParser(f.BaseSentence) }
+// reader returns go-nmea's parser. It is made anew after an error, since it would then read nothing more.
+func (f fields) reader() *gonmea.Parser {
+	if f.Err() != nil {
+		*f.Parser = *gonmea.NewParser(f.BaseSentence)
+	}
+	return f.Parser
+}
 
 // text is empty for the trailing fields that some receivers leave out.
-func (f *fields) text(i int) string {
+func (f fields) text(i int) string {
 	if i >= len(f.Fields) {
 		return ""
 	}
@@ -34,7 +39,7 @@ func (f *fields) text(i int) string {
 }
 
 // number is absent unless the field holds a figure from least to most.
-func (f *fields) number(i int, least, most float64) gnss.Optional {
+func (f fields) number(i int, least, most float64) gnss.Optional {
 	// go-nmea would also take NaN, exponents and hexadecimal, which NMEA does not have.
 	if text := f.text(i); text == "" || strings.ContainsFunc(text, unicode.IsLetter) {
 		return gnss.Optional{}
@@ -47,7 +52,7 @@ func (f *fields) number(i int, least, most float64) gnss.Optional {
 }
 
 // whole is 0 unless the field holds a whole number up to most.
-func (f *fields) whole(i, most int) int {
+func (f fields) whole(i, most int) int {
 	number := f.reader().Int64(i, "whole number")
 	if number < 0 || number > int64(most) {
 		return 0
@@ -55,16 +60,16 @@ func (f *fields) whole(i, most int) int {
 	return int(number)
 }
 
-func (f *fields) dop(i int) gnss.Optional { return f.number(i, 0, 10_000) }
+func (f fields) dop(i int) gnss.Optional { return f.number(i, 0, 10_000) }
 
 // speed reads a speed in a unit of so many metres an hour, and gives metres a second.
-func (f *fields) speed(i int, metresPerHour float64) gnss.Optional {
+func (f fields) speed(i int, metresPerHour float64) gnss.Optional {
 	speed := f.number(i, 0, 100_000)
 	speed.Value *= metresPerHour / 3600
 	return speed
 }
 
-func (f *fields) course(i int) gnss.Optional {
+func (f fields) course(i int) gnss.Optional {
 	course := f.number(i, -180, 360) // A few receivers count westward courses down from 0.
 	if course.Value < 0 {
 		course.Value += 360
@@ -72,12 +77,12 @@ func (f *fields) course(i int) gnss.Optional {
 	return course
 }
 
-func (f *fields) latitude(i int) gnss.Optional { return f.angle(i, 90, gonmea.North, gonmea.South) }
+func (f fields) latitude(i int) gnss.Optional { return f.angle(i, 90, gonmea.North, gonmea.South) }
 
-func (f *fields) longitude(i int) gnss.Optional { return f.angle(i, 180, gonmea.East, gonmea.West) }
+func (f fields) longitude(i int) gnss.Optional { return f.angle(i, 180, gonmea.East, gonmea.West) }
 
 // angle reads degrees and minutes from field i, and the hemisphere from the next.
-func (f *fields) angle(i int, mostDegrees float64, plus, minus string) gnss.Optional {
+func (f fields) angle(i int, mostDegrees float64, plus, minus string) gnss.Optional {
 	hemisphere := f.text(i + 1)
 	if hemisphere != plus && hemisphere != minus {
 		return gnss.Optional{}
@@ -94,7 +99,7 @@ func (f *fields) angle(i int, mostDegrees float64, plus, minus string) gnss.Opti
 }
 
 // timeOfDay reads hhmmss.sss, or gives epoch.NoTime.
-func (f *fields) timeOfDay(i int) time.Duration {
+func (f fields) timeOfDay(i int) time.Duration {
 	t := f.reader().Time(i, "time")
 	leapSecond := t.Hour == 23 && t.Minute == 59 && t.Second == 60
 	if !t.Valid || t.Hour > 23 || t.Minute > 59 || (t.Second > 59 && !leapSecond) {
@@ -106,7 +111,7 @@ func (f *fields) timeOfDay(i int) time.Duration {
 }
 
 // date reads ddmmyy as midnight UTC, or gives zero.
-func (f *fields) date(i int) time.Time {
+func (f fields) date(i int) time.Time {
 	date := f.reader().Date(i, "date")
 	if !date.Valid {
 		return time.Time{}

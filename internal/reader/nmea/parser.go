@@ -28,22 +28,6 @@ const (
 	Other
 )
 
-// kinds holds the name and the parser of each kind.
-var kinds = [Other]struct {
-	name  string
-	parse gonmea.ParserFunc
-}{
-	RMC: {"RMC", parseRMC},
-	GGA: {"GGA", parseGGA},
-	GNS: {"GNS", parseGNS},
-	GLL: {"GLL", parseGLL},
-	VTG: {"VTG", parseVTG},
-	ZDA: {"ZDA", parseZDA},
-	GST: {"GST", parseGST},
-	GSA: {"GSA", parseGSA},
-	GSV: {"GSV", parseGSV},
-}
-
 // KindOf reads the kind from a sentence's address, so that one of no use is never parsed.
 func KindOf(line []byte) Kind {
 	if len(line) < len("$GPRMC,") || line[0] != '$' || line[6] != ',' {
@@ -60,10 +44,25 @@ func KindOf(line []byte) Kind {
 }
 
 func kindNamed(name string) Kind {
-	for kind := range Other {
-		if kinds[kind].name == name {
-			return kind
-		}
+	switch name {
+	case "RMC":
+		return RMC
+	case "GGA":
+		return GGA
+	case "GNS":
+		return GNS
+	case "GLL":
+		return GLL
+	case "VTG":
+		return VTG
+	case "ZDA":
+		return ZDA
+	case "GST":
+		return GST
+	case "GSA":
+		return GSA
+	case "GSV":
+		return GSV
 	}
 	return Other
 }
@@ -72,15 +71,25 @@ func kindNamed(name string) Kind {
 func (k Kind) IsSky() bool { return k == GSA || k == GSV }
 
 // newParser returns a parser for sentences of any kind but Other. Its Parse gives a *Position, *Motion, *Date,
-// *Deviation, *InUse or *InView.
+// *Deviation, *InUse or *InView. A Position is large and comes several times an epoch, so one serves for all: it lasts
+// until the next call.
 func newParser() *gonmea.SentenceParser {
-	// go-nmea takes all that follows the P of a proprietary address for the type.
-	parsers := map[string]gonmea.ParserFunc{"QGSA": parseGSA, "QGSV": parseGSV}
-	for _, kind := range kinds {
-		parsers[kind.name] = kind.parse
-	}
+	position := &Position{}
 	return &gonmea.SentenceParser{
-		CustomParsers:  parsers,
+		CustomParsers: map[string]gonmea.ParserFunc{
+			"RMC": position.parseRMC,
+			"GGA": position.parseGGA,
+			"GNS": position.parseGNS,
+			"GLL": position.parseGLL,
+			"VTG": parseVTG,
+			"ZDA": parseZDA,
+			"GST": parseGST,
+			"GSA": parseGSA,
+			"GSV": parseGSV,
+			// go-nmea takes all that follows the P of a proprietary address for the type.
+			"QGSA": parseGSA,
+			"QGSV": parseGSV,
+		},
 		OnBaseSentence: trimFields,
 		// The framer has checked the sum, and knows when a stream has none.
 		CheckCRC: func(gonmea.BaseSentence, string) error { return nil },
@@ -89,6 +98,9 @@ func newParser() *gonmea.SentenceParser {
 
 // trimFields removes the spaces with which some receivers pad their figures, and which go-nmea refuses.
 func trimFields(s *gonmea.BaseSentence) error {
+	if !strings.Contains(s.Raw, " ") {
+		return nil
+	}
 	for i, field := range s.Fields {
 		s.Fields[i] = strings.TrimSpace(field)
 	}

@@ -145,7 +145,7 @@ func TestLookalikesAreOther(t *testing.T) {
 
 func TestABadNumberIsAbsentAndSpoilsNoOther(t *testing.T) {
 	for _, text := range []string{"", "-", ".", "1e3", "0x1p4", "NaN", "1.2.3", "--1", "1-", "1 2", "12345678901234567890123"} {
-		f := fields{gonmea.BaseSentence{Fields: []string{text, "4712.30000000000000000000001"}}}
+		f := fields{gonmea.NewParser(gonmea.BaseSentence{Fields: []string{text, "4712.30000000000000000000001"}})}
 		if got := f.number(0, -10_000, 10_000); got.Valid {
 			t.Errorf("%q gave %v", text, got)
 		}

@@ -23,74 +23,79 @@ const preciseLatitude = len("4712.3000000")
 // Position is an RMC, GGA, GNS or GLL. A side figure that is impossible, such as an altitude of NaN or a 13th month,
 // is absent.
 type Position struct {
-	fields
+	gonmea.BaseSentence
 	Part    epoch.Part
 	untimed bool // It is void only because it has no time.
 }
 
-func newPosition(s gonmea.BaseSentence, kind Kind, rank epoch.Rank) *Position {
-	return &Position{fields: fields{s}, Part: epoch.Part{Talker: s.Talker, Kind: uint8(kind), Rank: rank}}
+// reset makes p stand for a new sentence.
+func (p *Position) reset(s gonmea.BaseSentence, kind Kind, rank epoch.Rank) {
+	*p = Position{BaseSentence: s, Part: epoch.Part{Talker: s.Talker, Kind: uint8(kind), Rank: rank}}
 }
 
 // parseRMC reads: time, status, latitude, N, longitude, E, knots, course, date, variation, E, mode.
-func parseRMC(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	p := newPosition(s, RMC, epoch.Plain)
+func (p *Position) parseRMC(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	f := fields{gonmea.NewParser(s)}
+	p.reset(s, RMC, epoch.Plain)
 	part := &p.Part
-	part.Status, part.Quality = readStatus(p.text(1), p.text(11))
-	err := p.readTimeAndPlace(0, 2)
+	part.Status, part.Quality = readStatus(f.text(1), f.text(11))
+	err := p.readTimeAndPlace(f, 0, 2)
 	if part.Status != epoch.Valid {
 		return p, err
 	}
 	part.Contents |= epoch.HasDate | epoch.HasMotion
-	part.SpeedMPS = p.speed(6, knot)
-	part.CourseDeg = p.course(7)
-	part.Date = p.date(8)
+	part.SpeedMPS = f.speed(6, knot)
+	part.CourseDeg = f.course(7)
+	part.Date = f.date(8)
 	return p, nil
 }
 
 // parseGLL reads: latitude, N, longitude, E, time, status, mode.
-func parseGLL(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	p := newPosition(s, GLL, epoch.Bare)
-	p.Part.Status, p.Part.Quality = readStatus(p.text(5), p.text(6))
-	if p.text(4) == "" && p.text(5) == "" && p.text(6) == "" { // The oldest form ends with the longitude.
+func (p *Position) parseGLL(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	f := fields{gonmea.NewParser(s)}
+	p.reset(s, GLL, epoch.Bare)
+	p.Part.Status, p.Part.Quality = readStatus(f.text(5), f.text(6))
+	if f.text(4) == "" && f.text(5) == "" && f.text(6) == "" { // The oldest form ends with the longitude.
 		p.Part.Status = epoch.Valid
 	}
-	err := p.readTimeAndPlace(4, 0)
+	err := p.readTimeAndPlace(f, 4, 0)
 	return p, err
 }
 
 // parseGGA reads: time, latitude, N, longitude, E, quality, satellites, HDOP, altitude, M, geoid.
-func parseGGA(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	p := newPosition(s, GGA, epoch.Full)
+func (p *Position) parseGGA(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	f := fields{gonmea.NewParser(s)}
+	p.reset(s, GGA, epoch.Full)
 	// This is the mode letter for each quality digit. 9 is SBAS on NovAtel and Trimble receivers.
 	const modes = "NADPRFEMSD"
-	digit := int(p.number(5, 0, 9).Value)
+	digit := int(f.number(5, 0, 9).Value)
 	p.Part.Status, p.Part.Quality = readModes(modes[digit : digit+1])
-	err := p.readWithHeight(10)
+	err := p.readWithHeight(f, 10)
 	return p, err
 }
 
 // parseGNS reads: time, latitude, N, longitude, E, modes, satellites, HDOP, altitude, geoid.
-func parseGNS(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	p := newPosition(s, GNS, epoch.Full)
-	p.Part.Status, p.Part.Quality = readModes(p.text(5))
-	err := p.readWithHeight(9)
+func (p *Position) parseGNS(s gonmea.BaseSentence) (gonmea.Sentence, error) {
+	f := fields{gonmea.NewParser(s)}
+	p.reset(s, GNS, epoch.Full)
+	p.Part.Status, p.Part.Quality = readModes(f.text(5))
+	err := p.readWithHeight(f, 9)
 	return p, err
 }
 
 // readWithHeight reads the fields that GGA and GNS share.
-func (p *Position) readWithHeight(geoidField int) error {
+func (p *Position) readWithHeight(f fields, geoidField int) error {
 	part := &p.Part
-	err := p.readTimeAndPlace(0, 1)
+	err := p.readTimeAndPlace(f, 0, 1)
 	if part.Status != epoch.Valid {
 		return err
 	}
 	part.Contents |= epoch.HasHeight | epoch.HasHDOP
-	part.Satellites = p.number(6, 0, 255)
-	part.HDOP = p.dop(7)
-	part.AltM = p.number(8, -20_000, 2_000_000)
-	part.GeoidM = p.number(geoidField, -1000, 1000)
-	if len(p.text(1)) >= preciseLatitude {
+	part.Satellites = f.number(6, 0, 255)
+	part.HDOP = f.dop(7)
+	part.AltM = f.number(8, -20_000, 2_000_000)
+	part.GeoidM = f.number(geoidField, -1000, 1000)
+	if len(f.text(1)) >= preciseLatitude {
 		part.Contents |= epoch.HasMillimetres
 		part.Rank = epoch.Precise
 	}
@@ -99,14 +104,14 @@ func (p *Position) readWithHeight(geoidField int) error {
 
 // readTimeAndPlace reads the time, and the coordinates of a sentence that is marked valid: those of others are often
 // placeholders out of range. A sentence that lacks either becomes void. It is an error too if the field was not empty.
-func (p *Position) readTimeAndPlace(timeField, latField int) error {
+func (p *Position) readTimeAndPlace(f fields, timeField, latField int) error {
 	part := &p.Part
-	part.TimeOfDay = p.timeOfDay(timeField)
+	part.TimeOfDay = f.timeOfDay(timeField)
 	if part.Status != epoch.Valid {
 		return nil
 	}
 	lonField := latField + 2
-	lat, lon := p.latitude(latField), p.longitude(lonField)
+	lat, lon := f.latitude(latField), f.longitude(lonField)
 	timed := part.TimeOfDay != epoch.NoTime
 	placed := lat.Valid && lon.Valid && (lat.Value != 0 || lon.Value != 0)
 	if timed && placed {
@@ -117,11 +122,11 @@ func (p *Position) readTimeAndPlace(timeField, latField int) error {
 
 	part.Status = epoch.Void
 	p.untimed = placed
-	latText, lonText := p.text(latField), p.text(lonField)
+	latText, lonText := f.text(latField), f.text(lonField)
 	switch {
 	case strings.HasPrefix(latText, "-"), strings.HasPrefix(lonText, "-"):
 		return errSigned
-	case !timed && p.text(timeField) != "", !lat.Valid && latText != "", !lon.Valid && lonText != "":
+	case !timed && f.text(timeField) != "", !lat.Valid && latText != "", !lon.Valid && lonText != "":
 		return errImpossible
 	}
 	return nil

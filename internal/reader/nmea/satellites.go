@@ -18,7 +18,7 @@ type InUse struct {
 
 // parseGSA reads: selection, mode, the satellites in use, PDOP, HDOP, VDOP and, since NMEA 4.10, a system.
 func parseGSA(s gonmea.BaseSentence) (gonmea.Sentence, error) {
-	f := fields{s}
+	f := fields{gonmea.NewParser(s)}
 	u := &InUse{BaseSentence: s}
 	if mode := gnss.Mode(f.whole(1, int(gnss.Mode3D))); mode >= gnss.Mode2D {
 		u.Mode = mode
@@ -53,7 +53,7 @@ type InView struct {
 // Since NMEA 4.10 the name of the signal follows, and on Quectel's PQGSV that of the system.
 func parseGSV(s gonmea.BaseSentence) (gonmea.Sentence, error) {
 	const first, perSatellite = 3, 4
-	f := fields{s}
+	f := fields{gonmea.NewParser(s)}
 	v := &InView{BaseSentence: s}
 	v.Pages = f.whole(0, 99)
 	v.Page = f.whole(1, 99)
