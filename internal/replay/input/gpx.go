@@ -29,6 +29,9 @@ var gpxFigures = map[string]func(*gnss.Fix) *gnss.Optional{
 // maxFigure is above any real height, speed or accuracy.
 const maxFigure = 1e6
 
+// networkAccuracyM is how far off a phone may be that places itself by masts and Wi-Fi, and does not say how well.
+const networkAccuracyM = 1000
+
 // gpxReader follows the elements of one file.
 type gpxReader struct {
 	emit func(*gnss.Fix)
@@ -40,6 +43,7 @@ type gpxReader struct {
 	point     gnss.Fix
 	accuracyM float64 // as a phone stated it; 0 if it did not
 	noFix     bool
+	byNetwork bool
 	text      []byte    // of the innermost element
 	latest    time.Time // of the latest point that was handed on
 
@@ -136,6 +140,7 @@ func (g *gpxReader) startPoint(e xml.StartElement) error {
 	g.point = gnss.Fix{Lat: lat, Lon: lon}
 	g.accuracyM = 0
 	g.noFix = false
+	g.byNetwork = false
 	return nil
 }
 
@@ -153,6 +158,8 @@ func (g *gpxReader) end(element string) (err error) {
 		g.point.Time, err = parseGPXTime(text)
 	case element == "fix":
 		g.noFix = text == "none"
+	case element == "src":
+		g.byNetwork = strings.EqualFold(text, "network")
 	case element == "accuracy_horizontal", element == "hAcc", element == "hdop" && g.hdopIsMetres:
 		g.accuracyM, _ = strconv.ParseFloat(text, 64) // Text that is no number gives 0, which stands for none.
 	default:
@@ -191,9 +198,12 @@ func (g *gpxReader) endPoint() {
 	if f.Time.Equal(g.latest) {
 		return // A new trkseg often repeats the last point of the one before.
 	}
-	if g.accuracyM > 0 && g.accuracyM < maxFigure {
+	switch {
+	case g.accuracyM > 0 && g.accuracyM < maxFigure:
 		f.AccuracyM = g.accuracyM
-	} else {
+	case g.byNetwork:
+		f.AccuracyM = networkAccuracyM
+	default:
 		f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
 	}
 	g.latest = f.Time

@@ -120,6 +120,8 @@ func TestGPXFigures(t *testing.T) {
 			"OsmAnd~ 4.7", "<hdop>12</hdop><extensions><osmand:speed>1.5</osmand:speed><osmand:heading>10</osmand:heading></extensions>",
 			"{0 false} {1.5 true} {0 false} 12",
 		},
+		{"GPSLogger", "<src>network</src><hdop>1</hdop>", "{0 false} {0 false} {0 false} 1000"},
+		{"GPSLogger", "<src>network</src><extensions><hAcc>40</hAcc></extensions>", "{0 false} {0 false} {0 false} 40"},
 		{"Apple Health Export", "<extensions><speed>-1</speed><course>-1</course><hAcc>4.5</hAcc></extensions>", "{0 false} {0 false} {0 false} 4.5"},
 	} {
 		f := play(strings.NewReader(gpx(c.creator, trkpt("<time>2027-03-14T10:15:01Z</time>"+c.inside)))).fixes[0]
