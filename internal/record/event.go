@@ -23,6 +23,7 @@ const (
 // Why there is a gap.
 const (
 	CauseNoFix    Cause = "no_fix"   // fixes further apart than max_gap, or time ran backwards
+	CauseJump     Cause = "jump"     // no line can be drawn between two fixes, and a boundary may lie between them
 	CauseRestart  Cause = "restart"  // gnssd was not running
 	CauseOverload Cause = "overload" // the trail overflowed, or a line met too many edges to follow
 	CauseOutbox   Cause = "outbox"   // an outbox passed its bound, or its store was damaged
@@ -30,10 +31,41 @@ const (
 	CauseExpired  Cause = "expired"  // events waited longer than max_age
 )
 
-// The states of an overspeed.
+// Why the signal is not ok. It may also be lost for CauseNoFix, and suspect for CauseJump.
 const (
-	StateOver = "over"
-	StateOK   = "ok"
+	CauseSilent       Cause = "silent"       // lost: the receiver sends nothing
+	CauseDisconnected Cause = "disconnected" // lost: its port is gone
+	CauseAntenna      Cause = "antenna"      // lost: it reports an open or shorted antenna
+	CauseJamming      Cause = "jamming"      // lost: it reports jamming
+	CauseSpoofing     Cause = "spoofing"     // suspect: it flags its fixes as spoofed
+	CauseClock        Cause = "clock"        // suspect: its time has stepped
+	CauseQuality      Cause = "quality"      // degraded: its fixes are below min_quality
+)
+
+// Why an alarm is on.
+const (
+	CauseOutside Cause = "outside" // the receiver has left a watched zone
+	CauseSignal  Cause = "signal"  // there is no position to believe
+)
+
+// The states of events. An overspeed and the signal both return to StateOK.
+const (
+	StateOK       = "ok"
+	StateOver     = "over"     // of an overspeed
+	StateLost     = "lost"     // of the signal
+	StateSuspect  = "suspect"  // of the signal
+	StateDegraded = "degraded" // of the signal
+	StateOn       = "on"       // of an alarm
+	StateOff      = "off"      // of an alarm
+)
+
+// Side is a side of a line, looking along it as it was drawn.
+type Side string
+
+// The sides of a line.
+const (
+	SideLeft  Side = "left"
+	SideRight Side = "right"
 )
 
 // Event is a record of any type but fix and status.
@@ -43,7 +75,8 @@ type Event struct {
 	Consumer    string
 	Gateway     string
 	Zone        string // empty where it concerns none
-	State       string // of an overspeed
+	State       string // of an overspeed, the signal or an alarm
+	Side        Side   // where the receiver is after a cross
 	Time        time.Time
 	DateAssumed bool
 	Lat, Lon    float64 // both 0 where no position is known
@@ -51,11 +84,12 @@ type Event struct {
 	SpeedMPS, CourseDeg, AccuracyM gnss.Optional
 
 	Cause  Cause
-	Since  time.Time // when the gap, visit, overspeed or stop began; may be zero
+	Since  time.Time // when the gap, visit, overspeed, stop or trouble with the signal began; may be zero
 	Lost   uint64    // fixes or events that a gap stands for, where they were counted
-	Inside []string  // the open visits after a gap in the track, where it is not nil even if empty
+	Inside []string  // the open visits at a signal or after a gap in the track, where it is not nil even if empty
 
 	LimitMPS, MaxSpeedMPS, OdometerM gnss.Optional
+	DistanceM                        gnss.Optional // of an alarm, from the zone's boundary
 
 	Resent     bool
 	Properties json.RawMessage // the zone's, a compact object; may be empty

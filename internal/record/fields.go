@@ -15,6 +15,7 @@ type Field struct {
 	fix    codec[Fix]
 	event  codec[Event]
 	status codec[Status]
+	only   Type // If it is set, no other type has the field, so a table of other types has no column for it.
 }
 
 // Fields lists every field in the order in which records have them.
@@ -41,6 +42,7 @@ var Fields = []Field{
 		Name: "state", event: text(func(e *Event) *string { return &e.State }),
 		status: text(func(s *Status) *string { return &s.State }),
 	},
+	{Name: "side", only: TypeCross, event: text(func(e *Event) *Side { return &e.Side })},
 	{
 		Name: "time", fix: moment(func(f *Fix) *time.Time { return &f.Fix.Time }),
 		event:  moment(func(e *Event) *time.Time { return &e.Time }),
@@ -85,6 +87,7 @@ var Fields = []Field{
 	{Name: "limit_mps", event: optional(3, func(e *Event) *gnss.Optional { return &e.LimitMPS })},
 	{Name: "max_speed_mps", event: optional(3, func(e *Event) *gnss.Optional { return &e.MaxSpeedMPS })},
 	{Name: "odometer_m", event: optional(1, func(e *Event) *gnss.Optional { return &e.OdometerM })},
+	{Name: "distance_m", only: TypeAlarm, event: optional(1, func(e *Event) *gnss.Optional { return &e.DistanceM })},
 	{Name: "resent", fix: flag(func(f *Fix) *bool { return &f.Resent }), event: flag(func(e *Event) *bool { return &e.Resent })},
 	{Name: "properties", event: codec[Event]{appendProperties, parseProperties}},
 	{Name: "sink", status: text(func(s *Status) *string { return &s.Sink })},
@@ -95,6 +98,9 @@ var Fields = []Field{
 
 // In says whether records of any of these types can have the field.
 func (f *Field) In(types Types) bool {
+	if f.only != "" {
+		return types.Has(f.only)
+	}
 	return f.fix.append != nil && types.Has(TypeFix) ||
 		f.event.append != nil && types.Events() != 0 ||
 		f.status.append != nil && types.Has(TypeStatus)

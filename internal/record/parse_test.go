@@ -16,6 +16,9 @@ var ownRecords = []string{
 		`"resent":true,"properties":{"a":[1,{"b":null}]}}`,
 	`{"type":"gap","id":"x-2","time":"2027-01-01T12:00:14.020Z","cause":"no_fix","lost":7,"inside":[]}`,
 	`{"type":"stop","id":"x-3","time":"2027-01-01T12:00:14.020Z","odometer_m":0}`,
+	`{"type":"signal","id":"x-4","state":"lost","time":"2027-01-01T12:00:14.020Z","cause":"antenna","inside":["a/1"]}`,
+	`{"type":"alarm","id":"x-5","zone":"a/1","state":"on","time":"2027-01-01T12:00:14.020Z","cause":"outside","distance_m":80.5,"properties":{}}`,
+	`{"type":"cross","id":"x-6","zone":"a/1","side":"left","time":"2027-01-01T12:00:14.020Z","lat":1,"lon":2,"properties":{}}`,
 	`{"type":"status","what":"rate","consumer":"main","state":"lowered","time":"2027-01-01T12:00:14.020Z","rate_hz":0.2,"detail":"a"}`,
 }
 

@@ -20,12 +20,16 @@ const (
 	TypeOverspeed Type = "overspeed"
 	TypeStop      Type = "stop"
 	TypeMove      Type = "move"
+	TypeCross     Type = "cross"
+	TypeSignal    Type = "signal"
+	TypeAlarm     Type = "alarm"
 	TypeStatus    Type = "status"
 )
 
 // AllTypes lists the types. A type's place is its bit in Types, which is never stored.
 var AllTypes = []Type{
-	TypeFix, TypeEnter, TypeExit, TypeDwell, TypeGap, TypeApproach, TypeOverspeed, TypeStop, TypeMove, TypeStatus,
+	TypeFix, TypeEnter, TypeExit, TypeDwell, TypeGap, TypeApproach, TypeOverspeed, TypeStop, TypeMove,
+	TypeCross, TypeSignal, TypeAlarm, TypeStatus,
 }
 
 // IsEvent says whether records of this type have an id and are delivered durably.
