@@ -64,6 +64,9 @@ type Fix struct {
 	Arrived time.Time // when the first byte of its epoch was read
 	Read    time.Time // when the last message that it is made of was read; its age counts from here
 
+	// ClockStep is by how much the receiver's clock stepped just before this fix, as the host's clock witnessed.
+	ClockStep time.Duration
+
 	Lat, Lon  float64
 	AccuracyM float64 // horizontal RMS error: about 3.3 for a plain fix at HDOP 1, 0.03 for RTK fixed
 
@@ -72,6 +75,7 @@ type Fix struct {
 	EllipsoidM Optional // height above the ellipsoid, where the receiver gives that and no AltM
 	SpeedMPS   Optional
 	CourseDeg  Optional
+	HeadingDeg Optional // where the vehicle points, from true north; unlike the course, it holds at rest
 	HDOP       Optional
 	Satellites Optional // in use
 
@@ -85,6 +89,7 @@ type Fix struct {
 	Protocol    Protocol // of the message that gave the position
 	DateAssumed bool
 	TimeSure    bool // the receiver stated this date and time and vouches for them, so a clock may be set by them
+	Spoofed     bool // the receiver says that its signals are false
 
 	Judgement
 }

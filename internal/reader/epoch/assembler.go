@@ -49,6 +49,7 @@ type Assembler struct {
 	histories [MaxKinds]struct{ onSecond, offSecond history }
 	calendar  calendar
 	accuracy  accuracy
+	spoofed   bool
 }
 
 // NewAssembler returns an Assembler that has seen nothing.
@@ -125,6 +126,9 @@ func (a *Assembler) Geometry(mode gnss.Mode, vdop gnss.Optional) {
 	a.accuracy.geometry = geometry{mode, vdop, a.open.timeOfDay}
 }
 
+// Spoofing takes the receiver's word on whether its signals are false. It stands until the next.
+func (a *Assembler) Spoofing(seen bool) { a.spoofed = seen }
+
 // Pause says that the line was quiet before the messages that come next, so that they begin a cycle.
 func (a *Assembler) Pause() {
 	a.paused = !a.Waiting()
@@ -157,6 +161,7 @@ func (a *Assembler) Release() {
 	a.accuracy.fill(f, d.timeOfDay)
 	f.Time, f.DateAssumed = a.calendar.stamp(d.date, d.timeOfDay, f.Read)
 	f.TimeSure = !f.DateAssumed && !d.timeDoubted && f.Quality != gnss.QualityEstimated && a.calendar.agreed
+	f.Spoofed = a.spoofed
 	a.options.Emit(f)
 }
 
@@ -164,6 +169,7 @@ func (a *Assembler) Release() {
 func (a *Assembler) Cut() {
 	a.timeline.end()
 	a.Release()
+	a.spoofed = false
 }
 
 func (a *Assembler) sendIfComplete() {

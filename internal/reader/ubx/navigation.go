@@ -119,7 +119,11 @@ func (d *Decoder) readPVT(p payload) {
 	part.Satellites = gnss.Some(float64(p[23]))
 }
 
-func (d *Decoder) readSTATUS(p payload) { d.hearGrade(p[4], p[5], p[7]>>6) }
+func (d *Decoder) readSTATUS(p payload) {
+	const spoofingSeen = 2
+	d.hearGrade(p[4], p[5], p[7]>>6)
+	d.epochs.Spoofing(p[7]>>3&3 >= spoofingSeen)
+}
 
 func (d *Decoder) readPOSLLH(p payload) {
 	part := d.add(kindOther, epoch.Full, epoch.HasPosition|epoch.HasHeight)
