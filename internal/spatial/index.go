@@ -23,6 +23,7 @@ type Index struct {
 	count   int // of zones
 	shapes  *shapes
 	awaited []string // layers
+	watches []Watch
 
 	exact      *quadtree
 	approaches approaches
@@ -56,6 +57,9 @@ func Build(ctx context.Context, zones []Zone, awaited []string) (*Index, error) 
 		ix.names[i] = zones[i].Name
 		if i == 0 || ix.names[i] != ix.names[i-1] {
 			ix.count++
+			if zones[i].Watch > 0 {
+				ix.watches = append(ix.watches, Watch{Zone: zones[i].Name, Period: zones[i].Watch})
+			}
 		}
 	}
 	leafEdges := exactLeafEdges

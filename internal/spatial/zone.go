@@ -11,8 +11,8 @@ import (
 	"github.com/paulmach/orb"
 )
 
-// Zone is a named area. Several of one name are the features of one zone, which has the MarginM and Dwell of
-// the first. They must agree on ApproachM.
+// Zone is a named area. Several of one name are the features of one zone, which has the MarginM, Dwell and
+// Watch of the first. They must agree on ApproachM.
 type Zone struct {
 	Name          string          // LAYER/NAME
 	Properties    json.RawMessage // a compact object, or empty
@@ -20,6 +20,7 @@ type Zone struct {
 	Dwell         time.Duration   // 0: the tracker's setting; negative: none
 	SpeedLimitMPS float64         // 0: none
 	ApproachM     float64         // 0: none
+	Watch         time.Duration   // how often the alarm repeats; 0: not watched
 	// The area is the union of the polygons and circles, which may overlap. A polygon is read even-odd over its rings.
 	// Longitudes may run from -540 to 540, and wrap.
 	Polygons []orb.Polygon
@@ -38,13 +39,14 @@ type zoneSettings struct {
 	Dwell         time.Duration
 	SpeedLimitMPS float64
 	ApproachM     float64
+	Watch         time.Duration
 }
 
 func entriesOf(features []Zone) []entry {
 	entries := make([]entry, len(features))
 	shared := &zoneSettings{}
 	for i, f := range features {
-		if own := (zoneSettings{f.MarginM, f.Dwell, f.SpeedLimitMPS, f.ApproachM}); own != *shared {
+		if own := (zoneSettings{f.MarginM, f.Dwell, f.SpeedLimitMPS, f.ApproachM, f.Watch}); own != *shared {
 			shared = new(own)
 		}
 		entries[i] = entry{f.Properties, shared}
@@ -61,7 +63,7 @@ func (ix *Index) shapeless(feature uint32) Zone {
 	e := ix.zones[feature]
 	return Zone{
 		Name: ix.names[feature], Properties: e.Properties,
-		MarginM: e.MarginM, Dwell: e.Dwell, SpeedLimitMPS: e.SpeedLimitMPS, ApproachM: e.ApproachM,
+		MarginM: e.MarginM, Dwell: e.Dwell, SpeedLimitMPS: e.SpeedLimitMPS, ApproachM: e.ApproachM, Watch: e.Watch,
 	}
 }
 

@@ -57,6 +57,7 @@ type storedZone struct {
 	ApproachM     float64         `json:"ApproachM"`     // 0 is none
 	Polygons      []orb.Polygon   `json:"Polygons"`      // as GeoJSON's coordinates
 	Circles       []storedCircle  `json:"Circles"`
+	WatchNS       int64           `json:"Watch,omitempty"`
 }
 
 type storedCircle struct {
@@ -72,6 +73,7 @@ func storeZone(z spatial.Zone) storedZone {
 		DwellNS:       z.Dwell.Nanoseconds(),
 		SpeedLimitMPS: z.SpeedLimitMPS,
 		ApproachM:     z.ApproachM,
+		WatchNS:       z.Watch.Nanoseconds(),
 		Polygons:      z.Polygons,
 	}
 	for _, c := range z.Circles {
@@ -88,6 +90,7 @@ func (s storedZone) zone() spatial.Zone {
 		Dwell:         time.Duration(s.DwellNS),
 		SpeedLimitMPS: s.SpeedLimitMPS,
 		ApproachM:     s.ApproachM,
+		Watch:         time.Duration(s.WatchNS),
 		Polygons:      s.Polygons,
 	}
 	for _, c := range s.Circles {

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -40,6 +41,9 @@ const (
 	maxMarginM       = 100_000   // also for approach_m
 )
 
+// MinWatch is the shortest period of an alarm.
+const MinWatch = time.Second
+
 // CureSize is the advice for a layer that is past a limit on its size.
 const CureSize = "simplify the zones, or keep only those of the area that this gateway works in"
 
@@ -62,7 +66,7 @@ type File struct {
 type Options struct {
 	NameFrom string       // the property that names the zones; empty for id, and then name
 	RadiusM  float64      // for points and lines that have none of their own; 0 skips those
-	Emit     record.Types // speed_limit and approach_m are read only for the events that need them
+	Emit     record.Types // a property that serves one type of event is read only if that is here
 	Room     Size         // what the other layers leave of MaxFeatures and MaxVertices
 }
 

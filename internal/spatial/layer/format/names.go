@@ -153,7 +153,10 @@ func merge(first, later *spatial.Zone) error {
 		key = "dwell"
 	case first.ApproachM != 0 && later.ApproachM != 0 && first.ApproachM != later.ApproachM:
 		key = "approach_m"
+	case first.Watch != 0 && later.Watch != 0 && first.Watch != later.Watch:
+		key = "watch"
 	default:
+		first.Watch = cmp.Or(first.Watch, later.Watch)
 		first.MarginM = cmp.Or(first.MarginM, later.MarginM)
 		first.Dwell = cmp.Or(first.Dwell, later.Dwell)
 		first.ApproachM = cmp.Or(first.ApproachM, later.ApproachM)

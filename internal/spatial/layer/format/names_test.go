@@ -3,6 +3,7 @@ package format
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
 )
@@ -38,6 +39,31 @@ func TestClosedLinesAreAreasOnlyAmongThemselves(t *testing.T) {
 	if l := set.Layer; namesOf(set) != "yard" || l.Skipped != 2 || !strings.Contains(l.Notes[0], `"loop"`) {
 		t.Errorf("got %s and %+v", namesOf(set), l)
 	}
+}
+
+func TestWatch(t *testing.T) {
+	load := func(emit record.Type, values ...string) (*Layer, error) {
+		var features []string
+		for _, value := range values {
+			features = append(features, featureOf(`"name":"bay","Watch":`+value, square))
+		}
+		return readWith(t, "site.json", collectionOf(features...), Options{Emit: record.TypesOf(emit), Room: allTheRoom})
+	}
+	for value, want := range map[string]time.Duration{`"1 min"`: time.Minute, `"1s"`: time.Second, `"None"`: 0, `0`: 0, `""`: 0} {
+		layer, err := load(record.TypeAlarm, "null", value)
+		must(t, err)
+		if got := layer.Zones[0].Watch; got != want {
+			t.Errorf("%s gave %v, want %v", value, got, want)
+		}
+	}
+	for _, value := range []string{`60`, `true`, `"500ms"`, `"-1m"`, `"night"`} {
+		_, err := load(record.TypeAlarm, value)
+		wantError(t, err, `zone "bay": watch is `+value)
+		_, err = load(record.TypeEnter, value)
+		must(t, err)
+	}
+	_, err := load(record.TypeAlarm, `"1m"`, `"2m"`)
+	wantError(t, err, "disagree on watch")
 }
 
 func TestRulePropertiesAreReadOnlyForTheirEvents(t *testing.T) {

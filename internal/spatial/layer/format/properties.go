@@ -24,10 +24,11 @@ const (
 	keyDwell
 	keySpeedLimit
 	keyApproach
+	keyWatch
 	keyNameFrom // whichever the configuration names
 )
 
-var keyNames = [...]string{"id", "name", "radius_m", "radius", "margin_m", "dwell", "speed_limit", "approach_m", ""}
+var keyNames = [...]string{"id", "name", "radius_m", "radius", "margin_m", "dwell", "speed_limit", "approach_m", "watch", ""}
 
 // properties is a feature's properties, as events carry them and as gnssd reads them.
 type properties struct {
@@ -103,6 +104,12 @@ func (p *properties) readSettings(zone *spatial.Zone, emit record.Types) (err er
 			return fmt.Errorf("speed_limit %.40s %w", []byte(value), err)
 		}
 	}
+	if emit.Has(record.TypeAlarm) {
+		zone.Watch, err = p.watch()
+		if err != nil {
+			return err
+		}
+	}
 	if emit.Has(record.TypeApproach) {
 		metres, err := p.metres(keyApproach, 0, maxMarginM)
 		if metres != nil {
@@ -149,21 +156,43 @@ func parseMetres(key, text, written string, least, most float64) (float64, error
 var unitSpellings = strings.NewReplacer(" h ", "h", "h ", "h", " h", "h",
 	" min ", "m", "min ", "m", " min", "m", "min", "m", " m ", "m", "m ", "m", " m", "m", " s", "s")
 
+// parseTime reads a time with its unit. It gives 0 for "none".
+func parseTime(value jsontext.Value) (time.Duration, error) {
+	text := strings.ToLower(scalarText(value))
+	if text == "none" {
+		return 0, nil
+	}
+	return time.ParseDuration(unitSpellings.Replace(text))
+}
+
 // dwell gives what spatial.Zone takes: 0 when it is not set, and a negative time for none.
 func (p *properties) dwell() (time.Duration, error) {
 	value := p.known[keyDwell]
 	if value == nil {
 		return 0, nil
 	}
-	text := strings.ToLower(scalarText(value))
-	dwell, err := time.ParseDuration(unitSpellings.Replace(text))
+	dwell, err := parseTime(value)
 	switch {
-	case text == "none" || err == nil && dwell == 0:
+	case err == nil && dwell == 0:
 		return -1, nil
 	case err != nil || dwell < 0:
 		return 0, fmt.Errorf(`dwell is %.40s; write a time with its unit, such as "90s", "5m" or "1h30m", or "none"`, []byte(value))
 	}
 	return dwell, nil
+}
+
+// watch gives 0 for a zone that is not watched.
+func (p *properties) watch() (time.Duration, error) {
+	value := p.known[keyWatch]
+	if value == nil {
+		return 0, nil
+	}
+	period, err := parseTime(value)
+	if err != nil || period != 0 && period < MinWatch {
+		return 0, fmt.Errorf(`watch is %.40s; write how often the alarm repeats, %v or more, such as "30s" or "1m", or "none"`,
+			[]byte(value), MinWatch)
+	}
+	return period, nil
 }
 
 // textProperties gathers the properties of a format that has only text. Of two with one key, the first stands.
