@@ -14,4 +14,5 @@ type Layer struct {
 	Name    string `json:"name"`
 	Zones   int    `json:"zones"`
 	Skipped int    `json:"skipped"` // features that enclose nothing, such as a point without radius_m
+	Digest  string `json:"digest"`  // the start of the SHA-256 of its text
 }

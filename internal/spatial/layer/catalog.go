@@ -146,6 +146,7 @@ func (c *catalog) updateLayer(ctx context.Context, in input, now time.Time) *for
 	if layer != nil {
 		s.inForce = v
 		s.summary = summaryOf(layer)
+		s.summary.Digest = v.digest
 		s.size = layer.Size
 	}
 	return layer

@@ -1,7 +1,9 @@
 package layer
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"testing"
@@ -73,6 +75,17 @@ func TestLayersLoadOneByOne(t *testing.T) {
 	must(t, os.Remove(dir+"/package.json"))
 	write(t, dir+"/b.json", squares("new"))
 	g.after(0).want("a/x b/new c/z")
+}
+
+func TestDigestIsThatOfTheTextInForce(t *testing.T) {
+	path := t.TempDir() + "/a.json"
+	write(t, path, squares("x"))
+	g := newGateway(t, path)
+	write(t, path, "{")
+	want := fmt.Sprintf("%x", sha256.Sum256([]byte(squares("x"))))[:12]
+	if got := g.restart().set().Layers[0].Digest; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }
 
 func TestPathThatIsGoneStartsFromItsCopies(t *testing.T) {

@@ -3,6 +3,7 @@ package layer
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -57,7 +58,8 @@ func (in input) asFile(content *io.SectionReader) format.File {
 // A version identifies a layer's text, so that a file that was only touched is not parsed again.
 type version struct {
 	label    string
-	checksum string
+	checksum string // as a copy states it
+	digest   string // as users see it
 }
 
 // version reads the content through, unless it can be refused without that.
@@ -65,8 +67,9 @@ func (in input) version(content *io.SectionReader) (version, error) {
 	if err := format.Check(in.asFile(content)); err != nil {
 		return version{}, err
 	}
-	sum, err := copyWithChecksum(io.Discard, content)
-	return version{in.label, sum}, err
+	hash := sha256.New()
+	sum, err := copyWithChecksum(hash, content)
+	return version{label: in.label, checksum: sum, digest: fmt.Sprintf("%.6x", hash.Sum(nil))}, err
 }
 
 // copyWithChecksum copies all of content, wherever other readers of it have got to.
