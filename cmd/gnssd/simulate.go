@@ -10,6 +10,7 @@ import (
 
 	"github.com/paulmach/orb"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gnssd/gnssd/internal/sim"
 )
@@ -29,9 +30,11 @@ func simulateCommand() *cobra.Command {
 		Short: "Be a receiver on a pseudo-terminal",
 		Long: "Simulate drives a route or plays a log on a pseudo-terminal, whose path it prints, and obeys the rate " +
 			"commands of the chosen family. A log waits for the port to be opened, keeps the pace of its own epoch " +
-			"times, and ends the command when it has been played.",
+			"times, and ends the command when it has been played.\n\n" +
+			"On a route it takes these orders on standard input, one to a line or parted by semicolons:\n\n" + sim.Orders,
 		Example: "  gnssd simulate --link /tmp/gnss0 &\n  gnssd run --device /tmp/gnss0\n\n" +
 			"  gnssd simulate --family mtk --rate 5 --route round.geojson --speed 8\n" +
+			"  echo 'wait 20s; lose; wait 1m; mend' | gnssd simulate --link /tmp/gnss0\n" +
 			"  gnssd simulate --log drive.nmea --speedup 10 --loop",
 		Args: cobra.NoArgs,
 	}
@@ -117,7 +120,12 @@ func simulate(cmd *cobra.Command, o sim.Options) error {
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), receiver.Path())
 	cmd.PrintErrf("read it with: gnssd run --device %s\n", cmp.Or(o.Link, receiver.Path()))
-	err = receiver.Run(cmd.Context())
+	group, ctx := errgroup.WithContext(cmd.Context())
+	group.Go(func() error { return receiver.Run(ctx) })
+	if stdin, isFile := cmd.InOrStdin().(*os.File); isFile && o.Log == nil {
+		group.Go(func() error { return takeOrders(ctx, cmd, stdin, receiver) })
+	}
+	err = group.Wait()
 	if lost := receiver.Overruns(); lost > 0 {
 		cmd.PrintErrf("%d epochs were lost because the port was not read in time\n", lost)
 	}

@@ -28,6 +28,7 @@ type Settings struct {
 // Device is a receiver's firmware, with no clock and no port. It is not safe for concurrent use.
 type Device struct {
 	Settings
+	Faults  Faults
 	family  string
 	factory Settings
 	track   Track
@@ -74,8 +75,12 @@ func (s Settings) Interval() time.Duration {
 // AppendEpoch appends what the device sends in its next epoch, which is elapsed after start. The caller
 // owes it the following one a Period later.
 func (d *Device) AppendEpoch(dst []byte, start time.Time, elapsed time.Duration) []byte {
+	if d.Faults.Mute {
+		return dst
+	}
 	e := epoch{at: start.Add(elapsed)}
 	e.lon, e.lat, e.speedMPS, e.courseDeg = d.track(elapsed)
+	e = d.Faults.spoil(e)
 	d.epochs++
 	if d.binary {
 		return e.appendBinary(dst, d.Dividers[gsv] > 0)
@@ -85,6 +90,9 @@ func (d *Device) AppendEpoch(dst []byte, start time.Time, elapsed time.Duration)
 
 // Hear takes bytes from the line, cut anywhere, and returns the replies to the commands that they complete.
 func (d *Device) Hear(p []byte) (replies []byte) {
+	if d.Faults.Mute {
+		return nil
+	}
 	rest := append(d.unread, p...) //nolint:gocritic // what is left is copied back below
 	for len(rest) > 0 {
 		size := commandSize(rest)

@@ -53,11 +53,12 @@ const metresPerKnotSecond = 1852.0 / 3600
 type epoch struct {
 	at                            time.Time
 	lon, lat, speedMPS, courseDeg float64
+	lost                          bool // there is no fix
 }
 
 // AppendEpoch appends RMC and GGA or, with sky, the whole cycle in the order that u-blox sends it.
 func AppendEpoch(dst []byte, at time.Time, lon, lat, speedMPS, courseDeg float64, sky bool) []byte {
-	return epoch{at, lon, lat, speedMPS, courseDeg}.appendDue(dst, usualDividers(sky), 0)
+	return epoch{at: at, lon: lon, lat: lat, speedMPS: speedMPS, courseDeg: courseDeg}.appendDue(dst, usualDividers(sky), 0)
 }
 
 // appendDue appends the sentences whose turn it is in a receiver's nth epoch.
@@ -66,6 +67,8 @@ func (e epoch) appendDue(dst []byte, every dividers, n int) []byte {
 	for _, k := range cycle {
 		switch {
 		case every[k] == 0 || n%every[k] != 0:
+		case e.lost:
+			dst = seal(e.appendLostBody(append(dst, '$'), k), len(dst))
 		case satellites[k] == nil:
 			dst = seal(e.appendBody(append(dst, '$'), k), len(dst))
 		default:
@@ -109,6 +112,28 @@ func (e epoch) appendBody(dst []byte, k kind) []byte {
 		dst = append(dst, "N,"...)
 		dst = appendField(dst, e.speedMPS*3.6, 3)
 		return append(dst, "K,A"...)
+	}
+}
+
+// appendLostBody is what a receiver sends that sees no sky, and whose clock runs on.
+func (e epoch) appendLostBody(dst []byte, k kind) []byte {
+	switch k {
+	case rmc:
+		dst = e.appendTime(append(dst, "GNRMC,"...))
+		dst = e.at.AppendFormat(append(dst, "V,,,,,,,"...), "020106")
+		return append(dst, ",,,N"...)
+	case gga:
+		dst = e.appendTime(append(dst, "GNGGA,"...))
+		return append(dst, ",,,,0,00,99.99,,,,,,"...)
+	case gll:
+		dst = e.appendTime(append(dst, "GNGLL,,,,,"...))
+		return append(dst, "V,N"...)
+	case gsa:
+		return append(dst, "GNGSA,A,1,,,,,,,,,,,,,99.99,99.99,99.99,1"...)
+	case gsv:
+		return append(dst, "GPGSV,1,1,00,1"...)
+	default:
+		return append(dst, "GNVTG,,,,,,,,,N"...)
 	}
 }
 

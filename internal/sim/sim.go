@@ -112,6 +112,11 @@ func (r *Receiver) RateHz() float64 {
 	return 0
 }
 
+// ChangeFaults changes what is wrong with the receiver, from its next epoch on. A log is played as it is.
+func (r *Receiver) ChangeFaults(change func(*Faults)) {
+	r.with(func(d *Device) { change(&d.Faults) })
+}
+
 func (r *Receiver) with(f func(*Device)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

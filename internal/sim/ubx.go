@@ -26,7 +26,7 @@ const satellitesUsed = 10
 
 // AppendBinaryEpoch appends NAV-PVT or, with sky, also the NAV-SAT, NAV-DOP and NAV-EOE that gpsd turns on.
 func AppendBinaryEpoch(dst []byte, at time.Time, lon, lat, speedMPS, courseDeg float64, sky bool) []byte {
-	return epoch{at, lon, lat, speedMPS, courseDeg}.appendBinary(dst, sky)
+	return epoch{at: at, lon: lon, lat: lat, speedMPS: speedMPS, courseDeg: courseDeg}.appendBinary(dst, sky)
 }
 
 // fields builds a payload.
@@ -61,18 +61,24 @@ func (e epoch) appendBinary(dst []byte, sky bool) []byte {
 	send := func(id byte, f fields) { dst = append(dst, gnss.UBXFrame(classNavigation, id, f)...) }
 
 	const timeValid, type3D, fixOK = 7, 3, 1
+	fix := fields{}.u1(type3D, fixOK, 0, satellitesUsed)
+	inView := binarySky[:]
+	if e.lost {
+		fix = fields{}.u1(0, 0, 0, 0)
+		inView = nil
+	}
 	east, north := math.Sincos(e.courseDeg * math.Pi / 180)
 	speed := e.speedMPS * 1000
 	pvt := begin().u2(at.Year()).u1(int(at.Month()), at.Day(), at.Hour(), at.Minute(), at.Second(), timeValid)
-	pvt = pvt.i4(30, float64(at.Nanosecond())).u1(type3D, fixOK, 0, satellitesUsed)
+	pvt = append(pvt.i4(30, float64(at.Nanosecond())), fix...)
 	pvt = pvt.i4(e.lon*1e7, e.lat*1e7, 73_700, 34_100, 3300, 4600)             // heights and accuracies in mm
 	pvt = pvt.i4(north*speed, east*speed, 0, speed, e.courseDeg*1e5, 300, 1e5) // and of speed and course
 	send(navPVT, pvt.u2(170, 0).i4(0, 0, 0))
 	if !sky {
 		return dst
 	}
-	list := begin().u1(1, len(binarySky), 0, 0)
-	for i, s := range binarySky {
+	list := begin().u1(1, len(inView), 0, 0)
+	for i, s := range inView {
 		flags := 0x14 // healthy, and its code is locked
 		if i < satellitesUsed {
 			flags |= 8
