@@ -27,7 +27,7 @@ func TestTheManualsCommandsStartAModem(t *testing.T) {
 	}
 	for i, want := range wants {
 		commands, output := filepath.Join(t.TempDir(), "at"), filepath.Join(t.TempDir(), "nmea")
-		script := strings.ReplaceAll(string(examples[i][1]), "/dev/ttyUSB2", commands)
+		script := strings.ReplaceAll(string(examples[i][1]), "/dev/ttyUSB3", commands)
 		modem, receiver := bufio.NewReader(plug(t, commands)), plug(t, output)
 		held := must(os.OpenFile(commands, os.O_RDWR|unix.O_NOCTTY, 0)) // or the modem's end would read a hang-up
 		r := start(t, Options{Device: output, Baud: 115200, Start: []string{"sh", "-c", script}})
