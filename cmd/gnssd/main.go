@@ -52,7 +52,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		runCommand(), checkCommand(), devicesCommand(),
 		statusCommand(), whereCommand(), resendCommand(), skipCommand(),
-		replayCommand(), visitsCommand(),
+		replayCommand(), visitsCommand(), tripsCommand(),
 		demoCommand(), simulateCommand(), loadtestCommand(),
 		manualCommand(), versionCommand(),
 	)

@@ -48,3 +48,38 @@ func TestVisitsAreTheSameFromEveryKindOfInput(t *testing.T) {
 		t.Errorf("without zones: %+v", got)
 	}
 }
+
+func TestTripsAreTheSameFromATrackAndFromItsEvents(t *testing.T) {
+	t.Parallel()
+	drive := throughTheYard()
+	drive.Start = time.Date(2027, 3, 31, 22, 30, 0, 0, time.UTC)
+	road := drive.Track
+	const parked, driven = 100 * time.Second, 10 * time.Second
+	drive.Track = func(elapsed time.Duration) (lon, lat, speedMPS, courseDeg float64) {
+		lon, lat, speedMPS, courseDeg = road(min(max(elapsed-parked, 0), driven))
+		if elapsed <= parked || elapsed >= parked+driven {
+			speedMPS = 0
+		}
+		return lon, lat, speedMPS, courseDeg
+	}
+	layer, nmea := rig.WriteLayer(t, t.TempDir()+"/site.geojson", yard), drive.Epochs(0, 220, time.Second)
+	trips := func(input []byte, args ...string) outcome {
+		return gnssd(t, input, append([]string{"trips", "-", "--spreadsheet", "--timezone", "Europe/Berlin"}, args...)...)
+	}
+	events := func(emit string) []byte {
+		return []byte(gnssd(t, nmea, "replay", "-", "--zones", layer, "--emit", emit).stdout)
+	}
+	want := trips(nmea, "--zones", layer)
+	if !strings.Contains(want.stdout, "\n2027-04-01 00:31:4") || !strings.HasSuffix(want.stdout, ",,site/yard,yes\r\n") || want.stderr != "" {
+		t.Fatalf("%+v", want)
+	}
+	if got := trips(events("event,stop,move")); got != want {
+		t.Errorf("from events: %+v", got)
+	}
+	if got := trips(nmea); got.stdout != strings.Replace(want.stdout, "site/yard", "", 1) {
+		t.Errorf("without zones: %+v", got)
+	}
+	if got := trips(events("event")); !strings.Contains(got.stderr, "must emit stop and move") {
+		t.Errorf("without moves: %+v", got)
+	}
+}

@@ -1,5 +1,5 @@
 // Package replay plays files through the daemon's own reader, judge, zones and rules, and writes what comes of them:
-// records in one of the export formats, a report, or a table of visits.
+// records in one of the export formats, a report, or a table of visits or trips.
 //
 // Package input reads the files, package recorder owns the recordings that a daemon leaves, and packages export and
 // visits shape the output. This package joins them, on the caller's goroutine.
@@ -41,7 +41,7 @@ type UsageError struct{ error }
 
 func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
 
-// Playback is one pass over the input. Call either Export or ListVisits, once.
+// Playback is one pass over the input. Call one of Export, ListVisits and ListTrips, once.
 type Playback struct {
 	options    Options
 	name       string // of the input, for messages

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/ingest"
@@ -13,37 +12,62 @@ import (
 // eventsBeforeFix is how many events a file of records may begin with, and still count as one of fixes.
 const eventsBeforeFix = 1000
 
-// ListVisits plays the input, and writes a table of the visits that began within the period, with times in location.
-func (p *Playback) ListVisits(ctx context.Context, location *time.Location) error {
-	if err := p.loadZones(ctx, record.CrossingTypes); err != nil {
-		return err
-	}
-	table := visits.NewTable(p.options.Stdout, location)
+// ListVisits plays the input, and writes a table of the visits that began within the period.
+func (p *Playback) ListVisits(ctx context.Context, times visits.Times) error {
+	table := visits.NewTable[visits.Visit](p.options.Stdout, times)
 	pairer := visits.NewPairer(func(v visits.Visit) {
 		if p.options.Period.Has(v.Began()) {
 			table.Add(v)
 		}
 	})
-	lister := visitLister{Playback: p, pairer: pairer, seen: visits.Seen{}}
-	if err := lister.run(); err != nil {
+	l := lister{Playback: p, types: record.CrossingTypes, pair: pairer.Add, needsZones: true}
+	if err := l.run(ctx); err != nil {
 		return err
 	}
 	pairer.Flush()
 	return table.Close()
 }
 
-// visitLister pairs either the events that the input holds as records, or those that its fixes make, but never both.
-// Given zones, it makes the events anew from fix records, unless there is no fix to make them from.
-type visitLister struct {
-	*Playback
-	pairer *visits.Pairer
-	seen   visits.Seen
-	held   []record.Event // read before it was known whether fixes would come
+// ListTrips plays the input, and writes a table of the trips that began within the period.
+func (p *Playback) ListTrips(ctx context.Context, times visits.Times) error {
+	table := visits.NewTable[visits.Trip](p.options.Stdout, times)
+	anyTrip := false
+	pairer := visits.NewTripPairer(func(t visits.Trip) {
+		anyTrip = true
+		if p.options.Period.Has(t.Began) {
+			table.Add(t)
+		}
+	})
+	l := lister{Playback: p, types: visits.TripTypes, pair: pairer.Add}
+	if err := l.run(ctx); err != nil {
+		return err
+	}
+	pairer.Flush()
+	if !anyTrip && p.player.Fixes() == 0 && p.eventRecords > 0 {
+		p.note("%s holds no move; its consumer must emit stop and move. Given --zones, any fixes in it are used", p.name)
+	}
+	return table.Close()
 }
 
-func (l *visitLister) run() error {
-	err := l.play(config.Consumer{Types: record.CrossingTypes}, output{
-		ReplayHandler:    ingest.ReplayHandler{Event: func(e *record.Event, _ bool) { l.pairer.Add(e) }},
+// lister pairs either the events that the input holds as records, or those that its fixes make, but never both.
+// Given zones, it makes the events anew from fix records, unless there is no fix to make them from.
+type lister struct {
+	*Playback
+	types      record.Types // the events to make
+	pair       func(*record.Event)
+	needsZones bool
+
+	seen visits.Seen
+	held []record.Event // read before it was known whether fixes would come
+}
+
+func (l *lister) run(ctx context.Context) error {
+	if err := l.loadZones(ctx, l.types); err != nil {
+		return err
+	}
+	l.seen = visits.Seen{}
+	err := l.play(config.Consumer{Types: l.types}, output{
+		ReplayHandler:    ingest.ReplayHandler{Event: func(e *record.Event, _ bool) { l.pair(e) }},
 		eventRecord:      l.takeRecord,
 		beforeRead:       l.checkZones,
 		ignoreFixRecords: !l.setups.zonesGiven,
@@ -70,7 +94,7 @@ func (l *visitLister) run() error {
 }
 
 // takeRecord takes an event that the input holds.
-func (l *visitLister) takeRecord(e *record.Event) {
+func (l *lister) takeRecord(e *record.Event) {
 	if l.player.FixRecords() > 0 && !l.player.IgnoreFixRecords {
 		return // The events are being made anew.
 	}
@@ -81,20 +105,20 @@ func (l *visitLister) takeRecord(e *record.Event) {
 }
 
 // useRecords settles on the input's own events, and pairs those that are held.
-func (l *visitLister) useRecords() {
+func (l *lister) useRecords() {
 	l.player.IgnoreFixRecords = true
 	for i := range l.held {
 		e := &l.held[i]
 		isNew := l.seen.Add(e)
 		if isNew {
-			l.pairer.Add(e)
+			l.pair(e)
 		}
 	}
 	l.held = l.held[:0]
 }
 
-func (l *visitLister) checkZones() error {
-	if l.player.Fixes() > 0 && !l.setups.zonesGiven && !l.setups.recorded {
+func (l *lister) checkZones() error {
+	if l.needsZones && l.player.Fixes() > 0 && !l.setups.zonesGiven && !l.setups.recorded {
 		return usagef("a track has no visits without zones; give --zones")
 	}
 	return nil

@@ -10,31 +10,31 @@ import (
 	"slices"
 )
 
-// runVisits is how many visits are sorted in memory.
-const runVisits = 1 << 14
+// runRows is how many rows are sorted in memory.
+const runRows = 1 << 14
 
-// sorter puts any number of visits in order. What does not fit in memory waits in a file, in sorted runs.
-type sorter struct {
-	held []Visit
+// sorter puts any number of rows in order. What does not fit in memory waits in a file, in sorted runs.
+type sorter[R Row[R]] struct {
+	held []R
 	file *os.File // nil until the first run
 	ends []int64  // of each run
 	err  error
 }
 
-func (s *sorter) add(v Visit) {
+func (s *sorter[R]) add(row R) {
 	if s.err != nil {
 		return
 	}
-	s.held = append(s.held, v)
-	if len(s.held) == runVisits {
+	s.held = append(s.held, row)
+	if len(s.held) == runRows {
 		s.err = s.writeRun()
 	}
 }
 
-// writeRun sorts the visits that are held, and moves them to the end of the file.
-func (s *sorter) writeRun() error {
+// writeRun sorts the rows that are held, and moves them to the end of the file.
+func (s *sorter[R]) writeRun() error {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "gnssd-visits-*")
+		file, err := os.CreateTemp("", "gnssd-table-*")
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (s *sorter) writeRun() error {
 			return err
 		}
 	}
-	slices.SortFunc(s.held, Compare)
+	slices.SortFunc(s.held, R.compare)
 	out := bufio.NewWriter(s.file)
 	encoder := gob.NewEncoder(out)
 	for i := range s.held {
@@ -61,8 +61,8 @@ func (s *sorter) writeRun() error {
 	return err
 }
 
-// drain calls take with each visit, in order.
-func (s *sorter) drain(take func(Visit)) error {
+// drain calls take with each row, in order.
+func (s *sorter[R]) drain(take func(R)) error {
 	if s.file != nil {
 		defer s.file.Close()
 	}
@@ -70,9 +70,9 @@ func (s *sorter) drain(take func(Visit)) error {
 		return s.err
 	}
 	if s.file == nil {
-		slices.SortFunc(s.held, Compare)
-		for _, v := range s.held {
-			take(v)
+		slices.SortFunc(s.held, R.compare)
+		for _, row := range s.held {
+			take(row)
 		}
 		return nil
 	}
@@ -84,11 +84,11 @@ func (s *sorter) drain(take func(Visit)) error {
 	return s.merge(take)
 }
 
-func (s *sorter) merge(take func(Visit)) error {
-	var open runs
+func (s *sorter[R]) merge(take func(R)) error {
+	var open runs[R]
 	var start int64
 	for _, end := range s.ends {
-		r := &run{decoder: gob.NewDecoder(io.NewSectionReader(s.file, start, end-start))}
+		r := &run[R]{decoder: gob.NewDecoder(io.NewSectionReader(s.file, start, end-start))}
 		if err := r.advance(); err != nil {
 			return err
 		}
@@ -111,25 +111,26 @@ func (s *sorter) merge(take func(Visit)) error {
 }
 
 // run reads one sorted run back from the file.
-type run struct {
+type run[R Row[R]] struct {
 	decoder *gob.Decoder
-	next    Visit
+	next    R
 }
 
-func (r *run) advance() error {
-	r.next = Visit{} // Gob leaves out the fields that are zero.
+func (r *run[R]) advance() error {
+	var zero R
+	r.next = zero // Gob leaves out the fields that are zero.
 	return r.decoder.Decode(&r.next)
 }
 
-// runs is a heap, with the earliest next visit on top.
-type runs []*run
+// runs is a heap, with the earliest next row on top.
+type runs[R Row[R]] []*run[R]
 
-func (h runs) Len() int           { return len(h) }
-func (h runs) Less(i, j int) bool { return Compare(h[i].next, h[j].next) < 0 }
-func (h runs) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *runs) Push(r any)        { *h = append(*h, r.(*run)) }
+func (h runs[R]) Len() int           { return len(h) }
+func (h runs[R]) Less(i, j int) bool { return h[i].next.compare(h[j].next) < 0 }
+func (h runs[R]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *runs[R]) Push(r any)        { *h = append(*h, r.(*run[R])) }
 
-func (h *runs) Pop() any {
+func (h *runs[R]) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last

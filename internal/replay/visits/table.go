@@ -4,90 +4,158 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/replay/export"
 )
 
-// Table writes visits as CSV, in the order in which they began.
-type Table struct {
+// Row is a Visit or a Trip.
+type Row[R any] interface {
+	compare(other R) int // 0 for two accounts of the same one, as when inputs overlap or an event was resent
+	summary() summary
+	header() string
+	appendCells(dst []byte, times Times) []byte // those before certain, each with its comma
+}
+
+// summary is what a table needs to know of any row.
+type summary struct {
+	gateway string
+	ended   time.Time
+	certain bool
+}
+
+// sawMore reports whether this account of a visit or a trip is better than another.
+func (s summary) sawMore(other summary) bool {
+	if s.certain != other.certain {
+		return s.certain
+	}
+	return s.ended.After(other.ended)
+}
+
+// Times says how a table writes its times.
+type Times struct {
+	Location *time.Location
+	// Spreadsheet leaves out the offset and the fraction, with either of which a spreadsheet takes a time for text.
+	Spreadsheet bool
+}
+
+func (t Times) appendCell(dst []byte, at time.Time) []byte {
+	layout := "2006-01-02T15:04:05.000Z07:00"
+	if t.Spreadsheet {
+		layout = time.DateTime
+	}
+	if !at.IsZero() {
+		dst = at.In(t.Location).AppendFormat(dst, layout)
+	}
+	return append(dst, ',')
+}
+
+// Table writes visits or trips as CSV, in the order in which they began.
+type Table[R Row[R]] struct {
 	out      *bufio.Writer
-	location *time.Location
-	sorter   sorter
-	gateways bool // some visit names a gateway, so the table has that column
+	times    Times
+	sorter   sorter[R]
+	gateways bool // some row names a gateway, so the table has that column
 }
 
-// NewTable returns a Table that shows times as they were in location.
-func NewTable(out io.Writer, location *time.Location) *Table {
-	return &Table{out: bufio.NewWriter(out), location: location}
+// NewTable returns an empty Table.
+func NewTable[R Row[R]](out io.Writer, times Times) *Table[R] {
+	return &Table[R]{out: bufio.NewWriter(out), times: times}
 }
 
-// Add takes a visit, in any order.
-func (t *Table) Add(v Visit) {
-	if v.Gateway != "" {
+// Add takes a row, in any order.
+func (t *Table[R]) Add(r R) {
+	if r.summary().gateway != "" {
 		t.gateways = true
 	}
-	t.sorter.add(v)
+	t.sorter.add(r)
 }
 
-// Close writes the table. A visit that was added twice, or as two halves, gets one row.
-func (t *Table) Close() error {
-	header := export.ByteOrderMark + "zone,entered,left,seconds,certain"
+// Close writes the table. A row that was added twice, or as two halves, is written once.
+func (t *Table[R]) Close() error {
+	var row R
+	header := export.ByteOrderMark + row.header() + ",certain"
 	if t.gateways {
 		header += ",gateway"
 	}
 	_, _ = t.out.WriteString(header + export.RowEnd) // The writer keeps its error for Flush.
 
-	var row Visit
 	var begun bool
-	err := t.sorter.drain(func(v Visit) {
-		if begun && row.isSame(v) {
-			row = row.better(v)
+	err := t.sorter.drain(func(next R) {
+		if begun && row.compare(next) == 0 {
+			if next.summary().sawMore(row.summary()) {
+				row = next
+			}
 			return
 		}
 		if begun {
-			t.write(&row)
+			t.write(row)
 		}
-		row = v
+		row = next
 		begun = true
 	})
 	if err != nil {
-		return fmt.Errorf("%w; set TMPDIR to a folder with room to sort the visits", err)
+		return fmt.Errorf("%w; set TMPDIR to a folder with room to sort the rows", err)
 	}
 	if begun {
-		t.write(&row)
+		t.write(row)
 	}
 	return t.out.Flush()
 }
 
-func (t *Table) write(v *Visit) {
-	row := t.appendRow(t.out.AvailableBuffer(), v)
-	_, _ = t.out.Write(row) // The writer keeps its error for Flush.
-}
-
-func (t *Table) appendRow(dst []byte, v *Visit) []byte {
-	dst = append(export.AppendCell(dst, []byte(v.Zone)), ',')
-	dst = append(t.appendTime(dst, v.Entered), ',')
-	dst = append(t.appendTime(dst, v.Left), ',')
-	if lasted, known := v.Duration(); known {
-		// The seconds are whole, since a spreadsheet in a German or French locale misreads a decimal point.
-		dst = strconv.AppendInt(dst, int64(lasted.Round(time.Second)/time.Second), 10)
-	}
-	if v.Certain {
-		dst = append(dst, ",yes"...)
+func (t *Table[R]) write(r R) {
+	line := r.appendCells(t.out.AvailableBuffer(), t.times)
+	s := r.summary()
+	if s.certain {
+		line = append(line, "yes"...)
 	} else {
-		dst = append(dst, ",no"...)
+		line = append(line, "no"...)
 	}
 	if t.gateways {
-		dst = export.AppendCell(append(dst, ','), []byte(v.Gateway))
+		line = export.AppendCell(append(line, ','), []byte(s.gateway))
 	}
-	return append(dst, export.RowEnd...)
+	_, _ = t.out.Write(append(line, export.RowEnd...)) // The writer keeps its error for Flush.
 }
 
-func (t *Table) appendTime(dst []byte, at time.Time) []byte {
-	if at.IsZero() {
-		return dst
+func (v Visit) compare(other Visit) int { return Compare(v, other) }
+func (v Visit) summary() summary        { return summary{v.Gateway, v.Left, v.Certain} }
+func (Visit) header() string            { return "zone,entered,left,seconds" }
+
+func (v Visit) appendCells(dst []byte, times Times) []byte {
+	dst = appendZones(dst, v.Zone)
+	return appendSpan(dst, times, v.Entered, v.Left)
+}
+
+func (t Trip) compare(other Trip) int { return CompareTrips(t, other) }
+func (t Trip) summary() summary       { return summary{t.Gateway, t.Ended, t.Certain} }
+func (Trip) header() string           { return "began,ended,seconds,distance_m,from,to" }
+
+func (t Trip) appendCells(dst []byte, times Times) []byte {
+	dst = appendSpan(dst, times, t.Began, t.Ended)
+	dst = appendWhole(dst, t.DistanceM.Value, t.DistanceM.Valid)
+	dst = appendZones(dst, t.From...)
+	return appendZones(dst, t.To...)
+}
+
+func appendZones(dst []byte, zones ...string) []byte {
+	return append(export.AppendCell(dst, []byte(strings.Join(zones, "; "))), ',')
+}
+
+// appendSpan appends both ends, and the seconds between them.
+func appendSpan(dst []byte, times Times, began, ended time.Time) []byte {
+	dst = times.appendCell(dst, began)
+	dst = times.appendCell(dst, ended)
+	d, known := lasted(began, ended)
+	return appendWhole(dst, d.Seconds(), known)
+}
+
+// appendWhole rounds, since a spreadsheet in a German or French locale misreads a decimal point.
+func appendWhole(dst []byte, figure float64, known bool) []byte {
+	if known {
+		dst = strconv.AppendInt(dst, int64(math.Round(figure)), 10)
 	}
-	return at.In(t.location).AppendFormat(dst, "2006-01-02T15:04:05.000Z07:00")
+	return append(dst, ',')
 }

@@ -1,6 +1,6 @@
-// Package visits pairs enters with exits, for the table that an office bills from.
-// It never calls a visit certain unless both its ends, and all between them, were seen. Its memory grows only with
-// the visits that are open and, by a bit each, with the events seen.
+// Package visits pairs enters with exits and moves with stops, for the tables of visits and trips that an office bills
+// from. It never calls either certain unless both its ends, and all between them, were seen. Its memory grows only with
+// what is open and, by a bit each, with the events seen.
 package visits
 
 import (
@@ -21,12 +21,7 @@ type Visit struct {
 }
 
 // Duration returns how long the visit lasted, if that is known.
-func (v Visit) Duration() (d time.Duration, known bool) {
-	if v.Entered.IsZero() || v.Left.IsZero() || v.Left.Before(v.Entered) {
-		return 0, false
-	}
-	return v.Left.Sub(v.Entered), true
-}
+func (v Visit) Duration() (d time.Duration, known bool) { return lasted(v.Entered, v.Left) }
 
 // Began is when the visit was entered or, failing that, left.
 func (v Visit) Began() time.Time {
@@ -44,23 +39,6 @@ func Compare(a, b Visit) int {
 	return cmp.Or(cmp.Compare(a.Gateway, b.Gateway), cmp.Compare(a.Zone, b.Zone))
 }
 
-// isSame reports whether two accounts are of one visit, as when inputs overlap or an event was resent.
-func (v Visit) isSame(other Visit) bool { return Compare(v, other) == 0 }
-
-// better returns the account of a visit that saw more of it.
-func (v Visit) better(other Visit) Visit {
-	switch {
-	case v.Certain && !other.Certain:
-		return v
-	case other.Certain && !v.Certain:
-		return other
-	case other.Left.After(v.Left):
-		return other
-	default:
-		return v
-	}
-}
-
 // Pairer turns events, each given once, into visits. It holds only the visits that are open.
 //
 // An exit's since says which enter it belongs to. So an event that is missing or out of order makes its own visit
@@ -72,10 +50,10 @@ type Pairer struct {
 
 type openVisit struct {
 	Visit
+	sight
 	// provisional says that the exit may know better when the visit began: the enter's date was assumed, or it only
 	// told a new sink where things stood.
 	provisional bool
-	seenUntil   time.Time // the start of the first gap since the enter; zero if there was none
 }
 
 // NewPairer returns a Pairer that calls ended with each visit as it ends.
@@ -108,7 +86,7 @@ func (p *Pairer) enter(e *record.Event) {
 		p.abandon(earlier.Visit)
 	}
 	v.Certain = e.Cause == record.CauseCrossed
-	p.open[e.Gateway][e.Zone] = openVisit{Visit: v, provisional: e.DateAssumed || e.Cause == record.CauseStart}
+	p.open[e.Gateway][e.Zone] = openVisit{Visit: v, sight: sightFrom(e), provisional: e.DateAssumed || e.Cause == record.CauseStart}
 }
 
 func (p *Pairer) exit(e *record.Event) {
@@ -119,8 +97,7 @@ func (p *Pairer) exit(e *record.Event) {
 			ended.Entered = v.Entered
 		}
 		_, timed := ended.Duration()
-		unbroken := v.seenUntil.IsZero() || !e.Time.After(v.seenUntil)
-		ended.Certain = v.Certain && e.Cause == record.CauseCrossed && unbroken && timed
+		ended.Certain = v.Certain && e.Cause == record.CauseCrossed && v.reaches(e) && timed
 		delete(p.open[e.Gateway], e.Zone)
 	}
 	p.ended(ended)
@@ -135,15 +112,8 @@ func (v *openVisit) matches(exit *record.Event) bool {
 }
 
 func (p *Pairer) gap(e *record.Event) {
-	// An exit is confirmed late, so it may follow a gap in the track that began after it.
-	inTrack := e.Cause == record.CauseNoFix || e.Cause == record.CauseRestart
-	startKnown := !e.Since.IsZero() && !e.Since.After(e.Time)
 	for zone, v := range p.open[e.Gateway] {
-		if !inTrack || !startKnown {
-			v.Certain = false
-		} else if v.seenUntil.IsZero() {
-			v.seenUntil = e.Since
-		}
+		v.gap(e)
 		p.open[e.Gateway][zone] = v
 	}
 }

@@ -31,6 +31,11 @@ func resent(e record.Event) record.Event {
 	return e
 }
 
+func withID(id string, e record.Event) record.Event {
+	e.ID = id
+	return e
+}
+
 func of(gateway string, e record.Event) record.Event {
 	e.Gateway = gateway
 	return e
@@ -40,7 +45,7 @@ func of(gateway string, e record.Event) record.Event {
 func tableOf(t *testing.T, location *time.Location, events []record.Event) []string {
 	t.Helper()
 	var out strings.Builder
-	table := NewTable(&out, location)
+	table := NewTable[Visit](&out, Times{Location: location})
 	pairer, seen := NewPairer(table.Add), Seen{}
 	for i := range events {
 		if seen.Add(&events[i]) {
@@ -71,6 +76,13 @@ func TestPairing(t *testing.T) {
 		"a new sink":         {[]record.Event{enter(15, record.CauseStart), exit(10, 20, crossed)}, "10,20,10,no"},
 		"time went back":     {[]record.Event{enter(10, crossed), exit(10, 5, crossed)}, "10,05,,no"},
 		"a lost pair":        {[]record.Event{enter(10, crossed), exit(30, 40, crossed)}, "10,,,no 30,40,10,no"},
+		"a restart that no gap tells of": {
+			[]record.Event{
+				withID("a-1", enter(10, crossed)), withID("b-2", exit(10, 20, crossed)),
+				withID("b-3", enter(30, crossed)), withID("b-9", exit(30, 40, crossed)),
+			},
+			"10,20,10,no 30,40,10,yes",
+		},
 		"resent exit": {
 			[]record.Event{enter(10, crossed), enter(30, crossed), resent(exit(10, 20, crossed)), exit(30, 40, crossed)},
 			"10,20,10,no 30,40,10,yes",
@@ -115,7 +127,7 @@ func TestAVisitAcrossTheStartOfSummerTime(t *testing.T) {
 
 func TestRedeliveryChangesNothingHoweverLongTheTable(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	const visits = 2*runVisits + 100
+	const visits = 2*runRows + 100
 	var once []record.Event
 	redelivered := []record.Event{of("late", enter(-10, record.CauseCrossed))} // this visit outlasts all others
 	for i := range visits {
