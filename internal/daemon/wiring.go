@@ -64,7 +64,7 @@ func (d *Daemon) onJudgedFix(f *gnss.Fix) {
 	}
 }
 
-func (d *Daemon) onNoFix() {
+func (d *Daemon) onNoFix(time.Time) {
 	if d.gpsd != nil {
 		d.gpsd.NoFix()
 		d.gpsdMaker.NoFix()

@@ -133,10 +133,10 @@ func whyNoFix(t *tally, foreign string) string {
 		}
 	}
 	switch damage := whyDamaged(t); {
+	case t[voids] > 0: // No baud or cable would give a position that the receiver lacks.
+		return "the receiver has no position: give its antenna a clear view of the sky"
 	case damage != "":
 		return damage
-	case t[voids] > 0:
-		return "the receiver has no position: give its antenna a clear view of the sky"
 	case t[strayEpochs] > 0:
 		return "the receiver's time has stepped, and gnssd is waiting to see whether that lasts"
 	}

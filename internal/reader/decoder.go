@@ -18,7 +18,10 @@ type Handler struct {
 	Cue   func(Cue)                     // each cue, after all that it causes; with Bytes, enough to decode the same again
 	Epoch func(timeOfDay time.Duration) // the start of each epoch, with a fix or void, by the receiver's clock
 	Fix   func(*gnss.Fix)
-	NoFix func()           // each epoch that gave no fix, just before the next Epoch
+	// NoFix is called for each epoch that gave no fix, just before the next Epoch. Its time is the receiver's, or zero
+	// if nothing has told the date.
+	NoFix func(at time.Time)
+	Radio func(gnss.Radio) // each change in the receiver's word on its antenna and on jamming
 	Frame func(gnss.Frame) // every good frame, after any Fix that it completes
 	Sky   func(*gnss.Sky)  // once per cycle
 	// WantsSky says whether satellites, and with them GSA's mode, are to be parsed. If it is nil they always are.
@@ -51,6 +54,9 @@ type Decoder struct {
 	undated undated
 	foreign foreign
 
+	radio     gnss.Radio // The protocols' decoders write to this.
+	toldRadio gnss.Radio
+
 	bytes      uint64
 	readAt     time.Time // of the bytes being decoded
 	frameAt    time.Time // when the frame under way began
@@ -65,8 +71,8 @@ func NewDecoder(assumedDate time.Time, h Handler) *Decoder {
 	d.sky = epoch.Sky{Emit: h.Sky, Wanted: d.skyWanted}
 	d.epochs = epoch.NewAssembler(epoch.Options{AssumedDate: assumedDate, Begin: d.beginEpoch, Emit: d.emitFix, NoFix: d.noFix})
 	d.framer = framing.New(d.takeFrame)
-	d.nmea = nmea.NewDecoder(d.epochs, &d.sky)
-	d.ubx = ubx.NewDecoder(d.epochs, &d.sky)
+	d.nmea = nmea.NewDecoder(d.epochs, &d.sky, &d.radio)
+	d.ubx = ubx.NewDecoder(d.epochs, &d.sky, &d.radio)
 	return d
 }
 
@@ -116,6 +122,8 @@ func (d *Decoder) Cue(c Cue) {
 		d.ubx.Cut()
 		d.epochs.Cut()
 		d.sky.EndCycle()
+		d.radio = gnss.Radio{}
+		d.tellRadio()
 	}
 	if d.handler.Cue != nil {
 		d.handler.Cue(c)
@@ -125,7 +133,7 @@ func (d *Decoder) Cue(c Cue) {
 // Flush ends the input, and hands on every fix that was still waiting.
 func (d *Decoder) Flush() {
 	d.Cue(CueCut)
-	d.undated.release(0, d.handOver)
+	d.undated.release(d.epochs.LastDate())
 }
 
 // Restart flushes, and takes what follows as a recording of its own, as the daemon does at each start. The counters
@@ -156,6 +164,7 @@ func (d *Decoder) takeFrame(f gnss.Frame) {
 	case gnss.UBX:
 		d.ubx.Decode(f.Bytes, d.frameAt, d.readAt)
 	}
+	d.tellRadio()
 	d.foreign.hearFrame(f.Protocol)
 	d.frameAt = d.readAt
 	if d.handler.Frame != nil {
@@ -175,17 +184,26 @@ func (d *Decoder) skyWanted() bool {
 	return h.Sky != nil && (h.WantsSky == nil || h.WantsSky())
 }
 
-func (d *Decoder) noFix() {
+func (d *Decoder) noFix(at time.Time) {
 	d.sky.EndCycle() // An epoch's sky comes before the news that it gave no fix.
 	if d.handler.NoFix != nil {
-		d.handler.NoFix()
+		d.undated.inTurn(func(shift time.Duration) { d.handler.NoFix(at.Add(shift)) })
 	}
+}
+
+func (d *Decoder) tellRadio() {
+	radio := d.radio
+	if radio == d.toldRadio || d.handler.Radio == nil {
+		return
+	}
+	d.toldRadio = radio
+	d.undated.inTurn(func(time.Duration) { d.handler.Radio(radio) })
 }
 
 func (d *Decoder) emitFix(f *gnss.Fix) {
 	d.fixTime = f.Time
 	d.fixArrived = f.Arrived
-	d.undated.take(f, d.handOver)
+	d.undated.takeFix(f, d.handOver)
 }
 
 func (d *Decoder) handOver(f *gnss.Fix) {

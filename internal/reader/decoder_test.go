@@ -177,7 +177,7 @@ func TestHandlerOrder(t *testing.T) {
 	d := NewDecoder(time.Time{}, Handler{
 		Fix:   func(*gnss.Fix) { calls = append(calls, "fix") },
 		Epoch: func(at time.Duration) { calls = append(calls, at.String()) },
-		NoFix: func() { calls = append(calls, "none") },
+		NoFix: func(time.Time) { calls = append(calls, "none") },
 		Frame: func(f gnss.Frame) { calls = append(calls, string(f.Bytes[3:6])) },
 		Sky:   func(*gnss.Sky) { calls = append(calls, "sky") },
 	})

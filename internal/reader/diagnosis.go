@@ -86,6 +86,8 @@ func (l *link) explain() {
 		l.detail = fmt.Sprintf("%s is also open in %s, which takes bytes from gnssd: stop it", l.options.Device, l.otherReaders)
 	case state == status.ReceiverSilent:
 		l.detail = l.whySilent(span) + l.startFailure
+	case state == status.ReceiverNoFix && span[voids] > 0:
+		l.detail = whyNoFix(span, "")
 	case l.crowded:
 		l.detail = crowdedDetail(l.baud())
 	case state == status.ReceiverNoFix:

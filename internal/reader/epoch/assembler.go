@@ -29,7 +29,8 @@ type Options struct {
 	// Emit is called for each fix.
 	Emit func(*gnss.Fix)
 	// NoFix is called for each epoch that gave none, just before the next one's Begin: only then is that known.
-	NoFix func()
+	// Its time is zero if nothing has told the date.
+	NoFix func(at time.Time)
 }
 
 // Assembler turns parts into fixes.
@@ -49,7 +50,8 @@ type Assembler struct {
 	histories [MaxKinds]struct{ onSecond, offSecond history }
 	calendar  calendar
 	accuracy  accuracy
-	spoofed   bool
+	heading   word[gnss.Optional]
+	spoofed   word[bool]
 }
 
 // NewAssembler returns an Assembler that has seen nothing.
@@ -118,6 +120,9 @@ func (a *Assembler) WantsMotion() bool {
 // Date takes a date that starts no epoch: some receivers stamp their ZDA with the next second.
 func (a *Assembler) Date(date time.Time, timeOfDay time.Duration) { a.calendar.hear(date, timeOfDay) }
 
+// LastDate is the moment of a date that came after the latest fix, and so has served none. It is zero if none did.
+func (a *Assembler) LastDate() time.Time { return a.calendar.heardLast(a.open.timeOfDay) }
+
 // Deviation takes the receiver's estimate of its error, which usually comes too late for its own fix.
 func (a *Assembler) Deviation(d Deviation) { a.accuracy.hearDeviation(d, a.open.fix.Quality) }
 
@@ -125,9 +130,6 @@ func (a *Assembler) Deviation(d Deviation) { a.accuracy.hearDeviation(d, a.open.
 func (a *Assembler) Geometry(mode gnss.Mode, vdop gnss.Optional) {
 	a.accuracy.geometry = geometry{mode, vdop, a.open.timeOfDay}
 }
-
-// Spoofing takes the receiver's word on whether its signals are false. It stands until the next.
-func (a *Assembler) Spoofing(seen bool) { a.spoofed = seen }
 
 // Pause says that the line was quiet before the messages that come next, so that they begin a cycle.
 func (a *Assembler) Pause() {
@@ -161,7 +163,8 @@ func (a *Assembler) Release() {
 	a.accuracy.fill(f, d.timeOfDay)
 	f.Time, f.DateAssumed = a.calendar.stamp(d.date, d.timeOfDay, f.Read)
 	f.TimeSure = !f.DateAssumed && !d.timeDoubted && f.Quality != gnss.QualityEstimated && a.calendar.agreed
-	f.Spoofed = a.spoofed
+	f.HeadingDeg = a.heading.value
+	f.Spoofed = a.spoofed.value
 	a.options.Emit(f)
 }
 
@@ -169,7 +172,8 @@ func (a *Assembler) Release() {
 func (a *Assembler) Cut() {
 	a.timeline.end()
 	a.Release()
-	a.spoofed = false
+	a.heading = word[gnss.Optional]{}
+	a.spoofed = word[bool]{}
 }
 
 func (a *Assembler) sendIfComplete() {
@@ -185,6 +189,9 @@ func (a *Assembler) gather(p *Part, opens bool) {
 		a.beginEpoch(p)
 	}
 	a.kinds |= 1 << p.Kind
+	if !p.VoidDate.IsZero() {
+		a.open.voidDate = p.VoidDate
+	}
 	switch p.Status {
 	case Invented:
 		// An RMC older than NMEA 2.3 has no mode, and calls a simulated position valid.
@@ -212,7 +219,7 @@ func (a *Assembler) endEpoch() {
 		a.open.history.add(a.open.contents)
 	}
 	if a.owesFix {
-		a.options.NoFix()
+		a.options.NoFix(a.calendar.stampVoid(a.open.voidDate, a.open.timeOfDay))
 	}
 }
 
@@ -222,6 +229,9 @@ func (a *Assembler) beginEpoch(p *Part) {
 	if p.TimeOfDay%time.Second == 0 {
 		history = &a.histories[p.Kind].onSecond
 	}
+	interval := between(a.open.timeOfDay, p.TimeOfDay)
+	a.heading.pass(interval, headingLasts)
+	a.spoofed.pass(interval, spoofingLasts)
 	a.open = draft{history: history, timeOfDay: p.TimeOfDay, fix: gnss.Fix{Arrived: p.Arrived}}
 	a.kinds = 0
 	a.owesFix = true

@@ -31,6 +31,8 @@ type calendar struct {
 	// These are of the latest date that did not come in time for its own fix: a ZDA, or a late RMC.
 	heardDate time.Time
 	heardAt   time.Duration
+
+	latest mark // of any epoch, since the first fix
 }
 
 func newCalendar(assumedDate time.Time) calendar {
@@ -51,8 +53,7 @@ func (c *calendar) hear(date time.Time, timeOfDay time.Duration) {
 
 // stamp returns the time of a fix, and whether its date is assumed. date and host are zero when there is none.
 func (c *calendar) stamp(date time.Time, timeOfDay time.Duration, host time.Time) (time.Time, bool) {
-	// A receiver that is still starting up sends ZDAs from a clock that is wrong, so only a recent one counts.
-	if date.IsZero() && !c.heardDate.IsZero() && between(c.heardAt, timeOfDay).Abs() < time.Minute {
+	if date.IsZero() && c.heardNear(timeOfDay) {
 		if c.heardAt == timeOfDay {
 			date = c.heardDate
 		} else {
@@ -72,7 +73,35 @@ func (c *calendar) stamp(date time.Time, timeOfDay time.Duration, host time.Time
 			m = mark{at: onLastDate.at, assumed: true}
 		}
 	}
+	c.latest = mark{at: m.at, set: true}
 	return time.UnixMilli(m.at).UTC(), m.assumed
+}
+
+// stampVoid returns the time of an epoch without a fix, or zero. A receiver with no position may be guessing its date,
+// so that serves only until the first fix, and never dates one.
+func (c *calendar) stampVoid(date time.Time, timeOfDay time.Duration) time.Time {
+	switch {
+	case c.latest.set:
+		c.latest = c.latest.nearest(millis(timeOfDay))
+		return time.UnixMilli(c.latest.at).UTC()
+	case date.IsZero():
+		return time.Time{}
+	}
+	return date.Add(timeOfDay)
+}
+
+// heardLast returns the moment of a date that came just after the latest epoch, or zero.
+func (c *calendar) heardLast(timeOfDay time.Duration) time.Time {
+	if !c.heardNear(timeOfDay) {
+		return time.Time{}
+	}
+	return c.heardDate.Add(c.heardAt)
+}
+
+// heardNear reports whether a date was heard lately. A receiver that is still starting up sends ZDAs from a clock that
+// is wrong, so no other counts.
+func (c *calendar) heardNear(timeOfDay time.Duration) bool {
+	return !c.heardDate.IsZero() && between(c.heardAt, timeOfDay).Abs() < time.Minute
 }
 
 // millis holds a leap second at the last millisecond of its day.

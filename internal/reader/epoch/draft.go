@@ -29,6 +29,7 @@ type draft struct {
 	fix        gnss.Fix
 	timeOfDay  time.Duration
 	date       time.Time
+	voidDate   time.Time
 	contents   Contents
 	rank       Rank // of the message that gave the position
 	motionRank Rank // of the one that gave the velocity; 0 if it had no time, and so may have been the previous epoch's

@@ -33,6 +33,8 @@ const (
 	HasHDOP
 	HasMillimetres
 	HasPosition
+	hasHeading
+	hasSpoofing
 )
 
 // Rank says whose figures count when two messages of an epoch have the same one: the higher, or else the first.
@@ -49,7 +51,7 @@ const (
 // MaxKinds bounds Part.Kind.
 const MaxKinds = 8
 
-// Part is what one message says of its epoch. Unless it is Valid, it holds nothing after Status.
+// Part is what one message says of its epoch. Unless it is Valid, it holds nothing after VoidDate.
 type Part struct {
 	Protocol  gnss.Protocol
 	Talker    string
@@ -59,6 +61,7 @@ type Part struct {
 	Read      time.Time     // and its last
 	Rank      Rank
 	Status    Status
+	VoidDate  time.Time // the date in a message that is not Valid, if any; often a guess
 
 	Contents    Contents
 	Quality     gnss.Quality

@@ -1,7 +1,6 @@
 package nmea
 
 import (
-	"bytes"
 	"errors"
 	"time"
 
@@ -21,27 +20,26 @@ type Counts struct {
 	Overflows  uint64 // The receiver said that it is dropping output which the line cannot carry.
 }
 
-// Decoder gives what sentences say to an assembler and a sky.
+// Decoder gives what sentences say to an assembler, a sky and a radio.
 type Decoder struct {
 	Counts
 
 	parser *gonmea.SentenceParser
 	epochs *epoch.Assembler
 	sky    *epoch.Sky
+	radio  *gnss.Radio
 }
 
 // NewDecoder returns a Decoder that has seen nothing.
-func NewDecoder(epochs *epoch.Assembler, sky *epoch.Sky) *Decoder {
-	return &Decoder{parser: newParser(), epochs: epochs, sky: sky}
+func NewDecoder(epochs *epoch.Assembler, sky *epoch.Sky, radio *gnss.Radio) *Decoder {
+	return &Decoder{parser: newParser(), epochs: epochs, sky: sky, radio: radio}
 }
 
 // Decode takes a sentence whose checksum has been verified, and the times at which its first and last bytes were read.
 func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 	kind := KindOf(line)
 	if kind == Other {
-		if bytes.Contains(line, []byte(",txbuf alloc")) { // This is how u-blox reports an overflow.
-			d.Overflows++
-		}
+		d.readNotice(line)
 		return
 	}
 	if kind.IsSky() && !d.sky.Wanted() {
@@ -53,6 +51,7 @@ func (d *Decoder) Decode(line []byte, arrived, read time.Time) {
 	}
 	sentence, err := d.parser.Parse(string(line))
 	switch {
+	case err != nil && kind.isHeading(): // It says nothing against the positions.
 	case errors.Is(err, errSigned):
 		d.Signed++
 	case err != nil:
@@ -71,6 +70,10 @@ func (d *Decoder) take(sentence gonmea.Sentence, arrived, read time.Time) {
 		d.epochs.Take(&s.Part)
 	case *Motion:
 		d.epochs.Motion(&s.Motion, read)
+	case gonmea.HDT:
+		d.takeHeading(s.BaseSentence, true, read)
+	case gonmea.THS:
+		d.takeHeading(s.BaseSentence, s.Status == gonmea.AutonomousTHS || s.Status == gonmea.EstimatedTHS, read)
 	case *Date:
 		d.epochs.Date(s.Date, s.TimeOfDay)
 	case *Deviation:
@@ -84,6 +87,15 @@ func (d *Decoder) take(sentence gonmea.Sentence, arrived, read time.Time) {
 	case *InView:
 		d.sky.InView(&s.InView)
 	}
+}
+
+// takeHeading takes an HDT or THS. Its figure is read again, as go-nmea gives an empty one as due north.
+func (d *Decoder) takeHeading(s gonmea.BaseSentence, measured bool, read time.Time) {
+	var degrees gnss.Optional
+	if measured {
+		degrees = fields{gonmea.NewParser(s)}.number(0, 0, 360)
+	}
+	d.epochs.Heading(degrees, epoch.Aside{From: s.Talker, Read: read, Trails: true})
 }
 
 func (d *Decoder) count(p *Position) {

@@ -25,6 +25,8 @@ const (
 	GST
 	GSA
 	GSV
+	HDT
+	THS
 	Other
 )
 
@@ -63,6 +65,10 @@ func kindNamed(name string) Kind {
 		return GSA
 	case "GSV":
 		return GSV
+	case "HDT":
+		return HDT
+	case "THS":
+		return THS
 	}
 	return Other
 }
@@ -70,9 +76,11 @@ func kindNamed(name string) Kind {
 // IsSky reports whether k is about satellites.
 func (k Kind) IsSky() bool { return k == GSA || k == GSV }
 
+func (k Kind) isHeading() bool { return k == HDT || k == THS }
+
 // newParser returns a parser for sentences of any kind but Other. Its Parse gives a *Position, *Motion, *Date,
-// *Deviation, *InUse or *InView. A Position is large and comes several times an epoch, so one serves for all: it lasts
-// until the next call.
+// *Deviation, *InUse or *InView, or go-nmea's own HDT or THS. A Position is large and comes several times an epoch, so
+// one serves for all: it lasts until the next call.
 func newParser() *gonmea.SentenceParser {
 	position := &Position{}
 	return &gonmea.SentenceParser{

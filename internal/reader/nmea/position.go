@@ -41,6 +41,7 @@ func (p *Position) parseRMC(s gonmea.BaseSentence) (gonmea.Sentence, error) {
 	part.Status, part.Quality = readStatus(f.text(1), f.text(11))
 	err := p.readTimeAndPlace(f, 0, 2)
 	if part.Status != epoch.Valid {
+		part.VoidDate = f.date(8)
 		return p, err
 	}
 	part.Contents |= epoch.HasDate | epoch.HasMotion

@@ -1,6 +1,8 @@
 package nmea
 
 import (
+	"strings"
+
 	gonmea "github.com/adrianmo/go-nmea"
 
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -32,6 +34,10 @@ func parseGSA(s gonmea.BaseSentence) (gonmea.Sentence, error) {
 		systemID = f.text(end)
 	}
 	firstDOP := max(end-3, firstSlot)
+	// Some receivers add a fourth DOP. No satellite's number has a decimal point.
+	if firstDOP > firstSlot && strings.Contains(f.text(firstDOP-1), ".") {
+		firstDOP--
+	}
 	for i := firstSlot; i < firstDOP; i++ {
 		if prn := f.whole(i, maxPRN); prn != 0 {
 			u.Satellites = append(u.Satellites, gnss.Satellite{System: systemOf(s.Talker, systemID, prn), PRN: prn})

@@ -32,9 +32,11 @@ type clock struct {
 
 	leapGuessed bool // by the receiver or by us
 	unresolved  bool // by the latest message that had UTC
+	confirmed   bool // by the latest NAV-PVT or NAV-PVAT
 }
 
-func (c *clock) doubted() bool { return c.leapGuessed || c.unresolved }
+// doubted lets a confirmation outweigh the other flags, which speak of GPS time. A receiver on GLONASS has UTC without it.
+func (c *clock) doubted() bool { return !c.confirmed && (c.leapGuessed || c.unresolved) }
 
 // advance moves on to the next week when the time of week wraps.
 func (c *clock) advance(from, to int64) {
@@ -85,6 +87,19 @@ func (d *Decoder) readTIMEUTC(p payload) {
 	if valid := p[19]; valid&towValid != 0 && valid&weekValid != 0 {
 		d.hearUTC(p[12:19], p.i4(8), valid&utcValid != 0)
 	}
+}
+
+// hearFlaggedUTC takes the time of a NAV-PVT or NAV-PVAT, with its two bytes of flags.
+func (d *Decoder) hearFlaggedUTC(p payload, nanos int64, valid, confirmations byte) {
+	const dateAndTime, resolved = 0x03, 0x04
+	const confirmed = 0xE0 // The receiver can confirm, and does so for both date and time.
+	if valid&dateAndTime != dateAndTime {
+		d.clock.unresolved = true
+		d.clock.confirmed = false
+		return
+	}
+	d.clock.confirmed = confirmations&confirmed == confirmed
+	d.hearUTC(p, nanos, valid&resolved != 0)
 }
 
 // hearUTC takes the open epoch's year, month, day, hour, minute and second. They are rounded to the nearest

@@ -14,7 +14,10 @@ import (
 )
 
 // HNR and NAV2, which are second solutions on timelines of their own, have other classes.
-const classNAV, classINF = 0x01, 0x04
+const classNAV, classINF, classMON, classSEC = 0x01, 0x04, 0x0A, 0x27
+
+// These messages open no epoch. NAV-RELPOSNED names one, but may come after the next has begun.
+const idRELPOSNED, idHW, idRF, idSIG = 0x3C, 0x09, 0x38, 0x09
 
 // The kinds of part, for the assembler's histories. They follow NMEA's.
 const (
@@ -45,6 +48,7 @@ var messages = [256]message{
 	0x07: {84, 0, (*Decoder).readPVT},
 	0x12: {36, 0, (*Decoder).readVELNED},
 	0x14: {36, 4, (*Decoder).readHPPOSLLH},
+	0x17: {116, 0, (*Decoder).readPVAT},
 	0x20: {16, 0, (*Decoder).readTIMEGPS},
 	0x21: {20, 0, (*Decoder).readTIMEUTC},
 	0x30: {8, 0, (*Decoder).readSVINFO},
@@ -61,12 +65,14 @@ type Counts struct {
 	Overflows uint64 // notices that the receiver is dropping output which the line cannot carry
 }
 
-// Decoder gives what frames say to an assembler and a sky.
+// Decoder gives what frames say to an assembler, a sky and a radio.
 type Decoder struct {
 	Counts
 
 	epochs *epoch.Assembler
 	sky    *epoch.Sky
+	radio  *gnss.Radio
+	read   time.Time // of the frame being decoded
 	clock  clock
 	open   solution
 	parts  []epoch.Part // of open, not yet passed on
@@ -80,6 +86,7 @@ type solution struct {
 	arrived time.Time
 	grade   grade
 	graded  bool
+	passed  bool // The assembler has had a part of it.
 
 	timed     bool
 	date      time.Time
@@ -87,27 +94,41 @@ type solution struct {
 }
 
 // NewDecoder returns a Decoder that has seen nothing.
-func NewDecoder(epochs *epoch.Assembler, sky *epoch.Sky) *Decoder {
-	d := &Decoder{epochs: epochs, sky: sky}
+func NewDecoder(epochs *epoch.Assembler, sky *epoch.Sky, radio *gnss.Radio) *Decoder {
+	d := &Decoder{epochs: epochs, sky: sky, radio: radio}
 	d.Cut()
 	return d
 }
 
 // Cut forgets the stream, since another receiver may follow.
 func (d *Decoder) Cut() {
-	*d = Decoder{Counts: d.Counts, epochs: d.epochs, sky: d.sky, open: solution{tow: -1}}
+	*d = Decoder{Counts: d.Counts, epochs: d.epochs, sky: d.sky, radio: d.radio, open: solution{tow: -1}}
 }
 
 // Decode takes a frame whose checksum has been verified, and the times at which its first and last bytes were read.
 func (d *Decoder) Decode(frame []byte, arrived, read time.Time) {
 	d.Frames++
 	class, id := frame[2], frame[3]
-	m := &messages[id]
 	p := payload(frame[6 : len(frame)-2])
-	if class == classINF && bytes.Contains(p, []byte("txbuf alloc")) {
+	d.read = read
+	switch {
+	case class == classNAV && id == idRELPOSNED:
+		d.readRELPOSNED(p)
+	case class == classNAV:
+		d.readNAV(&messages[id], p, arrived)
+	case class == classMON && id == idHW:
+		d.readHW(p)
+	case class == classMON && id == idRF:
+		d.readRF(p)
+	case class == classSEC && id == idSIG:
+		d.readSIG(p)
+	case class == classINF && bytes.Contains(p, []byte("txbuf alloc")):
 		d.Overflows++
 	}
-	if class != classNAV || m.read == nil || len(p) < m.size {
+}
+
+func (d *Decoder) readNAV(m *message, p payload, arrived time.Time) {
+	if m.read == nil || len(p) < m.size {
 		return
 	}
 	tow := p.u4(m.towAt)
@@ -119,7 +140,7 @@ func (d *Decoder) Decode(frame []byte, arrived, read time.Time) {
 	}
 	m.read(d, p)
 	if len(d.parts) > 0 && d.open.graded {
-		d.pass(read)
+		d.pass()
 	}
 }
 
@@ -150,7 +171,7 @@ func (d *Decoder) add(kind uint8, rank epoch.Rank, contents epoch.Contents) *epo
 }
 
 // pass hands on the parts of an epoch that has been graded, if its time is known.
-func (d *Decoder) pass(read time.Time) {
+func (d *Decoder) pass() {
 	s := &d.open
 	if !s.timed {
 		if !d.clock.known {
@@ -162,12 +183,15 @@ func (d *Decoder) pass(read time.Time) {
 		p := &d.parts[i]
 		p.TimeOfDay = s.timeOfDay
 		p.Arrived = s.arrived
-		p.Read = read
+		p.Read = d.read
 		if s.grade.status == epoch.Valid && possible(p) {
 			d.makeValid(p)
+		} else {
+			p.VoidDate = s.date
 		}
 		d.epochs.Take(p)
 	}
+	s.passed = true
 	d.parts = d.parts[:0]
 }
 

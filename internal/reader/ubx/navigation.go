@@ -89,27 +89,33 @@ func readPlace(part *epoch.Part, p payload) {
 	part.AltAccuracyM = accuracy(p.u4(20), mm)
 }
 
-func motion(speed, down, speedAccuracy int64, scale float64, course int64) epoch.Motion {
-	if course < 0 {
-		course += 360 * perCourseDegree
+// direction reads a course or a heading.
+func direction(value int64) gnss.Optional {
+	if value < 0 {
+		value += 360 * perCourseDegree
 	}
+	return figure(value, perCourseDegree, 0, 360)
+}
+
+func motion(speed, down, speedAccuracy int64, scale float64, course int64) epoch.Motion {
 	return epoch.Motion{
 		SpeedMPS:         figure(speed, scale, 0, fastest),
-		CourseDeg:        figure(course, perCourseDegree, 0, 360),
+		CourseDeg:        direction(course),
 		ClimbMPS:         figure(-down, scale, -fastest, fastest),
 		SpeedAccuracyMPS: accuracy(speedAccuracy, scale),
 	}
 }
 
 func (d *Decoder) readPVT(p payload) {
-	const dateValid, timeValid, resolved, placeInvalid = 1, 2, 4, 1
-	if valid := p[11]; valid&dateValid != 0 && valid&timeValid != 0 {
-		d.hearUTC(p[4:11], p.i4(16), valid&resolved != 0)
-	} else {
-		d.clock.unresolved = true
+	const placeInvalid = 1
+	var confirmations, flaws byte
+	if len(p) >= 92 { // On u-blox 7, whose PVT is shorter, these bytes are reserved.
+		confirmations = p[22]
+		flaws = p[78]
 	}
+	d.hearFlaggedUTC(p[4:11], p.i4(16), p[11], confirmations)
 	kind := p[20]
-	if len(p) >= 92 && p[78]&placeInvalid != 0 { // On u-blox 7, whose PVT is shorter, that byte is reserved.
+	if flaws&placeInvalid != 0 {
 		kind = 0
 	}
 	d.hearGrade(kind, p[21], p[21]>>6)
@@ -119,10 +125,52 @@ func (d *Decoder) readPVT(p payload) {
 	part.Satellites = gnss.Some(float64(p[23]))
 }
 
+// readPVAT reads what dead-reckoning firmware may send in place of PVT.
+func (d *Decoder) readPVAT(p payload) {
+	const headingValid = 0x20
+	flags := p[25]
+	d.hearFlaggedUTC(p[6:13], p.i4(20), p[5], p[26])
+	d.hearGrade(p[24], flags, flags>>6)
+	part := d.add(kindPVT, epoch.Full, epoch.HasPosition|epoch.HasHeight|epoch.HasMotion)
+	readPlace(part, p[28:])
+	part.Motion = motion(p.i4(64), p.i4(60), p.u4(68), mm, p.i4(84))
+	part.Satellites = gnss.Some(float64(p[27]))
+
+	var heading gnss.Optional
+	if flags&headingValid != 0 {
+		heading = direction(p.i4(80))
+	}
+	d.epochs.Heading(heading, epoch.Aside{From: "NAV-PVAT"})
+}
+
+// readRELPOSNED reads the direction from one antenna to another. From a base that stands on the ground, that says
+// nothing of the vehicle.
+func (d *Decoder) readRELPOSNED(p payload) {
+	const fixOK, baselineValid, baseMoves, headingValid = 0x01, 0x04, 0x20, 0x100
+	const needed = fixOK | baselineValid | baseMoves | headingValid
+	if len(p) < 64 || p[0] != 1 { // Version 0 has no heading.
+		return
+	}
+	var heading gnss.Optional
+	if p.u4(60)&needed == needed {
+		heading = direction(p.i4(24))
+	}
+	aside := d.aside("NAV-RELPOSNED", p.u4(4))
+	aside.Trails = aside.Trails && p.u4(60)&baseMoves != 0 // No fix should wait for a bearing.
+	d.epochs.Heading(heading, aside)
+}
+
+// aside describes the frame being decoded, which is of the epoch at tow.
+func (d *Decoder) aside(name string, tow int64) epoch.Aside {
+	return epoch.Aside{From: name, Read: d.read, Trails: d.open.passed && tow == d.open.tow}
+}
+
 func (d *Decoder) readSTATUS(p payload) {
-	const spoofingSeen = 2
 	d.hearGrade(p[4], p[5], p[7]>>6)
-	d.epochs.Spoofing(p[7]>>3&3 >= spoofingSeen)
+	spoofing := p[7] >> 3 & 3
+	aside := d.aside("NAV-STATUS", d.open.tow)
+	aside.Trails = aside.Trails && spoofing != stateUnknown // No fix should wait for a detector that is off.
+	d.epochs.Spoofing(spoofing > stateClear, aside)
 }
 
 func (d *Decoder) readPOSLLH(p payload) {

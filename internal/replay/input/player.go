@@ -22,8 +22,11 @@ type Handler struct {
 	Note  func(format string, args ...any)
 	// Progress is called before each read, with the size of the one before. An error ends the reading.
 	Progress func(bytes int) error
-	// Bytes gets a receiver's bytes after the fixes that they complete. It alone may be nil.
-	Bytes func([]byte)
+
+	// These three come from a receiver's bytes, and may be nil.
+	Bytes func([]byte)       // after the fixes that they complete
+	NoFix func(at time.Time) // each epoch that gave no fix; at is zero if nothing has told the date
+	Radio func(gnss.Radio)   // each change in the receiver's word on its antenna and on jamming
 
 	// The rest are called only for a recording.
 	Start   func(s Setup, trackerState map[string][]byte) // the recording begins, or the daemon started again
@@ -48,7 +51,7 @@ type Player struct {
 // NewPlayer returns a Player. A receiver's bytes that carry no date begin on date, which may be zero.
 func NewPlayer(date time.Time, h Handler) *Player {
 	p := &Player{handler: h}
-	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, Bytes: h.Bytes})
+	p.decoder = reader.NewDecoder(date, reader.Handler{Fix: p.decoded, NoFix: p.noFix, Radio: h.Radio, Bytes: h.Bytes})
 	return p
 }
 
@@ -118,6 +121,14 @@ func (p *Player) decoded(f *gnss.Fix) {
 	}
 	f.Read = time.Time{}
 	p.emit(f)
+}
+
+// noFix hands on an epoch without a fix, unless an earlier file has covered its time or the daemon never saw its end.
+func (p *Player) noFix(at time.Time) {
+	cutShort := p.kind == segmentKind && !p.segments.inBatch
+	if p.handler.NoFix != nil && !cutShort && !within(p.overlap.earlier, at) {
+		p.handler.NoFix(at)
+	}
 }
 
 // emit hands a fix on, unless an earlier file has covered its time.
