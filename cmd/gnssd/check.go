@@ -9,16 +9,19 @@ import (
 )
 
 func checkCommand() *cobra.Command {
+	var options check.Options
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Validate a configuration and its zones",
 		Long: "Check loads the configuration and every layer without opening the receiver or writing to a sink, and prints " +
-			"each layer's zones and what each consumer will get. Without --config or --zones it checks " + installedConfig + ".",
+			"each layer's zones and what each consumer will get. It warns of a misspelt property, and of a type in emit that " +
+			"nothing can give. Without --config or --zones it checks " + installedConfig + ".",
 		Example: "  gnssd check --config /etc/gnssd/gnssd.yaml\n  gnssd check --zones site.kmz",
 		Args:    cobra.NoArgs,
 	}
 	flags := addConfigFlags(cmd)
 	flags.addZones(cmd)
+	cmd.Flags().BoolVarP(&options.Verbose, "verbose", "v", false, "show the figures of every consumer's queue")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dieOnSignal()
 		if len(flags.overrides.Zones) == 0 {
@@ -31,7 +34,8 @@ func checkCommand() *cobra.Command {
 		if flags.path == "" && len(cfg.Layers) == 0 && cfg.Receiver.Device == "" {
 			return fmt.Errorf("nothing to check: there is no %s; name a file with --config, or a layer with --zones", installedConfig)
 		}
-		return check.Run(cmd.Context(), cfg, flags.path, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		options.Path = flags.path
+		return check.Run(cmd.Context(), cfg, options, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
 	return cmd
 }

@@ -49,7 +49,7 @@ func nearest(word string, candidates []string) string {
 	var best string
 	least := min(3, len(word)/4+2)
 	for _, candidate := range candidates {
-		d := distance(strings.ToLower(word), strings.ToLower(candidate))
+		d := EditDistance(strings.ToLower(word), strings.ToLower(candidate))
 		if slices.Contains(strings.Split(candidate, "_"), word) {
 			d = 1 // a word left out, as in rate for rate_hz
 		}
@@ -61,8 +61,8 @@ func nearest(word string, candidates []string) string {
 	return best
 }
 
-// distance is the Levenshtein distance: how many bytes must be added, removed or changed to make a into b.
-func distance(a, b string) int {
+// EditDistance is the Levenshtein distance: how many bytes must be added, removed or changed to make a into b.
+func EditDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

@@ -11,52 +11,64 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/daemon"
 	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
-// Run checks a configuration and describes it. Its path is empty if it comes from no file.
-func Run(ctx context.Context, cfg *config.Config, path string, stdout, stderr io.Writer) error {
+// Options says what to check, and how much to say.
+type Options struct {
+	Path    string // of the configuration; empty if it comes from no file
+	Verbose bool   // show the figures of every consumer's queue
+}
+
+// Run checks a configuration and describes it.
+func Run(ctx context.Context, cfg *config.Config, o Options, stdout, stderr io.Writer) error {
 	if err := daemon.Check(cfg); err != nil {
 		return err
 	}
 	var layers strings.Builder
-	if err := checkZones(ctx, &layers, cfg); err != nil {
+	zones, err := checkZones(ctx, &layers, cfg)
+	if err != nil {
 		fmt.Fprint(stdout, &layers) // These are the layers that did load.
 		return err
 	}
-	if path != "" {
-		fmt.Fprintln(stdout, "configuration:", path)
+	if o.Path != "" {
+		fmt.Fprintln(stdout, "configuration:", o.Path)
 	}
+	fmt.Fprintln(stdout, "receiver:", describeReceiver(cfg.Receiver))
 	fmt.Fprint(stdout, &layers)
-	printSettings(stdout, cfg)
+	for i := range cfg.Consumers {
+		printConsumer(stdout, &cfg.Consumers[i], o.Verbose)
+	}
+	if len(cfg.UnreadSecrets) > 0 {
+		fmt.Fprintf(stdout, "out of reach here, so webhooks and brokers were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
+	}
+	warnOfZones(stdout, cfg, zones)
 	// A layer that is checked by itself needs no state folder.
-	if path != "" || cfg.Receiver.Device != "" {
+	if o.Path != "" || cfg.Receiver.Device != "" {
 		printMedium(stderr, cfg.StateDir)
 	}
 	fmt.Fprintln(stdout, "ok")
 	return nil
 }
 
-func printSettings(w io.Writer, cfg *config.Config) {
-	if cfg.Receiver.Device == "" {
-		fmt.Fprintln(w, "receiver: none set; 'gnssd run' will need --device")
-	} else {
-		fmt.Fprintln(w, "receiver:", cfg.Receiver.Device)
+func printConsumer(w io.Writer, c *config.Consumer, verbose bool) {
+	var sinks []string
+	for _, s := range c.Sinks {
+		sinks = append(sinks, describeSink(s))
 	}
-	for _, c := range cfg.Consumers {
-		var sinks []string
-		for _, s := range c.Sinks {
-			sinks = append(sinks, s.Name)
-		}
-		fmt.Fprintf(w, "consumer %s: %s, budget %v, to %s\n", c.Name, c.Policy, c.LatencyBudget, strings.Join(sinks, ", "))
-		for _, line := range describe(&c) {
-			fmt.Fprintln(w, " ", line)
-		}
-		fmt.Fprintf(w, "  capacity %d: %s\n", c.Capacity, c.CapacityWhy)
+	fmt.Fprintf(w, "consumer %s: to %s\n", c.Name, strings.Join(sinks, ", "))
+	for _, line := range describe(c) {
+		fmt.Fprintln(w, " ", line)
+	}
+	if verbose || queuesEveryFix(c) {
+		fmt.Fprintf(w, "  %s, budget %v, capacity %d: %s\n", c.Policy, c.LatencyBudget, c.Capacity, c.CapacityWhy)
 		fmt.Fprintf(w, "  its overload never slows the receiver below %.3g Hz\n", c.MinRateHz)
 	}
-	if len(cfg.UnreadSecrets) > 0 {
-		fmt.Fprintf(w, "out of reach here, so webhooks and brokers were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
-	}
+}
+
+// queuesEveryFix reports whether fixes come to the consumer's queue at the receiver's rate, which its figures assume.
+func queuesEveryFix(c *config.Consumer) bool {
+	return c.Types.Has(record.TypeFix) && c.Policy != config.Spool && c.Sample == 0 && c.SimplifyM == 0
 }
 
 // printMedium warns of a state folder that may not outlast a restart.

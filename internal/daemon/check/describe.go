@@ -2,12 +2,43 @@ package check
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
 )
+
+func describeReceiver(r config.Receiver) string {
+	if r.Device == "" {
+		return "none set; 'gnssd run' will need --device"
+	}
+	text := r.Device
+	if r.Baud > 0 {
+		text += fmt.Sprintf(", at %d baud", r.Baud)
+	}
+	if r.RateHz > 0 {
+		text += fmt.Sprintf(", set to %g Hz", r.RateHz)
+	}
+	return text
+}
+
+// describeSink names a sink and its destination. It leaves out a command's arguments and all of a URL but its host,
+// since those may hold a token.
+func describeSink(s config.Sink) string {
+	destination := s.Path
+	if len(s.Command) > 0 {
+		destination = s.Command[0]
+	}
+	if address, err := url.Parse(s.URL.Reveal()); err == nil && address.Host != "" {
+		destination = address.Host
+	}
+	if destination == "" {
+		return s.Name
+	}
+	return fmt.Sprintf("%s (%s)", s.Name, destination)
+}
 
 // describe says in words what a consumer will get, so that `sample: 50m` is not taken for metres.
 func describe(c *config.Consumer) (lines []string) {
@@ -21,6 +52,9 @@ func describe(c *config.Consumer) (lines []string) {
 		lines = append(lines, fmt.Sprintf("one fix every %s, and one on coming to rest (simplify_m samples by distance)", inWords(c.Sample)))
 	default:
 		lines = append(lines, "every fix")
+	}
+	if c.Types.Has(record.TypeFix) && c.Policy == config.Spool {
+		lines = append(lines, "fixes wait on disk for a sink that is away")
 	}
 	if events := c.Types.Events(); events != 0 {
 		line := "events: " + events.String()

@@ -11,10 +11,10 @@ import (
 )
 
 // checkZones loads every layer and says what it holds. Its error has a line for each layer that is broken.
-func checkZones(ctx context.Context, w io.Writer, cfg *config.Config) error {
-	zones, err := layer.Load(ctx, layer.Options{Layers: cfg.Layers, Emit: cfg.Emitted()})
+func checkZones(ctx context.Context, w io.Writer, cfg *config.Config) (*layer.Set, error) {
+	zones, err := layer.Load(ctx, layer.Options{Layers: cfg.Layers, Emit: cfg.Emitted(), Proofread: true})
 	if zones == nil {
-		return err
+		return nil, err
 	}
 	for _, l := range zones.Layers {
 		fmt.Fprintf(w, "layer %s: %s", l.Name, plural(l.Zones, "zone"))
@@ -29,10 +29,22 @@ func checkZones(ctx context.Context, w io.Writer, cfg *config.Config) error {
 	for _, file := range zones.PassedOver {
 		fmt.Fprintln(w, "passed over", file)
 	}
-	if err == nil {
-		warnOfIdlePatterns(w, cfg.Consumers, zones.Index.Names())
+	return zones, err
+}
+
+// warnOfZones says what in the layers or the consumers will have no effect.
+func warnOfZones(w io.Writer, cfg *config.Config, zones *layer.Set) {
+	for _, l := range zones.Layers {
+		for _, warning := range l.Warnings {
+			fmt.Fprintf(w, "warning: layer %s: %s\n", l.Name, warning)
+		}
 	}
-	return err
+	// In a folder or at a URL, a zone such as an anchor's may be yet to come.
+	if !zones.MayGrow {
+		features, _ := zones.Index.Contents()
+		warnOfIdleTypes(w, cfg, features)
+	}
+	warnOfIdlePatterns(w, cfg.Consumers, zones.Index.Names())
 }
 
 func warnOfIdlePatterns(w io.Writer, consumers []config.Consumer, zones []string) {

@@ -195,7 +195,7 @@ func (c *catalog) readCopy(ctx context.Context, s *state) (layer *format.Layer, 
 
 func (c *catalog) parse(ctx context.Context, s *state, content *io.SectionReader) (*format.Layer, error) {
 	source := s.input.source
-	o := format.Options{NameFrom: source.NameFrom, RadiusM: source.RadiusM, Emit: c.Emit, Room: c.roomFor(s)}
+	o := format.Options{NameFrom: source.NameFrom, RadiusM: source.RadiusM, Emit: c.Emit, Room: c.roomFor(s), Proofread: c.Proofread}
 	return format.Read(ctx, s.input.asFile(untilDone(ctx, content)), o)
 }
 
@@ -291,6 +291,7 @@ func (c *catalog) startError() error {
 
 func (c *catalog) set() *Set {
 	set := &Set{Index: c.index, Layers: []Summary{}, PassedOver: c.listing.passedOver}
+	set.MayGrow = len(c.remotes) > 0 || slices.ContainsFunc(c.paths, isFolder)
 	for _, name := range slices.Sorted(maps.Keys(c.layers)) {
 		s := c.layers[name]
 		if s.loaded() {

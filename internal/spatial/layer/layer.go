@@ -29,6 +29,8 @@ type Options struct {
 	CacheDir string        // keeps the last good copy of each layer; "" keeps none
 	Refresh  time.Duration // how often a URL is polled; 0 is five minutes
 	OnLoad   func(Summary) // hears of each layer that a Watcher puts in force; may be nil
+
+	Proofread bool // fill in Summary.Warnings, which takes time
 }
 
 // Set is the zones of some layers.
@@ -37,12 +39,14 @@ type Set struct {
 	Layers     []Summary // one for each layer that loaded
 	PassedOver []string  // a sentence for each file in a folder that might have been meant as a layer
 	Files      []string  // the paths of the layers that are not URLs
+	MayGrow    bool      // a source is a folder or a URL, where more zones may appear
 }
 
 // Summary says what became of a layer's features.
 type Summary struct {
 	status.Layer
-	Notes []string // what was skipped, merged or numbered
+	Notes    []string // what was skipped, merged or numbered
+	Warnings []string // of properties that seem meant for gnssd, and have no effect
 }
 
 // Load reads every source once. It downloads each URL, and neither reads nor writes the copies.
@@ -77,5 +81,5 @@ func Parse(fileName string, data []byte) (*Set, error) {
 }
 
 func summaryOf(layer *format.Layer) Summary {
-	return Summary{Layer: status.Layer{Name: layer.Name, Zones: layer.Names, Skipped: layer.Skipped}, Notes: layer.Notes}
+	return Summary{Layer: status.Layer{Name: layer.Name, Zones: layer.Names, Skipped: layer.Skipped}, Notes: layer.Notes, Warnings: layer.Warnings}
 }

@@ -37,6 +37,9 @@ type builder struct {
 	hasLoose      bool  // some points or lines have no radius
 	hasNameFrom   bool  // some feature has the property that NameFrom names
 
+	warnings []string
+	warnedOf []string // the keys that they concern
+
 	openOptions []string         // what ogr2ogr needs to read the file, should it have to be converted
 	scanner     jsontext.Decoder // scratch space for readProperties
 }
@@ -60,6 +63,9 @@ func (b *builder) add(f *feature) error {
 	}
 	if err := cmp.Or(f.fault, propsErr); err != nil {
 		return l.explain(err)
+	}
+	if b.Proofread {
+		b.proofread(l, f, &props)
 	}
 	return l.explain(b.addShape(l, f, &props))
 }
@@ -167,7 +173,7 @@ func (b *builder) finish(name string) (*Layer, error) {
 	if err := b.checkUseful(); err != nil {
 		return nil, err
 	}
-	layer := &Layer{Name: name, Zones: b.zones, Skipped: len(b.skipped), Size: b.used}
+	layer := &Layer{Name: name, Zones: b.zones, Skipped: len(b.skipped), Size: b.used, Warnings: b.warnings}
 	layer.noteSkipped(b.skipped)
 	if err := layer.nameZones(b.labels); err != nil {
 		return nil, err

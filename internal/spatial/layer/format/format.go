@@ -68,6 +68,8 @@ type Options struct {
 	RadiusM  float64      // for points and lines that have none of their own; 0 skips those
 	Emit     record.Types // a property that serves one type of event is read only if that is here
 	Room     Size         // what the other layers leave of MaxFeatures and MaxVertices
+
+	Proofread bool // fill in Layer.Warnings, which takes time
 }
 
 // Size is what counts towards the limits on all layers together.
@@ -81,6 +83,8 @@ type Layer struct {
 	Skipped int            // how many features enclose nothing
 	Notes   []string       // what was skipped, merged or numbered
 	Size    Size
+
+	Warnings []string // of properties that seem meant for gnssd, and have no effect
 }
 
 // Check refuses a file that is too large or in a format that has to be converted, without reading it through.
