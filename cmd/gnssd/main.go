@@ -51,7 +51,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		runCommand(), checkCommand(), devicesCommand(),
-		statusCommand(), whereCommand(), resendCommand(), skipCommand(),
+		statusCommand(), whereCommand(), zoneCommand(), resendCommand(), skipCommand(),
 		replayCommand(), visitsCommand(), tripsCommand(),
 		demoCommand(), simulateCommand(), loadtestCommand(),
 		manualCommand(), versionCommand(),

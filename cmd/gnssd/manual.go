@@ -28,17 +28,25 @@ func manualCommand() *cobra.Command {
 func manual(root *cobra.Command) string {
 	var page strings.Builder
 	fmt.Fprintf(&page, manualHead, roff(version), roff(root.Short))
-	for _, cmd := range root.Commands() {
+	describeCommands(&page, root)
+	return page.String() + manualTail
+}
+
+func describeCommands(page *strings.Builder, parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
 		if !cmd.IsAvailableCommand() {
 			continue
 		}
-		fmt.Fprintf(&page, ".SS %s\n%s\n", roff(cmd.UseLine()), roff(cmp.Or(cmd.Long, cmd.Short+".")))
-		cmd.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) { describeFlag(&page, flag) })
+		if cmd.HasSubCommands() {
+			describeCommands(page, cmd)
+			continue
+		}
+		fmt.Fprintf(page, ".SS %s\n%s\n", roff(cmd.UseLine()), roff(cmp.Or(cmd.Long, cmd.Short+".")))
+		cmd.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) { describeFlag(page, flag) })
 		if cmd.Example != "" {
-			fmt.Fprintf(&page, ".PP\n.EX\n%s\n.EE\n", roff(cmd.Example))
+			fmt.Fprintf(page, ".PP\n.EX\n%s\n.EE\n", roff(cmd.Example))
 		}
 	}
-	return page.String() + manualTail
 }
 
 func describeFlag(page *strings.Builder, flag *pflag.Flag) {
