@@ -64,13 +64,13 @@ func TestTripsAreTheSameFromATrackAndFromItsEvents(t *testing.T) {
 	}
 	layer, nmea := rig.WriteLayer(t, t.TempDir()+"/site.geojson", yard), drive.Epochs(0, 220, time.Second)
 	trips := func(input []byte, args ...string) outcome {
-		return gnssd(t, input, append([]string{"trips", "-", "--spreadsheet", "--timezone", "Europe/Berlin"}, args...)...)
+		return gnssd(t, input, append([]string{"trips", "-", "--spreadsheet", "LibreOffice", "--timezone", "Europe/Berlin"}, args...)...)
 	}
 	events := func(emit string) []byte {
 		return []byte(gnssd(t, nmea, "replay", "-", "--zones", layer, "--emit", emit).stdout)
 	}
 	want := trips(nmea, "--zones", layer)
-	if !strings.Contains(want.stdout, "\n2027-04-01 00:31:4") || !strings.HasSuffix(want.stdout, ",,site/yard,yes\r\n") || want.stderr != "" {
+	if !strings.Contains(want.stdout, "\n2027-04-01T00:31:4") || !strings.HasSuffix(want.stdout, ",,site/yard,yes\r\n") || want.stderr != "" {
 		t.Fatalf("%+v", want)
 	}
 	if got := trips(events("event,stop,move")); got != want {
@@ -78,6 +78,9 @@ func TestTripsAreTheSameFromATrackAndFromItsEvents(t *testing.T) {
 	}
 	if got := trips(nmea); got.stdout != strings.Replace(want.stdout, "site/yard", "", 1) {
 		t.Errorf("without zones: %+v", got)
+	}
+	if got := trips(nmea, "--spreadsheet", "lotus"); got.code != 2 || got.stdout != "" {
+		t.Errorf("for an unknown spreadsheet: %+v", got)
 	}
 	if got := trips(events("event")); !strings.Contains(got.stderr, "must emit stop and move") {
 		t.Errorf("without moves: %+v", got)

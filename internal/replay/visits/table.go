@@ -2,6 +2,7 @@ package visits
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -38,17 +39,16 @@ func (s summary) sawMore(other summary) bool {
 // Times says how a table writes its times.
 type Times struct {
 	Location *time.Location
-	// Spreadsheet leaves out the offset and the fraction, with either of which a spreadsheet takes a time for text.
-	Spreadsheet bool
+	Layout   string // one of SpreadsheetLayouts, or empty for ISO 8601 in full
 }
 
+// SpreadsheetLayouts are what each spreadsheet reads as a date with its default settings. Neither takes an offset.
+// LibreOffice 7.4 needs the T, and Excel takes a time with one for text.
+var SpreadsheetLayouts = map[string]string{"excel": time.DateTime, "libreoffice": "2006-01-02T15:04:05"}
+
 func (t Times) appendCell(dst []byte, at time.Time) []byte {
-	layout := "2006-01-02T15:04:05.000Z07:00"
-	if t.Spreadsheet {
-		layout = time.DateTime
-	}
 	if !at.IsZero() {
-		dst = at.In(t.Location).AppendFormat(dst, layout)
+		dst = at.In(t.Location).AppendFormat(dst, cmp.Or(t.Layout, "2006-01-02T15:04:05.000Z07:00"))
 	}
 	return append(dst, ',')
 }

@@ -59,7 +59,7 @@ func TestTrips(t *testing.T) {
 		},
 	} {
 		var out strings.Builder
-		table := NewTable[Trip](&out, Times{Location: time.UTC, Spreadsheet: true})
+		table := NewTable[Trip](&out, Times{Location: time.UTC, Layout: SpreadsheetLayouts["excel"]})
 		pairer := NewTripPairer(table.Add)
 		for i := range c.events {
 			pairer.Add(&c.events[i])
