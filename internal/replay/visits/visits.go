@@ -51,9 +51,9 @@ type Pairer struct {
 type openVisit struct {
 	Visit
 	sight
-	// provisional says that the exit may know better when the visit began: the enter's date was assumed, or it only
-	// told a new sink where things stood.
-	provisional bool
+	// In these cases the exit may know better when the visit began.
+	dateAssumed bool
+	standing    bool // the enter only told a new sink where things stood
 }
 
 // NewPairer returns a Pairer that calls ended with each visit as it ends.
@@ -86,7 +86,7 @@ func (p *Pairer) enter(e *record.Event) {
 		p.abandon(earlier.Visit)
 	}
 	v.Certain = e.Cause == record.CauseCrossed
-	p.open[e.Gateway][e.Zone] = openVisit{Visit: v, sight: sightFrom(e), provisional: e.DateAssumed || e.Cause == record.CauseStart}
+	p.open[e.Gateway][e.Zone] = openVisit{Visit: v, sight: sightFrom(e), dateAssumed: e.DateAssumed, standing: e.Cause == record.CauseStart}
 }
 
 func (p *Pairer) exit(e *record.Event) {
@@ -108,7 +108,8 @@ func (v *openVisit) matches(exit *record.Event) bool {
 	if exit.Since.Equal(v.Entered) {
 		return true
 	}
-	return !exit.Resent && (exit.Since.IsZero() || v.provisional)
+	beganEarlier := v.standing && exit.Since.Before(v.Entered)
+	return !exit.Resent && (exit.Since.IsZero() || v.dateAssumed || beganEarlier)
 }
 
 func (p *Pairer) gap(e *record.Event) {

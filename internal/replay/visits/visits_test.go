@@ -83,6 +83,9 @@ func TestPairing(t *testing.T) {
 			},
 			"10,20,10,no 30,40,10,yes",
 		},
+		"a lost pair after a new sink's enter": {
+			[]record.Event{enter(10, record.CauseStart), exit(30, 40, crossed)}, "10,,,no 30,40,10,no",
+		},
 		"resent exit": {
 			[]record.Event{enter(10, crossed), enter(30, crossed), resent(exit(10, 20, crossed)), exit(30, 40, crossed)},
 			"10,20,10,no 30,40,10,yes",
