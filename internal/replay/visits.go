@@ -21,6 +21,7 @@ func (p *Playback) ListVisits(ctx context.Context, times visits.Times) error {
 		}
 	})
 	l := lister{Playback: p, types: record.CrossingTypes, pair: pairer.Add, needsZones: true}
+	l.needless = visits.DaysOf(p.options.Period.From, p.options.Period.To).Needless
 	if err := l.run(ctx); err != nil {
 		return err
 	}
@@ -55,6 +56,7 @@ type lister struct {
 	*Playback
 	types      record.Types // the events to make
 	pair       func(*record.Event)
+	needless   func(line []byte) bool // says which records cannot change the table; may be nil
 	needsZones bool
 
 	seen visits.Seen
@@ -101,6 +103,7 @@ func (l *lister) takeRecord(e *record.Event) {
 	l.held = append(l.held, *e)
 	if l.player.IgnoreFixRecords || len(l.held) > eventsBeforeFix {
 		l.useRecords()
+		l.player.PassOver(l.needless)
 	}
 }
 

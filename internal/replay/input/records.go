@@ -28,7 +28,12 @@ type records struct {
 	time    time.Time // of the latest fix
 	seq     uint64    // of the latest fix
 	fixes   uint64    // how many have been met
+
+	needless func(line []byte) bool // may be nil
 }
+
+// PassOver has the Player leave unparsed, from now on, each of gnssd's own records whose text is needless.
+func (p *Player) PassOver(needless func(line []byte) bool) { p.records.needless = needless }
 
 func (p *Player) playRecords(name string, in io.Reader) error {
 	var objects objectSplitter
@@ -38,6 +43,10 @@ func (p *Player) playRecords(name string, in io.Reader) error {
 	all, damaged := 0, 0
 	var firstDamage error
 	for scanner.Scan() {
+		if p.records.needless != nil && p.records.needless(scanner.Bytes()) {
+			all++
+			continue
+		}
 		line, err := p.records.parser.Parse(scanner.Bytes())
 		if errors.Is(err, record.ErrUnknownType) {
 			continue // A line of the log, for one, is no record and no damage.
