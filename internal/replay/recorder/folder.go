@@ -58,6 +58,8 @@ type folder struct {
 	number   uint64           // of the newest segment
 	file     *os.File         // the newest segment, while it is being written
 
+	deletedForDisk uint64 // segments that the bound alone would have kept
+
 	index       *spatial.Index // the zones in force
 	fingerprint string         // of those zones
 	zip         *gzip.Writer
@@ -147,14 +149,14 @@ func (f *folder) write(b *Batch, index *spatial.Index) (err error) {
 		return err
 	}
 	b.Zones = f.fingerprint
-	if f.needsNewSegment() {
-		if err := f.beginSegment(b.HostTime); err != nil {
-			return err
-		}
-	}
 	f.member.Reset()
 	if err := b.encode(&f.member, f.zip, &f.columns); err != nil {
 		return err
+	}
+	if f.needsNewSegment() {
+		if err := f.beginSegment(b.HostTime, int64(f.member.Len())); err != nil {
+			return err
+		}
 	}
 	size := f.newest().bytes + int64(f.member.Len())
 	growth := onDisk(size) - onDisk(f.newest().bytes)
@@ -175,6 +177,8 @@ func (f *folder) needsNewSegment() bool {
 	return full || f.newest().zones != f.fingerprint
 }
 
+func (f *folder) isWriting() bool { return f.file != nil }
+
 func (f *folder) newest() *segment { return &f.segments[len(f.segments)-1] }
 
 // isRemoved reports whether someone has moved or deleted the segment that is being written, or the whole folder.
@@ -187,11 +191,11 @@ func (f *folder) isRemoved() bool {
 	return err != nil
 }
 
-func (f *folder) beginSegment(now time.Time) error {
+func (f *folder) beginSegment(now time.Time, firstBytes int64) error {
 	if err := f.endSegment(); err != nil {
 		return err
 	}
-	if err := f.makeRoom(blockBytes); err != nil {
+	if err := f.makeRoom(onDisk(firstBytes)); err != nil {
 		return err
 	}
 	f.number++
@@ -216,9 +220,6 @@ func (f *folder) endSegment() error {
 
 // tend makes what is written safe from a power cut, and gives up room that the disk has come to need.
 func (f *folder) tend() error {
-	if f.file == nil {
-		return nil
-	}
 	err := errors.Join(f.file.Sync(), f.makeRoom(0))
 	if err != nil {
 		f.close()
@@ -226,7 +227,8 @@ func (f *folder) tend() error {
 	return err
 }
 
-// makeRoom deletes the oldest segments until so many more bytes fit both the bound and the disk.
+// makeRoom deletes the oldest segments until so many more bytes fit both the bound and the disk. If deleting them all
+// would not be enough it deletes none, since whatever has filled the disk may be gone in a moment.
 func (f *folder) makeRoom(bytes int64) error {
 	free, total, err := f.space(f.dir)
 	if err != nil {
@@ -234,16 +236,32 @@ func (f *folder) makeRoom(bytes int64) error {
 	}
 	// Some file systems show freed space only later, so the disk is asked once.
 	limit := min(f.maxBytes, f.used+free-min(diskReserve, total/4))
-	for f.used+bytes > limit {
-		if len(f.segments) == 0 || len(f.segments) == 1 && f.file != nil {
-			return fmt.Errorf("no room in %s, since the last of the disk is left to the event log; free some space", f.path)
-		}
+	if f.inUse()+bytes > limit {
+		return fmt.Errorf("no room in %s, since the last of the disk is left to the event log; free some space", f.path)
+	}
+	for f.used+bytes > limit && f.hasOld() {
+		withinBound := f.used+bytes <= f.maxBytes
 		if err := f.removeOldest(); err != nil {
 			return err
+		}
+		if withinBound {
+			f.deletedForDisk++
 		}
 	}
 	return nil
 }
+
+// inUse returns the room that cannot be given up: that of the segment being written, and of the zones in force.
+func (f *folder) inUse() int64 {
+	room := onDisk(f.copies[f.fingerprint])
+	if f.file != nil {
+		room += onDisk(f.newest().bytes)
+	}
+	return room
+}
+
+// hasOld reports whether there is a segment besides the one being written.
+func (f *folder) hasOld() bool { return len(f.segments) > 1 || len(f.segments) == 1 && f.file == nil }
 
 // removeOldest deletes a segment, and the copies of zones that no other needs.
 func (f *folder) removeOldest() error {

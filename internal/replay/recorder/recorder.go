@@ -229,8 +229,8 @@ func (r *Recorder) work(ctx context.Context) {
 			events = r.event
 		case <-ticker.C:
 			r.flush()
-			if err := r.folder.tend(); err != nil {
-				r.publish(err)
+			if r.folder.isWriting() {
+				r.publish(r.folder.tend())
 			}
 		case <-ctx.Done():
 			r.flush()
@@ -278,6 +278,7 @@ func (r *Recorder) publish(err error) {
 	wasFailing := r.counters.Failure != ""
 	r.counters.Failure = change.Detail
 	r.counters.DiskBytes = r.folder.used
+	r.counters.DeletedForDisk = r.folder.deletedForDisk
 	r.mu.Unlock()
 	if wasFailing != change.Trouble {
 		r.onStatus(change)

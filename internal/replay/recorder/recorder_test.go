@@ -197,11 +197,13 @@ func TestTheFolderGivesWayToTheEventLog(t *testing.T) {
 	for range 12 {
 		write()
 	}
-	if size := write(); size > spare || size < spare/2 {
-		t.Errorf("%d bytes are kept", size)
+	kept := write()
+	files, _ := filepath.Glob(b.dir + "/*.rec")
+	if deleted := b.Report().DeletedForDisk; kept > spare || kept < spare/2 || int(deleted) != 13-len(files) {
+		t.Errorf("%d bytes are kept in %d files, and %d are counted as deleted", kept, len(files), deleted)
 	}
-	spare = 0
-	if size := write(); size > blockBytes || b.Report().DroppedBytes != 70_000 || !strings.Contains(b.Report().Failure, "no room") {
+	spare = 50_000 // The batch would not fit even in an empty folder.
+	if size := write(); size != kept || b.Report().DroppedBytes != 70_000 || !strings.Contains(b.Report().Failure, "no room") {
 		t.Errorf("on a full disk: %d bytes, %+v", size, b.Report())
 	}
 	spare = 500_000

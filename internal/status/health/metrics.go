@@ -171,6 +171,7 @@ func (m meter) recorder(r *status.Recorder) {
 	m.gauge("recorder_max_bytes", "Their bound.", float64(r.MaxBytes))
 	m.counter("recorder_bytes", "Bytes of the receiver's that were recorded.", r.Bytes)
 	m.counter("recorder_dropped_bytes", "Bytes of the receiver's that could not be recorded.", r.DroppedBytes)
+	m.counter("recorder_deleted_for_disk", "Files that were deleted early, because the disk was nearly full.", r.DeletedForDisk)
 }
 
 func (m meter) ledger(l status.Ledger) {

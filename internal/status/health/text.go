@@ -94,7 +94,11 @@ func (t Table) services(h *status.Health) {
 		t.Row("Corrections", fmt.Sprintf("%s, %.0f B/s, %s, dropped %d", c.State, c.BytesPerS, age, c.Dropped))
 	}
 	if r := h.Recorder; r != nil {
-		t.Row("Recorder", fmt.Sprintf("%.1f of %.0f MiB, dropped %d B", float64(r.DiskBytes)/(1<<20), float64(r.MaxBytes)/(1<<20), r.DroppedBytes))
+		row := fmt.Sprintf("%.1f of %.0f MiB, dropped %d B", float64(r.DiskBytes)/(1<<20), float64(r.MaxBytes)/(1<<20), r.DroppedBytes)
+		if r.DeletedForDisk > 0 {
+			row += fmt.Sprintf(", files deleted for want of disk: %d", r.DeletedForDisk)
+		}
+		t.Row("Recorder", row)
 	}
 	if c := h.Chrony; c != nil {
 		t.Row("chrony", fmt.Sprintf("%s, samples %d, offset %.3f s", c.State, c.Samples, c.OffsetS))
