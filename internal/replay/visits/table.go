@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/replay/export"
+	"github.com/gnssd/gnssd/internal/system/spill"
 )
 
 // Row is a Visit or a Trip.
@@ -57,13 +58,13 @@ func (t Times) appendCell(dst []byte, at time.Time) []byte {
 type Table[R Row[R]] struct {
 	out      *bufio.Writer
 	times    Times
-	sorter   sorter[R]
+	sorter   spill.Sorter[R]
 	gateways bool // some row names a gateway, so the table has that column
 }
 
 // NewTable returns an empty Table.
 func NewTable[R Row[R]](out io.Writer, times Times) *Table[R] {
-	return &Table[R]{out: bufio.NewWriter(out), times: times}
+	return &Table[R]{out: bufio.NewWriter(out), times: times, sorter: spill.Sorter[R]{Compare: R.compare}}
 }
 
 // Add takes a row, in any order.
@@ -71,7 +72,7 @@ func (t *Table[R]) Add(r R) {
 	if r.summary().gateway != "" {
 		t.gateways = true
 	}
-	t.sorter.add(r)
+	t.sorter.Add(r)
 }
 
 // Close writes the table. A row that was added twice, or as two halves, is written once.
@@ -84,7 +85,7 @@ func (t *Table[R]) Close() error {
 	_, _ = t.out.WriteString(header + export.RowEnd) // The writer keeps its error for Flush.
 
 	var begun bool
-	err := t.sorter.drain(func(next R) {
+	err := t.sorter.Drain(func(next R) {
 		if begun && row.compare(next) == 0 {
 			if next.summary().sawMore(row.summary()) {
 				row = next

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/system/spill"
 )
 
 func stop(second int, odometerM float64) record.Event {
@@ -76,18 +77,18 @@ func TestTrips(t *testing.T) {
 }
 
 func TestTripsComeBackWholeFromTheSortersFile(t *testing.T) {
-	var s sorter[Trip]
-	for i := runRows + 5; i > 0; i-- {
-		s.add(Trip{Began: at(i), DistanceM: gnss.Some(float64(i)), To: []string{"a", "b"}[:i%3]})
+	s := spill.Sorter[Trip]{Compare: CompareTrips}
+	for i := spill.RunRows + 5; i > 0; i-- {
+		s.Add(Trip{Began: at(i), DistanceM: gnss.Some(float64(i)), To: []string{"a", "b"}[:i%3]})
 	}
 	i := 0
-	err := s.drain(func(got Trip) {
+	err := s.Drain(func(got Trip) {
 		i++
 		if !got.Began.Equal(at(i)) || got.DistanceM != gnss.Some(float64(i)) || len(got.To) != i%3 {
 			t.Fatalf("trip %d is %+v", i, got)
 		}
 	})
-	if err != nil || i != runRows+5 {
+	if err != nil || i != spill.RunRows+5 {
 		t.Errorf("%d trips: %v", i, err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/replay/export"
+	"github.com/gnssd/gnssd/internal/system/spill"
 )
 
 func at(second int) time.Time { return time.Date(2027, 3, 28, 0, 0, second, 0, time.UTC) }
@@ -130,7 +131,7 @@ func TestAVisitAcrossTheStartOfSummerTime(t *testing.T) {
 
 func TestRedeliveryChangesNothingHoweverLongTheTable(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	const visits = 2*runRows + 100
+	const visits = 2*spill.RunRows + 100
 	var once []record.Event
 	redelivered := []record.Event{of("late", enter(-10, record.CauseCrossed))} // this visit outlasts all others
 	for i := range visits {

@@ -1,4 +1,6 @@
-package visits
+// Package spill sorts any number of rows in bounded memory. What does not fit waits in TMPDIR, in a file that has no
+// name, so that nothing is ever left behind.
+package spill
 
 import (
 	"bufio"
@@ -10,31 +12,34 @@ import (
 	"slices"
 )
 
-// runRows is how many rows are sorted in memory.
-const runRows = 1 << 14
+// RunRows is how many rows are sorted in memory.
+const RunRows = 1 << 14
 
-// sorter puts any number of rows in order. What does not fit in memory waits in a file, in sorted runs.
-type sorter[R Row[R]] struct {
+// Sorter puts rows in order, by way of sorted runs in a file. Only their exported fields are sure to come back.
+type Sorter[R any] struct {
+	Compare func(a, b R) int
+
 	held []R
 	file *os.File // nil until the first run
 	ends []int64  // of each run
 	err  error
 }
 
-func (s *sorter[R]) add(row R) {
+// Add takes a row. An error is kept for Drain.
+func (s *Sorter[R]) Add(row R) {
 	if s.err != nil {
 		return
 	}
 	s.held = append(s.held, row)
-	if len(s.held) == runRows {
+	if len(s.held) == RunRows {
 		s.err = s.writeRun()
 	}
 }
 
 // writeRun sorts the rows that are held, and moves them to the end of the file.
-func (s *sorter[R]) writeRun() error {
+func (s *Sorter[R]) writeRun() error {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "gnssd-table-*")
+		file, err := os.CreateTemp("", "gnssd-sort-*")
 		if err != nil {
 			return err
 		}
@@ -44,7 +49,7 @@ func (s *sorter[R]) writeRun() error {
 			return err
 		}
 	}
-	slices.SortFunc(s.held, R.compare)
+	slices.SortFunc(s.held, s.Compare)
 	out := bufio.NewWriter(s.file)
 	encoder := gob.NewEncoder(out)
 	for i := range s.held {
@@ -61,8 +66,8 @@ func (s *sorter[R]) writeRun() error {
 	return err
 }
 
-// drain calls take with each row, in order.
-func (s *sorter[R]) drain(take func(R)) error {
+// Drain calls take with each row, in order. Call it once.
+func (s *Sorter[R]) Drain(take func(R)) error {
 	if s.file != nil {
 		defer s.file.Close()
 	}
@@ -70,7 +75,7 @@ func (s *sorter[R]) drain(take func(R)) error {
 		return s.err
 	}
 	if s.file == nil {
-		slices.SortFunc(s.held, R.compare)
+		slices.SortFunc(s.held, s.Compare)
 		for _, row := range s.held {
 			take(row)
 		}
@@ -84,11 +89,11 @@ func (s *sorter[R]) drain(take func(R)) error {
 	return s.merge(take)
 }
 
-func (s *sorter[R]) merge(take func(R)) error {
+func (s *Sorter[R]) merge(take func(R)) error {
 	var open runs[R]
 	var start int64
 	for _, end := range s.ends {
-		r := &run[R]{decoder: gob.NewDecoder(io.NewSectionReader(s.file, start, end-start))}
+		r := &run[R]{compare: s.Compare, decoder: gob.NewDecoder(io.NewSectionReader(s.file, start, end-start))}
 		if err := r.advance(); err != nil {
 			return err
 		}
@@ -111,7 +116,8 @@ func (s *sorter[R]) merge(take func(R)) error {
 }
 
 // run reads one sorted run back from the file.
-type run[R Row[R]] struct {
+type run[R any] struct {
+	compare func(a, b R) int
 	decoder *gob.Decoder
 	next    R
 }
@@ -123,10 +129,10 @@ func (r *run[R]) advance() error {
 }
 
 // runs is a heap, with the earliest next row on top.
-type runs[R Row[R]] []*run[R]
+type runs[R any] []*run[R]
 
 func (h runs[R]) Len() int           { return len(h) }
-func (h runs[R]) Less(i, j int) bool { return h[i].next.compare(h[j].next) < 0 }
+func (h runs[R]) Less(i, j int) bool { return h[i].compare(h[i].next, h[j].next) < 0 }
 func (h runs[R]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *runs[R]) Push(r any)        { *h = append(*h, r.(*run[R])) }
 
