@@ -114,7 +114,7 @@ func (s *sender) passOver(it item, now store.Stamp) {
 // decode turns a stored record into a line. The line has no type if this version does not know the record.
 func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
 	if r.Data[0] == '{' {
-		line, _ := s.parser.Parse(r.Data) // The line keeps its type and text even if a field cannot be read.
+		line, _ := s.parse(r.Data) // The line keeps its type and text even if a field cannot be read.
 		return line
 	}
 	spooled := s.consumer.FixRecord()
@@ -132,11 +132,15 @@ func (s *sender) advance(from source, to uint64) {
 	for s.doneEarly[key{from, to}] {
 		to++
 	}
+	wereEarly := len(s.doneEarly)
 	maps.DeleteFunc(s.doneEarly, func(k key, _ bool) bool { return k.from == from && k.seq < to })
 	if from == fromFixes {
 		s.fixes.Advance(to, nil)
 	} else {
 		s.events.Advance(to, s.gaps.note)
+	}
+	if len(s.doneEarly) < wereEarly {
+		s.storeDoneEarly(from)
 	}
 }
 

@@ -18,6 +18,9 @@ const (
 	// reconnectAfter keeps a broker that hangs up at once from being called in a loop.
 	reconnectAfter = time.Second
 
+	// positionPatience is how long a live position has to be the one that looks again, before the queue gets its turn.
+	positionPatience = time.Second
+
 	// suspectAt is the strikes that make a record a suspect. With the delays above, that takes 8 s of answers that
 	// blame it, or over 80 s of hang-ups, which a rate limit that lets a record through each minute never reaches.
 	suspectAt = 24
@@ -47,7 +50,8 @@ var strikesFor = map[sink.Blame]int{sink.MayBlame: 1, sink.Blames: 4, sink.Confl
 //	  '----' connected with nothing to send, or the record is given up
 //
 // From any state, a record that is taken in its turn leads to flowing. A failure that blames no record, or that of a
-// live position, leads to retrying.
+// live position, leads to retrying. From lookingBehind and suspecting, the former leads to lookingAgain, whose other
+// exits are those of lookingBehind.
 type state int
 
 const (
@@ -58,6 +62,7 @@ const (
 	unproven                   // The same, but the next record need not wait.
 	suspecting                 // As retrying, but with a suspect, which a live position may yet get behind.
 	lookingBehind              // A suspect has just failed, and something else is to be sent straight away.
+	lookingAgain               // As that, but at the next retry, since a rate limit may let only one request through.
 	confirming                 // That was taken, and each suspect that it passed is to be tried once more.
 )
 
@@ -97,7 +102,8 @@ type dispatcher struct {
 	trouble string // why the sink is down, or ""
 	delay   time.Duration
 	retryAt time.Time
-	limit   int // records in the next batch
+	lookAt  time.Time // from then on, a live position may be the one to look again
+	limit   int       // records in the next batch
 
 	histories histories
 	stuckOn   *key            // the record that the sink last failed on in its turn
@@ -115,6 +121,8 @@ func (d *dispatcher) next(now time.Time, untilQueued time.Duration) (do action, 
 		return sendChosen, 0
 	case d.backingOff() && untilRetry > 0:
 		return rest, untilRetry
+	case d.state == lookingAgain:
+		return sendChosen, 0
 	case untilQueued <= 0:
 		return sendBatch, 0
 	case d.state == flowing || d.state == unproven:
@@ -127,12 +135,28 @@ func (d *dispatcher) next(now time.Time, untilQueued time.Duration) (do action, 
 
 // backingOff reports whether attempts are being spaced out.
 func (d *dispatcher) backingOff() bool {
-	return d.state == unreachable || d.state == retrying || d.state == suspecting
+	return d.state == unreachable || d.state == retrying || d.state == suspecting || d.state == lookingAgain
+}
+
+// outOfTurn reports whether the next record that is sent goes ahead of a suspect.
+func (d *dispatcher) outOfTurn() bool { return d.state == lookingBehind || d.state == lookingAgain }
+
+// afterNoBlame is the state that follows a failure which says nothing of any record.
+func (d *dispatcher) afterNoBlame() state {
+	if d.state == lookingBehind || d.state == suspecting {
+		return lookingAgain
+	}
+	return retrying
 }
 
 // admitsPosition reports whether a live position may be tried. A sink that fails gets one only when nothing else waited
 // for its retry, or once in each wait to get behind a suspect.
-func (d *dispatcher) admitsPosition() bool { return d.state != unreachable && d.state != retrying }
+func (d *dispatcher) admitsPosition(now time.Time) bool {
+	if d.state == lookingAgain {
+		return !now.Before(d.lookAt)
+	}
+	return d.state != unreachable && d.state != retrying
+}
 
 // connected notes that Ready succeeded with no record to follow.
 func (d *dispatcher) connected() {
@@ -219,7 +243,7 @@ func (d *dispatcher) wrote(a attempt) fate {
 	case a.rejected:
 		return d.giveUp(first, "it refused a record for good: "+a.failure.Reason)
 	case strikes == 0:
-		d.failOn(first, retrying, a)
+		d.failOn(first, d.afterNoBlame(), a)
 		return stays
 	case !alone:
 		return stays // The smaller batch follows at once, so that the records before the one at fault do not wait.
@@ -241,7 +265,7 @@ func (d *dispatcher) strike(k key, strikes int, a attempt) fate {
 	switch {
 	case d.state == confirming:
 		return d.giveUp(k, a.failure.Reason)
-	case d.state == lookingBehind:
+	case d.outOfTurn():
 		d.failOn(k, suspecting, a)
 	case h.strikes < suspectAt:
 		d.failOn(k, retrying, a)
@@ -265,14 +289,19 @@ func (d *dispatcher) wrotePositions(a attempt) (again bool) {
 	if a.failure.Blame != sink.NoBlame && a.failure.Among > 1 && !a.failure.Unanswered {
 		return true // They may only have been too many.
 	}
-	d.backOff(retrying, a)
+	if a.failure.Blame == sink.NoBlame {
+		d.backOff(d.afterNoBlame(), a)
+	} else {
+		d.backOff(retrying, a)
+	}
 	return false
 }
 
 // took notes that the sink has taken something.
 func (d *dispatcher) took(items []item) {
-	if d.state == lookingBehind {
+	if d.outOfTurn() {
 		d.state = confirming
+		d.histories.noteOvertaken(d.passed)
 		for _, it := range items {
 			delete(d.histories, it.key)
 		}
@@ -299,7 +328,7 @@ func (d *dispatcher) grow() {
 // giveUp notes that a record will not be sent again. The next may follow at once.
 func (d *dispatcher) giveUp(k key, reason string) fate {
 	delete(d.histories, k)
-	if d.state != lookingBehind && d.state != confirming {
+	if !d.outOfTurn() && d.state != confirming {
 		d.flow()
 		d.state = unproven
 		d.trouble = reason
@@ -325,7 +354,7 @@ func (d *dispatcher) flow() {
 
 // failOn notes the record that the sink is stuck on, unless it was sent out of turn, and backs off.
 func (d *dispatcher) failOn(k key, next state, a attempt) {
-	if d.state != lookingBehind {
+	if !d.outOfTurn() {
 		d.stuckOn = &k
 		d.histories.forgetBefore(k)
 	}
@@ -340,6 +369,10 @@ func (d *dispatcher) backOff(next state, a attempt) {
 	asked := a.ended.Add(a.failure.RetryAfter)
 	if asked.After(d.retryAt) {
 		d.retryAt = asked
+	}
+	if next == lookingAgain {
+		d.lookAt = d.retryAt
+		d.retryAt = d.lookAt.Add(positionPatience)
 	}
 }
 

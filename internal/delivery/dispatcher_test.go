@@ -90,8 +90,12 @@ func (s *stage) play(words []string) string {
 		s.dispatcher = newDispatcher()
 		s.inherited[fromEvents] = s.queue[len(s.queue)-1].seq + 1
 		return ""
+	case "wait":
+		pause, _ := time.ParseDuration(words[1])
+		s.now = s.now.Add(pause)
+		return ""
 	case "position":
-		if !s.admitsPosition() {
+		if !s.admitsPosition(s.now) {
 			return "shed"
 		}
 		s.wrotePositions(s.attemptWith(words[1], 1))

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/config"
@@ -26,6 +27,7 @@ var zoneNumber = regexp.MustCompile(`site(?:/|%2F)z(\d+)`)
 // flakyServer keeps what it is sent, and loses the answer to some requests. It has a unique key if it answers 409.
 type flakyServer struct {
 	uniqueKey bool
+	proxied   bool // a proxy then answers 504 in place of the hang-up
 
 	mu         sync.Mutex
 	random     *rand.Rand
@@ -55,10 +57,48 @@ func (f *flakyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	f.kept = append(f.kept, slices.DeleteFunc(slices.Clone(numbers), isKept)...)
 	if len(f.answered) == 0 && len(numbers) > 1 || f.random.IntN(4) == 0 {
-		panic(http.ErrAbortHandler)
+		if !f.proxied {
+			panic(http.ErrAbortHandler)
+		}
+		w.WriteHeader(http.StatusGatewayTimeout)
+		return
 	}
 	for _, n := range numbers {
 		f.answered[n] = true
+	}
+}
+
+// TestTraccarsTimeAfterAHangUp has a position go unanswered, in its turn and then behind a refused alarm.
+func TestTraccarsTimeAfterAHangUp(t *testing.T) {
+	for _, outOfTurn := range []bool{false, true} {
+		var stamp atomic.Value
+		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if r.FormValue("alarm") == "" {
+				panic(http.ErrAbortHandler)
+			}
+			stamp.Store(r.FormValue("timestamp"))
+		}))
+		defer server.Close()
+		settings := config.Sink{Type: config.Webhook, URL: config.Secret(server.URL), Format: "traccar", Timeout: sinktest.Patience}
+		opened, err := sink.Open(settings, sink.Environment{GatewayID: "gw"})
+		must(t, err)
+		s := newSender(nil, &consumer{}, settings, opened)
+		defer s.close()
+
+		alarm, later := enter(1), fixOf(50)
+		want := later.Time
+		if outOfTurn {
+			s.dispatcher.state = lookingBehind
+			want = alarm.Time
+		}
+		if _, err := s.write(t.Context(), []record.Line{fixLine(later)}); err == nil {
+			t.Fatal("the position was answered")
+		}
+		_, err = s.write(t.Context(), []record.Line{alarm.Line()})
+		must(t, err)
+		if stamp.Load() != fmt.Sprint(want.UnixMilli()) {
+			t.Errorf("out of turn %v: the alarm is stamped %v, not %d", outOfTurn, stamp.Load(), want.UnixMilli())
+		}
 	}
 }
 
@@ -68,7 +108,7 @@ func TestAFlakyLinkRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 		for _, uniqueKey := range []bool{false, true} {
 			t.Run(fmt.Sprint(format, " ", uniqueKey), func(t *testing.T) {
 				t.Parallel()
-				server := &flakyServer{uniqueKey: uniqueKey, random: rand.New(rand.NewPCG(3, 4)), answered: map[int]bool{}}
+				server := &flakyServer{uniqueKey: uniqueKey, proxied: format == "json", random: rand.New(rand.NewPCG(3, 4)), answered: map[int]bool{}}
 				listening := httptest.NewServer(server)
 				defer listening.Close()
 				path := filepath.Join(t.TempDir(), "gnssd.yaml")

@@ -6,7 +6,7 @@ import "maps"
 type history struct {
 	strikes    int
 	unanswered bool // the server may have it
-	overtaken  bool // a broker refused it, and took a later one that was in flight with it
+	overtaken  bool // the sink has taken a later record since it first refused this one
 }
 
 // histories holds the history of each waiting record that an attempt has failed on.
@@ -17,6 +17,15 @@ func (all histories) noteUnanswered(items []item) {
 		h := all[it.key]
 		h.unanswered = true
 		all[it.key] = h
+	}
+}
+
+func (all histories) noteOvertaken(suspects []key) {
+	for _, k := range suspects {
+		if h, waits := all[k]; waits {
+			h.overtaken = true
+			all[k] = h
+		}
 	}
 }
 

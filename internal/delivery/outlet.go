@@ -212,7 +212,7 @@ func (s *sender) admit(o *offer) (batch int, admitted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.awaitCall()
-	if !s.dispatcher.admitsPosition() {
+	if !s.dispatcher.admitsPosition(time.Now()) {
 		return 0, false
 	}
 	s.live.offer = o
@@ -272,7 +272,7 @@ func (s *sender) serve(ctx, drain context.Context, o *offer) {
 // event that it would take.
 func (s *sender) makeWay(ctx, drain context.Context, kind callKind) error {
 	for run := 0; ; run++ {
-		if !s.dispatcher.admitsPosition() {
+		if !s.dispatcher.admitsPosition(time.Now()) {
 			return errDown
 		}
 		if err := s.ready(ctx, kind); err != nil {
@@ -284,7 +284,7 @@ func (s *sender) makeWay(ctx, drain context.Context, kind callKind) error {
 		switch {
 		case s.dispatcher.state == confirming:
 			s.send(drain, sendChosen)
-		case s.dispatcher.state == lookingBehind || !s.urgent():
+		case s.dispatcher.outOfTurn() || !s.urgent():
 			return nil
 		case run < urgentRunMax:
 			s.send(drain, sendBatch)

@@ -96,6 +96,68 @@ func TestWhatABrokerTookBehindARefusalIsNotSentAgain(t *testing.T) {
 	})
 }
 
+func TestARestartRepeatsNothingThatWasTakenBehindARefusal(t *testing.T) {
+	for _, crash := range []bool{false, true} {
+		bubble(t, func(t *testing.T, r *rig) {
+			main := consumerOf("main", onlyEnters, "a")
+			r.sink("a").set(behaviour{readyErr: errRefused})
+			r.start(main)
+			r.publish(4)
+			pass(time.Second)
+			pipelined := refusing(id("2"))
+			pipelined.pipelines = true
+			r.sink("a").set(pipelined)
+			pass(4 * time.Second)
+			r.wantStory("a", "1 3 4")
+
+			files := r.disk.Files()
+			must(t, r.stop())
+			if !crash {
+				files = r.disk.Files()
+			}
+			r.sink("a").set(behaviour{})
+			r.restartOn(files, main)
+			r.publish(1)
+			pass(time.Minute)
+			r.wantStory("a", "1 3 4 2 5")
+			if left := r.store.Events.Values()[doneEarlyValue(r.senders[0].events)]; left != nil {
+				t.Errorf("%s is still stored", left)
+			}
+		})
+	}
+}
+
+func TestABadRecordBehindARateLimitBlocksNothing(t *testing.T) {
+	for burst := 1; burst <= 3; burst++ {
+		for _, events := range []int{1, 5} { // Only a live position can get behind a lone event.
+			bubble(t, func(t *testing.T, r *rig) {
+				server := refusing(id("1"))
+				var fullAt time.Time // The server allows one request a second, and has its whole burst again by then.
+				server.throttles = func() bool {
+					owed := max(0, time.Until(fullAt))
+					if owed > time.Duration(burst-1)*time.Second {
+						return true
+					}
+					fullAt = time.Now().Add(owed + time.Second)
+					return false
+				}
+				r.sink("a").set(server)
+				r.start(consumerOf("main", onlyFixes|onlyEnters, "a"))
+				r.publish(events)
+				if events == 1 {
+					r.drive(time.Minute)
+				} else {
+					pass(time.Minute)
+				}
+				r.wantGot("a", record.TypeEnter, series(2, events))
+				if s := r.sinkReport(0); s.SetAside != 1 || s.Backlog != 0 {
+					t.Errorf("burst %d, %d events: %+v", burst, events, s)
+				}
+			})
+		}
+	}
+}
+
 func TestARateLimitSetsNothingAsideAndStarvesNoFix(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		var freeAt time.Time

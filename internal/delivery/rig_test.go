@@ -40,6 +40,7 @@ type behaviour struct {
 	rejects            string                 // a record that holds this is never taken, and the sink knows it
 	refuses            func(line string) bool // such a record is refused, as a server would
 	breaks             func(line string) bool // such a record gets a 500
+	throttles          func() bool            // the request then gets a 429
 	pipelines          bool                   // the records behind a refused one are taken, as by a broker
 }
 
@@ -98,6 +99,9 @@ func (f *fakeSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 	if b.writeErr != nil {
 		return 0, b.writeErr
 	}
+	if b.throttles != nil && b.throttles() {
+		return 0, &sink.WriteError{Reason: "429 Too Many Requests", Among: len(lines)}
+	}
 	if b.takes > 0 {
 		lines = lines[:min(b.takes, len(lines))]
 	}
@@ -119,7 +123,7 @@ func (f *fakeSink) Write(ctx context.Context, lines []record.Line) (int, error) 
 		if b.breaks != nil && b.breaks(string(line.JSON)) {
 			return i, &sink.WriteError{Reason: "500 Internal Server Error", Blame: sink.MayBlame, Among: 1}
 		}
-		if !strings.HasPrefix(string(line.JSON), `{"type":"`+string(line.Type)+`"`) || line.Event == nil && line.Fix == nil && line.Status == nil {
+		if !strings.HasPrefix(string(line.JSON), `{"type":"`+string(line.Type)+`"`) {
 			return i, fmt.Errorf("%s is no %s", line.JSON, line.Type)
 		}
 		f.got = append(f.got, string(line.JSON))

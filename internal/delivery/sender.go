@@ -13,6 +13,7 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 	"github.com/gnssd/gnssd/internal/status"
 	"github.com/gnssd/gnssd/internal/system/wake"
 )
@@ -31,7 +32,7 @@ type sender struct {
 	skipAsked atomic.Bool
 
 	// These belong to the goroutine.
-	parser    record.Parser
+	parse     func(stored []byte) (record.Line, error) // reads as much of a record as the sink needs
 	gaps      gaps
 	turns     turns
 	doneEarly map[key]bool // records that were taken or given up before their turn; the cursor has yet to pass them
@@ -59,10 +60,20 @@ func newSender(o *Outbox, c *consumer, settings config.Sink, opened sink.Sink) *
 			s.types |= record.TypesOf(t)
 		}
 	}
+	parser := new(record.Parser)
+	s.parse = parser.Parse
+	if !readsFields(settings) {
+		s.parse = parser.ParseType
+	}
 	s.live.batch = s.batchLimit()
 	s.call.timer = time.AfterFunc(never, s.checkCall)
 	s.call.timer.Stop()
 	return s
+}
+
+// readsFields reports whether a sink needs more of a record than its type and its JSON.
+func readsFields(settings config.Sink) bool {
+	return settings.Type == config.Exec || !format.Named(settings.Format).Verbatim
 }
 
 // run delivers, and keeps the sink connected, until ctx ends. Once stored is closed it delivers what is left,
@@ -198,6 +209,9 @@ func (s *sender) write(ctx context.Context, lines []record.Line) (attempt, error
 	began := s.beginCall(awaitedCall)
 	taken, err := s.sink.Write(ctx, lines)
 	s.endCall(err)
+	if err != nil && s.dispatcher.outOfTurn() {
+		sink.Retract(s.sink)
+	}
 	a := attemptOf(began, err, len(lines)-taken)
 	a.taken = taken
 	return a, err

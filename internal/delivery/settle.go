@@ -24,7 +24,8 @@ func (s *sender) carryOut(a attempt, outcome fate) {
 	case outcome == wasThere:
 		s.settle(undelivered[:1])
 		s.count(&s.counts.AlreadyHad, 1)
-		s.outbox.options.OnAlreadyHad(s.name(), first.line)
+		whole, _ := new(record.Parser).Parse(first.line.JSON) // The sink may have needed only its type.
+		s.outbox.options.OnAlreadyHad(s.name(), whole)
 	case outcome == isGivenUp && a.rejected:
 		s.reject(first, a.failure.Reason)
 	case outcome == isGivenUp:
@@ -79,6 +80,7 @@ func (s *sender) settleEvents(first, last item) {
 func (s *sender) strikeOff(first, last key) {
 	if first.seq > s.cursor(first.from).Stats().Head {
 		s.doneEarly[first] = true
+		s.storeDoneEarly(first.from)
 		return
 	}
 	s.advance(last.from, last.seq+1)

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,7 @@ var ErrUnknownType = errors.New("not a record: its type is missing or unknown")
 // Parser reads gnssd's own records, with their fields in any order. It passes over fields that it does not know.
 // The zero value is ready, and saves allocations when used again.
 type Parser struct {
+	line    []byte
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 	pairs   []pair
@@ -26,8 +28,11 @@ type pair struct{ quotedName, value []byte }
 
 // Parse reads one record. The result's JSON is line itself; the typed record has memory of its own.
 func (p *Parser) Parse(line []byte) (Line, error) {
-	l, err := p.parseType(line)
+	l, err := p.ParseType(line)
 	if err != nil {
+		return Line{}, err
+	}
+	if err := p.readRest(); err != nil {
 		return Line{}, err
 	}
 	switch l.Type {
@@ -45,21 +50,29 @@ func (p *Parser) Parse(line []byte) (Line, error) {
 
 const quotedType = `"type"`
 
-func (p *Parser) parseType(line []byte) (Line, error) {
-	if err := p.split(line); err != nil {
-		return Line{}, err
+// ParseType is the first step of Parse: it reads a record as far as its type. The result has no typed record.
+func (p *Parser) ParseType(line []byte) (Line, error) {
+	p.line = line
+	p.input = *bytes.NewBuffer(line)
+	p.pairs = p.pairs[:0]
+	p.decoder.Reset(&p.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if token, err := p.decoder.ReadToken(); err != nil || token.Kind() != '{' {
+		return Line{}, errors.New("not a JSON object")
 	}
-	l := Line{JSON: line}
-	for _, pair := range p.pairs {
-		if string(pair.quotedName) == quotedType {
-			name, _ := parseString(pair.value) // A value that is not a string gives no name, and so is refused below.
-			l.Type = Type(name)
+	for p.decoder.PeekKind() != '}' {
+		member, err := p.readPair()
+		if err != nil {
+			return Line{}, err
+		}
+		if string(member.quotedName) != quotedType {
+			continue
+		}
+		name, _ := parseString(member.value) // A value that is not a string gives no name.
+		if slices.Contains(AllTypes, Type(name)) {
+			return Line{Type: Type(name), JSON: line}, nil
 		}
 	}
-	if !slices.Contains(AllTypes, l.Type) {
-		return Line{}, ErrUnknownType
-	}
-	return l, nil
+	return Line{}, cmp.Or(p.readRest(), ErrUnknownType)
 }
 
 // Has says whether the record last parsed had the named field.
@@ -67,41 +80,43 @@ func (p *Parser) Has(name string) bool {
 	return slices.ContainsFunc(p.pairs, func(p pair) bool { return string(p.quotedName[1:len(p.quotedName)-1]) == name })
 }
 
-// split finds the members of a JSON object, but for those that are null.
-func (p *Parser) split(line []byte) error {
-	p.input = *bytes.NewBuffer(line)
-	p.pairs = p.pairs[:0]
-	d := &p.decoder
-	d.Reset(&p.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
-		return errors.New("not a JSON object")
+// readPair reads the object's next member, and keeps it unless it is null.
+func (p *Parser) readPair() (pair, error) {
+	name, err := p.readValue()
+	if err != nil {
+		return pair{}, err
 	}
-	// The decoder's values last only until its next call, so they are taken from the line.
-	next := func() ([]byte, error) {
-		value, err := d.ReadValue()
-		if err != nil {
-			return nil, err
-		}
-		end := int(d.InputOffset())
-		return line[end-len(value) : end], nil
+	value, err := p.readValue()
+	if err != nil {
+		return pair{}, err
 	}
-	for d.PeekKind() != '}' {
-		name, err := next()
-		if err != nil {
+	if string(value) != "null" {
+		p.pairs = append(p.pairs, pair{name, value})
+	}
+	return pair{name, value}, nil
+}
+
+// readValue takes the value from the line, since the decoder's own lasts only until its next call.
+func (p *Parser) readValue() ([]byte, error) {
+	value, err := p.decoder.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	end := int(p.decoder.InputOffset())
+	return p.line[end-len(value) : end], nil
+}
+
+// readRest reads the members that are left, and the end of the line.
+func (p *Parser) readRest() error {
+	for p.decoder.PeekKind() != '}' {
+		if _, err := p.readPair(); err != nil {
 			return err
 		}
-		value, err := next()
-		if err != nil {
-			return err
-		}
-		if string(value) != "null" {
-			p.pairs = append(p.pairs, pair{name, value})
-		}
 	}
-	if _, err := d.ReadToken(); err != nil {
+	if _, err := p.decoder.ReadToken(); err != nil {
 		return err
 	}
-	if len(bytes.TrimSpace(line[d.InputOffset():])) > 0 {
+	if len(bytes.TrimSpace(p.line[p.decoder.InputOffset():])) > 0 {
 		return errors.New("more than one JSON value on a line")
 	}
 	return nil

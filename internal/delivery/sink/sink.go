@@ -54,7 +54,7 @@ type WriteError struct {
 	Blame  Blame
 	// Among is how many records the failure may be about, counted from the first that was not taken.
 	Among int
-	// Unanswered says that those records were sent and no answer came, so the destination may have them.
+	// Unanswered says that those records were sent and no answer says what became of them, so the destination may have them.
 	Unanswered bool
 	// AlsoTaken lists the lines that a broker took behind one that it refused, by their index in the Write.
 	AlsoTaken []int
@@ -63,6 +63,14 @@ type WriteError struct {
 }
 
 func (e *WriteError) Error() string { return e.Reason }
+
+// Retract says that the Write which has just failed was out of turn. The sink then goes on as if that had not arrived,
+// so that the backlog ahead of it is not stamped with its time.
+func Retract(s Sink) {
+	if stamping, ok := s.(interface{ retract() }); ok {
+		stamping.retract()
+	}
+}
 
 // Link is what a sink knows of its network connections.
 type Link struct {

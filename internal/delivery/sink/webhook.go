@@ -42,6 +42,7 @@ var errForgotten = errors.New("the connection is gone")
 type webhook struct {
 	remote
 	encoder *format.Encoder
+	before  format.Encoder // as it was before the last Write
 
 	// An http.Client would follow redirects, and quote the URL in its errors.
 	transport  *http.Transport
@@ -85,7 +86,7 @@ func (w *webhook) Ready(ctx context.Context) error { return ctx.Err() }
 func (w *webhook) Write(ctx context.Context, lines []record.Line) (int, error) {
 	w.rereadSecrets()
 	lines = leading(lines[:min(len(lines), w.Batch())], maxRequestBytes)
-	before := *w.encoder
+	w.before = *w.encoder
 	body := w.body(lines)
 	var trip trip
 	err := w.post(ctx, body, &trip)
@@ -107,11 +108,13 @@ func (w *webhook) Write(ctx context.Context, lines []record.Line) (int, error) {
 	failure.Reason = w.withStaleSecret(err).Error()
 	failure.Among = len(lines)
 	failure.Unanswered = trip.unanswered.Load() > 0
-	if !failure.Unanswered || failure.Blame != NoBlame {
-		*w.encoder = before // Otherwise a backlog would be stamped with the time of a later record that was tried.
+	if !failure.Unanswered {
+		w.retract()
 	}
 	return 0, failure
 }
+
+func (w *webhook) retract() { *w.encoder = w.before }
 
 // trip follows the requests of one Write. net/http may send one again by itself, on another connection.
 type trip struct {
@@ -156,7 +159,9 @@ func (w *webhook) post(ctx context.Context, body []byte, trip *trip) error {
 	switch {
 	case err == nil:
 		defer reply.Body.Close()
-		trip.unanswered.Add(-1)
+		if !leavesOutcomeOpen(reply.StatusCode) {
+			trip.unanswered.Add(-1)
+		}
 		return w.receive(reply)
 	case trip.longIdle.Load():
 		return errForgotten
@@ -228,6 +233,12 @@ var statusBlame = map[int]Blame{
 	http.StatusUnsupportedMediaType:  Blames,
 	http.StatusUnprocessableEntity:   Blames,
 	http.StatusInternalServerError:   MayBlame,
+}
+
+// leavesOutcomeOpen reports whether the server may have stored what it was sent: it broke off midway, or a proxy had no
+// answer from it.
+func leavesOutcomeOpen(code int) bool {
+	return code == http.StatusInternalServerError || code == http.StatusBadGateway || code == http.StatusGatewayTimeout
 }
 
 // receive reads an answer, and keeps its connection only if the next request can trust that.

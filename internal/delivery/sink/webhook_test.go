@@ -46,7 +46,8 @@ func TestWebhookRequest(t *testing.T) {
 func TestWebhookAnswers(t *testing.T) {
 	t.Parallel()
 	blames := map[int]Blame{400: Blames, 409: Conflicts, 413: Blames, 415: Blames, 422: Blames, 500: MayBlame}
-	for _, code := range []int{301, 302, 307, 400, 401, 403, 404, 405, 408, 409, 413, 415, 422, 429, 500, 502, 503} {
+	mayHaveStored := map[int]bool{500: true, 502: true, 504: true}
+	for _, code := range []int{301, 302, 307, 400, 401, 403, 404, 405, 408, 409, 413, 415, 422, 429, 500, 502, 503, 504} {
 		var requests atomic.Int32
 		s := open(t, hook(t, func(w http.ResponseWriter, r *http.Request) {
 			requests.Add(1)
@@ -55,7 +56,7 @@ func TestWebhookAnswers(t *testing.T) {
 		}))
 		taken, err := attempt(t.Context(), s, fixLine(1))
 		wantError(t, err, strconv.Itoa(code)+" "+http.StatusText(code))
-		if taken != 0 || requests.Load() != 1 || failureOf(err).Blame != blames[code] || failureOf(err).Unanswered {
+		if taken != 0 || requests.Load() != 1 || failureOf(err).Blame != blames[code] || failureOf(err).Unanswered != mayHaveStored[code] {
 			t.Errorf("%d: took %d in %d requests, with %#v", code, taken, requests.Load(), err)
 		}
 	}

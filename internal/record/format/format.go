@@ -26,9 +26,10 @@ const TypeOnline record.Type = "online"
 
 // Format is how one kind of server wants its records.
 type Format struct {
-	Name    Name
-	Carries record.Types // It is given records of no other type.
-	ByTime  bool         // Its servers ignore what is older than the latest position.
+	Name     Name
+	Carries  record.Types // It is given records of no other type.
+	ByTime   bool         // Its servers ignore what is older than the latest position.
+	Verbatim bool         // It holds each record's own JSON, and reads no field.
 
 	// encode appends one record, with no line end. p is the record's position, or else the last one sent.
 	encode func(dst []byte, line *record.Line, p *position, gateway string) []byte

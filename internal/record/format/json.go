@@ -13,12 +13,12 @@ const (
 )
 
 var ndjsonFormat = Format{
-	Name: NDJSON, Carries: everyType, encode: appendOwnJSON,
+	Name: NDJSON, Carries: everyType, Verbatim: true, encode: appendOwnJSON,
 	ContentType: "application/x-ndjson", between: "\n", close: "\n", Gzip: true,
 }
 
 var jsonFormat = Format{
-	Name: JSON, Carries: everyType, encode: appendOwnJSON,
+	Name: JSON, Carries: everyType, Verbatim: true, encode: appendOwnJSON,
 	ContentType: "application/json", open: "[", between: ",", close: "]", Gzip: true,
 	Topic:    func(gateway string) string { return "gnssd/" + gateway },
 	Subtopic: func(t record.Type) string { return "/" + string(t) },
