@@ -31,6 +31,11 @@ geofence:
   #speed_limit: 80 km/h    # example; for overspeed events
   #stop_after: 1m          # for stop events
 
+# When gnssd says that it cannot see.
+signal:
+  #lost_after: 30s         # with no fix to believe
+  #min_quality: rtk_fixed  # example; or dgps, rtk_float. Below it the signal is degraded
+
 # What happens when a consumer cannot keep up.
 ladder:
   #degrade_at: 0.70

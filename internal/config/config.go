@@ -6,6 +6,7 @@ package config
 import (
 	"time"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
 
@@ -51,7 +52,18 @@ type Geofence struct {
 	MinRateHz     float64 // the receiver is not slowed below this while zones make events
 	SpeedLimitMPS float64 // 0 is none
 	StopAfter     time.Duration
+
+	Signal Signal
 }
+
+// Signal says when the signal counts as lost or degraded.
+type Signal struct {
+	LostAfter  time.Duration
+	MinQuality gnss.Quality // QualityGPS, which every fix meets, if unset
+}
+
+// DefaultLostAfter is signal.lost_after where it is not set.
+const DefaultLostAfter = 30 * time.Second
 
 // Geometry says how zones are checked while a consumer is degraded.
 type Geometry string

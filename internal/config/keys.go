@@ -53,6 +53,8 @@ func (c *Config) keys() []key {
 		{"geofence.min_rate_hz", "2", into(&c.Geofence.MinRateHz, number(0.01, mostRateHz))},
 		{"geofence.speed_limit", "", into(&c.Geofence.SpeedLimitMPS, speed)},
 		{"geofence.stop_after", "1m", into(&c.Geofence.StopAfter, duration(time.Second, 365*day))},
+		{"signal.lost_after", DefaultLostAfter.String(), into(&c.Geofence.Signal.LostAfter, duration(time.Second, day))},
+		{"signal.min_quality", "", into(&c.Geofence.Signal.MinQuality, leastQuality)},
 		{"ladder.degrade_at", "0.70", into(&c.Ladder.DegradeAt, number(0.01, 1))},
 		{"ladder.recover_at", "0.30", into(&c.Ladder.RecoverAt, number(0.001, 1))},
 		{"ladder.sustained", "30s", into(&c.Ladder.Sustained, duration(time.Millisecond, 365*day))},

@@ -47,7 +47,7 @@ func TestDefault(t *testing.T) {
 	equal(t, Default(), &Config{
 		Receiver:     Receiver{Protocol: "auto", ExpectWithin: 3 * time.Second},
 		ZonesRefresh: 5 * time.Minute,
-		Geofence:     Geofence{MaxGap: 15 * time.Second, MinRateHz: 2, StopAfter: time.Minute},
+		Geofence:     Geofence{MaxGap: 15 * time.Second, MinRateHz: 2, StopAfter: time.Minute, Signal: Signal{LostAfter: 30 * time.Second}},
 		Ladder:       Ladder{0.7, 0.3, 30 * time.Second, time.Minute, GeometryAuto},
 		Consumers: []Consumer{{
 			Name: "main", LatencyBudget: 2 * time.Second, Policy: DropOldest, Workers: 2, Burst: 1, MinRateHz: 0.5,
@@ -123,7 +123,7 @@ consumers:
 		Gateway:      "truck7",
 		Layers:       []ZoneSource{{Path: dir + "/site.kml"}, {"/srv/zones", "ref", 25}, {Path: "https://example.com/a//b.geojson?v=1"}},
 		ZonesRefresh: 90 * time.Minute,
-		Geofence:     Geofence{new(0.0), 5 * time.Minute, 20 * time.Second, 1, 10, 2 * time.Minute},
+		Geofence:     Geofence{new(0.0), 5 * time.Minute, 20 * time.Second, 1, 10, 2 * time.Minute, Signal{LostAfter: 30 * time.Second}},
 		Ladder:       Ladder{0.9, 0.1, time.Second, 2 * time.Second, GeometryExact},
 		Outbox:       Outbox{64_000_000, SyncAfter},
 		HTTP:         HTTP{":80", "0123"},

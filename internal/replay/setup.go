@@ -86,5 +86,7 @@ func describeGeofence(g config.Geofence) []string {
 		fmt.Sprint("max_gap: ", g.MaxGap),
 		fmt.Sprintf("speed_limit: %.4g m/s", g.SpeedLimitMPS),
 		fmt.Sprint("stop_after: ", g.StopAfter),
+		fmt.Sprint("lost_after: ", g.Signal.LostAfter),
+		fmt.Sprint("min_quality: ", g.Signal.MinQuality),
 	}
 }

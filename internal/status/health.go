@@ -18,6 +18,7 @@ type Health struct {
 	Reasons     []string            `json:"reasons"`
 	Version     string              `json:"version"`
 	UptimeS     float64             `json:"uptime_s"`
+	Signal      Signal              `json:"signal"`
 	Receiver    Receiver            `json:"receiver"`
 	Rate        Rate                `json:"rate"`
 	Zones       Zones               `json:"zones"`

@@ -1,12 +1,14 @@
 package recorder
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -21,6 +23,8 @@ type Geofence struct {
 	MinRateHz     float64  `json:"MinRateHz"`
 	SpeedLimitMPS float64  `json:"SpeedLimitMPS"` // 0 is none
 	StopAfterNS   int64    `json:"StopAfter"`
+	LostAfterNS   int64    `json:"LostAfter,omitempty"`  // 0 is the default
+	MinQuality    uint8    `json:"MinQuality,omitempty"` // a gnss.Quality
 }
 
 func storeGeofence(g config.Geofence) Geofence {
@@ -31,6 +35,8 @@ func storeGeofence(g config.Geofence) Geofence {
 		MinRateHz:     g.MinRateHz,
 		SpeedLimitMPS: g.SpeedLimitMPS,
 		StopAfterNS:   g.StopAfter.Nanoseconds(),
+		LostAfterNS:   g.Signal.LostAfter.Nanoseconds(),
+		MinQuality:    uint8(g.Signal.MinQuality),
 	}
 }
 
@@ -43,6 +49,10 @@ func (g Geofence) Settings() config.Geofence {
 		MinRateHz:     g.MinRateHz,
 		SpeedLimitMPS: g.SpeedLimitMPS,
 		StopAfter:     time.Duration(g.StopAfterNS),
+		Signal: config.Signal{
+			LostAfter:  cmp.Or(time.Duration(g.LostAfterNS), config.DefaultLostAfter),
+			MinQuality: gnss.Quality(g.MinQuality),
+		},
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
@@ -18,7 +19,8 @@ import (
 // tests until it is stored as well.
 const (
 	goldenContext = `{"run":"PACA4C3KLY","n":3,"host":"2027-01-02T14:00:09Z","seq":36,` +
-		`"geofence":{"MarginM":6,"Dwell":20000000000,"MaxGap":5000000000,"MinRateHz":0.5,"SpeedLimitMPS":13.5,"StopAfter":12000000000},` +
+		`"geofence":{"MarginM":6,"Dwell":20000000000,"MaxGap":5000000000,"MinRateHz":0.5,"SpeedLimitMPS":13.5,"StopAfter":12000000000,` +
+		`"LostAfter":9000000000,"MinQuality":3},` +
 		`"zones":"1d4febd2db072404","zones_after":2,"state":{"stop":"e30="},"cues":[16,33,50,67]}`
 	goldenZones = `["depots"]` + "\n" +
 		`{"Name":"site/yard","Properties":{"owner":"<&>"},"MarginM":4,"Dwell":10000000000,"SpeedLimitMPS":8.5,"ApproachM":60,` +
@@ -37,6 +39,7 @@ func wantAllSet(t *testing.T, value any) {
 func TestTheStoredContextIsGolden(t *testing.T) {
 	settings := config.Geofence{
 		MarginM: new(6.0), Dwell: 20 * time.Second, MaxGap: 5 * time.Second, MinRateHz: 0.5, SpeedLimitMPS: 13.5, StopAfter: 12 * time.Second,
+		Signal: config.Signal{LostAfter: 9 * time.Second, MinQuality: gnss.QualityRTKFixed},
 	}
 	wantAllSet(t, settings)
 	written, err := json.Marshal(Context{
@@ -52,6 +55,14 @@ func TestTheStoredContextIsGolden(t *testing.T) {
 	check(t, json.Unmarshal([]byte(goldenContext), &read))
 	if got := read.Geofence.Settings(); !reflect.DeepEqual(got, settings) {
 		t.Errorf("read %+v\nwant %+v", got, settings)
+	}
+}
+
+func TestARecordingWithoutSignalSettingsHasTheDefaults(t *testing.T) {
+	var read Geofence
+	check(t, json.Unmarshal([]byte(`{"MaxGap":5000000000}`), &read))
+	if got, want := read.Settings().Signal, config.Default().Geofence.Signal; got != want {
+		t.Errorf("read %+v, want %+v", got, want)
 	}
 }
 

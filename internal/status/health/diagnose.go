@@ -42,6 +42,9 @@ func failures(h *status.Health) (reasons []string) {
 }
 
 func warnings(h *status.Health) (reasons []string) {
+	if h.Signal.Trouble() {
+		reasons = append(reasons, SignalReason(h.Signal))
+	}
 	if h.Receiver.State == status.ReceiverNoFix {
 		reasons = append(reasons, explain("the receiver has no fix", h.Receiver.Detail, "check that the antenna is connected and sees the sky"))
 	}

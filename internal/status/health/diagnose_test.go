@@ -25,9 +25,12 @@ func TestDiagnose(t *testing.T) {
 		"no state at all": {func(h *status.Health) { h.Receiver.State = "" }, status.Fail, []string{"the receiver is disconnected: check"}},
 		"silent":          {func(h *status.Health) { h.Receiver.State = status.ReceiverSilent }, status.Fail, []string{"the receiver is silent: check"}},
 		"no fix":          {func(h *status.Health) { h.Receiver.State = status.ReceiverNoFix }, status.Warn, []string{"the receiver has no fix: check"}},
-		"store warning":   {func(h *status.Health) { h.Store.Warnings = []string{"set aside"} }, status.Warn, []string{"set aside"}},
-		"layer":           {func(h *status.Health) { h.Zones.Error = "site.kml: cut short" }, status.Warn, []string{"a layer failed to load"}},
-		"unsupported":     {func(h *status.Health) { h.Rate.State = status.RateUnsupported }, status.Warn, []string{"the receiver's rate cannot be set"}},
+		"a suspect signal": {func(h *status.Health) {
+			h.Signal.State, h.Signal.Cause = status.SignalSuspect, status.CauseClock
+		}, status.Warn, []string{"the signal is suspect: the receiver's clock has stepped"}},
+		"store warning": {func(h *status.Health) { h.Store.Warnings = []string{"set aside"} }, status.Warn, []string{"set aside"}},
+		"layer":         {func(h *status.Health) { h.Zones.Error = "site.kml: cut short" }, status.Warn, []string{"a layer failed to load"}},
+		"unsupported":   {func(h *status.Health) { h.Rate.State = status.RateUnsupported }, status.Warn, []string{"the receiver's rate cannot be set"}},
 		"lowered": {func(h *status.Health) {
 			h.Rate = status.Rate{State: status.RateLowered, NormalHz: 10, TargetHz: 2.5}
 		}, status.Warn, []string{"the receiver is slowed from 10 Hz to 2.5 Hz"}},

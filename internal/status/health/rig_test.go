@@ -21,6 +21,7 @@ func healthy() status.Health {
 	return status.Health{
 		Version:  "1.2.3",
 		UptimeS:  3725,
+		Signal:   status.Signal{State: status.SignalOK, Quality: "rtk_fixed", Satellites: new(10.0), HDOP: new(0.8), AccuracyM: new(0.024)},
 		Receiver: status.Receiver{State: status.ReceiverOK, Device: "/dev/ttyACM0", Baud: 115200, Fixes: 812, FixRateHz: 10},
 		Rate:     status.Rate{State: status.RateUntouched},
 		Zones:    status.Zones{Count: 2, Layers: []status.Layer{{Name: "site", Zones: 2}}},
