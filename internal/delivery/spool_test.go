@@ -119,6 +119,9 @@ func TestASpooledFixGivesTheSameRecord(t *testing.T) {
 				*figure = gnss.Some(float64(random.IntN(2e9)-1e9) / [...]float64{1, 1e3, 1e5, 3e7}[random.IntN(4)])
 			}
 		}
+		if random.IntN(2) == 0 {
+			f.HeadingDeg = gnss.Some(float64(random.IntN(36_000)) / 100)
+		}
 		got := decodeFix(encodeFix(&f))
 		if want, line := fixLine(&f).JSON, fixLine(got).JSON; string(line) != string(want) || got.Lat != f.Lat || got.Lon != f.Lon {
 			t.Fatalf("%s became %s", want, line)

@@ -13,7 +13,8 @@ import (
 // A spooled fix is part of the store's format: a byte of flags, the quality, the position as two float64s, and
 // then varints. The position is exact, because the zones are worked out later. Other figures keep the decimals
 // that a record shows, so the record is the one that the live fix would have given.
-// Bit 6 of the flags stays clear, which tells it from a resent fix, stored as JSON.
+// Bit 6 of the flags stays clear, which tells it from a resent fix, stored as JSON. So a heading has no flag:
+// it is there if anything follows the other figures.
 const (
 	dateAssumedFlag = 1 << 7 // The bits from 0 up say which optional figures follow.
 	accuracyUnit    = 1e3
@@ -40,6 +41,9 @@ func encodeFix(f *gnss.Fix) []byte {
 			b = binary.AppendVarint(b, int64(math.Round(figure.Value*optionalUnit)))
 		}
 	}
+	if f.HeadingDeg.Valid {
+		b = binary.AppendVarint(b, int64(math.Round(f.HeadingDeg.Value*optionalUnit)))
+	}
 	return bytes.Clone(b) // The copy has no spare room, since thousands may wait in memory.
 }
 
@@ -61,6 +65,9 @@ func decodeFix(b []byte) *gnss.Fix {
 		if flags&(1<<i) != 0 {
 			*figure = gnss.Some(float64(varints.Int()) / optionalUnit)
 		}
+	}
+	if len(varints.Rest) > 0 {
+		f.HeadingDeg = gnss.Some(float64(varints.Int()) / optionalUnit)
 	}
 	return f
 }

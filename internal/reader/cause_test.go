@@ -18,6 +18,8 @@ func TestTheCauseOfNoFixIsNamedInReplayAndLive(t *testing.T) {
 		want  string
 	}{
 		{wire("void: gga::0 gsv"), "clear view"},
+		{append(wire("void: gga::0"), gnss.Sentence("GNTXT,01,01,00,txbuf alloc")...), "clear view"},
+		{append(wire("void: gga::0"), "$GPGSV,3,1,1$GPGSV,3"...), "clear view"},
 		{wire("gsv txt:hello"), "turn on the receiver's RMC"},
 		{wire("gga: gsv"), "no time"},
 		{wire("GPGLL,4712.30,N,00824.60,E"), "no time"},

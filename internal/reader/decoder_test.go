@@ -307,12 +307,16 @@ func TestAnySplitAndAnyNoiseBetweenSentencesGiveTheSameFixes(t *testing.T) {
 func FuzzDecoder(f *testing.F) {
 	f.Add("rmc:235959:021119 vtg gga:235959:4 gsa gsv gst:235959 zda:000000 gll:235960 void:000001 rmc:000002:190300")
 	f.Add("GPGSV,2,1,02,02,41,083,30 gns:000001 GNGSA,A,3,02,,,,,,,,,,,,1.8,1.0,1.5,3 gga:120001 gga:000001")
+	f.Add("rmc:000001 GPHDT,274.07,T GNTHS,1,A txt:ANTSTATUS=OK PMTKSPF,2 rmc:000002")
 	f.Fuzz(func(t *testing.T, script string) {
 		var fixes, epochs uint64
 		d := NewDecoder(time.Time{}, Handler{
 			Epoch: func(time.Duration) { epochs++ },
 			Sky:   func(*gnss.Sky) {},
 			Fix: func(f *gnss.Fix) {
+				if !(f.HeadingDeg.Value >= 0 && f.HeadingDeg.Value <= 360) {
+					t.Fatalf("%+v", f)
+				}
 				if fixes++; f.Seq != fixes || fixes > epochs || !(f.AccuracyM > 0) || f.Time.Year() < 1960 || f.Time.Year() > 2300 {
 					t.Fatalf("fix %d in epoch %d: %+v", fixes, epochs, f)
 				}

@@ -30,6 +30,8 @@ func navigation(name string, second int, layers ...at) []byte {
 	}{
 		"pvt": {0x07, 92, at{0: tow, 4: utc, 11: byte(7), 16: int32(-120000), 20: []byte{3, 1, 0, 14}, 24: place,
 			56: []int32{-500, 4000, 9000000, 300}}},
+		"pvat": {0x17, 116, at{0: tow, 5: byte(7), 6: utc, 24: []byte{3, 1, 0, 14}, 28: place,
+			60: []int32{-500, 4000, 300}, 80: []int32{27407000, 9000000}}},
 		"hp": {0x14, 36, at{4: tow, 8: place[:4], 24: []int8{12, -34, 0, 5}, 28: []uint32{141, 200}}},
 		// The earth-centred position is that of the others, and the velocity is 4 m/s east.
 		"sol": {0x06, 52, at{0: tow, 8: gpsWeek, 10: []byte{3, 0xD}, 12: earthCentred(47.205, 8.41, 167.5), 24: uint32(283),
@@ -104,6 +106,9 @@ func TestUBXGivesOneFixAnEpoch(t *testing.T) {
 		{"dead reckoning", "pvt", map[string]at{"pvt": {20: byte(1)}}, 20, "estimated 0D ±1.5 a120.5 s4.0 c90.0 ^0.5 n14.0 unsure"},
 		{"leap seconds guessed", "timegps pvt", map[string]at{"timegps": {11: byte(3)}}, 20, "gps 3D ±1.5 a120.5 s4.0 c90.0 ^0.5 n14.0 unsure"},
 		{"time not resolved", "pvt", map[string]at{"pvt": {11: byte(3)}}, 20, "gps 3D ±1.5 a120.5 s4.0 c90.0 ^0.5 n14.0 unsure"},
+		{"confirmed, on GLONASS", "timegps pvt timeutc", map[string]at{"timegps": {11: byte(3)}, "pvt": {11: byte(3), 22: byte(0xE0)}}, 20,
+			"gps 3D ±1.5 a120.5 s4.0 c90.0 ^0.5 n14.0"},
+		{"only the date confirmed", "pvt", map[string]at{"pvt": {11: byte(3), 22: byte(0x60)}}, 20, "gps 3D ±1.5 a120.5 s4.0 c90.0 ^0.5 n14.0 unsure"},
 		{"no fix-OK", "pvt hp", map[string]at{"pvt": {21: byte(0)}}, 0, "fix-OK"},
 		{"marked invalid", "pvt", map[string]at{"pvt": {78: byte(1)}}, 0, "no position"},
 		{"no verdict", "llh timeutc", nil, 0, "NAV-STATUS"},
@@ -171,7 +176,7 @@ func TestUBXSky(t *testing.T) {
 
 // The fuzzer writes each frame as its id, length and payload, so that it gets past the checksum.
 func FuzzUBX(f *testing.F) {
-	for _, cycle := range []string{"pvt hp dop", "sol svinfo timegps", "llh vel status timeutc"} {
+	for _, cycle := range []string{"pvt hp dop", "pvat status", "sol svinfo timegps", "llh vel status timeutc"} {
 		var seed []byte
 		for name := range strings.FieldsSeq(cycle + " " + cycle) {
 			frame := navigation(name, len(seed)/200)

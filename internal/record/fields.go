@@ -94,6 +94,8 @@ var Fields = []Field{
 	{Name: "rate_hz", status: decimal(3, func(s *Status) *float64 { return &s.RateHz }).when(func(s *Status) bool { return s.RateHz > 0 })},
 	{Name: "fixes", status: count(func(s *Status) *uint64 { return &s.Fixes })},
 	{Name: "detail", status: text(func(s *Status) *string { return &s.Detail })},
+	// This is last so that the columns of a table of fixes keep their places.
+	{Name: "heading_deg", fix: optional(4, func(f *Fix) *gnss.Optional { return &f.Fix.HeadingDeg })},
 }
 
 // In says whether records of any of these types can have the field.

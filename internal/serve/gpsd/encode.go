@@ -65,6 +65,13 @@ func (d *device) appendTPV(dst []byte) []byte {
 	return append(dst, "}"+lineEnd...)
 }
 
+func (d *device) appendATT(dst []byte) []byte {
+	dst = append(append(dst, `{"class":"ATT","device":`...), d.quotedPath...)
+	dst = appendTime(dst, "time", d.fix.Time)
+	dst = appendFigure(dst, "heading", d.fix.HeadingDeg, 4)
+	return append(dst, "}"+lineEnd...)
+}
+
 func ellipsoidHeight(f *gnss.Fix) gnss.Optional {
 	if f.AltM.Valid && f.GeoidM.Valid {
 		return gnss.Some(f.AltM.Value + f.GeoidM.Value)

@@ -67,13 +67,16 @@ func (s *Server) answer(c *broadcast.Client, asked *session, request []byte) {
 // WantsSky says whether any client watches JSON reports or polls.
 func (s *Server) WantsSky() bool { return s.Wants(streamJSON | streamPolls) }
 
-// Fix sends a TPV report.
+// Fix sends a TPV report, and an ATT if the fix has a heading.
 func (s *Server) Fix(f *gnss.Fix) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.device.setFix(f)
 	s.link(status.ReceiverOK)
 	s.Offer(streamJSON, s.device.appendTPV)
+	if f.HeadingDeg.Valid {
+		s.Offer(streamJSON, s.device.appendATT)
+	}
 }
 
 // NoFix takes each epoch that gave no fix. Clients learn of the loss now, and do not go on with the last position until

@@ -27,6 +27,17 @@ func TestReports(t *testing.T) {
 		`{"class":"TPV","device":"/dev/gps0","mode":2,"time":"2027-03-04T05:06:07.200Z","lat":1.0,"lon":2.0}`)
 }
 
+func TestAHeadingFollowsItsFixAsATT(t *testing.T) {
+	s := startServer(t)
+	s.Link(status.ReceiverOK)
+	v := watcher(t, s, watchJSON)
+	north := fixAt(0)
+	north.HeadingDeg = gnss.Some(0)
+	s.Fix(fixAt(0))
+	s.Fix(north)
+	v.expect(`"TPV"`, `"TPV"`, `{"class":"ATT","device":"/dev/gps0","time":"2027-03-04T05:06:07.200Z","heading":0.0}`)
+}
+
 func TestVerticalFigures(t *testing.T) {
 	s := startServer(t)
 	s.Link(status.ReceiverOK)
