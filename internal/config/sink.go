@@ -45,6 +45,7 @@ func sinkKinds() []sinkKind {
 				{"gzip", "false", into(&s.Gzip, yesOrNo)},
 				{"linger", "", into(&s.Linger, duration(0, day))},
 				{"headers", "", each(s.addHeader)},
+				{"body", "", into(&s.Body, body)},
 				{"hmac_key", "", into(&s.HMACKey, secret)},
 				{"answers_html", "false", into(&s.AnswersHTML, yesOrNo)},
 			}, s.tlsKeys()...)
@@ -177,6 +178,11 @@ func readSink(v value) (s Sink, err error) {
 	if _, set := given["batch"]; !set && s.Linger > 0 {
 		s.Batch = mostInBatch // all that has gathered
 	}
+	if s.Body != nil {
+		if err := s.fitToBody(given); err != nil {
+			return s, err
+		}
+	}
 	if s.Type == MQTT && s.Presence == "" {
 		s.Presence = presences(format.Named(s.Format))[0]
 	}
@@ -216,6 +222,9 @@ func (c *Consumer) checkSinks(given section) error {
 	for _, s := range c.Sinks {
 		if s.Linger > 0 && c.Policy != Spool {
 			return given["sinks"].errorf("sink %s has linger, which only a spool's fixes can wait for; set policy: spool", s.Name)
+		}
+		if s.Body != nil && c.Named == 0 {
+			return given["sinks"].errorf("sink %s has a body, and would post it for every fix; give the consumer an emit, such as [alarm, signal]", s.Name)
 		}
 		for _, name := range named {
 			// "event" means those of its types that the format has.

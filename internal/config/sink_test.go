@@ -69,7 +69,7 @@ func TestRereadKeepsTheLastGoodSecret(t *testing.T) {
 func TestSinksPagesExamplesLoad(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("CREDENTIALS_DIRECTORY", dir)
-	token := write(t, dir+"/mqtt", "token")
+	token := write(t, dir+"/mqtt", "https://example.com/token") // which serves for a URL too
 	for page, least := range map[string]int{"sinks.md": 1, "backends.md": 7} {
 		text, err := os.ReadFile(filepath.Join("../../docs", page))
 		examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(text, -1)

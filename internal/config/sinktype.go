@@ -60,6 +60,7 @@ type Sink struct {
 	KeyFile  string      // webhook, mqtt
 
 	Headers []Header      // webhook
+	Body    *format.Body  // webhook: posted in place of the record; may be nil
 	HMACKey Secret        // webhook
 	Batch   int           // webhook: most records in one request
 	Gzip    bool          // webhook
@@ -119,5 +120,6 @@ func (s Sink) Reread() (Sink, error) {
 	s.Password = now.Password
 	s.HMACKey = now.HMACKey
 	s.Headers = now.Headers
+	s.Body = now.Body
 	return s, nil
 }

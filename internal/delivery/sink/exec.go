@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/record"
@@ -30,6 +29,7 @@ var withheld = []string{"GNSSD_", "NOTIFY_SOCKET=", "WATCHDOG_", "LISTEN_FD", "L
 // execSink runs a command for each record.
 type execSink struct {
 	settings    config.Sink
+	gateway     string
 	environment []string
 
 	// Each type has its own count, so that positions offered between an event's attempts do not restart it.
@@ -51,12 +51,13 @@ func recordKey(line *record.Line) string {
 }
 
 func openExec(c config.Sink, env Environment) (Sink, error) {
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	return &execSink{
 		settings:    c,
-		environment: slices.Clip(append(inherited, "GNSSD_GATEWAY="+env.gateway())),
+		gateway:     env.gateway(),
+		environment: append(inherited, "GNSSD_GATEWAY="+env.gateway()),
 		failing:     map[record.Type]failedRuns{},
 	}, nil
 }
@@ -109,7 +110,7 @@ func (e *execSink) run(ctx context.Context, line *record.Line) error {
 	err := command.Command{
 		Words:   e.settings.Command,
 		Timeout: e.settings.Timeout,
-		Env:     appendVariables(e.environment, line),
+		Env:     e.variables(line),
 		Stdin:   bytes.NewReader(line.JSON),
 		Stderr:  &stderr,
 	}.Run(ctx)
@@ -117,21 +118,27 @@ func (e *execSink) run(ctx context.Context, line *record.Line) error {
 		return nil
 	}
 	program := e.settings.Command[0]
-	if said := strings.TrimSpace(oneLine(string(stderr))); said != "" {
+	if said := strings.TrimSpace(record.OneLine(string(stderr))); said != "" {
 		return fmt.Errorf("%s: %w: %s", program, err, said)
 	}
 	return fmt.Errorf("%s: %w", program, err)
 }
 
-// appendVariables adds one for each of the record's fields. Text that is too long is cut, and JSON is left out.
-func appendVariables(environment []string, line *record.Line) []string {
+// variables returns the command's environment, with the record as a sentence and field by field.
+// Text that is too long is cut, and JSON is left out.
+func (e *execSink) variables(line *record.Line) []string {
+	environment := slices.Concat(e.environment, []string{variable("GNSSD_TEXT", line.Sentence(e.gateway))})
 	for field := range line.Fields(0) {
 		value, isString := field.AppendText(nil, line)
 		if isString || len(value) <= maxVariableBytes {
-			environment = append(environment, variableFor(field)+"="+oneLine(string(value[:min(len(value), maxVariableBytes)])))
+			environment = append(environment, variable(variableFor(field), string(value)))
 		}
 	}
 	return environment
+}
+
+func variable(name, value string) string {
+	return name + "=" + record.OneLine(value[:min(len(value), maxVariableBytes)])
 }
 
 func variableFor(field *record.Field) string {
@@ -139,16 +146,6 @@ func variableFor(field *record.Field) string {
 		return "GNSSD_IN_ZONES" // GNSSD_ZONES would replace the layers of a gnssd that the command runs
 	}
 	return "GNSSD_" + strings.ToUpper(field.Name)
-}
-
-// oneLine turns control characters, NUL and newline among them, into spaces, and drops what is not UTF-8.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.ToValidUTF8(text, ""))
 }
 
 func (e *execSink) Close() error { return nil }

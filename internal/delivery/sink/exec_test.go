@@ -38,7 +38,8 @@ func TestCommandEnvironment(t *testing.T) {
 	}{
 		{eventLine(7, "a\x00b\nPATH=$(id) é"), []string{"SITE=north", "GNSSD_GATEWAY=gw1", "GNSSD_TYPE=enter", "GNSSD_ID=e7",
 			"GNSSD_CONSUMER=main", "GNSSD_ZONE=a b PATH=$(id) é", "GNSSD_TIME=2027-01-01T12:00:00.000Z",
-			"GNSSD_LAT=52.5163", "GNSSD_LON=-13.3777", "GNSSD_CAUSE=crossed", "GNSSD_PROPERTIES={}"}},
+			"GNSSD_LAT=52.5163", "GNSSD_LON=-13.3777", "GNSSD_CAUSE=crossed", "GNSSD_PROPERTIES={}",
+			"GNSSD_TEXT=gw1 entered a b PATH=$(id) é (2027-01-01 12:00:00 UTC)."}},
 		{eventLine(8, strings.Repeat("€", 100_000)), []string{"GNSSD_ZONE=" + strings.Repeat("€", maxVariableBytes/3)}},
 		{fixLine(9), []string{"GNSSD_TYPE=fix", "GNSSD_SEQ=9", "GNSSD_QUALITY=gps"}},
 		{record.Status{What: record.WhatReceiver, State: "silent"}.Line(), []string{"GNSSD_WHAT=receiver", "GNSSD_STATE=silent"}},

@@ -123,11 +123,42 @@ func TestWrongDateStampsNoLaterAlarm(t *testing.T) {
 	}
 }
 
-func TestEndOfAnOverspeedIsNoAlarm(t *testing.T) {
-	for state, alarm := range map[string]bool{record.StateOver: true, record.StateOK: false} {
-		got := encoded(format.Traccar, (&record.Event{Type: record.TypeOverspeed, State: state, Time: noon, Lat: 1}).Line())
-		if strings.Contains(got, "alarm=overspeed") != alarm {
-			t.Errorf("%s gave %s", state, got)
+func TestTraccarsAlarms(t *testing.T) {
+	for want, e := range map[string]record.Event{
+		"alarm=overspeed&event=overspeed&state=over":                {Type: record.TypeOverspeed, State: record.StateOver},
+		"event=overspeed&state=ok":                                  {Type: record.TypeOverspeed, State: record.StateOK},
+		"alarm=geofenceExit&cause=zones&event=exit":                 {Type: record.TypeExit, Cause: record.CauseZones},
+		"alarm=geofence&event=cross&side=left":                      {Type: record.TypeCross, Side: record.SideLeft},
+		"alarm=gpsAntennaCut&cause=antenna&event=signal&state=lost": {Type: record.TypeSignal, State: record.StateLost, Cause: record.CauseAntenna},
+		"alarm=jamming&cause=jamming&event=signal&state=lost":       {Type: record.TypeSignal, State: record.StateLost, Cause: record.CauseJamming},
+		"alarm=fault&cause=silent&event=signal&state=lost":          {Type: record.TypeSignal, State: record.StateLost, Cause: record.CauseSilent},
+		"alarm=tampering&cause=spoofing&event=signal&state=suspect": {Type: record.TypeSignal, State: record.StateSuspect, Cause: record.CauseSpoofing},
+		"event=signal&state=degraded":                               {Type: record.TypeSignal, State: record.StateDegraded},
+		"event=signal&state=ok":                                     {Type: record.TypeSignal, State: record.StateOK},
+		"alarm=general&event=alarm&state=on&zoneDistance=80":        {Type: record.TypeAlarm, State: record.StateOn, DistanceM: gnss.Some(80)},
+		"event=alarm&state=off":                                     {Type: record.TypeAlarm, State: record.StateOff},
+	} {
+		form, err := url.ParseQuery(strings.TrimSpace(encoded(format.Traccar, e.Line())))
+		check(t, err)
+		for _, always := range []string{"id", "timestamp", "eventId", "eventTime"} {
+			form.Del(always)
+		}
+		if got := form.Encode(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestLostSignalReachesEachBackEnd(t *testing.T) {
+	lost := (&record.Event{Type: record.TypeSignal, State: record.StateLost, Cause: record.CauseNoFix, Time: noon, Lat: 1, Lon: 2}).Line()
+	for name, parts := range map[format.Name][]string{
+		format.OwnTracks:   {`{"_type":"location","tst":1798804800,`, `"lat":1,"lon":2,`, ` has lost its signal: no fix (`},
+		format.ThingsBoard: {`"values":{"signal":"lost","signal:lost":{"type":"signal",`},
+	} {
+		for _, part := range parts {
+			if got := encoded(name, lost); !strings.Contains(got, part) {
+				t.Errorf("%s gave %s, which lacks %s", name, got, part)
+			}
 		}
 	}
 }

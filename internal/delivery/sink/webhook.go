@@ -125,7 +125,12 @@ type trip struct {
 
 // body returns memory of its own, since net/http may read it after returning.
 func (w *webhook) body(lines []record.Line) []byte {
-	body := w.encoder.AppendBody(nil, lines)
+	var body []byte
+	if own := w.settings.Body; own != nil {
+		body = own.Fill(&lines[0], w.encoder.Gateway)
+	} else {
+		body = w.encoder.AppendBody(nil, lines)
+	}
 	if w.compressor == nil {
 		return body
 	}

@@ -63,6 +63,9 @@ func Named(name Name) *Format {
 
 var everyType = record.TypesOf(record.AllTypes...)
 
+// alerts are the types that other systems have no message for, and that ride on a position there.
+var alerts = record.TypesOf(record.TypeCross, record.TypeSignal, record.TypeAlarm)
+
 // appendJSON is for values that cannot fail to encode: text, finite numbers and JSON of our own.
 func appendJSON[T any](dst []byte, value T) []byte {
 	text, _ := json.Marshal(value)

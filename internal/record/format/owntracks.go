@@ -17,7 +17,7 @@ const OwnTracks Name = "owntracks"
 
 var ownTracksFormat = Format{
 	Name:        OwnTracks,
-	Carries:     record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit),
+	Carries:     record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit) | alerts,
 	encode:      appendOwnTracks,
 	ContentType: "application/json", Single: true, Path: "/pub",
 	Header: func(gateway string) http.Header {
@@ -50,6 +50,7 @@ type ownTracksMessage struct {
 	SpeedKMH  *int     `json:"vel,omitempty"`
 	CourseDeg *int     `json:"cog,omitempty"`
 	InRegions []string `json:"inregions,omitempty"`
+	Label     string   `json:"poi,omitempty"`
 
 	Event      string `json:"event,omitempty"`
 	Region     string `json:"desc,omitempty"`
@@ -66,7 +67,7 @@ func appendOwnTracks(dst []byte, line *record.Line, p *position, gateway string)
 		m.Lat = new(math.Round(p.lat*1e9) / 1e9)
 		m.Lon = new(math.Round(p.lon*1e9) / 1e9)
 	}
-	if e := line.Event; e != nil {
+	if e := line.Event; e != nil && !alerts.Has(e.Type) {
 		m.Type = "transition"
 		m.Time = e.Time.Round(time.Second).Unix()
 		m.Region = e.Zone
@@ -80,6 +81,9 @@ func appendOwnTracks(dst []byte, line *record.Line, p *position, gateway string)
 	}
 	m.Type = "location"
 	m.Time = p.time.Round(time.Second).Unix()
+	if line.Event != nil {
+		m.Label = line.Sentence(gateway)
+	}
 	m.InRegions = p.zones
 	m.AltM = rounded(p.altM, 1)
 	m.SpeedKMH = rounded(p.speedMPS, 3.6)

@@ -30,12 +30,7 @@ var notTelemetry = record.FieldsOf("type", "consumer", "gateway", "time", "lat",
 
 func appendThingsBoard(dst []byte, line *record.Line, p *position, _ string) []byte {
 	if e := line.Event; e != nil {
-		// ThingsBoard keeps one value for a key and a time, so events of one moment must differ in key.
-		key := string(e.Type)
-		if subject := cmp.Or(e.Zone, string(e.Cause)); subject != "" {
-			key = fmt.Sprintf("%s:%.240s", key, subject) // it stores keys of up to 255 characters
-		}
-		return appendJSON(dst, telemetry{e.Time.UnixMilli(), map[string]json.RawMessage{key: line.JSON}})
+		return appendJSON(dst, telemetry{e.Time.UnixMilli(), eventValues(e, line.JSON)})
 	}
 	values := map[string]json.RawMessage{ // the names that its maps and geofence rules look for
 		"latitude": record.AppendDecimal(nil, p.lat, 9), "longitude": record.AppendDecimal(nil, p.lon, 9),
@@ -44,4 +39,17 @@ func appendThingsBoard(dst []byte, line *record.Line, p *position, _ string) []b
 		values[field.Name] = field.AppendJSON(nil, line)
 	}
 	return appendJSON(dst, telemetry{p.time.UnixMilli(), values})
+}
+
+// eventValues stores an event whole. ThingsBoard keeps one value for a key and a time, so events of one moment must
+// differ in key. The signal's state also has one key to itself, for a dashboard or an alarm rule to follow.
+func eventValues(e *record.Event, whole json.RawMessage) map[string]json.RawMessage {
+	key := string(e.Type)
+	if e.Type == record.TypeSignal {
+		return map[string]json.RawMessage{key: appendJSON(nil, e.State), key + ":" + e.State: whole}
+	}
+	if subject := cmp.Or(e.Zone, string(e.Cause)); subject != "" {
+		key = fmt.Sprintf("%s:%.240s", key, subject) // it stores keys of up to 255 characters
+	}
+	return map[string]json.RawMessage{key: whole}
 }

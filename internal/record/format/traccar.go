@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"net/url"
 	"strconv"
 
@@ -14,7 +15,7 @@ const Traccar Name = "traccar"
 
 var traccarFormat = Format{
 	Name:        Traccar,
-	Carries:     record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit, record.TypeOverspeed),
+	Carries:     record.TypesOf(record.TypeFix, record.TypeEnter, record.TypeExit, record.TypeOverspeed) | alerts,
 	ByTime:      true,
 	encode:      appendTraccar,
 	ContentType: "application/x-www-form-urlencoded", Single: true,
@@ -22,8 +23,23 @@ var traccarFormat = Format{
 	RefusalHint: func(gateway string) string { return "check that Traccar has a device with the identifier " + gateway },
 }
 
-var traccarAlarms = map[record.Type]string{
-	record.TypeEnter: "geofenceEnter", record.TypeExit: "geofenceExit", record.TypeOverspeed: "overspeed",
+// These give Traccar's names of alarms. Trouble with the signal that has no name of its own is a fault.
+var (
+	traccarAlarms = map[record.Type]string{
+		record.TypeEnter: "geofenceEnter", record.TypeExit: "geofenceExit", record.TypeOverspeed: "overspeed",
+		record.TypeCross: "geofence", record.TypeAlarm: "general", record.TypeSignal: "fault",
+	}
+	traccarSignalAlarms = map[record.Cause]string{
+		record.CauseAntenna: "gpsAntennaCut", record.CauseJamming: "jamming", record.CauseSpoofing: "tampering",
+	}
+)
+
+// traccarAlarm is empty where trouble has ended, or the position is merely less precise.
+func traccarAlarm(e *record.Event) string {
+	if e.State == record.StateOK || e.State == record.StateOff || e.State == record.StateDegraded {
+		return ""
+	}
+	return cmp.Or(traccarSignalAlarms[e.Cause], traccarAlarms[e.Type])
 }
 
 func appendTraccar(dst []byte, line *record.Line, p *position, gateway string) []byte {
@@ -34,6 +50,11 @@ func appendTraccar(dst []byte, line *record.Line, p *position, gateway string) [
 	number := func(name string, n gnss.Optional, unit float64, places int) {
 		if n.Valid {
 			form.Set(name, string(record.AppendDecimal(nil, n.Value/unit, places)))
+		}
+	}
+	text := func(name, value string) {
+		if value != "" {
+			form.Set(name, value)
 		}
 	}
 	number("lat", gnss.Optional{Value: p.lat, Valid: p.known}, 1, 9)
@@ -49,12 +70,12 @@ func appendTraccar(dst []byte, line *record.Line, p *position, gateway string) [
 		form.Set("event", string(e.Type))
 		form.Set("eventId", e.ID)
 		form.Set("eventTime", string(record.AppendTime(nil, e.Time)))
-		if e.State != record.StateOK { // the end of an overspeed is no alarm
-			form.Set("alarm", traccarAlarms[e.Type])
-		}
-		if e.Zone != "" {
-			form.Set("zone", e.Zone)
-		}
+		text("alarm", traccarAlarm(e))
+		text("zone", e.Zone)
+		text("cause", string(e.Cause))
+		text("state", e.State)
+		text("side", string(e.Side))
+		number("zoneDistance", e.DistanceM, 1, 1) // Traccar has a "distance" of its own.
 	}
 	return append(dst, form.Encode()...)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -93,7 +94,7 @@ func (g *gpx) event(dst []byte, e *record.Event) []byte {
 	dst = beginPoint(dst, "<wpt", e.Lat, e.Lon)
 	dst = appendTime(dst, e.Time)
 	dst = appendText(dst, "<name>", name, "</name>")
-	dst = appendText(dst, "<desc>", cmp.Or(string(e.Cause), e.State), "</desc>")
+	dst = appendText(dst, "<desc>", strings.TrimSpace(cmp.Or(e.State, string(e.Side))+" "+string(e.Cause)), "</desc>")
 	dst = appendText(dst, "<type>", string(e.Type), "</type>")
 	return append(dst, "</wpt>\n"...)
 }

@@ -65,6 +65,8 @@ func (n *narrator) tellEvent(e *record.Event) {
 	switch {
 	case e.State == record.StateOver:
 		text += fmt.Sprintf(": above its limit of %.0f km/h", e.LimitMPS.Value*kmhPerMPS)
+	case e.Type == record.TypeSignal:
+		text = e.State
 	case e.State == record.StateOK:
 		text += fmt.Sprintf(": no longer; at most %.0f km/h", e.MaxSpeedMPS.Value*kmhPerMPS)
 	case e.OdometerM.Valid:
