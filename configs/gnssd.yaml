@@ -113,6 +113,9 @@ consumers:
   #      answers_html: false
   #      batch: 100
   #      timeout: 10s
+  #    - type: webhook
+  #      url: https://ntfy.sh
+  #      body: {topic: {credential: ntfy-topic}, message: "{text}"}
 
 outbox:
   #max_bytes: 64MiB        # events that may wait for each sink
