@@ -27,6 +27,7 @@ type Index struct {
 
 	exact      *quadtree
 	approaches approaches
+	lines      lines
 	envelopes  func() *quadtree // boxes; seldom needed, so built at the first call
 }
 
@@ -68,6 +69,10 @@ func Build(ctx context.Context, zones []Zone, awaited []string) (*Index, error) 
 	}
 	ix.exact = newQuadtree(ctx, shapes, ix.names, leafEdges)
 	ix.approaches = newApproaches(ctx, ix)
+	ix.lines, err = newLines(ctx, zones)
+	if err != nil {
+		return nil, err
+	}
 	ix.envelopes = sync.OnceValue(ix.buildEnvelopes)
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -11,8 +11,8 @@ import (
 	"github.com/paulmach/orb"
 )
 
-// Zone is a named area. Several of one name are the features of one zone, which has the MarginM, Dwell and
-// Watch of the first. They must agree on ApproachM.
+// Zone is a named area, or a line to be crossed. Several of one name are the features of one zone, which has the
+// MarginM, Dwell and Watch of the first. They must agree on ApproachM and Cross.
 type Zone struct {
 	Name          string          // LAYER/NAME
 	Properties    json.RawMessage // a compact object, or empty
@@ -25,6 +25,9 @@ type Zone struct {
 	// Longitudes may run from -540 to 540, and wrap.
 	Polygons []orb.Polygon
 	Circles  []Circle
+	// A zone with a Cross has lines in place of an area.
+	Cross Cross
+	Lines []orb.LineString
 }
 
 // entry is what the index keeps of a feature beside its name and shapes.
@@ -40,13 +43,14 @@ type zoneSettings struct {
 	SpeedLimitMPS float64
 	ApproachM     float64
 	Watch         time.Duration
+	Cross         Cross
 }
 
 func entriesOf(features []Zone) []entry {
 	entries := make([]entry, len(features))
 	shared := &zoneSettings{}
 	for i, f := range features {
-		if own := (zoneSettings{f.MarginM, f.Dwell, f.SpeedLimitMPS, f.ApproachM, f.Watch}); own != *shared {
+		if own := (zoneSettings{f.MarginM, f.Dwell, f.SpeedLimitMPS, f.ApproachM, f.Watch, f.Cross}); own != *shared {
 			shared = new(own)
 		}
 		entries[i] = entry{f.Properties, shared}
@@ -64,6 +68,7 @@ func (ix *Index) shapeless(feature uint32) Zone {
 	return Zone{
 		Name: ix.names[feature], Properties: e.Properties,
 		MarginM: e.MarginM, Dwell: e.Dwell, SpeedLimitMPS: e.SpeedLimitMPS, ApproachM: e.ApproachM, Watch: e.Watch,
+		Cross: e.Cross,
 	}
 }
 
@@ -80,6 +85,7 @@ func (ix *Index) features(first, end uint32) []Zone {
 	for i := range features {
 		features[i] = ix.shapeless(first + uint32(i))
 	}
+	ix.lines.giveBack(features, first)
 	parts := ix.shapes.parts
 	i, _ := slices.BinarySearchFunc(parts, first, func(p part, feature uint32) int { return cmp.Compare(p.feature, feature) })
 	for ; i < len(parts) && parts[i].feature < end; i++ {

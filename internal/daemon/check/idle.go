@@ -35,6 +35,7 @@ func needsOf(g config.Geofence) []need {
 			cure: "set geofence.speed_limit, or give a zone the property speed_limit",
 		},
 		{of: record.TypeAlarm, isMet: func(z spatial.Zone) bool { return z.Watch > 0 }, cure: "give a zone the property watch"},
+		{of: record.TypeCross, isMet: func(z spatial.Zone) bool { return z.Cross != "" }, cure: "draw a line with the property cross"},
 	}
 }
 

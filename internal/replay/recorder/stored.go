@@ -59,15 +59,17 @@ func (g Geofence) Settings() config.Geofence {
 // storedZone is a line of a copy of the zones. A fingerprint is a hash of such lines, so the order of the keys is
 // fixed too, and a new key must be left out wherever it is not set.
 type storedZone struct {
-	Name          string          `json:"Name"`
-	Properties    json.RawMessage `json:"Properties"`
-	MarginM       *float64        `json:"MarginM"`       // null is the overall setting
-	DwellNS       int64           `json:"Dwell"`         // 0 is the overall setting, and a negative one is none
-	SpeedLimitMPS float64         `json:"SpeedLimitMPS"` // 0 is none
-	ApproachM     float64         `json:"ApproachM"`     // 0 is none
-	Polygons      []orb.Polygon   `json:"Polygons"`      // as GeoJSON's coordinates
-	Circles       []storedCircle  `json:"Circles"`
-	WatchNS       int64           `json:"Watch,omitempty"`
+	Name          string           `json:"Name"`
+	Properties    json.RawMessage  `json:"Properties"`
+	MarginM       *float64         `json:"MarginM"`       // null is the overall setting
+	DwellNS       int64            `json:"Dwell"`         // 0 is the overall setting, and a negative one is none
+	SpeedLimitMPS float64          `json:"SpeedLimitMPS"` // 0 is none
+	ApproachM     float64          `json:"ApproachM"`     // 0 is none
+	Polygons      []orb.Polygon    `json:"Polygons"`      // as GeoJSON's coordinates
+	Circles       []storedCircle   `json:"Circles"`
+	WatchNS       int64            `json:"Watch,omitempty"`
+	Cross         spatial.Cross    `json:"Cross,omitempty"`
+	Lines         []orb.LineString `json:"Lines,omitempty"`
 }
 
 type storedCircle struct {
@@ -85,6 +87,8 @@ func storeZone(z spatial.Zone) storedZone {
 		ApproachM:     z.ApproachM,
 		WatchNS:       z.Watch.Nanoseconds(),
 		Polygons:      z.Polygons,
+		Cross:         z.Cross,
+		Lines:         z.Lines,
 	}
 	for _, c := range z.Circles {
 		stored.Circles = append(stored.Circles, storedCircle{Centre: c.Centre, RadiusM: c.RadiusM})
@@ -102,6 +106,8 @@ func (s storedZone) zone() spatial.Zone {
 		ApproachM:     s.ApproachM,
 		Watch:         time.Duration(s.WatchNS),
 		Polygons:      s.Polygons,
+		Cross:         s.Cross,
+		Lines:         s.Lines,
 	}
 	for _, c := range s.Circles {
 		z.Circles = append(z.Circles, spatial.Circle{Centre: c.Centre, RadiusM: c.RadiusM})

@@ -24,7 +24,8 @@ const (
 		`"zones":"1d4febd2db072404","zones_after":2,"state":{"stop":"e30="},"cues":[16,33,50,67]}`
 	goldenZones = `["depots"]` + "\n" +
 		`{"Name":"site/yard","Properties":{"owner":"<&>"},"MarginM":4,"Dwell":10000000000,"SpeedLimitMPS":8.5,"ApproachM":60,` +
-		`"Polygons":[[[[8,47],[9,47],[9,48],[8,47]]]],"Circles":[{"Centre":[8.5,47.25],"RadiusM":45}],"Watch":60000000000}` + "\n"
+		`"Polygons":[[[[8,47],[9,47],[9,48],[8,47]]]],"Circles":[{"Centre":[8.5,47.25],"RadiusM":45}],"Watch":60000000000,` +
+		`"Cross":"left","Lines":[[[8,47],[9,48]]]}` + "\n"
 )
 
 func wantAllSet(t *testing.T, value any) {
@@ -72,6 +73,7 @@ func TestTheStoredZoneIsGolden(t *testing.T) {
 		MarginM: new(4.0), Dwell: 10 * time.Second, SpeedLimitMPS: 8.5, ApproachM: 60, Watch: time.Minute,
 		Polygons: []orb.Polygon{{{{8, 47}, {9, 47}, {9, 48}, {8, 47}}}},
 		Circles:  []spatial.Circle{{Centre: orb.Point{8.5, 47.25}, RadiusM: 45}},
+		Cross:    spatial.CrossLeft, Lines: []orb.LineString{{{8, 47}, {9, 48}}},
 	}
 	wantAllSet(t, zone)
 	var written bytes.Buffer

@@ -70,8 +70,15 @@ func (b *builder) add(f *feature) error {
 	return l.explain(b.addShape(l, f, &props))
 }
 
-// addShape makes a zone of a feature that encloses something, and skips any other.
+// addShape makes a zone of a feature that encloses something or is to be crossed, and skips any other.
 func (b *builder) addShape(l label, f *feature, props *properties) error {
+	cross, err := b.crossOf(f, props)
+	if err != nil {
+		return err
+	}
+	if cross != "" {
+		return b.addCrossLines(l, f, props, cross)
+	}
 	a := area{verticesLeft: b.verticesLeft()}
 	for _, polygon := range f.polygons {
 		if err := a.addPolygon(polygon); err != nil {

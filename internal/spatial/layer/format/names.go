@@ -155,6 +155,8 @@ func merge(first, later *spatial.Zone) error {
 		key = "approach_m"
 	case first.Watch != 0 && later.Watch != 0 && first.Watch != later.Watch:
 		key = "watch"
+	case first.Cross != later.Cross:
+		key = "cross"
 	default:
 		first.Watch = cmp.Or(first.Watch, later.Watch)
 		first.MarginM = cmp.Or(first.MarginM, later.MarginM)

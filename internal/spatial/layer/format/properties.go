@@ -25,10 +25,11 @@ const (
 	keySpeedLimit
 	keyApproach
 	keyWatch
+	keyCross
 	keyNameFrom // whichever the configuration names
 )
 
-var keyNames = [...]string{"id", "name", "radius_m", "radius", "margin_m", "dwell", "speed_limit", "approach_m", "watch", ""}
+var keyNames = [...]string{"id", "name", "radius_m", "radius", "margin_m", "dwell", "speed_limit", "approach_m", "watch", "cross", ""}
 
 // properties is a feature's properties, as events carry them and as gnssd reads them.
 type properties struct {
