@@ -73,7 +73,7 @@ func newSender(o *Outbox, c *consumer, settings config.Sink, opened sink.Sink) *
 
 // readsFields reports whether a sink needs more of a record than its type and its JSON.
 func readsFields(settings config.Sink) bool {
-	return settings.Type == config.Exec || !format.Named(settings.Format).Verbatim
+	return settings.Type == config.Exec || settings.Body != nil || !format.Named(settings.Format).Verbatim
 }
 
 // run delivers, and keeps the sink connected, until ctx ends. Once stored is closed it delivers what is left,
