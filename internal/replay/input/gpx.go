@@ -1,6 +1,8 @@
 package input
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -17,91 +19,102 @@ import (
 
 // gpxFigures says where the elements within a trkpt go, whatever their namespace and however deep in its extensions.
 // OsmAnd's heading is the compass's, and so no course.
-var gpxFigures = map[string]func(*gnss.Fix) *gnss.Optional{
-	"ele":     func(f *gnss.Fix) *gnss.Optional { return &f.AltM },
-	"sat":     func(f *gnss.Fix) *gnss.Optional { return &f.Satellites },
-	"hdop":    func(f *gnss.Fix) *gnss.Optional { return &f.HDOP },
-	"speed":   func(f *gnss.Fix) *gnss.Optional { return &f.SpeedMPS },
-	"course":  func(f *gnss.Fix) *gnss.Optional { return &f.CourseDeg },
-	"bearing": func(f *gnss.Fix) *gnss.Optional { return &f.CourseDeg },
+var gpxFigures = map[string]func(*gpxPoint) *gnss.Optional{
+	"ele":     func(p *gpxPoint) *gnss.Optional { return &p.AltM },
+	"sat":     func(p *gpxPoint) *gnss.Optional { return &p.Satellites },
+	"hdop":    func(p *gpxPoint) *gnss.Optional { return &p.HDOP },
+	"speed":   func(p *gpxPoint) *gnss.Optional { return &p.SpeedMPS },
+	"course":  func(p *gpxPoint) *gnss.Optional { return &p.CourseDeg },
+	"bearing": func(p *gpxPoint) *gnss.Optional { return &p.CourseDeg },
 }
 
-// maxFigure is above any real height, speed or accuracy.
-const maxFigure = 1e6
+const (
+	// maxFigure is above any real height, speed or accuracy.
+	maxFigure = 1e6
+	// networkAccuracyM is how far off a phone may be that places itself by masts and Wi-Fi, and does not say how well.
+	networkAccuracyM = 1000
+	// maxTokenBytes bounds one tag or text, which the XML decoder holds whole, and at many times its size.
+	maxTokenBytes = 1 << 20
+	// maxValueBytes is more than any figure or time takes.
+	maxValueBytes = 100
+)
 
-// networkAccuracyM is how far off a phone may be that places itself by masts and Wi-Fi, and does not say how well.
-const networkAccuracyM = 1000
+var errLongToken = fmt.Errorf("a tag or a text is over %d MB, which no track needs; remove it", maxTokenBytes>>20)
 
 // gpxReader follows the elements of one file.
 type gpxReader struct {
-	emit func(*gnss.Fix)
+	track *gpxTrack
 	// OsmAnd puts the phone's accuracy in metres where the HDOP belongs.
 	hdopIsMetres bool
 	ended        bool // the latest tag closed the document
 
+	line      int
 	inPoint   bool
-	point     gnss.Fix
-	accuracyM float64 // as a phone stated it; 0 if it did not
-	noFix     bool
+	point     gpxPoint
+	timed     bool
 	byNetwork bool
-	text      []byte    // of the innermost element
-	latest    time.Time // of the latest point that was handed on
-
-	points, untimed int
+	fault     fault  // why the point cannot be used, if that is known by now
+	text      []byte // of the innermost element
 }
 
 func (p *Player) playGPX(name string, in io.Reader) error {
+	g := gpxReader{track: newGPXTrack()}
+	// What came before a fault is played all the same.
+	readErr := g.read(in)
+	if err := cmp.Or(g.track.play(p.emit), readErr); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	if err := g.track.checkUsable(); err != nil {
+		return err
+	}
+	if g.track.points == 0 && readErr == nil {
+		p.handler.Note("%s has no track; a route or waypoints cannot be replayed", name)
+	}
+	if skipped := g.track.describeSkipped(); skipped != "" {
+		p.handler.Note("%s: points with %s", name, skipped)
+	}
+	return readErr
+}
+
+func (g *gpxReader) read(in io.Reader) error {
+	limited := &io.LimitedReader{R: unicode.UTF8.NewDecoder().Reader(in)}
 	// Only figures are read, so it does not matter how names are encoded, or whether they are well escaped.
-	decoder := xml.NewDecoder(unicode.UTF8.NewDecoder().Reader(in))
+	decoder := xml.NewDecoder(limited)
 	decoder.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
 	decoder.Strict = false
-
-	g := gpxReader{emit: p.emit}
-	err := g.read(decoder)
-	switch {
-	case err != nil:
-		return err
-	case g.points == 0:
-		p.handler.Note("%s has no track; a route or waypoints cannot be replayed", name)
-	case g.untimed == g.points:
-		return errors.New("its track has no times; export the recorded track or activity, not a route or course")
-	case g.untimed > 0:
-		p.handler.Note("%s: points with no time skipped: %d of %d", name, g.untimed, g.points)
-	}
-	return nil
-}
-
-func (g *gpxReader) read(decoder *xml.Decoder) error {
 	for {
+		limited.N = maxTokenBytes
 		token, err := decoder.RawToken()
-		if err == nil {
-			err = g.take(token)
+		g.line, _ = decoder.InputPos()
+		if limited.N == 0 {
+			err = errLongToken
 		}
 		if err != nil {
-			line, _ := decoder.InputPos()
-			return g.explain(err, line)
+			return g.explain(err)
 		}
+		g.take(token)
 	}
 }
 
-func (g *gpxReader) take(token xml.Token) error {
+func (g *gpxReader) take(token xml.Token) {
 	switch t := token.(type) {
 	case xml.StartElement:
 		g.ended = false
-		return g.start(t)
+		g.start(t)
 	case xml.CharData:
-		if g.inPoint {
-			g.text = append(g.text, t...)
+		if g.inPoint && len(g.text) < maxValueBytes {
+			g.text = append(g.text, bytes.TrimSpace(t)...)
 		}
 	case xml.EndElement:
 		g.ended = t.Name.Local == "gpx"
-		return g.end(t.Name.Local)
+		if g.inPoint {
+			g.end(t.Name.Local)
+		}
 	}
-	return nil
 }
 
 // explain returns what to report of the error that ended the reading. Whatever follows a whole document is no fault.
-func (g *gpxReader) explain(err error, line int) error {
+func (g *gpxReader) explain(err error) error {
 	syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)
 	atEnd := errors.Is(err, io.EOF)
 	switch {
@@ -112,60 +125,64 @@ func (g *gpxReader) explain(err error, line int) error {
 	case isSyntax:
 		return err // It names its line itself.
 	default:
-		return fmt.Errorf("line %d: %w", line, err)
+		return fmt.Errorf("line %d: %w", g.line, err)
 	}
 }
 
-func (g *gpxReader) start(e xml.StartElement) error {
+func (g *gpxReader) start(e xml.StartElement) {
 	g.text = g.text[:0]
 	switch e.Name.Local {
 	case "gpx":
 		g.hdopIsMetres = strings.HasPrefix(attribute(e, "creator"), "OsmAnd")
 	case "trkpt":
-		return g.startPoint(e)
+		g.startPoint(e)
 	}
-	return nil
 }
 
-func (g *gpxReader) startPoint(e xml.StartElement) error {
-	lat, err := degrees(e, "lat", 90)
-	if err != nil {
-		return err
-	}
-	lon, err := degrees(e, "lon", 180)
-	if err != nil {
-		return err
-	}
+func (g *gpxReader) startPoint(e xml.StartElement) {
+	lat, latErr := degrees(e, "lat", 90)
+	lon, lonErr := degrees(e, "lon", 180)
 	g.inPoint = true
-	g.point = gnss.Fix{Lat: lat, Lon: lon}
-	g.accuracyM = 0
-	g.noFix = false
+	g.point = gpxPoint{Lat: lat, Lon: lon, Line: g.line}
+	g.timed = false
 	g.byNetwork = false
-	return nil
+	g.fault = fault{}
+	if err := cmp.Or(latErr, lonErr); err != nil {
+		g.fault = fault{badPosition, err}
+	} else if lat == 0 && lon == 0 {
+		g.fault = fault{reason: noFix}
+	}
 }
 
-func (g *gpxReader) end(element string) (err error) {
-	if !g.inPoint {
-		return nil
-	}
-	text := strings.TrimSpace(string(g.text))
+func (g *gpxReader) end(element string) {
+	text := string(g.text)
 	g.text = g.text[:0]
 	switch {
 	case element == "trkpt":
 		g.endPoint()
 	case text == "":
 	case element == "time":
-		g.point.Time, err = parseGPXTime(text)
-	case element == "fix":
-		g.noFix = text == "none"
+		g.setTime(text)
+	case element == "fix" && text == "none":
+		g.fault = fault{reason: noFix}
 	case element == "src":
 		g.byNetwork = strings.EqualFold(text, "network")
 	case element == "accuracy_horizontal", element == "hAcc", element == "hdop" && g.hdopIsMetres:
-		g.accuracyM, _ = strconv.ParseFloat(text, 64) // Text that is no number gives 0, which stands for none.
+		g.point.AccuracyM, _ = strconv.ParseFloat(text, 64) // Text that is no number gives 0, which stands for none.
 	default:
 		g.setFigure(element, text)
 	}
-	return err
+}
+
+// setTime takes a time with no offset as UTC, as GPX says.
+func (g *gpxReader) setTime(text string) {
+	t, _, err := ParseTime(text, time.UTC)
+	if err != nil || len(text) == len(time.DateOnly) || t.Year() <= 1 {
+		g.fault = fault{badTime, fmt.Errorf("%.40q is not a time such as 2027-03-14T10:15:00Z", text)}
+		return
+	}
+	g.point.UnixMilli = t.UnixMilli()
+	g.timed = true
 }
 
 // setFigure passes over an element that is unknown, and a value that cannot be real.
@@ -185,29 +202,19 @@ func (g *gpxReader) setFigure(element, text string) {
 }
 
 func (g *gpxReader) endPoint() {
-	f := &g.point
+	p := &g.point
 	g.inPoint = false
-	g.points++
-	if f.Time.IsZero() {
-		g.untimed++
-		return
-	}
-	if g.noFix || f.Lat == 0 && f.Lon == 0 {
-		return
-	}
-	if f.Time.Equal(g.latest) {
-		return // A new trkseg often repeats the last point of the one before.
-	}
 	switch {
-	case g.accuracyM > 0 && g.accuracyM < maxFigure:
-		f.AccuracyM = g.accuracyM
+	case p.AccuracyM > 0 && p.AccuracyM < maxFigure:
 	case g.byNetwork:
-		f.AccuracyM = networkAccuracyM
+		p.AccuracyM = networkAccuracyM
 	default:
-		f.AccuracyM = f.Quality.AccuracyM(f.HDOP)
+		p.AccuracyM = gnss.QualityGPS.AccuracyM(p.HDOP)
 	}
-	g.latest = f.Time
-	g.emit(f)
+	if !g.timed {
+		g.fault = cmp.Or(g.fault, fault{reason: noTime})
+	}
+	g.track.add(*p, g.fault)
 }
 
 func attribute(e xml.StartElement, name string) string {
@@ -226,13 +233,4 @@ func degrees(e xml.StartElement, name string, limit float64) (float64, error) {
 		return 0, fmt.Errorf("%s=%.30q is not in degrees from -%v to %[3]v, with a decimal point", name, text, limit)
 	}
 	return n, nil
-}
-
-// parseGPXTime takes a time with no offset as UTC, as GPX says.
-func parseGPXTime(text string) (time.Time, error) {
-	t, _, err := ParseTime(text, time.UTC)
-	if err != nil || len(text) == len(time.DateOnly) {
-		return t, fmt.Errorf("%.40q is not a time such as 2027-03-14T10:15:00Z", text)
-	}
-	return t.UTC().Truncate(time.Millisecond), nil
 }

@@ -142,7 +142,7 @@ func TestWhatCannotBeUsedIsSaid(t *testing.T) {
 		{whole[:len(whole)-40], 1, false, "cut short"},
 		{whole[:len(whole)-len("</gpx>")], 2, false, "cut short"},
 		{packed[:len(packed)-4], 2, false, "cut short"},
-		{gpx("phone", timed(1)+trkpt("")), 1, false, "no time skipped: 1 of 2"},
+		{gpx("phone", timed(1)+trkpt("")), 1, false, "no time skipped: 1 of 2, the first on line 1"},
 		{gpx("phone", ""), 0, false, "no track"},
 		{gpx("phone", trkpt("")), 0, true, "no times"},
 		{gpx("phone", "\n"+`<trkpt lat="47,5" lon="8"/>`), 0, true, `line 2: lat="47,5"`},
