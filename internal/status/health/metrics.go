@@ -42,6 +42,7 @@ func (snapshot collector) Collect(out chan<- prometheus.Metric) {
 	m.gauge("heap_live_bytes", "Heap that the last collection found in use.", liveHeapBytes())
 	m.counter("logs_dropped", "Log lines dropped because stderr did not keep up.", h.LogsDropped)
 	oneOf(m, "status", "status", "1 for the verdict of /healthz.", h.Status, status.OK, status.Warn, status.Fail)
+	m.signal(h.Signal)
 	m.receiver(h.Receiver)
 	m.rate(h.Rate)
 	m.geofence(h.Zones, h.Tracker)

@@ -22,19 +22,8 @@ func Text(h *status.Health) string {
 	t.Row()
 	t.daemon(h)
 	t.services(h)
-	names := slices.Sorted(maps.Keys(h.Consumers))
-	t.Row()
-	t.Row("CONSUMER", "MODE", "PRESSURE", "QUEUE", "AGE P99", "FULL", "DEGRADED", "SHED", "DECIMATED")
-	for _, name := range names {
-		c := h.Consumers[name]
-		t.Row(name, modeText(c), fmt.Sprintf("%.0f%%", c.Pressure*100), fmt.Sprintf("%d/%d", c.Depth, c.Capacity),
-			fmt.Sprintf("%.1f ms", c.AgeP99MS), fmt.Sprint(c.Full), fmt.Sprint(c.Degraded), fmt.Sprint(c.Shed), fmt.Sprint(c.Decimated))
-	}
-	t.Row()
-	t.Row("SINK", "STATE", "DELIVERED", "MISSED", "LOST", "EXPIRED", "SET ASIDE", "BACKLOG")
-	for _, name := range names {
-		t.sinks(name, h.Consumers[name])
-	}
+	t.sinks(h.Consumers)
+	t.queues(h.Consumers)
 	return t.String()
 }
 
@@ -74,6 +63,7 @@ func (t Table) daemon(h *status.Health) {
 	if r.Baud > 0 {
 		source += fmt.Sprintf(" at %d baud", r.Baud)
 	}
+	t.Row("Signal", SignalText(h.Signal))
 	t.Row("Receiver", fmt.Sprintf("%s, %.1f Hz, %s", r.State, r.FixRateHz, source))
 	t.Row("Read", fmt.Sprintf("fixes %d, bad sentences %d, reconnects %d", r.Fixes, r.BadSentences, r.Reconnects))
 	if h.Rate.TargetHz > 0 {
@@ -111,19 +101,57 @@ func (t Table) services(h *status.Health) {
 	}
 }
 
-func (t Table) sinks(consumer string, c status.Consumer) {
-	for _, s := range c.Sinks {
-		state := "up"
-		if s.Down {
-			state = "down"
+// sinks says where records go. What did not arrive is listed only where there is any.
+func (t Table) sinks(consumers map[string]status.Consumer) {
+	t.Row()
+	t.Row("SINK", "STATE", "RECORDS")
+	for _, name := range slices.Sorted(maps.Keys(consumers)) {
+		c := consumers[name]
+		for _, s := range c.Sinks {
+			state := "up"
+			if s.Down {
+				state = "down"
+			}
+			t.Row(name+"/"+s.Name, state, recordsText(s))
 		}
-		backlog := backlogText(s.Backlog+s.SpoolBacklog, max(s.BacklogAgeS, s.SpoolBacklogAgeS))
-		t.Row(consumer+"/"+s.Name, state, fmt.Sprint(s.Delivered), fmt.Sprint(s.Missed), fmt.Sprint(s.Lost),
-			fmt.Sprint(s.Expired), fmt.Sprint(s.SetAsideKept), backlog)
+		if s := c.Spool; s != nil {
+			filled := fmt.Sprintf("%.0f%% full", 100*float64(s.Bytes)/float64(max(s.MaxBytes, 1)))
+			t.Row(name+" (spool)", filled, backlogText(s.Backlog, s.BacklogAgeS))
+		}
 	}
-	if s := c.Spool; s != nil {
-		filled := fmt.Sprintf("%.0f%% full", 100*float64(s.Bytes)/float64(max(s.MaxBytes, 1)))
-		t.Row(consumer+" (spool)", filled, "-", "-", "-", "-", "-", backlogText(s.Backlog, s.BacklogAgeS))
+}
+
+func recordsText(s status.Sink) string {
+	text := fmt.Sprint("delivered ", s.Delivered)
+	for _, fate := range []struct {
+		name  string
+		count uint64
+	}{{"missed", s.Missed}, {"lost", s.Lost}, {"expired", s.Expired}, {"set aside", s.SetAsideKept}} {
+		if fate.count > 0 {
+			text += fmt.Sprintf(", %s %d", fate.name, fate.count)
+		}
+	}
+	if waiting := s.Backlog + s.SpoolBacklog; waiting > 0 {
+		text += ", " + backlogText(waiting, max(s.BacklogAgeS, s.SpoolBacklogAgeS))
+	}
+	return text
+}
+
+// queues shows the consumers that do not keep up, or once did not.
+func (t Table) queues(consumers map[string]status.Consumer) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(consumers)), func(name string) bool {
+		c := consumers[name]
+		return c.Mode == status.Full && !c.Late && c.Degraded == 0 && c.Shed == 0
+	})
+	if len(names) == 0 {
+		return
+	}
+	t.Row()
+	t.Row("CONSUMER", "MODE", "PRESSURE", "QUEUE", "AGE P99", "FULL", "DEGRADED", "SHED", "DECIMATED")
+	for _, name := range names {
+		c := consumers[name]
+		t.Row(name, modeText(c), fmt.Sprintf("%.0f%%", c.Pressure*100), fmt.Sprintf("%d/%d", c.Depth, c.Capacity),
+			fmt.Sprintf("%.1f ms", c.AgeP99MS), fmt.Sprint(c.Full), fmt.Sprint(c.Degraded), fmt.Sprint(c.Shed), fmt.Sprint(c.Decimated))
 	}
 }
 
@@ -140,9 +168,9 @@ func modeText(c status.Consumer) string {
 
 func backlogText(waiting uint64, ageS float64) string {
 	if waiting == 0 {
-		return "0"
+		return "backlog 0"
 	}
-	return fmt.Sprintf("%d, oldest %v", waiting, seconds(ageS))
+	return fmt.Sprintf("backlog %d, oldest %v", waiting, seconds(ageS))
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s) * time.Second }

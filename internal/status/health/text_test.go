@@ -1,6 +1,7 @@
 package health
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/status"
@@ -20,6 +21,7 @@ func TestTextShowsEveryPart(t *testing.T) {
 	const want = `WARN: gnssd 1.2.3, up 1h2m5s
   - a layer failed: zone  [2J x
 
+Signal       ok, rtk_fixed, 10 satellites, HDOP 0.8, within 0.02 m
 Receiver     ok, 10.0 Hz, /dev/ttyACM0 at 115200 baud
 Read         fixes 812, bad sentences 0, reconnects 0
 Rate         normal, target 10 Hz, changes 2
@@ -28,16 +30,23 @@ Events       enter 0, exit 0, dwell 0, gap 0, approach 0, overspeed 0, stop 0, m
 Corrections  ok, 612 B/s, 0.8 s old, dropped 0
 Recorder     3.0 of 256 MiB, dropped 0 B
 
-CONSUMER  MODE  PRESSURE  QUEUE  AGE P99  FULL  DEGRADED  SHED  DECIMATED
-archive   full  0%        0/0    0.0 ms   0     0         0     0
-main      full  0%        0/23   0.4 ms   790   20        2     0
+SINK             STATE     RECORDS
+archive/mqtt     down      delivered 0, set aside 2, backlog 903, oldest 1m30s
+archive (spool)  25% full  backlog 900, oldest 1m30s
+main/stdout      up        delivered 799
 
-SINK             STATE     DELIVERED  MISSED  LOST  EXPIRED  SET ASIDE  BACKLOG
-archive/mqtt     down      0          0       0     0        2          903, oldest 1m30s
-archive (spool)  25% full  -          -       -     -        -          900, oldest 1m30s
-main/stdout      up        799        0       0     0        0          0
+CONSUMER  MODE  PRESSURE  QUEUE  AGE P99  FULL  DEGRADED  SHED  DECIMATED
+main      full  0%        0/23   0.4 ms   790   20        2     0
 `
 	if got := Text(&h); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestTextHasNoQueuesWhileAllKeepUp(t *testing.T) {
+	h := healthy()
+	changeMain(&h, func(c *status.Consumer) { c.Ledger = status.Ledger{Offered: 9, Full: 9} })
+	if got := Text(&h); strings.Contains(got, "QUEUE") || !strings.Contains(got, "main/stdout") {
+		t.Errorf("got\n%s", got)
 	}
 }
