@@ -77,7 +77,8 @@ func (s *sender) untilFixesAreDue() time.Duration {
 	if fixes.Head >= fixes.Released {
 		return never
 	}
-	if s.settings.Linger == 0 || fixes.Head < s.turns.flushTo || fixes.Released-fixes.Head >= uint64(s.settings.Batch) {
+	flushTo := max(s.turns.flushTo, s.flushAsked.Load())
+	if s.settings.Linger == 0 || fixes.Head < flushTo || fixes.Released-fixes.Head >= uint64(s.settings.Batch) {
 		return 0
 	}
 	_, oldest, _ := s.fixes.Peek(1) // An attempt to deliver will report any error.

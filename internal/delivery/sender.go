@@ -28,8 +28,9 @@ type sender struct {
 	events   *store.Cursor // nil unless it takes events
 	fixes    *store.Cursor // nil unless it takes spooled fixes
 
-	wake      wake.Signal
-	skipAsked atomic.Bool
+	wake       wake.Signal
+	skipAsked  atomic.Bool
+	flushAsked atomic.Uint64 // spooled fixes below this number are to linger no longer
 
 	// These belong to the goroutine.
 	parse     func(stored []byte) (record.Line, error) // reads as much of a record as the sink needs

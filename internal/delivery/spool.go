@@ -57,6 +57,17 @@ func (s *Spool) Offer(f *gnss.Fix) {
 	s.add(at, store.Addition{Data: encodeFix(f), To: s.cursors})
 }
 
+// Flush has the fixes so far linger no longer. It may wait briefly for the disk, so that they go in one request.
+func (s *Spool) Flush() {
+	for _, sender := range s.senders {
+		if sender.settings.Linger > 0 {
+			_ = s.outbox.store.Fixes.Sync(spoolPatience) // What a late disk holds back follows by itself.
+			sender.flushAsked.Store(sender.fixes.Stats().Next)
+			sender.arrive()
+		}
+	}
+}
+
 func (s *Spool) add(at store.Stamp, fix store.Addition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
