@@ -117,7 +117,7 @@ func (p *Player) decoded(f *gnss.Fix) {
 			// The end of a run or a hole cut this epoch short, so the daemon never had it as a fix.
 			return
 		}
-		p.countRecordedFix()
+		p.countRecordedFix(f)
 	}
 	f.Read = time.Time{}
 	p.emit(f)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/replay/recorder"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -95,12 +96,14 @@ func (p *Player) decodeBatch(b *recorder.Batch) {
 	p.segments.inBatch = false
 }
 
-// countRecordedFix counts a fix that the daemon had. It first changes the zones, if the daemon did so before this fix.
-func (p *Player) countRecordedFix() {
+// countRecordedFix counts a fix that the daemon had, and gives it the step of the clock that the daemon saw. It first
+// changes the zones, if the daemon did so before this fix.
+func (p *Player) countRecordedFix(f *gnss.Fix) {
 	s := &p.segments
 	if s.rezone != nil && s.fixes >= s.context.FixesBefore+uint64(s.context.ZonesAfter) {
 		p.handler.Rezone(*s.rezone)
 		s.rezone = nil
 	}
+	f.ClockStep = time.Duration(s.context.ClockSteps[s.fixes]) * time.Millisecond
 	s.fixes++
 }

@@ -52,6 +52,8 @@ type Context struct {
 	// State is what the tracker was restored from. Only a run's first batch has it.
 	State map[string][]byte `json:"state,omitempty"`
 	Cues  []Cue             `json:"cues,omitempty"`
+	// ClockSteps are those that the host's clock showed, by the count of the run's fixes before each.
+	ClockSteps map[uint64]int64 `json:"steps_ms,omitempty"`
 }
 
 // Cue is something that the reader's timers told the decoder, and after how many of the batch's bytes.

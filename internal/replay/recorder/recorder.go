@@ -11,6 +11,7 @@ package recorder
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"sync"
 	"time"
 
@@ -31,9 +32,10 @@ const (
 	// stopWithin is how long a stop waits for a disk that hangs.
 	stopWithin = time.Second
 
-	// A batch is ended early at batchBytes or batchCues, and at most queuedBatches wait for the disk.
+	// A batch is ended early at batchBytes, batchCues or batchSteps, and at most queuedBatches wait for the disk.
 	batchBytes    = 128 << 10
 	batchCues     = 1024
+	batchSteps    = 64
 	queuedBatches = 16
 	// clockJump is a change of the host's clock that could alter an assumed date, and so begins a batch.
 	clockJump = time.Hour
@@ -68,11 +70,12 @@ type Recorder struct {
 	queue      chan pending
 	event      wake.Signal // brings the next write forward
 
-	mu          sync.Mutex // never held across I/O
-	open        pending    // the batch that is being filled
-	fixes       uint64     // of all the reads that have ended
-	fixesInRead int        // of the read under way
-	eventInRead bool       // an event was made during that read
+	mu          sync.Mutex       // never held across I/O
+	open        pending          // the batch that is being filled
+	fixes       uint64           // of all the reads that have ended
+	fixesInRead int              // of the read under way
+	stepsInRead map[uint64]int64 // of the clock in that read, which belong in the batch that has its bytes
+	eventInRead bool             // an event was made during that read
 	counters    status.Recorder
 }
 
@@ -91,7 +94,7 @@ func New(o Options) *Recorder {
 	}
 }
 
-// Fix counts a fix, and notes the zones that it was checked against. The fix's Read must be set.
+// Fix counts a fix, and notes its step of the clock and the zones that it met. The fix's Read must be set.
 func (r *Recorder) Fix(f *gnss.Fix, index *spatial.Index) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,6 +105,12 @@ func (r *Recorder) Fix(f *gnss.Fix, index *spatial.Index) {
 		r.endBatch()
 		r.open.index = index
 		r.open.ZonesAfter = r.fixesInRead
+	}
+	if f.ClockStep != 0 {
+		if r.stepsInRead == nil {
+			r.stepsInRead = map[uint64]int64{}
+		}
+		r.stepsInRead[r.fixes+uint64(r.fixesInRead)] = f.ClockStep.Milliseconds()
 	}
 	r.fixesInRead++
 }
@@ -163,11 +172,16 @@ func (r *Recorder) beginBatch() {
 func (r *Recorder) endRead() {
 	r.fixes += uint64(r.fixesInRead)
 	r.fixesInRead = 0
+	if r.stepsInRead != nil {
+		maps.Copy(r.stepsInRead, r.open.ClockSteps)
+		r.open.ClockSteps = r.stepsInRead
+		r.stepsInRead = nil
+	}
 	if r.eventInRead {
 		r.eventInRead = false
 		r.event.Send()
 	}
-	if len(r.open.Bytes) >= r.batchBytes || len(r.open.Cues) >= batchCues {
+	if len(r.open.Bytes) >= r.batchBytes || len(r.open.Cues) >= batchCues || len(r.open.ClockSteps) >= batchSteps {
 		r.endBatch()
 	}
 }

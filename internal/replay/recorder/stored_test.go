@@ -21,7 +21,7 @@ const (
 	goldenContext = `{"run":"PACA4C3KLY","n":3,"host":"2027-01-02T14:00:09Z","seq":36,` +
 		`"geofence":{"MarginM":6,"Dwell":20000000000,"MaxGap":5000000000,"MinRateHz":0.5,"SpeedLimitMPS":13.5,"StopAfter":12000000000,` +
 		`"LostAfter":9000000000,"MinQuality":3},` +
-		`"zones":"1d4febd2db072404","zones_after":2,"state":{"stop":"e30="},"cues":[16,33,50,67]}`
+		`"zones":"1d4febd2db072404","zones_after":2,"state":{"stop":"e30="},"cues":[16,33,50,67],"steps_ms":{"38":-4000}}`
 	goldenZones = `["depots"]` + "\n" +
 		`{"Name":"site/yard","Properties":{"owner":"<&>"},"MarginM":4,"Dwell":10000000000,"SpeedLimitMPS":8.5,"ApproachM":60,` +
 		`"Polygons":[[[[8,47],[9,47],[9,48],[8,47]]]],"Circles":[{"Centre":[8.5,47.25],"RadiusM":45}],"Watch":60000000000,` +
@@ -46,7 +46,8 @@ func TestTheStoredContextIsGolden(t *testing.T) {
 	written, err := json.Marshal(Context{
 		Run: "PACA4C3KLY", Number: 3, HostTime: time.Date(2027, 1, 2, 14, 0, 9, 0, time.UTC), FixesBefore: 36,
 		Geofence: storeGeofence(settings), Zones: "1d4febd2db072404", ZonesAfter: 2, State: map[string][]byte{"stop": []byte("{}")},
-		Cues: []Cue{newCue(1, reader.CuePause), newCue(2, reader.CueRelease), newCue(3, reader.CueCut), newCue(4, reader.CueOverdue)},
+		Cues:       []Cue{newCue(1, reader.CuePause), newCue(2, reader.CueRelease), newCue(3, reader.CueCut), newCue(4, reader.CueOverdue)},
+		ClockSteps: map[uint64]int64{38: -4000},
 	})
 	check(t, err)
 	if string(written) != goldenContext {

@@ -20,9 +20,6 @@ import (
 	"github.com/gnssd/gnssd/internal/status"
 )
 
-// released is a day before any true fix. An earlier one is a recording, or a week number that has wrapped.
-var released = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-
 // SampleHz is how often a Feed sends a sample, if the receiver is that fast.
 const SampleHz = 1
 
@@ -79,7 +76,7 @@ func (f *Feed) Close() { unix.Close(f.fd) }
 
 // Fix takes every fix, from one goroutine. Only the first of each second is used: its delay varies least.
 func (f *Feed) Fix(fix *gnss.Fix) {
-	if !fix.TimeSure || fix.Time.Before(released) || fix.Time.Unix() == f.last.Unix() {
+	if !fix.TimeSure || !fix.DateCurrent() || fix.Spoofed || fix.Time.Unix() == f.last.Unix() {
 		return
 	}
 	byReceiver := fix.Time.Sub(f.last)
@@ -158,7 +155,7 @@ func (f *Feed) Report(now time.Time) status.Chrony {
 	c := f.figures
 	if now.Sub(f.triedAt) > staleAfter {
 		c.State = status.ChronyWaiting
-		c.Detail = "for fixes with a current date that the receiver vouches for"
+		c.Detail = "for fixes with a current date that the receiver vouches for, and a signal that is not suspect"
 	}
 	return c
 }
