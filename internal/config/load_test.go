@@ -121,7 +121,7 @@ consumers:
 	equal(t, c, &Config{
 		Receiver:     Receiver{"tcp://[::1]:5000", 9600, "ubx", 5, 1500 * time.Millisecond, []string{"gnss-on", "now"}},
 		Gateway:      "truck7",
-		Layers:       []ZoneSource{{Path: dir + "/site.kml"}, {"/srv/zones", "ref", 25}, {Path: "https://example.com/a//b.geojson?v=1"}},
+		Layers:       []ZoneSource{{Path: dir + "/site.kml"}, {Path: "/srv/zones", NameFrom: "ref", RadiusM: 25}, {Path: "https://example.com/a//b.geojson?v=1"}},
 		ZonesRefresh: 90 * time.Minute,
 		Geofence:     Geofence{new(0.0), 5 * time.Minute, 20 * time.Second, 1, 10, 2 * time.Minute, Signal{LostAfter: 30 * time.Second}},
 		Ladder:       Ladder{0.9, 0.1, time.Second, 2 * time.Second, GeometryExact},

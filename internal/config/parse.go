@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -206,6 +207,9 @@ func identifier(v value) (string, error) {
 
 // absolutePath starts a relative path at the file's folder or, from a flag or a variable, at the working one.
 func absolutePath(v value) (string, error) {
+	if pastedKey.MatchString(v.node.Value) {
+		return "", v.errorf("holds a key or a certificate itself; give the path of its file")
+	}
 	path, err := plainText(v)
 	if err != nil {
 		return "", err
@@ -229,6 +233,9 @@ func absolutePath(v value) (string, error) {
 	}
 	return path, nil
 }
+
+// pastedKey matches PEM, its body alone, or the whole of it in base64. A message about such a path would show it.
+var pastedKey = regexp.MustCompile(`-----BEGIN|PRIVATE KEY|^(M|LS0t)[A-Za-z0-9+/=\s]{60,}$`)
 
 // pathOrURL leaves a URL for the package that will open it to check.
 func pathOrURL(v value) (string, error) {

@@ -105,17 +105,18 @@ func (h *Header) keys() []key {
 	}
 }
 
-func (s *Sink) addHeader(v value) error {
-	var h Header
+func header(v value) (h Header, err error) {
 	given, err := v.decode(h.keys())
-	if err != nil {
-		return err
+	if err == nil && len(given) < len(h.keys()) {
+		err = v.errorf("needs both a name and a value")
 	}
-	if len(given) < len(h.keys()) {
-		return v.errorf("needs both a name and a value")
-	}
+	return h, err
+}
+
+func (s *Sink) addHeader(v value) error {
+	h, err := header(v)
 	s.Headers = append(s.Headers, h)
-	return nil
+	return err
 }
 
 func headerName(v value) (string, error) {
