@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
@@ -14,8 +15,13 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial/layer/format"
 )
 
-// graceTime is how long zones may be missing before that counts. Sync tools delete a file and then write it again.
-const graceTime = 5 * time.Second
+const (
+	// graceTime is how long zones may be missing before that counts. A file may be half written, and sync tools delete
+	// one and then write it again.
+	graceTime = 5 * time.Second
+	// longestGrace ends the wait for a file that is written again and again.
+	longestGrace = time.Minute
+)
 
 // allTheRoom is what a layer may hold when there is no other.
 var allTheRoom = format.Size{Features: format.MaxFeatures, Vertices: format.MaxVertices}
@@ -26,6 +32,7 @@ type catalog struct {
 	Options
 	paths   []config.ZoneSource
 	remotes []*remote
+	grace   time.Duration // graceTime, unless a test has no time for that
 
 	index   *spatial.Index
 	layers  map[string]*state // by name
@@ -42,8 +49,10 @@ type state struct {
 	err     error   // why the input cannot be used as it is now
 	refused version // the version that caused err, if reading it again would cause the same
 
-	inGrace  version   // a CSV that has lost rows, or zero for a file that is gone
-	graceEnd time.Time // when that will count; zero if no grace time is running
+	inGrace    version   // one that may be incomplete, or zero for a file that is gone
+	graceStart time.Time // when the first of such versions came
+	graceEnd   time.Time // when the latest will count; zero if no grace time is running
+	vouched    bool      // the next update is to take the input as it is
 
 	hasCopy bool  // there was a copy at the start
 	unsaved bool  // the version in force has yet to be copied
@@ -52,22 +61,29 @@ type state struct {
 
 func (s *state) loaded() bool { return s.inForce != version{} }
 
-// startGrace starts the grace time for a version, unless it is running for that one already.
-func (s *state) startGrace(v version, now time.Time) {
-	if s.graceEnd.IsZero() || s.inGrace != v {
-		s.inGrace = v
-		s.graceEnd = now.Add(graceTime)
+// holdsBack reports whether a version that may be incomplete has yet to wait. A download proves nothing by lying in
+// memory, so it waits for the server to be asked again.
+func (c *catalog) holdsBack(s *state, v version, now time.Time) bool {
+	if s.vouched {
+		return false
 	}
+	isFirst := s.graceEnd.IsZero()
+	if isFirst {
+		s.graceStart = now
+	}
+	if isFirst || s.inGrace != v && s.input.isLocal() && now.Sub(s.graceStart) < longestGrace {
+		s.inGrace = v
+		s.graceEnd = now.Add(c.grace)
+	}
+	return now.Before(s.graceEnd) || !s.input.isLocal()
 }
-
-func (s *state) isInGrace(now time.Time) bool { return now.Before(s.graceEnd) }
 
 func newCatalog(o Options) (*catalog, error) {
 	paths, remotes, err := splitSources(o.Layers)
 	if err != nil {
 		return nil, err
 	}
-	c := &catalog{Options: o, paths: paths, remotes: remotes, layers: map[string]*state{}}
+	c := &catalog{Options: o, paths: paths, remotes: remotes, grace: graceTime, layers: map[string]*state{}}
 	for _, source := range c.paths {
 		for _, file := range copiedFiles(o.CacheDir, source.Path) {
 			in := newInput(source, file, file, nil)
@@ -89,6 +105,9 @@ func (c *catalog) update(ctx context.Context, now time.Time) (changed bool, err 
 		}
 	}
 	lostZones := c.dropUnlisted(now)
+	for _, s := range c.layers {
+		s.vouched = false
+	}
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
@@ -108,11 +127,8 @@ func (c *catalog) dropUnlisted(now time.Time) (lostZones bool) {
 		if listed[name] {
 			continue
 		}
-		if s.loaded() || s.hasCopy {
-			s.startGrace(version{}, now)
-			if s.isInGrace(now) {
-				continue
-			}
+		if (s.loaded() || s.hasCopy) && c.holdsBack(s, version{}, now) {
+			continue
 		}
 		delete(c.layers, name)
 		if s.loaded() {
@@ -130,12 +146,8 @@ func (c *catalog) updateLayer(ctx context.Context, in input, now time.Time) *for
 	s := c.layers[in.layer]
 	s.input = in
 	layer, v := c.readChanged(ctx, s)
-	// Nothing marks the end of a CSV, so one that has lost rows may still be being written.
-	if layer != nil && in.kind() == format.CSV && in.isLocal() && layer.Size.Features < s.size.Features {
-		s.startGrace(v, now)
-		if s.isInGrace(now) {
-			return nil
-		}
+	if layer != nil && s.loaded() && c.mayBeIncomplete(layer) && c.holdsBack(s, v, now) {
+		return nil
 	}
 	s.graceEnd = time.Time{}
 	if layer != nil {
@@ -150,6 +162,26 @@ func (c *catalog) updateLayer(ctx context.Context, in input, now time.Time) *for
 		s.size = layer.Size
 	}
 	return layer
+}
+
+// mayBeIncomplete reports whether a new version of a layer lacks a zone that is in force, or may be cut within one.
+func (c *catalog) mayBeIncomplete(layer *format.Layer) bool {
+	kept := make(map[string]bool, layer.Names)
+	for i := range layer.Zones {
+		kept[layer.Zones[i].Name] = true
+	}
+	prefix := layer.Name + "/"
+	isLost := func(name string) bool { return strings.HasPrefix(name, prefix) && !kept[name] }
+	return layer.EndsInMidRow || slices.ContainsFunc(c.index.Names(), isLost)
+}
+
+// vouchForFiles has the next update take the files as they are, with no grace time.
+func (c *catalog) vouchForFiles() {
+	for _, s := range c.layers {
+		if s.input.isLocal() {
+			s.vouched = true
+		}
+	}
 }
 
 // readChanged parses the layer, unless this version of it is known. It leaves in s.err why it cannot be used.
@@ -199,9 +231,17 @@ func (c *catalog) parse(ctx context.Context, s *state, content *io.SectionReader
 	return format.Read(ctx, s.input.asFile(untilDone(ctx, content)), o)
 }
 
+// awaitsAnswer reports whether the layer is a download that has had its grace time, and is to be asked for again.
+func (s *state) awaitsAnswer(now time.Time) bool {
+	return !s.input.isLocal() && !s.graceEnd.IsZero() && !now.Before(s.graceEnd)
+}
+
 // firstGraceEnd says when the first grace time ends. It is zero if none is running.
-func (c *catalog) firstGraceEnd() (first time.Time) {
+func (c *catalog) firstGraceEnd(now time.Time) (first time.Time) {
 	for _, s := range c.layers {
+		if s.awaitsAnswer(now) {
+			continue
+		}
 		if !s.graceEnd.IsZero() && (first.IsZero() || s.graceEnd.Before(first)) {
 			first = s.graceEnd
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,7 +75,7 @@ func TestLayersLoadOneByOne(t *testing.T) {
 	g.restart().want("a/x b/y c/z", "b.json")
 	must(t, os.Remove(dir+"/package.json"))
 	write(t, dir+"/b.json", squares("new"))
-	g.after(0).want("a/x b/new c/z")
+	g.after(0).after(graceTime).want("a/x b/new c/z")
 }
 
 func TestDigestIsThatOfTheTextInForce(t *testing.T) {
@@ -107,7 +108,7 @@ func TestFileCountsAsGoneAfterTheGraceTime(t *testing.T) {
 		must(t, os.Remove(dir+"/a.json"))
 		g.after(time.Minute).after(4 * time.Second).want("a/x")
 		write(t, dir+"/a.json", squares("x"))
-		if g.after(0).index != first || !g.firstGraceEnd().IsZero() {
+		if g.after(0).index != first || !g.firstGraceEnd(g.now).IsZero() {
 			t.Error("the same zones were loaded again, or are still waited for")
 		}
 	}
@@ -135,6 +136,39 @@ func TestHalfWrittenCSVEndsNoVisit(t *testing.T) {
 	write(t, dir+"/a.csv", header+x)
 	g.after(0).after(4 * time.Second).want("a/x a/y")
 	g.after(time.Second).want("a/x")
+
+	write(t, dir+"/a.csv", header+y+"z,1,1,5\n")
+	g.after(0).after(4 * time.Second).want("a/x")
+	write(t, dir+"/a.csv", header+y+"z,1,1,5\nx,1,2")
+	g.after(0).after(4 * time.Second).want("a/x")
+	write(t, dir+"/a.csv", header+y+"x,1,1.001,5")
+	g.after(0).after(4 * time.Second).want("a/x")
+	write(t, dir+"/a.csv", header+y+"x,1,1.001,500\n")
+	g.after(0).want("a/x a/y")
+}
+
+func TestFileThatNeverRestsCountsInTheEnd(t *testing.T) {
+	path := t.TempDir() + "/a.json"
+	write(t, path, squares("x"))
+	g := newGateway(t, path)
+	for n := range longestGrace / time.Second {
+		write(t, path, squares("y")+strings.Repeat(" ", int(n)))
+		g.after(time.Second).want("a/x")
+	}
+	g.after(graceTime).want("a/y")
+}
+
+func TestFolderOfCompressedLayers(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/notes.txt.gz", "")
+	g := newGateway(t, dir)
+	g.want("")
+	write(t, dir+"/a.geojson.gz", "")
+	g.after(0).want("", "only compressed files, such as a.geojson.gz")
+	write(t, dir+"/b.json", squares("x"))
+	g.after(0).want("b/x")
+	_, err := Load(t.Context(), Options{Layers: sources(dir + "/a.geojson.gz")})
+	wantError(t, err, "unpack it with gunzip")
 }
 
 func TestStrayFileDisplacesNoLayer(t *testing.T) {
@@ -173,14 +207,14 @@ func TestLimitsHoldAcrossLayers(t *testing.T) {
 	write(t, dir+"/b.json", squares("y"))
 	g.after(0).want("a/x", "1000000 features")
 	write(t, dir+"/a.json", squares("z"))
-	g.after(0).want("a/z b/y")
+	g.after(0).after(graceTime).want("a/z b/y")
 }
 
 func TestCopyOfAFileThatChangedAgainKeepsTheOldText(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/a.json", squares("x"))
 	g := newGateway(t, dir)
-	write(t, dir+"/a.json", squares("y"))
+	write(t, dir+"/a.json", squares("x", "y"))
 	_, err := g.update(t.Context(), g.now)
 	must(t, err)
 	write(t, dir+"/a.json", "{")

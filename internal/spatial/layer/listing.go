@@ -23,10 +23,10 @@ type listing struct {
 // splitSources tells paths from URLs. A source that is given twice counts once.
 func splitSources(sources []config.ZoneSource) (paths []config.ZoneSource, remotes []*remote, err error) {
 	for i, source := range sources {
-		if slices.Contains(sources[:i], source) {
+		if slices.ContainsFunc(sources[:i], source.Equal) {
 			continue
 		}
-		if !isURL(source.Path) {
+		if !isURL(source.Path) && !source.OutOfReach() {
 			paths = append(paths, source)
 			continue
 		}
@@ -69,8 +69,8 @@ func (c *catalog) list() listing {
 			l.passOver(in, "%s is the layer %q", owner, in.layer)
 		case taken:
 			l.faults = append(l.faults, fmt.Errorf("%s and %s would both be the layer %q; rename one of them", owner, in.label, in.layer))
-		case in.isOptional() && in.kind() == format.Zip:
-			l.passOver(in, "an archive in a folder is not opened; give its path as a layer for the line that converts it")
+		case in.isOptional() && in.isArchive():
+			l.passOver(in, "an archive in a folder is not opened; unpack it, or give its path as a layer for advice")
 		case noTable != nil:
 			l.passOver(in, "%v", noTable)
 		default:
@@ -99,6 +99,11 @@ func (c *catalog) inputsAt(source config.ZoneSource) ([]input, error) {
 		if !in.inFolder() || !c.isConfigured(file) {
 			inputs = append(inputs, in)
 		}
+	}
+	// Beside layers, an archive is a backup. Alone, it was meant for one.
+	isUnpacked := func(in input) bool { return !in.inFolder() || !in.isArchive() }
+	if len(inputs) > 0 && len(inputs) == len(files) && !slices.ContainsFunc(inputs, isUnpacked) {
+		return inputs, fmt.Errorf("%s: it holds only compressed files, such as %s, and so no zones; unpack them", source.Path, filepath.Base(files[0]))
 	}
 	return inputs, nil
 }
@@ -133,7 +138,7 @@ func (c *catalog) isConfigured(file string) bool {
 // knownUnder gives the layers that were at a path that cannot be read now, each failing with err.
 func (c *catalog) knownUnder(source config.ZoneSource, err error) (inputs []input) {
 	for _, s := range c.layers {
-		if in := s.input; in.source == source {
+		if in := s.input; in.source.Equal(source) {
 			in.open = func() (*io.SectionReader, func(), error) { return nil, nil, err }
 			inputs = append(inputs, in)
 		}

@@ -28,6 +28,7 @@ type poller struct {
 type pollResult struct {
 	poller  *poller
 	changed bool
+	asked   bool // through askNow
 	err     error
 }
 
@@ -35,9 +36,11 @@ type pollResult struct {
 func (p *poller) run(ctx context.Context, results chan<- pollResult) {
 	wait := p.firstWait
 	for {
+		asked := false
 		select {
 		case <-time.After(wait):
 		case <-p.askNow:
+			asked = true
 		case <-ctx.Done():
 			return
 		}
@@ -47,7 +50,7 @@ func (p *poller) run(ctx context.Context, results chan<- pollResult) {
 		}
 		wait, p.retry = nextPoll(err, p.retry, p.refresh)
 		select {
-		case results <- pollResult{poller: p, changed: changed, err: err}:
+		case results <- pollResult{poller: p, changed: changed, asked: asked, err: err}:
 		case <-ctx.Done():
 			return
 		}

@@ -51,6 +51,9 @@ type busy struct {
 }
 
 func newRemote(source config.ZoneSource) (*remote, error) {
+	if source.OutOfReach() {
+		return nil, errors.New("a layer's secret is out of reach here; run as the service does, or name the layers with --zones")
+	}
 	u, err := url.Parse(source.Path)
 	if err != nil || u.Host == "" {
 		return nil, errors.New("a URL among the zones is malformed; write it as https://HOST/PATH/LAYER.geojson")
@@ -82,23 +85,8 @@ func (r *remote) latestInput() input {
 
 // refresh asks the server for the layer, and keeps the answer if it is whole.
 func (r *remote) refresh(ctx context.Context) (changed bool, err error) {
-	transport := &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		TLSClientConfig:       web.TLS(),
-		ForceAttemptHTTP2:     true, // net/http turns it off for a transport with TLS settings of its own
-		TLSHandshakeTimeout:   answerTimeout,
-		ResponseHeaderTimeout: answerTimeout,
-	}
-	defer transport.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
-	defer cancel()
-	f := fetch{ctx: ctx, client: http.Client{CheckRedirect: checkRedirect, Transport: transport}, room: maxDownloadBytes}
-
 	held := r.latest.Load()
-	got, at, err := f.get(r.input.source.Path, held)
-	if err == nil && got != held && r.input.kind() == format.GeoJSON {
-		got, err = f.allPages(got, r.input.source.Path, at)
-	}
+	got, err := r.download(ctx, held)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", r.input.label, err)
 	}
@@ -106,11 +94,44 @@ func (r *remote) refresh(ctx context.Context) (changed bool, err error) {
 	return held == nil || !bytes.Equal(got.text, held.text), nil
 }
 
+// download reads the secrets and the authority afresh, so that a renewed token needs no restart.
+func (r *remote) download(ctx context.Context, held *download) (*download, error) {
+	source, err := r.input.source.Reread()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := web.Certificates{CAFile: source.CAFile}.TLS()
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		TLSClientConfig:       settings,
+		ForceAttemptHTTP2:     true, // net/http turns it off for a transport with TLS settings of its own
+		TLSHandshakeTimeout:   answerTimeout,
+		ResponseHeaderTimeout: answerTimeout,
+	}
+	defer transport.CloseIdleConnections()
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	defer cancel()
+	origin, _ := url.Parse(source.Path) // newRemote or Reread has checked it
+	f := &fetch{ctx: ctx, origin: origin, headers: source.Headers, room: maxDownloadBytes}
+	f.client = http.Client{CheckRedirect: f.checkRedirect, Transport: transport}
+
+	got, at, err := f.get(source.Path, held)
+	if err != nil || got == held || r.input.kind() != format.GeoJSON {
+		return got, err
+	}
+	return f.allPages(got, at)
+}
+
 // A fetch is the requests for one version of a layer.
 type fetch struct {
-	ctx    context.Context
-	client http.Client
-	room   int64 // how many more bytes may be downloaded
+	ctx     context.Context
+	client  http.Client
+	origin  *url.URL        // as configured
+	headers []config.Header // for the origin's host alone
+	room    int64           // how many more bytes may be downloaded
 }
 
 // get downloads one answer, or gives held back if the server says that it is current. It says where redirects led.
@@ -120,6 +141,7 @@ func (f *fetch) get(address string, held *download) (*download, *url.URL, error)
 		return nil, nil, withoutURL(err)
 	}
 	request.Header.Set("User-Agent", "gnssd")
+	f.setHeaders(request)
 	if held != nil {
 		etag, modified, _ := strings.Cut(held.validators, "\t")
 		if etag != "" {
@@ -131,7 +153,7 @@ func (f *fetch) get(address string, held *download) (*download, *url.URL, error)
 	}
 	response, err := f.client.Do(request)
 	if err != nil {
-		return nil, nil, web.WithAdvice(withoutURL(err), web.TrustBySystem)
+		return nil, nil, web.WithAdvice(withoutURL(err), web.TrustByCAFile)
 	}
 	defer response.Body.Close()
 
@@ -144,6 +166,9 @@ func (f *fetch) get(address string, held *download) (*download, *url.URL, error)
 	case response.ContentLength > f.room:
 		return nil, nil, tooLarge
 	}
+	if err := format.CheckContentCRS(response.Header.Get("Content-Crs")); err != nil {
+		return nil, nil, badLayer{err}
+	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, f.room+1))
 	f.room -= int64(len(text))
 	switch {
@@ -153,6 +178,19 @@ func (f *fetch) get(address string, held *download) (*download, *url.URL, error)
 		return nil, nil, tooLarge
 	}
 	return &download{validators: validatorsOf(response.Header), text: text}, response.Request.URL, nil
+}
+
+// setHeaders gives the configured headers to the configured host, and takes them from a request to any other.
+func (f *fetch) setHeaders(request *http.Request) {
+	for _, header := range f.headers {
+		request.Header.Del(header.Name)
+	}
+	if hostOf(request.URL) != hostOf(f.origin) {
+		return
+	}
+	for _, header := range f.headers {
+		request.Header.Add(header.Name, header.Value.Reveal())
+	}
 }
 
 func validatorsOf(header http.Header) string {
@@ -171,7 +209,7 @@ func refusal(response *http.Response) error {
 	return errors.New(answer + "; check the URL and its token")
 }
 
-func checkRedirect(next *http.Request, earlier []*http.Request) error {
+func (f *fetch) checkRedirect(next *http.Request, earlier []*http.Request) error {
 	switch {
 	case next.URL.Scheme != "https":
 		return errors.New("the server redirects to plain http; serve the layer over https")
@@ -179,6 +217,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 		return errors.New("the server redirects without end; check the URL")
 	}
 	next.Header.Del("Referer") // it would hand the token to the next host
+	f.setHeaders(next)
 	return nil
 }
 

@@ -39,8 +39,10 @@ func (in input) inFolder() bool    { return in.isLocal() && in.file != in.source
 
 // isOptional reports whether the file may well lie among layers without being one.
 func (in input) isOptional() bool {
-	return in.inFolder() && (in.kind() == format.CSV || in.kind() == format.Zip)
+	return in.inFolder() && (in.kind() == format.CSV || in.isArchive())
 }
+
+func (in input) isArchive() bool { return in.kind() == format.Zip || in.kind() == format.Compressed }
 
 // missingColumns says why a CSV is no table of places. It returns nil if it is one, or cannot be read.
 func (in input) missingColumns() error {

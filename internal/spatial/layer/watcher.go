@@ -154,7 +154,9 @@ func (w *Watcher) waitForChange(ctx context.Context, recheck <-chan time.Time) {
 			}
 		case result := <-w.polled:
 			w.pollErrs[result.poller] = result.err
-			if result.changed {
+			s := w.stateOf(result.poller)
+			s.vouched = result.err == nil && (result.asked || s.awaitsAnswer(time.Now()))
+			if result.changed || s.vouched {
 				return
 			}
 			w.publish()
@@ -167,6 +169,7 @@ func (w *Watcher) waitForChange(ctx context.Context, recheck <-chan time.Time) {
 		case <-t.recheck:
 			return
 		case <-w.reload:
+			w.catalog.vouchForFiles()
 			return
 		case <-ctx.Done():
 			return
@@ -183,13 +186,28 @@ func (w *Watcher) afterLoad(ctx context.Context) <-chan time.Time {
 		return nil
 	}
 	w.publish()
-	if end := w.catalog.firstGraceEnd(); !end.IsZero() {
+	now := time.Now()
+	for _, p := range w.pollers {
+		// One that has failed asks again by itself, and no sooner than its server allows.
+		if w.stateOf(p).awaitsAnswer(now) && w.pollErrs[p] == nil {
+			p.askNow.Send()
+		}
+	}
+	if end := w.catalog.firstGraceEnd(now); !end.IsZero() {
 		return time.After(time.Until(end))
 	}
 	if !allSaved {
 		return time.After(min(lastRetry, w.refresh))
 	}
 	return nil
+}
+
+// stateOf returns a state of no consequence if another layer has taken the name of the poller's.
+func (w *Watcher) stateOf(p *poller) *state {
+	if s := w.catalog.layers[p.remote.input.layer]; s != nil && s.input.label == p.remote.input.label {
+		return s
+	}
+	return &state{}
 }
 
 // load swaps the index if any layer's zones have changed.
@@ -241,7 +259,7 @@ func (w *Watcher) publish() {
 	}
 }
 
-// Reload has the files read and the URLs asked for again. It never waits.
+// Reload has the files read and the URLs asked for again, with no grace time. It never waits.
 func (w *Watcher) Reload() {
 	w.reload.Send()
 	for _, p := range w.pollers {

@@ -37,6 +37,7 @@ func newWatching(t *testing.T, o Options) *watching {
 		w.states = append(w.states, s.State)
 	})
 	must(t, err)
+	w.catalog.grace = 20 * time.Millisecond
 	return w
 }
 
@@ -143,9 +144,6 @@ func TestWatcherSeesEveryWayOfSaving(t *testing.T) {
 }
 
 func TestWatcherFollowsAFolder(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits out the grace time")
-	}
 	t.Parallel()
 	dir := t.TempDir()
 	w := newWatching(t, Options{Layers: sources(dir)}).run()
@@ -177,11 +175,12 @@ func TestBrokenOrMissingFileChangesNothing(t *testing.T) {
 	w.until("one reload", func() bool { return w.Report().Reloads == 1 && w.Report().Count == 2 })
 }
 
-func TestReloadNeedsNoEvent(t *testing.T) {
+func TestReloadNeedsNoEventAndNoGraceTime(t *testing.T) {
 	t.Parallel()
 	path := t.TempDir() + "/site.json"
 	write(t, path, squares("a"))
 	w := newWatching(t, Options{Layers: sources(path)})
+	w.catalog.grace = time.Hour
 	w.notifier.close()
 	w.notifier = notifier{} // as on a network file system
 	write(t, path, squares("b"))

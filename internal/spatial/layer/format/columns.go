@@ -41,7 +41,21 @@ type columns struct {
 	words                       [][]string // of each title, in lower case
 	lat, lon, wkt, name, radius int
 	lengths                     []int // the columns of metres
+	lonFirst                    bool  // within a cell that holds both coordinates
 }
+
+// isPair reports whether one column holds both coordinates.
+func (c *columns) isPair() bool { return c.lat >= 0 && c.lat == c.lon }
+
+// A search is one way to recognise the header. A heading above the table may mention latitude and longitude, so the
+// strictest is tried on every row first.
+type search int
+
+const (
+	exactTitles search = iota
+	looseTitles        // which only contain the words
+	pairedTitle        // one for both coordinates
+)
 
 // MissingColumns says why a CSV is no table of places. It returns nil if it is one, or cannot be read.
 func MissingColumns(content *io.SectionReader) error {
@@ -63,15 +77,13 @@ func findTable(content *io.SectionReader) (*table, error) {
 		text = bufio.NewReader(crAsLF{text})
 	}
 	lines := strings.SplitAfter(string(head), "\n")
-	// A heading above the table may mention latitude and longitude. So a row whose titles are exactly those goes before
-	// one whose titles only contain them.
-	for _, loosely := range []bool{false, true} {
+	for _, how := range []search{exactTitles, looseTitles, pairedTitle} {
 		offset := 0
 		for i, line := range lines {
 			row := firstRow(lines[i:])
 			for _, separator := range separators {
 				t := &table{separator: separator, headerLine: i, text: text}
-				if length, err := t.readHeader(row, loosely); length > 0 {
+				if length, err := t.readHeader(row, lines[i:], how); length > 0 {
 					_, _ = text.Discard(offset + length) // it has been peeked at
 					return t, err
 				}
@@ -98,13 +110,17 @@ func firstRow(lines []string) string {
 	return lines[0]
 }
 
-// readHeader returns the length of the header at the start of row, or 0 if there is none.
-func (t *table) readHeader(row string, loosely bool) (length int, err error) {
+// readHeader returns the length of the header at the start of row, or 0 if there is none. The lines start with row's.
+func (t *table) readHeader(row string, lines []string, how search) (length int, err error) {
 	length = t.readTitles(row)
+	loosely := how != exactTitles
 	if err := t.findCoordinates(loosely); err != nil {
 		return length, err
 	}
 	t.findWKT(loosely)
+	if how == pairedTitle {
+		t.findPair(lines[strings.Count(row[:length], "\n"):])
+	}
 	if t.lat < 0 && t.wkt < 0 {
 		return 0, nil
 	}
@@ -112,14 +128,19 @@ func (t *table) readHeader(row string, loosely bool) (length int, err error) {
 	return length, t.findLengths()
 }
 
+// splitRow returns the cells at the start of row, and how many bytes those took.
+func (t *table) splitRow(row string) (cells []string, length int) {
+	reader := csv.NewReader(strings.NewReader(row))
+	reader.Comma = t.separator
+	reader.LazyQuotes = true
+	reader.TrimLeadingSpace = t.separator != '\t'
+	cells, _ = reader.Read() // a line that cannot be read has none
+	return cells, int(reader.InputOffset())
+}
+
 // readTitles splits the start of row into titles and their words, and returns how many bytes those took.
 func (t *table) readTitles(row string) (length int) {
-	cells := csv.NewReader(strings.NewReader(row))
-	cells.Comma = t.separator
-	cells.LazyQuotes = true
-	cells.TrimLeadingSpace = t.separator != '\t'
-	t.titles, _ = cells.Read() // a line that cannot be read is no header
-	length = int(cells.InputOffset())
+	t.titles, length = t.splitRow(row)
 	t.headerLine += 1 + strings.Count(strings.TrimSuffix(row[:length], "\n"), "\n")
 	t.words = make([][]string, len(t.titles))
 	for i := range t.titles {

@@ -22,9 +22,9 @@ func checkCRS(value jsontext.Value, atTop bool) error {
 	if err := json.Unmarshal(value, &crs); err == nil {
 		name = scalarText(crs.Properties.Name) + scalarText(crs.Properties.Code)
 	}
-	code := strings.ToUpper(name[strings.LastIndexAny(name, ":/#")+1:])
+	code := crsCode(name)
 	number, _ := strconv.Atoi(code)
-	if name == "" || slices.Contains([]string{"CRS84", "CRS84H", "CRS83"}, code) || slices.Contains(likeWGS84, number) {
+	if name == "" || slices.Contains(longitudeFirst, code) || slices.Contains(likeWGS84, number) {
 		return nil
 	}
 	c := convertible{fault: fmt.Sprintf("the coordinates are in %.60q, not WGS84 longitude and latitude", name)}
@@ -37,6 +37,22 @@ func checkCRS(value jsontext.Value, atTop bool) error {
 	}
 	return c
 }
+
+// CheckContentCRS reads the header in which OGC API Features states an answer's system. There, unlike in a "crs"
+// member, an EPSG code of degrees means latitude first.
+func CheckContentCRS(header string) error {
+	name := strings.Trim(header, "<>[] ")
+	if name == "" || slices.Contains(longitudeFirst, crsCode(name)) {
+		return nil
+	}
+	return fmt.Errorf("its Content-Crs is %.60q, not WGS84 longitude and then latitude; "+
+		"ask for crs=http://www.opengis.net/def/crs/OGC/1.3/CRS84 in the URL", name)
+}
+
+func crsCode(name string) string { return strings.ToUpper(name[strings.LastIndexAny(name, ":/#")+1:]) }
+
+// longitudeFirst are the OGC's own names for degrees of WGS84 and NAD83.
+var longitudeFirst = []string{"CRS84", "CRS84H", "CRS83"}
 
 // likeWGS84 are the EPSG codes of longitude and latitude in the editions and national realisations of WGS84, ITRF,
 // ETRS89, NAD83, SIRGAS and their like. All lie within about 2 m of each other. Sharing the ellipsoid is not enough:

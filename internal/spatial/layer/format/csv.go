@@ -60,6 +60,12 @@ func readCSV(content *io.SectionReader, b *builder) error {
 	}
 }
 
+func endsInLineBreak(content *io.SectionReader) bool {
+	var last [2]byte                                                // a character of UTF-16
+	_, _ = content.ReadAt(last[:], content.Size()-int64(len(last))) // it was readable a moment ago
+	return last[1] == '\n' || last[1] == '\r' || last == [2]byte{'\n', 0}
+}
+
 // A table is a CSV whose header has been read.
 type table struct {
 	columns
@@ -88,10 +94,24 @@ func (t *table) addRow(row []string, b *builder) error {
 		return row[column]
 	}
 	f := feature{name: cell(t.name)}
-	if filled > len(t.titles) {
+	lat := cell(t.lat)
+	lon := cell(t.lon)
+	isSplit := true
+	if t.isPair() {
+		lat, lon, isSplit = t.splitPair(lat)
+	}
+	switch {
+	case filled > len(t.titles):
 		f.fault = fmt.Errorf("it has more cells than the header; put quotes round a cell that has a %q in it", t.separator)
-	} else {
-		f.fault = t.place(&f, cell, b.verticesLeft())
+	case hasDigits(cell(t.wkt)):
+		geometry, err := decodeWKT(cell(t.wkt), b.verticesLeft())
+		f.addGeometry(geometry, 0)
+		f.fault = err
+	case !hasDigits(cell(t.lat)) && !hasDigits(cell(t.lon)): // the builder skips it
+	case !isSplit:
+		f.fault = fmt.Errorf("%.40q is %.40q; write both coordinates, such as 52.5163, -0.1276", t.titles[t.lat], cell(t.lat))
+	default:
+		f.fault = t.place(&f, lat, lon)
 	}
 
 	var properties textProperties
@@ -100,7 +120,7 @@ func (t *table) addRow(row []string, b *builder) error {
 			continue
 		}
 		if slices.Contains(t.lengths, column) && f.fault == nil {
-			text, f.fault = t.withDecimalPoint(column, text, cell(t.lat)+cell(t.lon))
+			text, f.fault = t.withDecimalPoint(column, text, lat+lon)
 		}
 		if err := checkUTF8(t.titles[column], text); err != nil {
 			return err
@@ -114,23 +134,19 @@ func (t *table) addRow(row []string, b *builder) error {
 	return b.add(&f)
 }
 
-// place gives the feature the row's geometry.
-func (t *table) place(f *feature, cell func(int) string, verticesLeft int) error {
-	if text := cell(t.wkt); text != "" {
-		geometry, err := decodeWKT(text, verticesLeft)
-		f.addGeometry(geometry, 0)
-		return err
-	}
-	if t.lat < 0 {
-		return nil
-	}
-	lat, err := t.degrees(t.lat, cell(t.lat), "north", "south")
+// place gives the feature a point.
+func (t *table) place(f *feature, latText, lonText string) error {
+	lat, err := t.degrees(t.lat, latText, "north", "south")
 	if err != nil {
 		return err
 	}
-	lon, err := t.degrees(t.lon, cell(t.lon), "east", "west")
+	lon, err := t.degrees(t.lon, lonText, "east", "west")
 	if err != nil {
 		return err
+	}
+	if t.isPair() && (math.Abs(lat) > 90 || math.Abs(lon) > 360) {
+		return fmt.Errorf(`%.40q gives the latitude %g and the longitude %g; call the column "lat/lon" or "lon/lat" as its `+
+			"order is, and write degrees", t.titles[t.lat], lat, lon)
 	}
 	if math.Abs(lat) > 90 && math.Abs(lat) <= 180 && math.Abs(lon) <= 90 {
 		return fmt.Errorf("%.40q is %g, which is beyond the pole; swap the titles of the two columns", t.titles[t.lat], lat)
@@ -145,33 +161,6 @@ func (t *table) place(f *feature, cell func(int) string, verticesLeft int) error
 }
 
 var totalRow = regexp.MustCompile(`(?i)total|sum|gesamt|ergebnis|итог|合計|合计`)
-
-// The byte B0 is the degree sign in every Windows code page that has one.
-var degreeSpellings = strings.NewReplacer(",", ".", "−", "-", "°", "°", "º", "°", "\xb0", "°")
-
-// degrees reads a coordinate, given the points of the compass for its two signs. A coordinate is too small to have a
-// thousands separator, so a comma is a decimal comma.
-func (t *table) degrees(column int, cell, positive, negative string) (float64, error) {
-	text := strings.ToLower(degreeSpellings.Replace(strings.TrimPrefix(cell, "'")))
-	digits := strings.Trim(text, positive[:1]+negative[:1])
-	hasLetter := digits != text
-	number, err := strconv.ParseFloat(strings.TrimRight(strings.TrimSpace(digits), "° "), 64)
-	switch {
-	case err != nil || math.IsNaN(number) || math.IsInf(number, 0) || hasLetter && number < 0:
-		return 0, fmt.Errorf("%.40q is %.40q; write decimal degrees, such as 52.5163 or -0,1276", t.titles[column], cell)
-	case !hasLetter && number > 0 && t.titleSays(column, negative) && !t.titleSays(column, positive):
-		return 0, fmt.Errorf("%.40q is %.40q, which could be %s or %s; write %[4]s with a minus sign, and take it out of the title",
-			t.titles[column], cell, positive, negative)
-	case hasLetter && strings.Contains(text, negative[:1]):
-		return -number, nil
-	}
-	return number, nil
-}
-
-// titleSays reports whether a column's title has a point of the compass in it, or its first letter.
-func (t *table) titleSays(column int, compass string) bool {
-	return slices.Contains(t.words[column], compass) || slices.Contains(t.words[column], compass[:1])
-}
 
 var (
 	mayBeThousands  = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3} ?m?$`)

@@ -49,7 +49,7 @@ func (c *convertible) lookInZip(file File) {
 	var names, maps []string
 	for _, packed := range archive.File {
 		names = append(names, packed.Name)
-		if kind := KindOf(packed.Name); IsMapFile(path.Base(packed.Name)) && kind != Zip && kind != CSV {
+		if kind := KindOf(packed.Name); IsMapFile(path.Base(packed.Name)) && kind != Zip && kind != Compressed && kind != CSV {
 			maps = append(maps, packed.Name)
 		}
 	}

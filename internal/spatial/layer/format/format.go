@@ -84,12 +84,15 @@ type Layer struct {
 	Notes   []string       // what was skipped, merged or numbered
 	Size    Size
 
-	Warnings []string // of properties that seem meant for gnssd, and have no effect
+	Warnings     []string // of properties that seem meant for gnssd, and have no effect
+	EndsInMidRow bool     // it is a CSV with no line break at its end, as one is that is still being written
 }
 
 // Check refuses a file that is too large or in a format that has to be converted, without reading it through.
 func Check(file File) error {
 	switch {
+	case KindOf(file.Name) == Compressed:
+		return fmt.Errorf("gnssd does not read compressed layers; unpack it with %s", extensions[extension(file.Name)].called)
 	case !KindOf(file.Name).IsReadable():
 		return explainConversion(foreignFault(file), file, nil)
 	case file.Content.Size() > maxFileBytes:
@@ -115,6 +118,7 @@ func Read(ctx context.Context, file File, o Options) (*Layer, error) {
 	if err != nil {
 		return nil, explainConversion(err, file, b.openOptions)
 	}
+	layer.EndsInMidRow = KindOf(file.Name) == CSV && !endsInLineBreak(file.Content)
 	return layer, nil
 }
 

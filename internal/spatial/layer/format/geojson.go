@@ -30,6 +30,7 @@ type object struct {
 	kind        string // its "type"
 	hasFeatures bool
 	isEsri      bool
+	serverFault error
 	coordinates []byte
 	extentM     float64
 	extentFault error
@@ -43,7 +44,30 @@ func readGeoJSON(content *io.SectionReader, b *builder) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return explainSyntax(syntax, asText(fromStart(content)))
 	}
+	if _, ok := errors.AsType[notGeoJSON](err); ok && isED269(content) {
+		return errors.New("it holds drone zones in the form ED-269, which is not GeoJSON; get the publisher's ED-318 edition")
+	}
 	return err
+}
+
+// A notGeoJSON is sound JSON of some other kind.
+type notGeoJSON struct{ error }
+
+func isED269(content *io.SectionReader) bool {
+	head, _ := io.ReadAll(io.LimitReader(asText(fromStart(content)), 1<<20)) // what cannot be read shows nothing
+	return bytes.Contains(head, []byte(`"horizontalProjection"`))
+}
+
+// serverFault words the error that ArcGIS sends with the status 200. Its details are left out, as they may quote the URL.
+func serverFault(value jsontext.Value) error {
+	var fault struct {
+		Code    int    `json:"code"`
+		Message string `json:"message"`
+	}
+	if err := json.Unmarshal(value, &fault); err != nil || fault.Code == 0 {
+		return nil
+	}
+	return fmt.Errorf("the server answered with error %d, %.80q, in place of a layer; check the URL and its token", fault.Code, fault.Message)
 }
 
 func (r *geojsonReader) document() error {
@@ -53,7 +77,7 @@ func (r *geojsonReader) document() error {
 		} else if err != nil {
 			return err
 		}
-		return errors.New(`not GeoJSON; wrap the features in {"type": "FeatureCollection", "features": [...]}`)
+		return notGeoJSON{errors.New(`not GeoJSON; wrap the features in {"type": "FeatureCollection", "features": [...]}`)}
 	}
 	var top object
 	if err := r.object(&top); err != nil {
@@ -67,7 +91,7 @@ func (r *geojsonReader) document() error {
 
 	switch {
 	case top.kind == "FeatureCollection" && top.hasFeatures:
-		return r.paging.checkWhole()
+		return r.paging.checkWhole(r.builder.used.Features)
 	case top.kind == "FeatureCollection":
 		return errors.New(`the FeatureCollection has no "features"; save the layer again`)
 	case top.kind == "Feature": // it is the layer's only one
@@ -75,8 +99,10 @@ func (r *geojsonReader) document() error {
 		r.addGeometry(&top.shape, &top)
 	case top.kind == "Topology":
 		return convertible{fault: "gnssd does not read TopoJSON", sourceCRS: "EPSG:4326"}
+	case top.serverFault != nil:
+		return top.serverFault
 	default:
-		return fmt.Errorf(`not GeoJSON: its "type" is %.40q; save it as GeoJSON or, if it is no layer, keep it elsewhere`, top.kind)
+		return notGeoJSON{fmt.Errorf(`not GeoJSON: its "type" is %.40q; save it as GeoJSON or, if it is no layer, keep it elsewhere`, top.kind)}
 	}
 	return r.builder.add(&top.feature)
 }
@@ -116,6 +142,8 @@ func (r *geojsonReader) object(o *object) error {
 			o.extentM, o.extentFault = circleExtent(value)
 		case "attributes":
 			o.isEsri = true
+		case "error":
+			o.serverFault = serverFault(value)
 		case "crs":
 			return checkCRS(value, top)
 		}
@@ -138,7 +166,7 @@ func (r *geojsonReader) feature() error {
 	if o.isEsri && o.kind == "" {
 		o.fault = convertible{fault: "it is in Esri's JSON, not GeoJSON"}
 	} else if o.kind != "Feature" {
-		o.fault = errors.New(`it is not a GeoJSON feature; give it "type": "Feature"`)
+		o.fault = notGeoJSON{errors.New(`it is not a GeoJSON feature; give it "type": "Feature"`)}
 	}
 	return r.builder.add(&o.feature)
 }
@@ -154,7 +182,7 @@ func (r *geojsonReader) geometry(s *shape) error {
 		r.addGeometry(s, &o)
 		return err
 	case next != 'n':
-		s.fault = errors.New(`a geometry is not an object; write it as {"type": "Polygon", "coordinates": [...]}`)
+		s.fault = notGeoJSON{errors.New(`a geometry is not an object; write it as {"type": "Polygon", "coordinates": [...]}`)}
 	}
 	return r.stream.SkipValue()
 }

@@ -16,8 +16,9 @@ const (
 	KML
 	KMZ
 	CSV
-	Zip     // an archive, which may hold maps that have to be converted
-	Foreign // a map that has to be converted
+	Zip        // an archive, which may hold maps that have to be converted
+	Compressed // a map that has to be unpacked
+	Foreign    // a map that has to be converted
 )
 
 // readers has a row for each kind that gnssd reads. A reader hands each feature of the content to the builder.
@@ -30,7 +31,7 @@ var readers = map[Kind]func(content *io.SectionReader, b *builder) error{
 
 var extensions = map[string]struct {
 	kind   Kind
-	called string // in the message that refuses it
+	called string // in the message that refuses it; if it is compressed, the program that unpacks it
 }{
 	".geojson":  {kind: GeoJSON},
 	".json":     {kind: GeoJSON},
@@ -39,6 +40,10 @@ var extensions = map[string]struct {
 	".csv":      {kind: CSV},
 	".tsv":      {kind: CSV},
 	".zip":      {Zip, "a zip archive"},
+	".gz":       {Compressed, "gunzip"},
+	".bz2":      {Compressed, "bunzip2"},
+	".xz":       {Compressed, "unxz"},
+	".zst":      {Compressed, "unzstd"},
 	".shp":      {Foreign, "a Shapefile"},
 	".gpkg":     {Foreign, "a GeoPackage"},
 	".fgb":      {Foreign, "FlatGeobuf"},
@@ -48,7 +53,13 @@ var extensions = map[string]struct {
 }
 
 // KindOf returns the kind of the file with this name or path.
-func KindOf(file string) Kind { return extensions[extension(file)].kind }
+func KindOf(file string) Kind {
+	kind := extensions[extension(file)].kind
+	if kind == Compressed && KindOf(LayerName(file)) == Unknown {
+		return Unknown
+	}
+	return kind
+}
 
 // IsReadable reports whether Read takes files of this kind.
 func (k Kind) IsReadable() bool { return readers[k] != nil }

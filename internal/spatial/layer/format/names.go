@@ -25,6 +25,22 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 		`|^(new )?((` + shapes + `)( \d+)?|(polygon|circle|line|path)( measure)?|<?null>?)$`)
 })
 
+// passingID is the pattern of the id that GeoServer makes up, anew for each answer, where a table has no primary key.
+const passingID = `(?:[^"\\]*\.)?fid--?[0-9a-f]+_[0-9a-f]+_-?[0-9a-f]+`
+
+var (
+	wholePassingID  = regexp.MustCompile(`^` + passingID + `$`)
+	passingIDMember = regexp.MustCompile(`"id"\s*:\s*"` + passingID + `"`)
+)
+
+// lastingID returns "" for an id that is no identity.
+func lastingID(id string) string {
+	if strings.Contains(id, "fid-") && wholePassingID.MatchString(id) {
+		return ""
+	}
+	return id
+}
+
 // nameZones gives each zone its name, and makes the features that share one agree.
 func (layer *Layer) nameZones(labels []label) error {
 	dropSharedIDs(labels)
@@ -170,7 +186,7 @@ func merge(first, later *spatial.Zone) error {
 func (layer *Layer) noteSkipped(skipped []label) {
 	slices.SortFunc(skipped, func(a, b label) int { return cmp.Compare(a.position, b.position) })
 	if len(skipped) > 0 {
-		layer.Notes = append(layer.Notes, "skipped, with no area and no radius_m: "+someOf(skipped))
+		layer.Notes = append(layer.Notes, "skipped, for want of coordinates or of a radius_m: "+someOf(skipped))
 	}
 }
 

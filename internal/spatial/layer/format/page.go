@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,6 @@ type Paging struct {
 	Exceeded bool   // ArcGIS has more features
 	Next     string // the link to the next page
 	Matched  int    // the features of all pages; 0 if it does not say
-	Returned int    // the features of this page; 0 if it does not say
 }
 
 // note takes a member of the collection. One of another shape than expected says nothing.
@@ -44,31 +44,27 @@ func (p *Paging) note(key string, value jsontext.Value) {
 				p.Next = link.Href
 			}
 		}
-	case "numberMatched":
-		p.Matched, _ = strconv.Atoi(string(value))
-	case "numberReturned":
-		p.Returned, _ = strconv.Atoi(string(value))
+	case "numberMatched", "totalFeatures":
+		total, _ := strconv.Atoi(scalarText(value))
+		p.Matched = max(p.Matched, total)
 	}
 }
 
 // HasNext reports whether the server offers another page.
 func (p *Paging) HasNext() bool { return p.Exceeded || p.Next != "" }
 
-// IsShort reports whether the server counts more features than it has given here.
-func (p *Paging) IsShort() bool { return p.Returned > 0 && p.Returned < p.Matched }
-
-// checkWhole refuses a collection that is only a part of its layer.
-func (p *Paging) checkWhole() error {
+// checkWhole refuses a collection of so many features if it is only a part of its layer.
+func (p *Paging) checkWhole(features int) error {
 	var sign string
 	switch {
 	case p.Exceeded:
 		sign = "exceededTransferLimit"
-	case p.Matched > 0 && p.Returned == p.Matched: // some servers link onward from a page that has everything
+	case p.Matched > 0 && features >= p.Matched: // some servers link onward from a page that has everything
 		return nil
 	case p.Next != "":
 		sign = `a "next" link`
-	case p.IsShort():
-		sign = fmt.Sprintf("numberMatched is %d and numberReturned %d", p.Matched, p.Returned)
+	case features < p.Matched:
+		sign = fmt.Sprintf("%d features, where its numberMatched or totalFeatures is %d", features, p.Matched)
 	default:
 		return nil
 	}
@@ -79,14 +75,14 @@ func (p *Paging) checkWhole() error {
 // A Page is one answer of a server that gives a FeatureCollection in parts.
 type Page struct {
 	Paging
-	Features []byte // their text, with a comma before each
-	Count    int    // of the features
+	Features [][]byte // the text of each
 	crs      jsontext.Value
 }
 
-// ReadPage returns nil if the text is not a whole collection of features.
+// ReadPage returns nil if the text is not a whole collection of features. The page refers to the text.
 func ReadPage(text []byte) *Page {
-	d := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	d := jsontext.NewDecoder(bytes.NewBuffer(text))
 	if d.PeekKind() != '{' {
 		return nil
 	}
@@ -95,7 +91,12 @@ func ReadPage(text []byte) *Page {
 	err := eachMember(d, func(key string) error {
 		if key == "features" && d.PeekKind() == '[' {
 			hasFeatures = true
-			return eachItem(d, func() error { return p.readFeature(d) })
+			return eachItem(d, func() error {
+				feature, err := d.ReadValue()
+				end := int(d.InputOffset())
+				p.Features = append(p.Features, text[end-len(feature):end])
+				return err
+			})
 		}
 		value, err := d.ReadValue()
 		p.note(key, value)
@@ -104,32 +105,28 @@ func ReadPage(text []byte) *Page {
 		}
 		return err
 	})
-	if err != nil || !hasFeatures {
+	if err != nil || !hasFeatures || len(bytes.TrimSpace(text[d.InputOffset():])) > 0 {
 		return nil
 	}
 	return &p
 }
 
-func (p *Page) readFeature(d *jsontext.Decoder) error {
-	feature, err := d.ReadValue()
-	p.Features = append(p.Features, ',')
-	p.Features = append(p.Features, feature...)
-	p.Count++
-	return err
-}
-
-// Append adds the features of a later page.
-func (p *Page) Append(later *Page) {
-	p.Features = append(p.Features, later.Features...)
-	p.Count += later.Count
-}
-
-// Collection returns the features as a FeatureCollection that says nothing of pages.
-func (p *Page) Collection() []byte {
-	crs := []byte(p.crs)
-	if crs == nil {
-		crs = []byte("null")
+// HasID reports whether the text of a feature has an id.
+func HasID(feature []byte) bool {
+	var members struct {
+		ID jsontext.Value `json:"id"`
 	}
-	features := bytes.TrimPrefix(p.Features, []byte(","))
-	return fmt.Appendf(nil, `{"type":"FeatureCollection","crs":%s,"features":[%s]}`, crs, features)
+	err := json.Unmarshal(feature, &members)
+	return err == nil && scalarText(members.ID) != ""
+}
+
+// Collection returns the features as a FeatureCollection. It leaves out what differs between two answers for the same
+// zones: a timeStamp, links and passing ids.
+func (p *Page) Collection() []byte {
+	text := []byte(`{"type":"FeatureCollection",`)
+	if p.crs != nil {
+		text = fmt.Appendf(text, `"crs":%s,`, []byte(p.crs))
+	}
+	text = slices.Concat(text, []byte(`"features":[`), bytes.Join(p.Features, []byte(",")), []byte("]}"))
+	return passingIDMember.ReplaceAllLiteral(text, []byte(`"id":null`))
 }
