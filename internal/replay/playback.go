@@ -53,6 +53,7 @@ func (p *Playback) play(consumer config.Consumer, out output) error {
 	}
 	p.player.Flush()
 	p.pipeline.Flush()
+	p.noteExchange()
 	return nil
 }
 
@@ -77,6 +78,7 @@ func (p *Playback) playFix(f *gnss.Fix) {
 		p.fixesInPeriod++
 		p.periodIndex = p.index
 	}
+	p.exchange.see(f, p.index)
 	p.pipeline.Play(f)
 }
 

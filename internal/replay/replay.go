@@ -60,6 +60,7 @@ type Playback struct {
 	periodIndex   *spatial.Index // the zones in force at the last of those
 	eventRecords  uint64         // how many the input itself held
 	dropped       uint64         // fixes that a recording lacks
+	exchange      exchange
 }
 
 // Open finds the files of the input, and puts them in order.

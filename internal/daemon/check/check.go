@@ -40,7 +40,7 @@ func Run(ctx context.Context, cfg *config.Config, o Options, stdout, stderr io.W
 		printConsumer(stdout, &cfg.Consumers[i], o.Verbose)
 	}
 	if len(cfg.UnreadSecrets) > 0 {
-		fmt.Fprintf(stdout, "out of reach here, so webhooks and brokers were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
+		fmt.Fprintf(stdout, "out of reach here, so webhooks, brokers and layers with such a secret were not checked: %s\n", strings.Join(cfg.UnreadSecrets, "; "))
 	}
 	warnOfZones(stdout, cfg, zones)
 	// A layer that is checked by itself needs no state folder.

@@ -12,7 +12,8 @@ import (
 
 // checkZones loads every layer and says what it holds. Its error has a line for each layer that is broken.
 func checkZones(ctx context.Context, w io.Writer, cfg *config.Config) (*layer.Set, error) {
-	zones, err := layer.Load(ctx, layer.Options{Layers: cfg.Layers, Emit: cfg.Emitted(), Proofread: true})
+	inReach := slices.DeleteFunc(slices.Clone(cfg.Layers), config.ZoneSource.OutOfReach)
+	zones, err := layer.Load(ctx, layer.Options{Layers: inReach, Emit: cfg.Emitted(), Proofread: true})
 	if zones == nil {
 		return nil, err
 	}
@@ -38,6 +39,9 @@ func warnOfZones(w io.Writer, cfg *config.Config, zones *layer.Set) {
 		for _, warning := range l.Warnings {
 			fmt.Fprintf(w, "warning: layer %s: %s\n", l.Name, warning)
 		}
+	}
+	if slices.ContainsFunc(cfg.Layers, config.ZoneSource.OutOfReach) {
+		return // what seems idle may be for the layer that was not read
 	}
 	// In a folder or at a URL, a zone such as an anchor's may be yet to come.
 	if !zones.MayGrow {

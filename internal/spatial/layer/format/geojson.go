@@ -104,6 +104,7 @@ func (r *geojsonReader) document() error {
 	default:
 		return notGeoJSON{fmt.Errorf(`not GeoJSON: its "type" is %.40q; save it as GeoJSON or, if it is no layer, keep it elsewhere`, top.kind)}
 	}
+	top.id = top.identity()
 	return r.builder.add(&top.feature)
 }
 
@@ -168,6 +169,7 @@ func (r *geojsonReader) feature() error {
 	} else if o.kind != "Feature" {
 		o.fault = notGeoJSON{errors.New(`it is not a GeoJSON feature; give it "type": "Feature"`)}
 	}
+	o.id = o.identity()
 	return r.builder.add(&o.feature)
 }
 

@@ -25,22 +25,6 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 		`|^(new )?((` + shapes + `)( \d+)?|(polygon|circle|line|path)( measure)?|<?null>?)$`)
 })
 
-// passingID is the pattern of the id that GeoServer makes up, anew for each answer, where a table has no primary key.
-const passingID = `(?:[^"\\]*\.)?fid--?[0-9a-f]+_[0-9a-f]+_-?[0-9a-f]+`
-
-var (
-	wholePassingID  = regexp.MustCompile(`^` + passingID + `$`)
-	passingIDMember = regexp.MustCompile(`"id"\s*:\s*"` + passingID + `"`)
-)
-
-// lastingID returns "" for an id that is no identity.
-func lastingID(id string) string {
-	if strings.Contains(id, "fid-") && wholePassingID.MatchString(id) {
-		return ""
-	}
-	return id
-}
-
 // nameZones gives each zone its name, and makes the features that share one agree.
 func (layer *Layer) nameZones(labels []label) error {
 	dropSharedIDs(labels)

@@ -26,7 +26,7 @@ func (r *kmlReader) placemark(element xml.StartElement) (feature, error) {
 	err := p.children(p.child)
 	f := feature{shape: p.shape, properties: p.properties.object()}
 	if !p.named { // the id attribute comes last, because it is the editor that makes it up
-		f.id = attribute(element, "id")
+		f.id = lastingID(attribute(element, "id"))
 	}
 	return f, err
 }
@@ -56,8 +56,11 @@ func (p *placemarkReader) child(element xml.StartElement) error {
 // property reads the open element's text as a property.
 func (p *placemarkReader) property(key string) error {
 	value, err := p.text()
-	p.properties.add(key, value)
 	isName := strings.EqualFold(key, keyNames[keyID]) || strings.EqualFold(key, keyNames[keyName])
+	if isName {
+		value = lastingID(value) // GeoServer gives a placemark its id for a name
+	}
+	p.properties.add(key, value)
 	if isName && value != "" {
 		p.named = true
 	}
