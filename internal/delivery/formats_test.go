@@ -104,15 +104,17 @@ func TestTraccarsTimeAfterAHangUp(t *testing.T) {
 
 func TestAFlakyLinkRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 	const events = 12
-	for _, format := range []string{"ndjson", "json", "traccar", "owntracks", "thingsboard"} {
+	for _, format := range []string{
+		"format: ndjson", "format: json", "format: traccar", "format: owntracks", "format: thingsboard", `body: {message: "{text}"}`,
+	} {
 		for _, uniqueKey := range []bool{false, true} {
 			t.Run(fmt.Sprint(format, " ", uniqueKey), func(t *testing.T) {
 				t.Parallel()
-				server := &flakyServer{uniqueKey: uniqueKey, proxied: format == "json", random: rand.New(rand.NewPCG(3, 4)), answered: map[int]bool{}}
+				server := &flakyServer{uniqueKey: uniqueKey, proxied: format == "format: json", random: rand.New(rand.NewPCG(3, 4)), answered: map[int]bool{}}
 				listening := httptest.NewServer(server)
 				defer listening.Close()
 				path := filepath.Join(t.TempDir(), "gnssd.yaml")
-				yaml := fmt.Sprintf("consumers: [{name: main, emit: [enter], sinks: [{type: webhook, url: %q, format: %s}]}]", listening.URL, format)
+				yaml := fmt.Sprintf("consumers: [{name: main, emit: [enter], sinks: [{type: webhook, url: %q, %s}]}]", listening.URL, format)
 				must(t, os.WriteFile(path, []byte(yaml), 0o600))
 				cfg, err := config.Load(path, config.Overrides{})
 				must(t, err)

@@ -69,6 +69,37 @@ func TestCSVHasTheFieldsOfTheRecords(t *testing.T) {
 	}
 }
 
+func TestSidesStatesAndDistancesAreExported(t *testing.T) {
+	events := []record.Event{
+		{Type: record.TypeCross, Lat: 1, Side: record.SideLeft},
+		{Type: record.TypeAlarm, Lat: 1, State: record.StateOn, Cause: record.CauseOutside, DistanceM: gnss.Some(80.5)},
+		{Type: record.TypeSignal, State: record.StateLost},
+	}
+	for format, wants := range map[string][]string{
+		"csv":     {",state,side,", ",distance_m,", ",left,", ",80.5,", ",lost,"},
+		"gpx":     {"<desc>left</desc>", "<desc>on outside</desc>"},
+		"geojson": {`"side":"left"`, `"distance_m":80.5`, `"geometry":null,"properties":{"type":"signal"`},
+	} {
+		var out bytes.Buffer
+		w, err := New(&out, format, Options{Types: record.TypesOf(record.TypeCross, record.TypeAlarm, record.TypeSignal)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := range events {
+			w.Event(&events[i])
+		}
+		err = w.Close()
+		for _, want := range wants {
+			if err != nil || !strings.Contains(out.String(), want) {
+				t.Errorf("%s: %v, or no %s in\n%s", format, err, want, &out)
+			}
+		}
+	}
+	if table := string(drive(t, "csv", everything, 1)); strings.Contains(table, ",side,") || strings.Contains(table, "distance_m") {
+		t.Errorf("a table of other types has their columns: %s", table)
+	}
+}
+
 func TestACellStaysText(t *testing.T) {
 	for text, want := range map[string]string{
 		"site/yard": "site/yard", "=1+1": `"'=1+1"`, "+1": `"'+1"`, "-x": `"'-x"`, "@SUM(A1)": `"'@SUM(A1)"`, "a; =1": `"a;' =1"`,
