@@ -105,6 +105,9 @@ func (t *table) splitPair(cell string) (lat, lon string, ok bool) {
 // "Location" more often holds addresses.
 func (t *table) findPair(below []string) {
 	for column, words := range t.words {
+		if strings.ContainsAny(t.titles[column], ";\t|") {
+			continue // the row has another separator
+		}
 		lat := slices.IndexFunc(words, func(word string) bool { return word == "y" || slices.Contains(latTitles, word) })
 		lon := slices.IndexFunc(words, func(word string) bool { return word == "x" || slices.Contains(lonTitles, word) })
 		namesBoth := lat >= 0 && lon >= 0

@@ -27,6 +27,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"colons":             "name,lat,lon,radius\nSüd,1:30:00,-2:30:00,1500\n",
 		"one cell":           "Coordinates\nName,Coordinates,Radius\nlater,,\nSüd,\"1.5, -2.5\",1500\n",
 		"a pair with commas": "Name;Koordinaten;Radius\nSüd;1,5 -2,5;1500\n",
+		"an unquoted pair":   "Name;Coordinates;Radius\nSüd;1.5, -2.5;1500\n",
 		"a pair in brackets": "name,Location 1,radius\nSüd,\"(1.5,-2.5)\",1500\n",
 		"longitude first":    "name,Lon/Lat,radius\nSüd,\"-2.5,1.5\",1500\n",
 		"a pair by letters":  "name,GPS,radius\nSüd,2° 30' W 1° 30' N,1500\n",
