@@ -11,6 +11,27 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer. Check its link, then systemctl status gnssd."
 
+      - alert: GnssdSignalTampered
+        expr: sum without (cause) (gnssd_signal_cause{cause=~"antenna|jamming"}) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has no position, and its receiver reports a cut antenna or jamming."
+
+      - alert: GnssdSignalSuspect
+        expr: gnssd_signal_state{state="suspect"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} may be spoofed: its position or its time cannot be believed. gnssd status says why."
+
+      - alert: GnssdSignalDegraded
+        expr: gnssd_signal_state{state="degraded"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} stays below signal.min_quality. Check its corrections."
+
       # Summed, so that a receiver that flaps between the two states still fires.
       - alert: GnssdReceiverSilent
         expr: sum without (state) (gnssd_receiver_state{state=~"silent|disconnected"}) == 1
@@ -34,7 +55,7 @@ groups:
 
       # Long, because tunnels and garages are routine.
       - alert: GnssdNoFix
-        expr: gnssd_receiver_state{state="no_fix"} == 1
+        expr: gnssd_signal_cause{cause="no_fix"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -17,6 +17,39 @@ tests:
           - exp_labels: {severity: critical, instance: bad, job: gnssd}
             exp_annotations: {summary: "bad does not answer. Check its link, then systemctl status gnssd."}
 
+  - name: a cut antenna or jamming fires, and a tunnel does not
+    interval: 1m
+    input_series:
+      - {series: 'gnssd_signal_cause{instance="bad",cause="antenna"}', values: 0 1 0 1}
+      - {series: 'gnssd_signal_cause{instance="bad",cause="jamming"}', values: 0 0 1 0}
+      - {series: 'gnssd_signal_cause{instance="good",cause="no_fix"}', values: 1x3}
+    alert_rule_test:
+      - {alertname: GnssdSignalTampered, eval_time: 1m}
+      - alertname: GnssdSignalTampered
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations: {summary: "bad has no position, and its receiver reports a cut antenna or jamming."}
+
+  - name: a suspect signal fires soon, and a degraded one once it lasts
+    interval: 1m
+    input_series:
+      - {series: 'gnssd_signal_state{instance="bad",state="suspect"}', values: 0 1 1 0x9}
+      - {series: 'gnssd_signal_state{instance="bad",state="degraded"}', values: 0 0 0 1x9}
+    alert_rule_test:
+      - {alertname: GnssdSignalSuspect, eval_time: 1m}
+      - alertname: GnssdSignalSuspect
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, state: suspect}
+            exp_annotations: {summary: "bad may be spoofed: its position or its time cannot be believed. gnssd status says why."}
+      - {alertname: GnssdSignalDegraded, eval_time: 7m}
+      - alertname: GnssdSignalDegraded
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, state: degraded}
+            exp_annotations: {summary: "bad stays below signal.min_quality. Check its corrections."}
+
   - name: silence fires even while it flaps with disconnection, and no fix is not silence
     interval: 1m
     input_series:
@@ -59,14 +92,14 @@ tests:
   - name: a dead antenna fires, and a tunnel does not
     interval: 1m
     input_series:
-      - {series: 'gnssd_receiver_state{instance="bad",state="no_fix"}', values: 1x40}
-      - {series: 'gnssd_receiver_state{instance="good",state="no_fix"}', values: 0x20 1x20}
+      - {series: 'gnssd_signal_cause{instance="bad",cause="no_fix"}', values: 1x40}
+      - {series: 'gnssd_signal_cause{instance="good",cause="no_fix"}', values: 0x20 1x20}
     alert_rule_test:
       - {alertname: GnssdNoFix, eval_time: 29m}
       - alertname: GnssdNoFix
         eval_time: 31m
         exp_alerts:
-          - exp_labels: {severity: warning, instance: bad, state: no_fix}
+          - exp_labels: {severity: warning, instance: bad, cause: no_fix}
             exp_annotations: {summary: "bad has had no fix for 30 minutes. Check the antenna."}
 
   - name: steady shedding fires, and neither a burst nor sampling does

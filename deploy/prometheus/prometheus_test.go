@@ -88,6 +88,7 @@ func scrape(t *testing.T) []string {
 	t.Helper()
 	server, err := health.Listen(health.Options{Listen: "127.0.0.1:0", Snapshot: func() status.Health {
 		return status.Health{
+			Signal:   status.Signal{HDOP: new(float64), AccuracyM: new(float64)},
 			Receiver: status.Receiver{Overruns: new(uint64)},
 			GPSD:     &status.Clients{},
 			Recorder: &status.Recorder{}, Corrections: &status.Corrections{AgeS: new(float64)},
