@@ -19,8 +19,8 @@ const (
 		`<coordinates>0,0 2,0 2,2 0,2 0,0</coordinates></LinearRing></outerBoundaryIs></Polygon></Placemark></kml>`
 )
 
-func featureOf(properties, geometry string) string {
-	return fmt.Sprintf(`{"type":"Feature","properties":{%s},"geometry":%s}`, properties, geometry)
+func featureOf(properties string) string {
+	return fmt.Sprintf(`{"type":"Feature","properties":{%s},"geometry":%s}`, properties, square)
 }
 
 func collectionOf(features ...string) string {
@@ -31,7 +31,7 @@ func collectionOf(features ...string) string {
 func squares(names ...string) string {
 	var features []string
 	for _, name := range names {
-		features = append(features, featureOf(fmt.Sprintf(`"name":%q`, name), square))
+		features = append(features, featureOf(fmt.Sprintf(`"name":%q`, name)))
 	}
 	return collectionOf(features...)
 }

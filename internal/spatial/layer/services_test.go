@@ -23,7 +23,7 @@ func TestThinPagesLoseAndRepeatNothing(t *testing.T) {
 		kept := 0
 		for i := range rows {
 			if random.IntN(int(seed)+1) == 0 && (i < 50 || i > 90) {
-				rows[i] = withID(strconv.Itoa(i), featureOf("", square))
+				rows[i] = withID(strconv.Itoa(i), featureOf(""))
 				kept++
 			}
 		}
@@ -45,7 +45,7 @@ func TestAnswerThatDiffersOnlyInPassingIsNoChange(t *testing.T) {
 	var asked atomic.Int64
 	base := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		n := asked.Add(1)
-		yard := withID(fmt.Sprintf(`"site.fid--3a5c9e1f_18c2b7d40a%d_-7ff0"`, n), featureOf(`"name":"yard"`, square))
+		yard := withID(fmt.Sprintf(`"site.fid--3a5c9e1f_18c2b7d40a%d_-7ff0"`, n), featureOf(`"name":"yard"`))
 		fmt.Fprintf(w, `{"timeStamp":"%d",%s`, n, collectionOf(yard)[1:])
 	})
 	w := newWatching(t, Options{Layers: sources(base + "/site.json"), Refresh: time.Millisecond}).run()

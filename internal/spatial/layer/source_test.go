@@ -40,7 +40,7 @@ func TestLoadRefusals(t *testing.T) {
 		write(t, name, squares("yard"))
 	}
 	must(t, os.Truncate("huge.json", 256<<20+1))
-	write(t, "bad.json", featureOf(`"name":"yard","dwell":1`, square))
+	write(t, "bad.json", featureOf(`"name":"yard","dwell":1`))
 	must(t, syscall.Mkfifo("pipe.json", 0o600))
 	for _, c := range []struct {
 		sources []string
