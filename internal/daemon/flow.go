@@ -14,6 +14,7 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery"
 	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/ingest"
 	"github.com/gnssd/gnssd/internal/record"
@@ -33,6 +34,7 @@ type FlowOptions struct {
 	OpenSink SinkOpener
 	OnStatus func(record.Status) // must not wait
 	OnEvent  func(*record.Event) // may be nil
+	Follower track.Follower      // of the believed track; may be nil
 	Log      *zap.Logger         // may be nil
 }
 
@@ -74,7 +76,7 @@ func NewFlow(o FlowOptions, index *spatial.Index) (*Flow, error) {
 		Config: o.Config, Index: index, RunID: newRunID(),
 		Outlet:         func(consumer string) ingest.Outlet { return f.outbox.Outlet(consumer) },
 		Spool:          func(consumer string) ingest.Spool { return f.outbox.Spool(consumer) },
-		PublishChanges: f.publish, OnStatus: o.OnStatus,
+		PublishChanges: f.publish, Follower: o.Follower, OnStatus: o.OnStatus,
 	})
 	standing, err := f.RestoreState(f.RestoredState())
 	if err != nil {

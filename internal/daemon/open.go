@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/receiver/ntrip"
@@ -132,9 +133,14 @@ func (d *Daemon) openZones(ctx context.Context) (err error) {
 }
 
 func (d *Daemon) openFlow() (err error) {
+	var follower track.Follower
+	if d.Config.HTTP.Listen != "" {
+		d.view = page.NewView()
+		follower = d.view
+	}
 	d.flow, err = NewFlow(FlowOptions{
 		Config: d.Config, Store: d.store, Watch: d.Config.StateDir, Stdout: d.Stdout, OpenSink: d.OpenSink,
-		OnStatus: d.queueStatus, OnEvent: d.onEvent, Log: d.Log.Logger,
+		OnStatus: d.queueStatus, OnEvent: d.onEvent, Follower: follower, Log: d.Log.Logger,
 	}, d.firstIndex)
 	// Otherwise these zones would stay in memory after others have replaced them.
 	d.firstIndex = nil
@@ -206,7 +212,6 @@ func (d *Daemon) openHTTP() (err error) {
 	if c.Listen == "" {
 		return nil
 	}
-	d.view = page.NewView()
 	pages := page.Page{View: d.view, Snapshot: d.Health, Index: d.flow.Index, State: d.flow.State, ExpectWithin: d.Config.Receiver.ExpectWithin}
 	d.http, err = health.Listen(health.Options{
 		Listen: c.Listen, Token: c.Token, Snapshot: d.Health, Guarded: pages.Routes(),

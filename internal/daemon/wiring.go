@@ -59,9 +59,6 @@ func (d *Daemon) onJudgedFix(f *gnss.Fix) {
 	if d.recorder != nil {
 		d.recorder.Fix(f, d.flow.OfferedIndex())
 	}
-	if d.view != nil {
-		d.view.Fix(f)
-	}
 }
 
 func (d *Daemon) onNoFix(time.Time) {

@@ -24,6 +24,7 @@ type Options struct {
 	Index    *spatial.Index
 	Types    record.Types // only the rules that give one of these are run
 	IDs      *IDs
+	Follower track.Follower // also reads the believed track, within Step; may be nil
 }
 
 // IDs numbers the events of one run.
@@ -44,13 +45,14 @@ func (ids *IDs) assign(events []record.Event) {
 type Engine struct {
 	judge track.Judge // only Judge touches it
 
-	options  Options
-	believed track.Believed
-	tracker  *tracker.Tracker
-	rules    *rules.Rules
+	options Options
+	track   track.Track
+	tracker *tracker.Tracker
+	rules   *rules.Rules
 
 	lastMilli int64 // the time of the latest believed point
 	stored    stored
+	events    []record.Event // of the Step under way
 }
 
 // New returns an engine that has seen no fix.
@@ -62,7 +64,7 @@ func New(o Options) *Engine {
 
 func (e *Engine) reset() {
 	o := &e.options
-	e.tracker = tracker.New(o.Index, tracker.Settings{MarginM: o.Settings.MarginM, Dwell: o.Settings.Dwell})
+	e.tracker = tracker.New(o.Index, tracker.Settings{MarginM: o.Settings.MarginM, Dwell: o.Settings.Dwell, MaxGap: o.Settings.MaxGap})
 	e.rules = rules.New(rules.Settings{Types: o.Types, SpeedLimitMPS: o.Settings.SpeedLimitMPS, StopAfter: o.Settings.StopAfter})
 }
 
@@ -70,27 +72,52 @@ func (e *Engine) reset() {
 func (e *Engine) Judge(f *gnss.Fix) { e.judge.Assess(f) }
 
 // Step takes the next judged fix, with the zones that were in force when it was read, and appends its events.
-func (e *Engine) Step(p gnss.Point, index *spatial.Index, dst []record.Event) []record.Event {
+func (e *Engine) Step(f *gnss.Fix, index *spatial.Index, dst []record.Event) []record.Event {
 	if index != e.options.Index {
 		e.options.Index = index
 		e.tracker.SetIndex(index)
 	}
-	points := e.believed.Add(&p)
-	for i := range points {
-		before := len(dst)
-		dst = e.tracker.Step(&points[i], dst)
-		dst = append(dst[:before], e.rules.Step(&points[i], index, dst[before:])...)
-		e.options.IDs.assign(dst[before:])
-		e.lastMilli = points[i].UnixMilli
-	}
-	return dst
+	e.events = dst
+	e.track.Add(f, (*follower)(e))
+	e.options.IDs.assign(e.events[len(dst):])
+	return e.events
 }
+
+// follower is the engine as it reads the believed track.
+type follower Engine
+
+func (e *follower) Point(p *track.Point) {
+	before := len(e.events)
+	e.events = e.tracker.Step(p, e.events)
+	e.events = append(e.events[:before], e.rules.Step(p, e.options.Index, e.events[before:])...)
+	e.lastMilli = p.UnixMilli
+	if e.options.Follower != nil {
+		e.options.Follower.Point(p)
+	}
+}
+
+func (e *follower) Wait(p *track.Point) {
+	if p.Fix.Belief == gnss.Believed {
+		e.events = e.tracker.Wait(p, e.events)
+	}
+	if e.options.Follower != nil {
+		e.options.Follower.Wait(p)
+	}
+}
+
+func (e *follower) Stray(p *track.Point) {
+	if e.options.Follower != nil {
+		e.options.Follower.Stray(p)
+	}
+}
+
+// Held returns how many fixes wait to be believed or let go, and how many have been left out to keep that bounded.
+func (e *Engine) Held() (held int, thinned uint64) { return e.track.Held() }
 
 // Lose says that some fixes before the next will never come.
 func (e *Engine) Lose(fixes uint64) {
-	e.believed.Forget()
+	e.track.Break()
 	e.tracker.Break(fixes)
-	e.rules.Break()
 }
 
 // Standing returns an enter for each open visit, for a sink that has not seen it begin.

@@ -8,8 +8,8 @@ import (
 
 // State is where things stand now.
 type State struct {
-	Fix       *gnss.Fix // the last believed fix of this run; nil before there is one
-	Read      time.Time // when a fix last said that the receiver is there
+	Fix       *gnss.Fix // the last believed fix of this run, even if it is held at rest; nil before there is one
+	Read      time.Time // when that was read
 	Moving    bool
 	OdometerM float64
 	Inside    []Visit // by zone

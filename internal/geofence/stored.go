@@ -31,6 +31,10 @@ func (e *Engine) Restore(state map[string][]byte) error {
 	if err != nil {
 		e.reset()
 	}
+	if last, ok := e.tracker.Last(); ok {
+		e.judge.Resume(last)
+		e.track.Resume(last)
+	}
 	e.stored.odometerM = e.rules.OdometerM()
 	return err
 }

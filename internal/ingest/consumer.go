@@ -34,7 +34,7 @@ type Consumer struct {
 	stopped  bool
 	idle     int // workers waiting for work
 	selector selector
-	held     heldFix
+	line     *line // in its place, with simplify_m
 	queue    ring[job]
 	newest   uint64       // the number of the last job queued
 	inFlight ring[*batch] // in the order claimed, which is the order written
@@ -67,35 +67,37 @@ func newConsumer(settings config.Consumer, l config.Ladder, onStatus func(record
 	}
 	c.work.L, c.turn.L = &c.mu, &c.mu
 	c.conditions.deliveredAt = now
+	if settings.SimplifyM > 0 {
+		c.line = newLine(c)
+	}
 	return c
 }
 
 func (c *Consumer) offer(f *gnss.Fix, index *spatial.Index) {
 	c.mu.Lock()
 	c.ledger.Offered++
-	undecided := c.selector.held() + 1
-	c.accept(undecided, c.selector.offer(f), index, f.Read)
-	if c.selector.simplifier != nil && !f.Doubted && !c.stopped {
-		c.watchHeld(index)
+	switch {
+	case c.line != nil: // It reads the believed track instead.
+	case c.selector.picks(f):
+		c.accept(f, index, f.Read)
+	default:
+		c.ledger.Decimated++
 	}
 	c.mu.Unlock()
 }
 
-// accept passes on the picked fixes. The rest of those that were undecided are decimated, unless they are still held.
-func (c *Consumer) accept(undecided int, picked []*gnss.Fix, index *spatial.Index, now time.Time) {
-	c.ledger.Decimated += uint64(undecided - len(picked) - c.selector.held())
-	for _, f := range picked {
-		c.arrivals.add(now)
-		switch {
-		case c.spool != nil:
-			c.spool.Offer(f) // which keeps its own part of the ledger
-		case c.outlet == nil:
-			c.ledger.Full++
-			c.noteDelivery(now)
-		default:
-			c.enqueue(f, index)
-			c.review(now)
-		}
+// accept passes on a fix that was picked.
+func (c *Consumer) accept(f *gnss.Fix, index *spatial.Index, now time.Time) {
+	c.arrivals.add(now)
+	switch {
+	case c.spool != nil:
+		c.spool.Offer(f) // which keeps its own part of the ledger
+	case c.outlet == nil:
+		c.ledger.Full++
+		c.noteDelivery(now)
+	default:
+		c.enqueue(f, index)
+		c.review(now)
 	}
 }
 

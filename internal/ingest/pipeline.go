@@ -21,6 +21,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/geofence"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/record"
@@ -51,6 +52,8 @@ type Options struct {
 	// PublishChanges gets events, not yet addressed to a consumer, with what has changed in the state behind them. A nil
 	// value deletes its key. There may be no events, and their slice is used again.
 	PublishChanges func(changes map[string][]byte, events []record.Event)
+	// Follower reads the believed track on the trail's goroutine, and may be nil.
+	Follower track.Follower
 	// OnStatus may be called on the reader's goroutine with a lock held, and must not wait.
 	OnStatus func(record.Status)
 }
@@ -67,12 +70,11 @@ type Pipeline struct {
 
 // New builds a pipeline. Fixes may be offered before Run.
 func New(o Options) *Pipeline {
-	engine := geofence.New(geofence.Options{
-		Settings: o.Config.Geofence, Index: o.Index, Types: o.Config.Emitted(), IDs: &geofence.IDs{Run: o.RunID},
-	})
-	p := &Pipeline{engine: engine, trail: newTrail(engine, o.PublishChanges)}
+	p := &Pipeline{}
 	p.cpu.total = runQueueWait
 	p.index.Store(o.Index)
+	var lines []*line
+	var followers track.Followers
 	for _, settings := range o.Config.Consumers {
 		c := newConsumer(settings, o.Config.Ladder, o.OnStatus, time.Now())
 		switch {
@@ -83,7 +85,20 @@ func New(o Options) *Pipeline {
 			c.outlet = o.Outlet(settings.Name)
 		}
 		p.consumers = append(p.consumers, c)
+		if c.line != nil {
+			lines = append(lines, c.line)
+			followers = append(followers, c.line)
+		}
 	}
+	if o.Follower != nil {
+		followers = append(followers, o.Follower)
+	}
+	p.engine = geofence.New(geofence.Options{
+		Settings: o.Config.Geofence, Index: o.Index, Types: o.Config.Emitted(), IDs: &geofence.IDs{Run: o.RunID},
+		Follower: followers,
+	})
+	p.trail = newTrail(p.engine, o.PublishChanges)
+	p.trail.lines = lines
 	return p
 }
 
@@ -96,11 +111,14 @@ func (p *Pipeline) RestoreState(state map[string][]byte) (standing []record.Even
 
 // Run works until ctx ends, then settles the trail and publishes the tracker's last state.
 func (p *Pipeline) Run(ctx context.Context) {
+	// The consumers stop last, since a simplified line ends with the trail's last fix.
+	consuming, stopConsumers := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	for _, c := range p.consumers {
-		running.Go(func() { c.run(ctx) })
+		running.Go(func() { c.run(consuming) })
 	}
 	p.trail.run(ctx)
+	stopConsumers()
 	running.Wait()
 }
 

@@ -51,7 +51,7 @@ func randomLoad(t *testing.T, random *rand.Rand) {
 	var want []record.Event
 	zonesOf := map[uint64][]string{}
 	r.onOffer = func(f *gnss.Fix) {
-		want = unloaded.Step(f.Point(), r.Index(), want)
+		want = unloaded.Step(f, r.Index(), want)
 		var v record.Verdict
 		r.Index().Exact(f.Lon, f.Lat, &v)
 		zonesOf[f.Seq] = v.Zones

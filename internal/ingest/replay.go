@@ -8,6 +8,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/geofence"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -17,6 +18,8 @@ import (
 type ReplayHandler struct {
 	Judged func(f *gnss.Fix, odometerM float64) // every fix, and the odometer before it
 	Fix    func(*record.Fix)                    // those that the consumer writes
+	// Follower reads the believed track, each point before any fix that simplify_m keeps for it.
+	Follower track.Follower
 	// Event gets every event, addressed to the consumer, and whether that writes it.
 	Event func(e *record.Event, wanted bool)
 }
@@ -28,11 +31,12 @@ type Replay struct {
 	handler    ReplayHandler
 	wantsFixes bool
 
-	index    *spatial.Index
-	selector selector
-	engine   *geofence.Engine
-	ids      geofence.IDs
-	stored   map[string][]byte // as of the last restart
+	index      *spatial.Index
+	selector   selector
+	simplifier *simplifier // in its place, with simplify_m
+	engine     *geofence.Engine
+	ids        geofence.IDs
+	stored     map[string][]byte // as of the last restart
 
 	record  record.Fix
 	verdict record.Verdict
@@ -53,7 +57,15 @@ func StartReplay(index *spatial.Index, g config.Geofence, consumer config.Consum
 func (r *Replay) begin(index *spatial.Index, g config.Geofence) {
 	r.index = index
 	r.selector = newSelector(&r.consumer)
-	r.engine = geofence.New(geofence.Options{Settings: g, Index: index, Types: r.consumer.Types, IDs: &r.ids})
+	var followers track.Followers
+	if r.handler.Follower != nil {
+		followers = append(followers, r.handler.Follower)
+	}
+	if r.wantsFixes && r.consumer.SimplifyM > 0 {
+		r.simplifier = &simplifier{toleranceM: r.consumer.SimplifyM, heartbeat: r.consumer.Heartbeat, kept: r.write}
+		followers = append(followers, r.simplifier)
+	}
+	r.engine = geofence.New(geofence.Options{Settings: g, Index: index, Types: r.consumer.Types, IDs: &r.ids, Follower: followers})
 }
 
 // Play judges the next fix, in place, and hands on what it gives rise to.
@@ -65,9 +77,9 @@ func (r *Replay) Play(f *gnss.Fix) {
 	if r.handler.Judged != nil {
 		r.handler.Judged(f, r.engine.OdometerM())
 	}
-	r.events = r.engine.Step(f.Point(), r.index, r.events[:0])
-	if r.wantsFixes {
-		r.write(r.selector.offer(f))
+	r.events = r.engine.Step(f, r.index, r.events[:0])
+	if r.wantsFixes && r.simplifier == nil && r.selector.picks(f) {
+		r.write(f)
 	}
 	if r.handler.Event == nil {
 		return
@@ -79,13 +91,11 @@ func (r *Replay) Play(f *gnss.Fix) {
 	}
 }
 
-func (r *Replay) write(fixes []*gnss.Fix) {
-	for _, f := range fixes {
-		r.index.Exact(f.Lon, f.Lat, &r.verdict)
-		r.record.Fix = f
-		r.record.Verdict = &r.verdict
-		r.handler.Fix(&r.record)
-	}
+func (r *Replay) write(f *gnss.Fix) {
+	r.index.Exact(f.Lon, f.Lat, &r.verdict)
+	r.record.Fix = f
+	r.record.Verdict = &r.verdict
+	r.handler.Fix(&r.record)
 }
 
 // SetIndex puts other zones in force from the next fix on.
@@ -95,7 +105,11 @@ func (r *Replay) SetIndex(index *spatial.Index) { r.index = index }
 func (r *Replay) Lose(fixes uint64) { r.engine.Lose(fixes) }
 
 // Flush hands on the fix that simplify_m holds back. Call it at the end.
-func (r *Replay) Flush() { r.write(r.selector.flush()) }
+func (r *Replay) Flush() {
+	if r.simplifier != nil {
+		r.simplifier.flush()
+	}
+}
 
 // Restart follows a daemon that was started again, with the state that it restored, if that is known. That state is
 // used unless it has other visits open than the replay has told of, as when the recording lost its tail.

@@ -52,7 +52,7 @@ func parkedIn(t *testing.T, seconds int64, state map[string][]byte) (storedAt []
 	_ = c.Restore(state)
 	lon, lat := lapping(5236 * time.Millisecond)
 	for second := range seconds {
-		p := gnss.Point{UnixMilli: second * 1000, Lon: lon, Lat: lat, AccuracyM: 3.3, Judgement: gnss.Judgement{AtRest: true}}
+		p := &gnss.Fix{Time: time.Unix(second, 0), Lon: lon, Lat: lat, Judgement: gnss.Judgement{Stance: gnss.Standing}}
 		if events := c.Step(p, index, nil); len(events) > 0 || c.WorthStoring() {
 			storedAt = append(storedAt, second)
 			maps.Copy(state, c.Changes())

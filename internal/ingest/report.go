@@ -50,12 +50,12 @@ func (c *Consumer) Report(now time.Time) status.Consumer {
 	if c.spool != nil {
 		ledger, spool := c.spool.Report(now)
 		// The spool's own count includes the backlog that it found on disk.
-		ledger.Offered += c.ledger.Decimated + uint64(c.selector.held())
+		ledger.Offered += c.ledger.Decimated + c.undecided()
 		ledger.Decimated = c.ledger.Decimated
 		r.Ledger = ledger
 		r.Spool = &spool
 	}
-	r.Pending += uint64(c.selector.held())
+	r.Pending += c.undecided()
 	return r
 }
 

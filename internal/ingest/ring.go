@@ -2,20 +2,28 @@ package ingest
 
 import "iter"
 
-// ring is a first-in first-out queue of fixed capacity. Its owner locks it and counts what does not fit.
+// ring is a first-in first-out queue that grows up to a capacity. Its owner locks it and counts what does not fit.
 type ring[T any] struct {
 	slots      []T
 	head, size int
+	capacity   int
 }
 
-func newRing[T any](capacity int) ring[T] { return ring[T]{slots: make([]T, capacity)} }
+func newRing[T any](capacity int) ring[T] { return ring[T]{capacity: capacity} }
 
-func (r *ring[T]) full() bool { return r.size == len(r.slots) }
+func (r *ring[T]) full() bool { return r.size == r.capacity }
 
 func (r *ring[T]) oldest() *T { return &r.slots[r.head] }
 
 // push adds a slot for the caller to fill. The ring must not be full.
 func (r *ring[T]) push() *T {
+	if r.size == len(r.slots) {
+		grown := make([]T, min(max(2*r.size, 1), r.capacity))
+		moved := copy(grown, r.slots[r.head:])
+		copy(grown[moved:], r.slots[:r.head])
+		r.slots = grown
+		r.head = 0
+	}
 	at := r.head + r.size
 	if at >= len(r.slots) {
 		at -= len(r.slots)
@@ -30,8 +38,7 @@ func (r *ring[T]) drop() {
 	r.slots[r.head] = empty
 	r.size--
 	r.head++
-	// Starting over when empty leaves the memory of a ring that keeps up untouched.
-	if r.size == 0 || r.head == len(r.slots) {
+	if r.head == len(r.slots) {
 		r.head = 0
 	}
 }

@@ -12,10 +12,11 @@ import (
 	"github.com/paulmach/orb/planar"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-const equatorDegreeM = 111319.49
+var eastDegreeM, northDegreeM = gnss.MetresPerDegree(0)
 
 // fixesAlong gives a judged fix a second at the equator, with seq counting from 0.
 func fixesAlong(seconds int, at func(second int) (eastM, northM float64, j gnss.Judgement)) []gnss.Fix {
@@ -23,7 +24,7 @@ func fixesAlong(seconds int, at func(second int) (eastM, northM float64, j gnss.
 	for s := range fixes {
 		east, north, j := at(s)
 		fixes[s] = gnss.Fix{
-			Seq: uint64(s), Time: time.Unix(1.8e9+int64(s), 0), Lon: east / equatorDegreeM, Lat: north / equatorDegreeM,
+			Seq: uint64(s), Time: time.Unix(1.8e9+int64(s), 0), Lon: east / eastDegreeM, Lat: north / northDegreeM,
 			AccuracyM: 3, Judgement: j,
 		}
 	}
@@ -31,21 +32,22 @@ func fixesAlong(seconds int, at func(second int) (eastM, northM float64, j gnss.
 }
 
 func seqsPicked(c config.Consumer, fixes []gnss.Fix) (seqs []int) {
-	s := newSelector(&c)
-	note := func(picked []*gnss.Fix) {
-		for _, f := range picked {
-			seqs = append(seqs, int(f.Seq))
+	note := func(f *gnss.Fix) { seqs = append(seqs, int(f.Seq)) }
+	selector, line := newSelector(&c), simplifier{toleranceM: c.SimplifyM, heartbeat: c.Heartbeat, kept: note}
+	var believed track.Track
+	for i := range fixes {
+		if f := &fixes[i]; c.SimplifyM > 0 {
+			believed.Add(f, &line)
+		} else if selector.picks(f) {
+			note(f)
 		}
 	}
-	for i := range fixes {
-		note(s.offer(&fixes[i]))
-	}
-	note(s.flush())
+	line.flush()
 	return seqs
 }
 
 func TestTheSimplifiedLinePassesEveryFix(t *testing.T) {
-	metres := func(f gnss.Fix) orb.Point { return orb.Point{f.Lon * equatorDegreeM, f.Lat * equatorDegreeM} }
+	metres := func(f gnss.Fix) orb.Point { return orb.Point{f.Lon * eastDegreeM, f.Lat * northDegreeM} }
 	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		var east, north, heading float64
@@ -75,11 +77,15 @@ func TestWhichFixesArePicked(t *testing.T) {
 	simplify := config.Consumer{SimplifyM: 5, Heartbeat: 100 * time.Second}
 	// parking stands from second 13 to 250 of a straight drive.
 	parking := func(s int) (float64, float64, gnss.Judgement) {
-		return 10 * float64(min(s, 13)+max(s-250, 0)), 0, gnss.Judgement{AtRest: s >= 13 && s <= 250}
+		var j gnss.Judgement
+		if s >= 13 && s <= 250 {
+			j.Stance = gnss.Standing
+		}
+		return 10 * float64(min(s, 13)+max(s-250, 0)), 0, j
 	}
 	straightBut := func(odd map[int]gnss.Judgement, northM float64) func(int) (float64, float64, gnss.Judgement) {
 		return func(s int) (float64, float64, gnss.Judgement) {
-			if odd[s].Doubted {
+			if odd[s].Belief == gnss.Doubted {
 				return 10 * float64(s), northM, odd[s]
 			}
 			return 10 * float64(s), 0, odd[s]
@@ -93,12 +99,15 @@ func TestWhichFixesArePicked(t *testing.T) {
 	}{
 		"both ends of a rest, and heartbeats": {simplify, 260, parking, []int{0, 13, 113, 213, 250, 259}},
 		"a sample, and the place of parking":  {config.Consumer{Sample: 10 * time.Second, Burst: 1}, 30, parking, []int{0, 10, 13, 20}},
-		"no stray":                            {simplify, 20, straightBut(map[int]gnss.Judgement{7: {Doubted: true}}, 900), []int{0, 19}},
+		"no stray":                            {simplify, 20, straightBut(map[int]gnss.Judgement{7: {Belief: gnss.Doubted}}, 900), []int{0, 19}},
 		"both ends of a gap": {simplify, 20, straightBut(map[int]gnss.Judgement{
-			7: {Doubted: true}, 8: {Confirms: true, ConfirmedWay: gnss.AfterGap},
+			7: {Belief: gnss.Doubted, Way: gnss.AfterGap}, 8: {Prevails: true},
 		}, 0), []int{0, 6, 7, 19}},
-		"heartbeats while dead reckoning at rest": {simplify, 250, func(s int) (float64, float64, gnss.Judgement) {
-			return float64(s), 0, gnss.Judgement{AtRest: true, Doubted: s > 0}
+		"heartbeats while fixes are held at rest": {simplify, 250, func(s int) (float64, float64, gnss.Judgement) {
+			if s == 0 {
+				return 0, 0, gnss.Judgement{Stance: gnss.Standing}
+			}
+			return float64(s), 0, gnss.Judgement{Stance: gnss.Leaving}
 		}, []int{0, 100, 200}},
 	} {
 		if got := seqsPicked(c.consumer, fixesAlong(c.seconds, c.at)); !slices.Equal(got, c.want) {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// trailCapacity is 27 minutes at 10 Hz, in 1.3 MB.
+	// trailCapacity is 27 minutes at 10 Hz, in 7 MB.
 	trailCapacity = 16384
 	// trailBudget is to the trail's pressure what latency_budget is to a queue's, though nothing on it expires.
 	trailBudget = 2 * time.Second
@@ -26,9 +26,8 @@ const (
 
 // waitingFix is a fix on the trail.
 type waitingFix struct {
-	point gnss.Point
+	fix   gnss.Fix
 	index *spatial.Index
-	read  time.Duration // since the trail began
 }
 
 // trackerLoad is how the tracker is keeping up.
@@ -38,11 +37,11 @@ type trackerLoad struct {
 	costly   bool    // it is working where geometry is costly
 }
 
-// trail queues a few bytes of every fix for the tracker. When it overflows, the oldest go and a gap says so.
+// trail queues every fix for the geofence engine. When it overflows, the oldest go and a gap says so.
 type trail struct {
 	engine   *geofence.Engine
 	publish  func(changes map[string][]byte, events []record.Event)
-	began    time.Time
+	lines    []*line // of the consumers with simplify_m
 	costly   atomic.Bool
 	stepping sync.Mutex // guards the engine, but for Judge; the reader never takes it
 
@@ -54,15 +53,15 @@ type trail struct {
 	stopBy   time.Time // zero until stopped
 	counters status.Tracker
 
-	believed   gnss.Fix  // the latest
-	believedAt time.Time // when a fix last said that the receiver is there
+	believed gnss.Fix // the latest
+	doubted  uint64   // the fixes of the rival track
 
 	cost     meter
 	stepFrom time.Time // when the fix of the step under way was read; zero if none is
 }
 
 func newTrail(engine *geofence.Engine, publish func(map[string][]byte, []record.Event)) *trail {
-	t := &trail{engine: engine, publish: publish, began: time.Now(), points: newRing[waitingFix](trailCapacity)}
+	t := &trail{engine: engine, publish: publish, points: newRing[waitingFix](trailCapacity)}
 	t.work.L = &t.mu
 	return t
 }
@@ -77,7 +76,7 @@ func (t *trail) add(f *gnss.Fix, index *spatial.Index) {
 		t.counters.Lost++
 	}
 	t.noteBelieved(f)
-	*t.points.push() = waitingFix{f.Point(), index, f.Read.Sub(t.began)}
+	*t.points.push() = waitingFix{*f, index}
 	t.mu.Unlock()
 }
 
@@ -95,19 +94,27 @@ func (t *trail) run(ctx context.Context) {
 // track takes one fix at a time, so that a backlog holds up neither its first events nor a stop.
 func (t *trail) track() {
 	var events []record.Event
+	var f waitingFix
 	for {
-		f, unseen, ok := t.next()
+		unseen, ok := t.next(&f)
 		if !ok {
 			break
 		}
-		t.costly.Store(isCostly(f.index, f.point.Lon, f.point.Lat))
+		t.costly.Store(isCostly(f.index, f.fix.Lon, f.fix.Lat))
 		t.stepping.Lock()
 		if unseen > 0 {
 			t.engine.Lose(unseen)
 		}
-		events = t.engine.Step(f.point, f.index, events[:0])
+		for _, l := range t.lines {
+			l.beginStep(f.index)
+		}
+		events = t.engine.Step(&f.fix, f.index, events[:0])
+		held, thinned := t.engine.Held()
 		t.stepping.Unlock()
-		t.stepped(events)
+		for _, l := range t.lines {
+			l.endStep(unseen+1, held)
+		}
+		t.stepped(events, held, thinned)
 		if len(events) > 0 || t.engine.WorthStoring() {
 			t.store(events)
 		}
@@ -125,7 +132,7 @@ func (t *trail) store(events []record.Event) {
 }
 
 // next waits for a fix, and says how many were lost before it. It is not ok once it is time to stop.
-func (t *trail) next() (f waitingFix, unseen uint64, ok bool) {
+func (t *trail) next(f *waitingFix) (unseen uint64, ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for t.points.size == 0 && t.stopBy.IsZero() {
@@ -133,23 +140,25 @@ func (t *trail) next() (f waitingFix, unseen uint64, ok bool) {
 	}
 	t.takenAt = time.Now()
 	if !t.stopBy.IsZero() && (t.points.size == 0 || t.takenAt.After(t.stopBy)) {
-		return f, 0, false
+		return 0, false
 	}
-	f = *t.points.oldest()
+	*f = *t.points.oldest()
 	unseen = t.unseen
 	t.points.drop()
 	t.unseen = 0
-	t.stepFrom = t.began.Add(f.read)
-	return f, unseen, true
+	t.stepFrom = f.fix.Read
+	return unseen, true
 }
 
 // stepped accounts for the step under way.
-func (t *trail) stepped(events []record.Event) {
+func (t *trail) stepped(events []record.Event, held int, thinned uint64) {
 	now := time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.cost.add(now, now.Sub(t.takenAt), 1)
 	t.stepFrom = time.Time{}
+	t.counters.Held = held
+	t.counters.Thinned = thinned
 	for i := range events {
 		switch events[i].Type {
 		case record.TypeEnter:
@@ -181,7 +190,7 @@ func (t *trail) load(now time.Time) trackerLoad {
 	if !t.stepFrom.IsZero() {
 		age = now.Sub(t.stepFrom)
 	} else if t.points.size > 0 {
-		age = now.Sub(t.began) - t.points.oldest().read
+		age = now.Sub(t.points.oldest().fix.Read)
 	}
 	return trackerLoad{
 		pressure: max(float64(t.points.size)/trailCapacity, float64(age)/float64(trailBudget)),
@@ -201,5 +210,5 @@ func (t *trail) report() status.Tracker {
 func (t *trail) stuck(now time.Time) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.points.size > 0 && min(now.Sub(t.takenAt), now.Sub(t.began)-t.points.oldest().read) > trailStuckAfter
+	return t.points.size > 0 && min(now.Sub(t.takenAt), now.Sub(t.points.oldest().fix.Read)) > trailStuckAfter
 }

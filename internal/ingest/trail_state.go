@@ -16,7 +16,7 @@ func (p *Pipeline) State() geofence.State {
 	defer t.mu.Unlock()
 	if !t.believed.Time.IsZero() {
 		s.Fix = new(t.believed)
-		s.Read = t.believedAt
+		s.Read = t.believed.Read
 	}
 	s.Moving = s.Moving && s.Fix != nil
 	return s
@@ -27,17 +27,16 @@ func (r *Replay) State() geofence.State { return r.engine.State() }
 
 // noteBelieved runs with the lock held.
 func (t *trail) noteBelieved(f *gnss.Fix) {
-	switch {
-	case !f.Doubted:
-		t.believed = *f
-		t.believedAt = f.Read
-		if f.Confirms {
-			t.counters.BorneOut++
-		}
-	case f.AtRest:
-		t.believedAt = f.Read
+	if f.Challenges {
+		t.doubted = 0
+	}
+	if f.Belief == gnss.Doubted {
 		t.counters.Doubted++
-	default:
-		t.counters.Doubted++
+		t.doubted++
+		return
+	}
+	t.believed = *f
+	if f.Prevails {
+		t.counters.BorneOut += t.doubted
 	}
 }

@@ -56,8 +56,8 @@ func (c *Consumer) run(ctx context.Context) {
 	stopWriting()
 	c.mu.Lock()
 	c.stopped = true
-	if c.held.timer != nil {
-		c.held.timer.Stop()
+	if c.line != nil && c.line.timer != nil {
+		c.line.timer.Stop()
 	}
 	c.work.Broadcast()
 	c.turn.Broadcast()

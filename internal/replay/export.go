@@ -74,8 +74,12 @@ type exporter struct {
 }
 
 func (e *exporter) run(played config.Consumer) error {
+	followers := e.writer.Followers()
+	if e.report != nil {
+		followers = append(followers, e.report)
+	}
 	out := output{
-		ReplayHandler: ingest.ReplayHandler{Judged: e.judged, Fix: e.fix, Event: e.event},
+		ReplayHandler: ingest.ReplayHandler{Judged: e.judged, Follower: followers, Fix: e.fix, Event: e.event},
 		beforeRead:    e.writer.Flush,
 	}
 	if e.raw {
@@ -102,7 +106,6 @@ func (e *exporter) run(played config.Consumer) error {
 }
 
 func (e *exporter) judged(f *gnss.Fix, odometerM float64) {
-	e.writer.Judged(f)
 	if e.report != nil {
 		e.report.fix(f, odometerM)
 	}

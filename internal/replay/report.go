@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/replay/input"
@@ -42,7 +43,7 @@ func (r *report) fix(f *gnss.Fix, odometerM float64) {
 		r.measuring = true
 		r.measuredFromM = odometerM
 	}
-	r.page.Fix(f)
+	r.page.CountFix()
 }
 
 func (r *report) stopMeasuring(odometerM float64) {
@@ -76,4 +77,21 @@ func (r *report) write(index *spatial.Index, odometerM float64) error {
 	}
 	err = r.page.WriteHTML(file, index, r.distanceM)
 	return errors.Join(err, file.Close())
+}
+
+// Point takes the next point of the believed track.
+func (r *report) Point(p *track.Point) {
+	if r.period.Has(p.Fix.Time) {
+		r.page.Point(p)
+	}
+}
+
+// Wait does nothing, since a held fix is not on the track.
+func (*report) Wait(*track.Point) {}
+
+// Stray takes a fix that was wrong.
+func (r *report) Stray(p *track.Point) {
+	if r.period.Has(p.Fix.Time) {
+		r.page.Stray(p)
+	}
 }

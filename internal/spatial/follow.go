@@ -2,7 +2,10 @@ package spatial
 
 import (
 	"encoding/json"
+	"math"
 	"time"
+
+	"github.com/paulmach/orb/geo"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 )
@@ -42,4 +45,19 @@ func (ix *Index) Crossings(dst []float64, a, b gnss.Place, spent *Effort) (_ []f
 // Measure answers margins, which are in the order of their zones, for a place.
 func (ix *Index) Measure(margins []Margin, at gnss.Place, spent *Effort) {
 	ix.exact.measure(margins, pointAt(at), spent)
+}
+
+// AreaPerBoundaryM returns the least area over boundary among the zone's shapes, which says how deep they are: half the
+// radius of a circle, or half the width of a strip. It looks at every vertex.
+func (ix *Index) AreaPerBoundaryM(zone ZoneID) float64 {
+	least := math.Inf(1)
+	for _, f := range ix.features(zone, ix.end(zone)) {
+		for _, c := range f.Circles {
+			least = min(least, c.RadiusM/2)
+		}
+		for _, p := range f.Polygons {
+			least = min(least, max(0, geo.Area(p))/max(geo.Length(p), 1))
+		}
+	}
+	return least
 }

@@ -5,7 +5,9 @@ type Tracker struct {
 	Backlog  int    `json:"backlog"`   // fixes on the trail
 	Lost     uint64 `json:"lost"`      // fixes that overflowed it
 	Doubted  uint64 `json:"doubted"`   // fixes that were not believed when they came
-	BorneOut uint64 `json:"borne_out"` // those of them that the next fix confirmed
+	BorneOut uint64 `json:"borne_out"` // those of them whose track then prevailed
+	Held     int    `json:"held"`      // fixes that wait to be believed, or to turn out as strays or wander
+	Thinned  uint64 `json:"thinned"`   // held fixes that were left out, to keep that bounded
 
 	Enters     uint64 `json:"enters"`
 	Exits      uint64 `json:"exits"`

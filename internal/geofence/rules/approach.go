@@ -20,7 +20,7 @@ const lookM = 15
 
 // lookIsDue goes by the receiver's clock and not by the last look, so that a restart or a reload shifts no approach.
 func lookIsDue(l *leg) bool {
-	perSecond := int64(min(l.GroundSpeedMPS/lookM, 1000)) + 1
+	perSecond := int64(min(l.Fix.GroundSpeedMPS/lookM, 1000)) + 1
 	return l.unseen() || l.from.UnixMilli*perSecond/1000 != l.to.UnixMilli*perSecond/1000
 }
 

@@ -58,8 +58,9 @@ type overspeed struct {
 	eased     track.Moment // then, where
 	fastMilli int64        // when the speed was last near its limit or above
 
-	lastMPS float32
-	overall spatial.Feature // scratch
+	lastMPS      float32
+	lastLimitMPS float64
+	overall      spatial.Feature // scratch
 }
 
 // limitIn returns the feature with the lowest limit, or else one with no name and the overall limit.
@@ -83,17 +84,22 @@ func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event
 	if l.seconds() > longGapSeconds {
 		o.rising = spell{}
 	}
-	o.fastMilli += l.clockStep
-	o.rising.Began.UnixMilli += l.clockStep
-	o.eased.UnixMilli += l.clockStep
-	speed := l.GroundSpeedMPS
+	o.fastMilli += l.StepMilli
+	o.rising.Began.UnixMilli += l.StepMilli
+	o.eased.UnixMilli += l.StepMilli
+	speed := l.Fix.GroundSpeedMPS
 	sound := speed
 	if float64(speed-o.lastMPS) > wildMPS2*l.seconds()+wildMPS {
 		sound = 0
 	}
 	o.lastMPS = speed
 
-	over := inForce.SpeedLimitMPS > 0 && float64(speed) > inForce.SpeedLimitMPS
+	// A long step that is itself too fast has lasted already, whatever the speed is at its end.
+	errorMPS := float64(l.Fix.SpeedErrorMPS)
+	fastStep := !l.unseen() && l.seconds()*1000 >= overMilli &&
+		(l.from.MetresTo(l.to.Place)-l.MarginM())/l.seconds() > inForce.SpeedLimitMPS && o.lastLimitMPS == inForce.SpeedLimitMPS
+	o.lastLimitMPS = inForce.SpeedLimitMPS
+	over := inForce.SpeedLimitMPS > 0 && (float64(speed)-errorMPS > inForce.SpeedLimitMPS || fastStep)
 	if !over || o.Open.under(inForce) {
 		o.rising = spell{}
 	} else if !o.rising.under(inForce) {
@@ -101,7 +107,7 @@ func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event
 		o.rising.MaxMPS = float32(inForce.SpeedLimitMPS)
 	}
 	o.rising.MaxMPS = max(o.rising.MaxMPS, sound)
-	risen := o.rising.on() && l.to.UnixMilli-o.rising.Began.UnixMilli >= overMilli
+	risen := o.rising.on() && (fastStep || l.to.UnixMilli-o.rising.Began.UnixMilli >= overMilli)
 
 	// From one limit to another that is also exceeded, the ok waits for the over: there is no time without an overspeed.
 	if o.Open.on() && (o.ended(l, inForce, sound) && !o.rising.on() || risen) {
@@ -125,7 +131,7 @@ func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event
 func (o *overspeed) ended(l *leg, inForce *spatial.Feature, soundMPS float32) bool {
 	now, share := l.to.UnixMilli, 0.0
 	if o.Open.under(inForce) {
-		share = float64(l.GroundSpeedMPS) / o.Open.Limit.MPS
+		share = float64(l.Fix.GroundSpeedMPS) / o.Open.Limit.MPS
 	}
 	if share > 1 {
 		o.Open.MaxMPS = max(o.Open.MaxMPS, soundMPS)

@@ -28,7 +28,6 @@ type Rules struct {
 	approachOn, overspeedOn, stopsOn bool
 
 	started bool
-	broken  bool // fixes were missed since last
 	last    track.Moment
 
 	odometer  odometer
@@ -42,13 +41,12 @@ type Rules struct {
 
 // leg is the way from one point of the believed track to the next.
 type leg struct {
-	from, to track.Moment // the same at the first point ever
-	gnss.Judgement
-	first     bool
-	clockStep int64 // the milliseconds between them that did not really pass
+	from, to     track.Moment // the same at the first point ever
+	*track.Point              // the one at its end
+	first        bool
 }
 
-func (l *leg) seconds() float64 { return float64(l.to.UnixMilli-l.from.UnixMilli-l.clockStep) / 1000 }
+func (l *leg) seconds() float64 { return float64(l.to.UnixMilli-l.from.UnixMilli-l.StepMilli) / 1000 }
 
 // unseen says whether the receiver may have gone any way between the two.
 func (l *leg) unseen() bool { return l.Way != gnss.Travelled }
@@ -62,37 +60,27 @@ func New(s Settings) *Rules {
 	}
 }
 
-// Break says that fixes were lost before the next Step.
-func (r *Rules) Break() { r.broken = true }
-
 // OdometerM returns the distance travelled.
 func (r *Rules) OdometerM() float64 { return r.odometer.TotalM }
 
 // Moving says whether the receiver is under way.
-func (r *Rules) Moving() bool { return r.odometer.moving() }
+func (r *Rules) Moving() bool { return r.odometer.UnderWay }
 
 // Step takes the point that the tracker has just taken, and adds to the events that the tracker gave for it.
-func (r *Rules) Step(p *gnss.Point, index *spatial.Index, events []record.Event) []record.Event {
-	l := leg{from: r.last, Judgement: p.Judgement, first: !r.started}
-	l.to.Read(p)
+func (r *Rules) Step(p *track.Point, index *spatial.Index, events []record.Event) []record.Event {
+	l := leg{from: r.last, to: p.Moment, Point: p, first: !r.started}
 	if l.first {
 		l.from = l.to
 	}
-	if l.first || r.broken {
-		l.Way = gnss.AfterGap
-	}
-	l.clockStep = l.from.ClockStep(p)
 	r.started = true
-	r.broken = false
 	r.last = l.to
 
-	beforeM := r.odometer.TotalM
-	left := r.odometer.step(&l)
+	beforeM := r.odometer.step(&l)
 	if r.approachOn {
 		events = r.approach.step(&l, index, events)
 	}
 	if r.stopsOn {
-		events = r.stops.step(&l, progress{left, r.odometer.UnderWay, beforeM, r.odometer.TotalM}, r.settings.StopAfter, events)
+		events = r.stops.step(&l, readings{beforeM, r.odometer.TotalM}, r.settings.StopAfter, events)
 	}
 	if r.overspeedOn {
 		r.inside = index.Holding(r.inside[:0], p.Lon, p.Lat)
@@ -149,6 +137,5 @@ func (r *Rules) Restore(state map[string][]byte) error {
 		}
 	}
 	r.started = state["rules"] != nil && state["odometer"] != nil
-	r.broken = true
 	return nil
 }

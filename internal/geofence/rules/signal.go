@@ -110,16 +110,14 @@ func (s *Signal) Fix(f *gnss.Fix) {
 	switch {
 	case f.Spoofed:
 		s.mislead(passed, status.CauseSpoofing)
-	case impossible(f):
+	case f.Impossible:
 		s.mislead(passed, status.CauseJump)
-	case f.Doubted:
+	case f.Belief == gnss.Doubted:
 		s.miss(passed, s.lossCause())
 	default:
 		s.believe(f)
 	}
 }
-
-func impossible(f *gnss.Fix) bool { return f.Doubted && f.Way == gnss.Jumped }
 
 // Void takes an epoch without a fix, with the receiver's time and the host's. Either may be zero.
 func (s *Signal) Void(at, read time.Time) {

@@ -66,7 +66,7 @@ func (k *sky) float(seconds float64)  { k.fixes(seconds, gnss.Fix{Quality: gnss.
 func (k *sky) void(seconds float64)   { k.each(seconds, status.ReceiverNoFix, k.Void) }
 func (k *sky) silent(seconds float64) { k.each(seconds, status.ReceiverSilent, nil) }
 func (k *sky) jump(seconds float64) {
-	k.fixes(seconds, gnss.Fix{Judgement: gnss.Judgement{Doubted: true, Way: gnss.Jumped}})
+	k.fixes(seconds, gnss.Fix{Judgement: gnss.Judgement{Belief: gnss.Doubted, Impossible: true}})
 }
 
 func (k *sky) untimed(seconds float64) {

@@ -13,52 +13,57 @@ type stops struct {
 	Resting bool         `json:"resting,omitempty"`
 	Began   track.Moment `json:"began,omitzero"`
 	Stopped bool         `json:"stopped,omitempty"` // a stop has been sent
-
-	lastAtRest track.Moment
 }
 
-// progress is what the odometer made of a leg.
-type progress struct {
-	left, underWay  bool
-	beforeM, afterM float64
-}
+// readings are those of the odometer at each end of a leg.
+type readings struct{ beforeM, afterM float64 }
 
-func (s *stops) step(l *leg, p progress, stopAfter time.Duration, events []record.Event) []record.Event {
+func (s *stops) step(l *leg, odometer readings, stopAfter time.Duration, events []record.Event) []record.Event {
+	// Where the power goes with the ignition, a gap is all that shows of a stop.
+	stoodUnseen := l.Way == gnss.AfterGap && l.seconds() > stopAfter.Seconds() &&
+		track.HardlyMoved(l.from.MetresTo(l.to.Place), l.seconds())
+	if stoodUnseen && !s.Resting {
+		s.Resting = true
+		s.Began = l.from
+	}
 	if !s.Stopped {
-		s.Began.UnixMilli += l.clockStep
+		s.Began.UnixMilli += l.StepMilli
 	}
-	if l.unseen() {
-		s.lastAtRest = l.to
-	}
-	if p.left || p.underWay {
-		if s.Stopped {
-			events = append(events, s.move(l, p))
-		}
-		*s = stops{}
-	}
-	if !l.AtRest {
-		return events
-	}
-	s.lastAtRest = l.to
-	if !s.Resting {
+	if l.AtRest() && !s.Resting {
 		s.Resting = true
 		s.Began = l.to
+		s.Began.UnixMilli -= l.Fix.RestedMilli
 	}
-	if !s.Stopped && l.to.UnixMilli-s.Began.UnixMilli >= stopAfter.Milliseconds() {
+
+	lasted := l.AtRest() && l.to.UnixMilli-s.Began.UnixMilli >= stopAfter.Milliseconds()
+	if !s.Stopped && (stoodUnseen || lasted) {
 		stop := s.Began.Event(record.TypeStop)
-		stop.OdometerM = gnss.Some(p.afterM)
+		stop.OdometerM = gnss.Some(odometer.afterM)
+		if stoodUnseen {
+			stop.Cause = record.CauseGap
+			stop.OdometerM = gnss.Some(odometer.beforeM)
+		}
 		events = append(events, stop)
 		s.Stopped = true
 	}
+
+	if l.AtRest() {
+		return events
+	}
+	if s.Stopped {
+		events = append(events, s.move(l, odometer.beforeM))
+	}
+	*s = stops{}
 	return events
 }
 
-func (s *stops) move(l *leg, p progress) record.Event {
-	move := s.lastAtRest.Event(record.TypeMove)
-	move.Since = s.Began.Time()
-	move.OdometerM = gnss.Some(p.beforeM)
+func (s *stops) move(l *leg, odometerM float64) record.Event {
+	move := l.from.Event(record.TypeMove)
 	if l.unseen() {
+		move = l.to.Event(record.TypeMove)
 		move.Cause = record.CauseGap
 	}
+	move.Since = s.Began.Time()
+	move.OdometerM = gnss.Some(odometerM)
 	return move
 }

@@ -2,62 +2,114 @@ package track
 
 import (
 	"math"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-const (
-	dayMilli = 24 * 60 * 60 * 1000
-	// jitterMilli is the step back that is no gap. A Magellan eXplorist 210 takes 3 ms, a Telit HE910 300 ms.
-	jitterMilli = 1000
-)
+// Only time that passed counts towards a dwell or a stop. A step of the clock took no time if it went back, was whole
+// days, undid the step before it, left a moving receiver one fix further on, or was witnessed by the host's clock.
+
+const dayMilli = 24 * 60 * 60 * 1000
 
 func wholeDays(millis int64) int64 { return int64(math.Round(float64(millis)/dayMilli)) * dayMilli }
 
+// clock is what the judge remembers of the receiver's time, whether or not the fixes were believed.
+type clock struct {
+	begun       bool
+	unixMilli   int64
+	dateAssumed bool
+	backMilli   int64 // the latest step back that was believed
+	stepMilli   int64 // the latest step that was believed, until the host has witnessed it too
+}
+
+// align takes out the steps of the clock that make no gap. It returns the seconds since the fix before.
+func (j *Judge) align(next *sample, dateAssumed bool) (elapsedS float64) {
+	c := &j.clock
+	if c.dateAssumed && !dateAssumed {
+		// A gateway that boots in 1970 and opens the port after an RMC dates one fix 57 years early.
+		days := wholeDays(next.unixMilli - c.unixMilli)
+		c.unixMilli += days
+		j.believed.last.unixMilli += days
+		j.rival.last.unixMilli += days
+		j.former.last.unixMilli += days
+	}
+	if c.begun {
+		next.unixMilli = withoutJitter(c.unixMilli, next.unixMilli)
+		elapsedS = max(0, float64(next.unixMilli-c.unixMilli)/1000)
+	}
+	next.afterGap = !c.begun || elapsedS > j.maxGapS
+	c.begun = true
+	c.unixMilli = next.unixMilli
+	c.dateAssumed = dateAssumed
+	return elapsedS
+}
+
 // withoutJitter returns a time, or the one before it if that is only just later.
 func withoutJitter(before, unixMilli int64) int64 {
-	if before > unixMilli && before-unixMilli < jitterMilli {
+	if before > unixMilli && before-unixMilli < clockJitterMilli {
 		return before
 	}
 	return unixMilli
 }
 
-// alignClock takes out the steps of the receiver's clock that make no gap.
-func (j *Judge) alignClock(next *sample, dateAssumed bool) {
-	if j.dateAssumed && !dateAssumed {
-		// A gateway that boots in 1970 and opens the port after an RMC dates one fix 57 years early.
-		days := wholeDays(next.unixMilli - j.previous.unixMilli)
-		for _, at := range []*int64{&j.earlier.unixMilli, &j.previous.unixMilli, &j.last.unixMilli, &j.seenMilli, &j.sinceMilli} {
-			*at += days
-		}
-	}
-	j.dateAssumed = dateAssumed
-	if j.begun {
-		next.unixMilli = withoutJitter(j.previous.unixMilli, next.unixMilli)
-	}
+// clockStep is the step of the clock with which a rival may have begun.
+type clockStep struct {
+	milli int64
+	// ifMoving makes it one only if the receiver goes on moving, since it may have been switched off as it rolled in.
+	ifMoving bool
+	undoes   bool // the step before it
 }
 
-// onlyDateStepped says whether the time of day carried on over a step in time. A loss of signal hardly ever lasts
-// whole days to the second, so the date before it or the one after is wrong.
-func (j *Judge) onlyDateStepped(elapsedMilli int64) bool {
-	days := wholeDays(elapsedMilli)
-	return days != 0 && elapsedMilli-days >= 0 && elapsedMilli-days <= min(j.maxGapMilli, 60_000)
+func (c clockStep) suspected() bool { return c.milli != 0 }
+
+// suspectClock looks at the step from the believed track to a new rival.
+func (j *Judge) suspectClock(f *fit) clockStep {
+	elapsed, period := int64(math.Round(f.seconds*1000)), int64(math.Round(j.believed.periodS*1000))
+	if f.backwards {
+		return clockStep{milli: -elapsed - period}
+	}
+	if f.seconds <= j.maxGapS {
+		return clockStep{}
+	}
+	isOneFix := func(millis int64) bool { return millis >= 0 && float64(millis) <= 1000*min(j.maxGapS, sameTimeOfDayS) }
+	if days := wholeDays(elapsed); days != 0 && isOneFix(elapsed-days) {
+		return clockStep{milli: days}
+	}
+	if back := j.clock.backMilli; back > 0 && isOneFix(elapsed-back) && f.lengthM < noise(j.believed.last.statedM)+unknownMPS*j.believed.periodS {
+		return clockStep{milli: back, undoes: true}
+	}
+	velocity := j.believed.gauge.velocity
+	oneFix := velocity.times(j.believed.periodS)
+	if velocity.length() >= walkingMPS && f.metres.minus(oneFix).length() <= oneFixOnM+oneFix.length()/2 {
+		return clockStep{milli: elapsed - period, ifMoving: true}
+	}
+	return clockStep{}
 }
 
-// DateLearnt returns by how many milliseconds m was misdated, if its date was assumed and next has a true one.
-func (m *Moment) DateLearnt(next *gnss.Point) int64 {
-	if !m.DateAssumed || next.DateAssumed {
+// settleClock returns the step with which a prevailing rival began.
+func (j *Judge) settleClock(next *sample) (stepMilli int64) {
+	r := &j.rival
+	if r.clockStep.ifMoving && next.from(j.believed.last.Place).length() < 2*oneFixOnM {
 		return 0
 	}
-	return wholeDays(next.UnixMilli - m.UnixMilli)
+	if r.clockStep.suspected() {
+		j.clock.backMilli = max(0, -r.clockStep.milli)
+		j.clock.stepMilli = r.clockStep.milli
+	}
+	return r.clockStep.milli
 }
 
-// ClockStep returns how much of the step in time to the next believed point did not really pass: a step back, or a
-// change of date alone. Whatever measures a duration adds this to the time at which it began.
-func (m *Moment) ClockStep(next *gnss.Point) int64 {
-	elapsed, days := next.UnixMilli-m.UnixMilli, m.DateLearnt(next)
-	if next.Way == gnss.Redated {
-		days = wholeDays(elapsed)
+// witness takes a step that the host's clock has shown, unless the fixes have shown it already.
+func (j *Judge) witness(step time.Duration, out *gnss.Judgement) {
+	switch {
+	case step == 0:
+	case j.rival.active && j.rival.way != gnss.Travelled:
+		j.rival.clockStep = clockStep{milli: step.Milliseconds()}
+	case out.Prevails, j.clock.stepMilli == 0:
+		out.StepMilli = step.Milliseconds()
 	}
-	return days + min(0, elapsed-days)
+	if !out.Prevails {
+		j.clock.stepMilli = 0
+	}
 }

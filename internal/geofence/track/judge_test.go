@@ -87,7 +87,7 @@ func TestParkedReceiverStaysPutThroughDrift(t *testing.T) {
 		d.Begin("event", d.Zone("yard", -50, 7), d.Zone("next door", 20, 90))
 		d.Go(600, 0)
 		d.GoOut(120, 0, 60, 0)
-		if !d.Last.Doubted || !d.Last.AtRest || d.Last.AccuracyM < 50 {
+		if d.Last.Belief != gnss.Doubted || d.Last.AccuracyM < 50 {
 			t.Errorf("a fix 60 m out at no speed is %+v", d.Last)
 		}
 		d.At(d.Expect("enter yard start", "dwell yard")[1].Time, 660, 0.01)

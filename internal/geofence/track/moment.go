@@ -22,14 +22,26 @@ type Moment struct {
 	Evidence
 }
 
-// Read makes m the moment of a believed point.
-func (m *Moment) Read(p *gnss.Point) {
-	m.UnixMilli = p.UnixMilli
-	m.Place = gnss.Place{Lat: p.Lat, Lon: p.Lon}
-	m.Evidence = Evidence{p.SpeedMPS, p.CourseDeg, p.AccuracyM, p.DateAssumed}
-	if p.SpeedMPS == 0 && p.GroundSpeedMPS >= restMPS && !p.AtRest {
-		m.SpeedMPS, m.CourseDeg = p.GroundSpeedMPS, -1 // the receiver's are stuck
+// read makes p the point of a judged fix.
+func (p *Point) read(f *gnss.Fix) {
+	p.Fix = *f
+	p.Way = f.Way
+	p.StepMilli = 0
+	p.UnixMilli = f.Time.UnixMilli()
+	p.Place = f.Place()
+	p.Evidence = Evidence{orNegative(f.SpeedMPS), orNegative(f.CourseDeg), f.ShownAccuracyM, f.DateAssumed}
+	if f.SpeedMPS.Valid && !f.SpeedReported {
+		// The positions deny the receiver's speed, and its course comes from the same velocity.
+		p.SpeedMPS = f.GroundSpeedMPS
+		p.CourseDeg = -1
 	}
+}
+
+func orNegative(o gnss.Optional) float32 {
+	if !o.Valid {
+		return -1
+	}
+	return float32(o.Value)
 }
 
 // Time returns the moment's time in UTC.
@@ -53,14 +65,16 @@ func known(figure float32) gnss.Optional {
 	return gnss.Some(float64(figure))
 }
 
-const (
-	marginAccuracies = 3
-	minMarginM       = 0.25 // some RTK receivers round positions to 0.2 m
-	// maxShownMarginM bounds what the track's disagreement adds. A wider margin delays exits, and saves few.
-	maxShownMarginM = 40
-)
-
 // MarginM returns how far beyond a line a point must be to have crossed it, rather than strayed over it.
 func MarginM(accuracyM, statedAccuracyM float32) float64 {
 	return float64(max(min(marginAccuracies*accuracyM, maxShownMarginM), marginAccuracies*statedAccuracyM, minMarginM))
+}
+
+// MarginM returns the point's automatic margin.
+func (p *Point) MarginM() float64 { return MarginM(p.AccuracyM, p.Fix.StatedAccuracyM) }
+
+// DepthM returns how far inside a zone the point must be to have entered it, which is 0 for a good fix. An error that
+// changes smoothly is left out: waiting for that would only trade false visits for missed ones.
+func (p *Point) DepthM() float64 {
+	return clamp(float64(max(p.Fix.JitterM-jitterFreeM, (p.Fix.StatedAccuracyM-statedFreeM)/2)), 0, mostDepthM)
 }

@@ -1,137 +1,196 @@
 package track
 
-import "github.com/gnssd/gnssd/internal/gnss"
+import (
+	"math"
 
-const (
-	// wanderMPS is how fast a receiver may move and not report it. The place of rest follows the fixes that fast.
-	wanderMPS = 0.05
-	// Reflections move a position by less than farM, but may do so for minutes. A place further away than that is
-	// believed after farSeconds, and a nearer one once it has lasted as long as the track, up to nearSeconds.
-	farM        = 100
-	farSeconds  = 8
-	nearSeconds = 300
-	// The speed is stuck once the positions have made stuckSteps even steps or more, at walking pace, over stuckM.
-	stuckM      = 60
-	stuckSteps  = 2
-	walkingMPS  = 0.7
-	slowSeconds = 5 // after which a slower run is given up
-	drivingMPS  = 3 // faster than positions drift
-	// movedSeconds is how long a brief report of speed is remembered.
-	movedSeconds = 10
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-// rest holds a receiver that reports no motion to the place where it stopped. Speed is measured by Doppler shift,
-// which reflections disturb far less than they do a position.
+// rest decides whether the receiver goes anywhere. At rest it has an anchor, the mean of its fixes, with three rings
+// round it:
+//
+//	anchor ---- play ------------- stay ------------------- radius
+//	  Standing    | Leaving or Wandering | Leaving, and has left   | has left
+//	              | by whether it makes  | once it has stayed for  |
+//	              | way outward          | some minutes            |
+//
+// Each metre that the reported speed vouches for counts several times towards the radius.
 type rest struct {
-	resting   bool
-	place     gnss.Place // the mean of the believed fixes
-	accuracyM float64    // about the best of theirs
-	seconds   float64    // that they cover
-	movedM    float64    // lately, by the reported speed
+	known   bool // there has been a fix, in this run or the last
+	resting bool
+	leash   leash // while it is not
+	scatter scatter
 
-	awaySeconds float64 // of doubted fixes that agree with each other, weighted by their accuracy
+	anchor    gnss.Place
+	weight    float64 // of the fixes in the anchor
+	accuracyM float64 // the stated one, which recovers slowly
+	restedS   float64
+	vouchedM  float64
 
-	runFrom     sample // where the latest run of even steps began
-	runSteps    int
-	runVelocity vector // of its last step
+	outFromM float64 // how far from the anchor it began to make way
+	outS     float64 // and how long ago
+	stayedS  float64 // beyond the second ring
+
+	lastMPS      float64
+	roughnessMPS float64 // the mean change of the reported speed from fix to fix
 }
 
-// follow takes a step to a believed fix.
-func (r *rest) follow(s *step, atRest bool) {
-	next := s.to
-	if !r.resting {
-		if atRest {
-			*r = rest{resting: true, place: next.Place, accuracyM: next.accuracyM, runFrom: *next, runVelocity: s.velocity()}
-		}
-		return
-	}
-	r.awaySeconds = 0
-	r.seconds = min(r.seconds+s.seconds, r.accuracyM/wanderMPS)
-	share := min(1, r.weight(next)*s.seconds/max(r.seconds+s.seconds, 1e-3))
-	r.place = r.place.Towards(next.Place, share)
-	r.accuracyM = min(next.accuracyM, r.accuracyM+share*(next.accuracyM-r.accuracyM))
-	if !atRest && next.speedMPS < restMPS {
-		r.resting = false // it creeps
-	}
+// resume takes up the rest in which gnssd may have left the receiver.
+func (r *rest) resume(at gnss.Place, accuracyM float64) {
+	r.known = true
+	r.begin(at, max(accuracyM, minUnitM), 0)
+	r.stayedS = -mostStayS // The fixes of a cold start may take minutes to close in.
 }
 
-// weight returns what a fix counts for, against those that the place rests on.
-func (r *rest) weight(s *sample) float64 {
-	if s.reckoned() {
-		return 0
+func (r *rest) begin(at gnss.Place, accuracyM, restedS float64) {
+	*r = rest{
+		known: true, resting: true, scatter: r.scatter, roughnessMPS: r.roughnessMPS,
+		anchor: at, weight: 1 / (accuracyM * accuracyM), accuracyM: accuracyM, restedS: restedS,
 	}
-	ratio := max(r.accuracyM, 0.01) / max(s.accuracyM, 0.01)
-	return ratio * ratio
+	r.scatter.restart()
 }
 
-// holds says whether the receiver is still held to its place. It is let go once its own speed has taken it half as
-// far as noise could, so that one wild speed frees no drift.
-func (r *rest) holds(previous, next *sample) bool {
-	if !r.resting {
-		return false
-	}
-	seconds := max(0, float64(next.unixMilli-previous.unixMilli)/1000)
-	if next.speedMPS >= restMPS {
-		r.movedM += next.speedMPS * seconds
-	} else {
-		r.movedM *= fade(seconds, movedSeconds)
-	}
-	r.resting = next.hasSpeed && r.movedM < noise(r.accuracyM)/2
-	return r.resting
+func (r *rest) setOff(next *sample, paceMPS float64, vouched bool) {
+	r.known = true
+	r.resting = false
+	r.leash = leash{mark: next.Place, paceMPS: paceMPS, vouched: vouched, speedMPS: next.speedMPS}
 }
 
-// run follows the positions alone, and returns the mean speed of the latest run of even steps, and its length.
-func (r *rest) run(s *step) (speedMPS, metres float64) {
-	whole := newStep(&r.runFrom, s.to)
-	metres = whole.metres.length()
-	even := s.isEven(r.runVelocity, r.accuracyM)
-	r.runVelocity = s.velocity()
-	slow := whole.seconds > slowSeconds && metres < walkingMPS*whole.seconds
-	if !even || slow || whole.seconds <= 0 || s.to.reckoned() {
-		r.runFrom = *s.to
-		r.runSteps = 0
-		return 0, 0
-	}
-	r.runSteps++
-	return metres / whole.seconds, metres
-}
-
-// verdictAtRest believes a fix that is near the place of rest. Of any other it says that the receiver has not moved,
-// until the positions show that it has.
-func (j *Judge) verdictAtRest(next *sample) gnss.Judgement {
-	r := &j.rest
-	s := newStep(&j.previous, next)
-	if !j.follows(j.previous.unixMilli, next) {
-		s = newStep(&j.last, next)
-	}
-	runMPS, runM := r.run(&s)
-	away := j.ruler.Metres(r.place, next.Place)
-	if away <= noise(r.accuracyM)+r.movedM {
-		return gnss.Judgement{}
-	}
-	if r.runSteps >= stuckSteps && min(runM, away) > max(stuckM, noise(next.accuracyM)) {
-		j.findSpeedStuck(&s)
-		return gnss.Judgement{Confirms: j.doubting}
-	}
-	if j.doubting && s.inReach(vector{}, r.accuracyM) {
-		r.awaySeconds += s.seconds * r.weight(next)
-		if r.awaySeconds >= j.secondsToLeave(away) {
-			return confirms(gnss.Jumped)
+// follow fills in the stance of a fix whose Way and Gauge are known, and what goes with that.
+func (r *rest) follow(before gnss.Place, next *sample, s *step, out *gnss.Judgement) {
+	switch {
+	case out.Way != gnss.Travelled:
+		out.Stance = r.turnUp(before, next, s, out)
+	case r.resting:
+		out.Stance = r.stay(next, s, &out.Gauge)
+	default:
+		r.scatter.travel(float64(out.GroundSpeedMPS) * s.seconds)
+		if rests, restedS := r.leash.follow(next, s, &out.Gauge); rests {
+			r.begin(next.Place, max(next.statedM, minUnitM), restedS)
+			out.Stance = gnss.Standing
 		}
 	}
-	j.seenMilli = next.unixMilli
-	if runMPS >= drivingMPS {
-		return doubted
+	out.RestRadiusM = float32(r.radiusM(&out.Gauge))
+	if out.SpeedReported {
+		out.RestRadiusM = max(out.RestRadiusM/vouchedTimes, min(1, out.RestRadiusM))
 	}
-	j.last.unixMilli = next.unixMilli
-	return gnss.Judgement{Doubted: true, AtRest: true}
+	if next.quality != gnss.QualityRTKFixed {
+		out.ShownAccuracyM = max(out.ShownAccuracyM, float32(r.scatter.metres()))
+	}
+	if out.Stance != gnss.UnderWay {
+		out.RestedMilli = int64(r.restedS * 1000)
+	}
 }
 
-// secondsToLeave returns for how long fixes must agree on another place before it is believed.
-func (j *Judge) secondsToLeave(awayM float64) float64 {
-	if awayM > farM {
-		return farSeconds
+// turnUp takes a fix to which no line leads.
+func (r *rest) turnUp(before gnss.Place, next *sample, s *step, out *gnss.Judgement) gnss.Stance {
+	moving := out.SpeedReported && !next.saysStill()
+	first := !r.known
+	if !first && !r.resting {
+		if out.Way == gnss.Jumped || !HardlyMoved(s.lengthM, s.seconds) {
+			r.setOff(next, r.leash.paceMPS, r.leash.vouched)
+			return gnss.UnderWay
+		}
+		r.begin(before, max(next.statedM, minUnitM), 0)
 	}
-	lasted := float64(j.seenMilli-j.sinceMilli)/1000 - j.rest.awaySeconds
-	return min(max(2*lasted, farSeconds), nearSeconds)
+	if !first && !moving {
+		r.accuracyM = max(r.accuracyM, next.statedM)
+		r.scatter.restart()
+		if awayM := next.from(r.anchor).length(); awayM < r.radiusM(&out.Gauge) {
+			r.outFromM, r.outS = awayM, 0
+			if awayM <= r.playM() {
+				return gnss.Standing
+			}
+			return gnss.Wandering
+		}
+	}
+	if moving {
+		r.setOff(next, next.speedMPS, true)
+		return gnss.UnderWay
+	}
+	r.begin(next.Place, max(next.statedM, minUnitM), 0)
+	if first {
+		return gnss.Standing
+	}
+	return gnss.UnderWay // for this one fix, which ends the rest before
+}
+
+// HardlyMoved says whether a receiver stood for most of a gap, as when its power goes with the ignition.
+func HardlyMoved(metres, seconds float64) bool {
+	const slowMPS, nearM = 0.1, 1000
+	return metres < min(slowMPS*seconds, nearM)
+}
+
+func (r *rest) playM() float64 { return min(playAccuracies*r.accuracyM, mostPlayM) }
+
+func (r *rest) radiusM(g *gnss.Gauge) float64 {
+	accuracyM, share := max(float64(g.StatedAccuracyM), minUnitM), 1.0
+	if r.resting {
+		accuracyM = max(accuracyM, r.accuracyM)
+		share = min(1, youngShare+r.restedS/grownS)
+	}
+	poorM := max(accuracyM, r.scatter.metres(), plainM) - plainM
+	radiusM := radiusUnits*min(accuracyM, plainM) + radiusPoors*share*poorM
+	return min(max(radiusM, 2*accuracyM), mostRadiusM)
+}
+
+// stay takes a step along a line, at rest.
+func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
+	r.restedS += s.seconds
+	r.accuracyM = max(next.statedM, minUnitM, r.accuracyM*fade(s.seconds, accuracyMemory))
+	if next.reckoned() && next.saysStill() {
+		return gnss.Wandering // Dead reckoning knows of no way but what its speed shows.
+	}
+	away := next.from(r.anchor)
+	awayM, radiusM := away.length(), r.radiusM(g)
+	r.vouch(next, s, g, awayM)
+	r.scatter.sample(next, s.seconds)
+	r.outS += s.seconds
+
+	if awayM > r.playM() && awayM+(vouchedTimes-1)*r.vouchedM >= radiusM {
+		r.setOff(next, (awayM-r.outFromM)/max(r.outS, 0.001), r.vouchedM > awayM/2)
+		return gnss.UnderWay
+	}
+	if awayM > stayShare*radiusM {
+		r.stayedS += s.seconds
+		if r.stayedS < clamp(2*(r.restedS-r.stayedS), leastStayS, mostStayS) {
+			return gnss.Leaving
+		}
+		r.setOff(next, (awayM-r.outFromM)/r.outS, false)
+		return gnss.UnderWay
+	}
+	r.stayedS = min(r.stayedS+s.seconds, 0)
+	if awayM > r.playM() && awayM-r.outFromM >= makingWayMPS*r.outS {
+		return gnss.Leaving
+	}
+
+	r.outFromM, r.outS = awayM, 0
+	r.scatter.confirm()
+	r.drawAnchor(next, s, awayM)
+	if awayM > r.playM() {
+		return gnss.Wandering
+	}
+	return gnss.Standing
+}
+
+// vouch adds up the way that the reported speed shows beyond its own roughness.
+func (r *rest) vouch(next *sample, s *step, g *gnss.Gauge, awayM float64) {
+	if g.SpeedReported {
+		r.vouchedM += (next.speedMPS - 2*r.roughnessMPS) * s.seconds
+		// Setting off is no roughness.
+		changeMPS := min(math.Abs(next.speedMPS-r.lastMPS), restMPS)
+		r.roughnessMPS += (changeMPS - r.roughnessMPS) * min(s.seconds, 1) / roughnessMemory
+		r.lastMPS = next.speedMPS
+	}
+	r.vouchedM = clamp(r.vouchedM, 0, awayM)
+}
+
+// drawAnchor adds a fix to the mean. That forgets nothing, so the slowest creep gets away from it in the end.
+func (r *rest) drawAnchor(next *sample, s *step, awayM float64) {
+	accuracyM := max(next.statedM, minUnitM)
+	weight := s.seconds / (accuracyM * accuracyM)
+	r.weight += weight
+	// One long wander must not drag a young anchor along.
+	cutM := max(r.playM(), r.scatter.metres())
+	r.anchor = r.anchor.Towards(next.Place, weight/r.weight*cutM/max(awayM, cutM))
 }

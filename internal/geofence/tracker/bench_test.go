@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
 )
@@ -16,7 +16,7 @@ func BenchmarkHardStep(b *testing.B) {
 			tracker := New(indexOf(b, makeLayer(layer.Count, layer.Ring)...), Settings{})
 			var events []record.Event
 			for i := int64(0); b.Loop(); i++ {
-				p := gnss.Point{UnixMilli: i * 1000, Lon: 10.4998 + 0.0004*float64(i%2), Lat: 50.500003, SpeedMPS: 30, AccuracyM: 3.3}
+				p := pointOf(i*1000, 10.4998+0.0004*float64(i%2), 50.500003, 30, 3.3)
 				events = tracker.Step(&p, events[:0])
 			}
 		})
@@ -30,10 +30,10 @@ func BenchmarkStep(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			tracker := New(indexOf(b, makeLayer(count, small.Ring)...), Settings{})
 			const radiusM = 500
-			lap, scale := make([]gnss.Point, 2618), scaleAt(50)
+			lap, scale := make([]track.Point, 2618), scaleAt(50)
 			for i := range lap {
 				sin, cos := math.Sincos(2 * math.Pi * float64(i) / float64(len(lap)))
-				lap[i] = gnss.Point{Lon: 10.009 + radiusM*cos/scale.x, Lat: 50.009 + radiusM*sin/scale.y, SpeedMPS: 12, AccuracyM: 3.3}
+				lap[i] = pointOf(0, 10.009+radiusM*cos/scale.x, 50.009+radiusM*sin/scale.y, 12, 3.3)
 			}
 			var events []record.Event
 			for i := 0; b.Loop(); i++ {

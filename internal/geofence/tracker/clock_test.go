@@ -13,7 +13,8 @@ func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 			d := newDrive(t, point{30, 0})
 			d.settings.Dwell = time.Minute
 			d.begin(d.zone("yard", -50, 50))
-			d.events = d.Step(&gnss.Point{UnixMilli: start.UnixMilli() % (24 * time.Hour).Milliseconds(), Lon: 30, AccuracyM: 3.3, DateAssumed: true}, nil)
+			assumed := pointOf(start.UnixMilli()%(24*time.Hour).Milliseconds(), 30, 0, 0, 3.3)
+			d.events = d.Step(&assumed, nil)
 			d.expect("enter yard start")
 			var gaps []string
 			if restart {
@@ -22,6 +23,7 @@ func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 			}
 			learnt := d.point(1, 0, 0, 0)
 			learnt.Way = gnss.Travelled
+			learnt.StepMilli = start.UnixMilli() - assumed.UnixMilli
 			d.events = d.Step(&learnt, d.events)
 			d.steady(2, 59, 1, 0, 0)
 			d.expect(gaps...)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paulmach/orb"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -35,7 +36,7 @@ const (
 )
 
 func newDrive(t *testing.T, origin point) *drive {
-	return &drive{t: t, origin: origin, settings: Settings{}, accuracyM: 3.3}
+	return &drive{t: t, origin: origin, settings: Settings{MaxGap: maxGapMilli * time.Millisecond}, accuracyM: 3.3}
 }
 
 // everywhere runs a test at the equator, far north, and astride the antimeridian.
@@ -97,14 +98,19 @@ func (d *drive) crash(zones ...spatial.Zone) {
 	}
 }
 
-func (d *drive) point(seconds, x, y, speed float64) gnss.Point {
+func pointOf(unixMilli int64, lon, lat, speed float64, accuracyM float32) track.Point {
+	return track.Point{Moment: track.Moment{
+		UnixMilli: unixMilli, Place: gnss.Place{Lat: lat, Lon: lon},
+		Evidence: track.Evidence{SpeedMPS: float32(speed), CourseDeg: 90, AccuracyM: accuracyM},
+	}}
+}
+
+func (d *drive) point(seconds, x, y, speed float64) track.Point {
 	at := d.lonLat(x, y)
-	p := gnss.Point{
-		UnixMilli: start.UnixMilli() + int64(math.Round(seconds*1000)),
-		Lon:       gnss.Unwrap(at.x, 0), Lat: at.y, SpeedMPS: float32(speed), CourseDeg: 90, AccuracyM: d.accuracyM,
-	}
+	p := pointOf(start.UnixMilli()+int64(math.Round(seconds*1000)), gnss.Unwrap(at.x, 0), at.y, speed, d.accuracyM)
 	if elapsed := p.UnixMilli - d.last.UnixMilli; elapsed < 0 || elapsed > maxGapMilli {
 		p.Way = gnss.AfterGap
+		p.StepMilli = min(0, elapsed)
 	}
 	return p
 }

@@ -55,7 +55,7 @@ func (t *Tracker) Save(changes map[string][]byte) {
 	}
 	t.visits.closed = nil
 	for i := range t.visits.open {
-		if v := &t.visits.open[i]; v.changed {
+		if v := &t.visits.open[i]; v.changed && !v.shallow {
 			changes[visitPrefix+v.name], _ = json.Marshal(savedVisit{
 				Properties: string(v.properties), Entered: v.entered, DwellFrom: v.dwellFrom, Dwelt: v.dwelt,
 				LeftCause: v.leftCause, Left: v.left.Moment,
@@ -86,6 +86,7 @@ func (t *Tracker) Restore(state map[string][]byte) error {
 	}
 	t.started = true
 	t.last = moment{*s.Last}
+	t.atRest = true // If it still stands there, it has left no zone.
 	t.gapCause = record.CauseRestart
 	t.marginM = track.MarginM(s.Last.AccuracyM, s.Last.AccuracyM)
 	if t.nextIndex == nil {

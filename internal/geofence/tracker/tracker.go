@@ -18,6 +18,7 @@ import (
 type Settings struct {
 	MarginM *float64      // how far clear of a zone confirms an exit; nil follows the track's accuracy
 	Dwell   time.Duration // 0: none
+	MaxGap  time.Duration // a jump across more time than this is a gap, wherever it leads
 }
 
 // Tracker follows the believed track through the zones, and gives its zone events. It is not safe for concurrent use.
@@ -27,6 +28,7 @@ type Tracker struct {
 	started bool
 	last    moment  // once started
 	marginM float64 // its automatic margin
+	atRest  bool
 
 	nextIndex *spatial.Index // waits for the next Step
 	gapCause  record.Cause   // of a gap that waits for the next Step
@@ -54,7 +56,9 @@ func (t *Tracker) Break(lost uint64) {
 // Standing appends an enter with cause "start" for each zone that has been entered and not yet exited.
 func (t *Tracker) Standing(dst []record.Event) []record.Event {
 	for i := range t.visits.open {
-		dst = append(dst, t.visits.open[i].event(record.TypeEnter, t.last, record.CauseStart))
+		if v := &t.visits.open[i]; !v.shallow {
+			dst = append(dst, v.event(record.TypeEnter, t.last, record.CauseStart))
+		}
 	}
 	return dst
 }
@@ -63,60 +67,77 @@ func (t *Tracker) Standing(dst []record.Event) []record.Event {
 func (t *Tracker) Visits() iter.Seq2[string, time.Time] {
 	return func(yield func(string, time.Time) bool) {
 		for i := range t.visits.open {
-			if v := &t.visits.open[i]; !yield(v.name, utc(v.entered)) {
+			if v := &t.visits.open[i]; !v.shallow && !yield(v.name, utc(v.entered)) {
 				return
 			}
 		}
 	}
 }
 
+// Last returns the latest point, of this run or a restored one.
+func (t *Tracker) Last() (last track.Moment, ok bool) { return t.last.Moment, t.started }
+
 // Visiting says whether any visit is open.
 func (t *Tracker) Visiting() bool { return len(t.visits.open) > 0 }
 
 // Step takes the next point of the believed track and appends the events that it confirms, with no ID or Consumer.
-func (t *Tracker) Step(p *gnss.Point, dst []record.Event) []record.Event {
+func (t *Tracker) Step(p *track.Point, dst []record.Event) []record.Event {
 	vs := &t.visits
-	vs.events = vs.events[:0]
-	vs.ordered = 0
-	if t.started {
-		t.followClock(p)
+	if t.started && p.StepMilli != 0 {
+		vs.followClock(p.StepMilli)
 	}
 	// The margin is the wider of the two ends', or the first good fix would make an exit of a poor one's error.
-	marginM := track.MarginM(p.AccuracyM, p.StatedAccuracyM)
-	s := stretch{probe: gnss.Place{Lat: p.Lat, Lon: p.Lon}, marginM: max(marginM, t.marginM)}
-	s.to.Read(p)
+	marginM := p.MarginM()
+	s := stretch{
+		to: moment{p.Moment}, probe: p.Place, marginM: max(marginM, t.marginM), depthM: p.DepthM(),
+		parked: t.atRest && p.AtRest(),
+	}
 	switch {
-	case !t.started || t.gapCause != "" || p.Way == gnss.AfterGap || p.Way == gnss.Redated:
-		s.from = s.to
+	case !t.started || t.gapCause != "" || p.Way != gnss.Travelled && p.Way != gnss.Jumped:
 		s.marginM = marginM
-		s.cause = record.CauseGap
-		t.resume(s)
+		t.resume(s, p.Way)
 	case p.Way == gnss.Jumped:
-		s.from = s.to
-		s.cause = record.CauseGap
-		t.adoptIndex(&t.last)
-		vs.pass(&s)
+		t.jump(s)
 	default:
 		t.adoptIndex(&t.last)
+		t.last.UnixMilli += p.StepMilli
 		t.travel(&s)
 	}
 	t.started = true
-	t.last = s.to
+	t.last = moment{p.Moment}
 	t.marginM = marginM
+	t.atRest = p.AtRest()
+	return t.takeEvents(dst)
+}
+
+// Wait takes a fix that is held at rest. New zones take effect, and a dwell falls due in zones that hold it too.
+func (t *Tracker) Wait(p *track.Point, dst []record.Event) []record.Event {
+	if !t.started || t.gapCause != "" || p.StepMilli != 0 {
+		return dst
+	}
+	vs := &t.visits
+	t.adoptIndex(&t.last)
+	s := stretch{from: t.last, to: t.last}
+	s.to.UnixMilli = p.UnixMilli
+	for i := range vs.open {
+		if v := &vs.open[i]; vs.dwellIsDue(v, p.UnixMilli) && has(vs.holdersOf(p.Place), v.name) {
+			vs.dwell(v, &s)
+		}
+	}
+	return t.takeEvents(dst)
+}
+
+func (t *Tracker) takeEvents(dst []record.Event) []record.Event {
+	vs := &t.visits
 	if len(vs.events) == 0 {
 		return dst
 	}
 	vs.order()
 	t.tellInside(vs.events)
-	return append(dst, vs.events...)
-}
-
-// followClock takes out the steps of the receiver's clock that are not time passing.
-func (t *Tracker) followClock(next *gnss.Point) {
-	if step, learnt := t.last.ClockStep(next), t.last.DateLearnt(next); step != 0 || learnt != 0 {
-		t.visits.followClock(step, learnt, t.last.UnixMilli)
-		t.last.UnixMilli += learnt
-	}
+	dst = append(dst, vs.events...)
+	vs.events = vs.events[:0]
+	vs.ordered = 0
+	return dst
 }
 
 // tellInside lists the open visits in each gap.
@@ -131,9 +152,31 @@ func (t *Tracker) tellInside(events []record.Event) {
 	}
 }
 
+// jump takes a point to which no line leads. That is a gap if a boundary may have been passed.
+func (t *Tracker) jump(s stretch) {
+	vs := &t.visits
+	t.adoptIndex(&t.last)
+	vs.spent = 0
+	t.crossings, _ = vs.index.Crossings(t.crossings[:0], t.last.Place, s.probe, &vs.spent)
+	unseenMilli := s.to.UnixMilli - t.last.UnixMilli
+	if len(t.crossings) > 0 || vs.spent > spatial.MaxEffort || unseenMilli > vs.settings.MaxGap.Milliseconds() || unseenMilli < 0 {
+		t.resume(s, gnss.Jumped)
+		return
+	}
+	s.from = s.to
+	s.cause = record.CauseGap
+	vs.pass(&s)
+}
+
 // resume takes the first point ever, or the first after a gap.
-func (t *Tracker) resume(s stretch) {
-	gap := s.to.event(record.TypeGap, cmp.Or(t.gapCause, record.CauseNoFix))
+func (t *Tracker) resume(s stretch, way gnss.Way) {
+	s.from = s.to
+	s.cause = record.CauseGap
+	cause := record.CauseNoFix
+	if way == gnss.Jumped || way == gnss.AfterDoubt {
+		cause = record.CauseJump
+	}
+	gap := s.to.event(record.TypeGap, cmp.Or(t.gapCause, cause))
 	gap.Lost = t.lost
 	if t.started {
 		gap.Since = utc(t.last.UnixMilli)

@@ -16,6 +16,12 @@ type visit struct {
 	zone       spatial.ZoneID  // its place in the index in force
 	awaited    bool            // it has none, since its layer has yet to load; nothing happens to the visit until then
 
+	// shallow says that its enter waits until the track is well inside. Until then it is not told of, nor stored.
+	shallow    bool
+	entry      moment // for that enter
+	entryCause record.Cause
+	roomM      float64 // the most that the zone lets it wait for
+
 	entered   int64 // Unix milliseconds
 	dwellFrom int64 // the same, but moved back whenever the receiver's time is
 	dwelt     bool

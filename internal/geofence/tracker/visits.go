@@ -18,6 +18,8 @@ type stretch struct {
 	from, to moment
 	probe    gnss.Place
 	marginM  float64      // the automatic one
+	depthM   float64      // how far inside a zone it must be to have entered
+	parked   bool         // the receiver is at rest all along it, and so leaves no zone
 	cause    record.Cause // of whatever differs from the stretch before
 }
 
@@ -71,7 +73,7 @@ func (vs *visits) pass(s *stretch) {
 			visited++
 		} else if !v.awaited {
 			v.leave(s.from, s.cause)
-			if metres := vs.marginOf(v, s.marginM); v.mayBeClear(s.probe, metres, &vs.ruler) {
+			if metres := vs.marginOf(v, s.marginM); !s.parked && !v.shallow && v.mayBeClear(s.probe, metres, &vs.ruler) {
 				vs.margins = append(vs.margins, spatial.Margin{Zone: v.zone, Metres: metres})
 			}
 		}
@@ -83,8 +85,11 @@ func (vs *visits) pass(s *stretch) {
 	if visited < len(holders) {
 		vs.enter(holders, s)
 	}
+	vs.deepen(s)
 	for i := range vs.open {
-		vs.dwell(&vs.open[i], s)
+		if v := &vs.open[i]; vs.dwellIsDue(v, s.to.UnixMilli) {
+			vs.dwell(v, s)
+		}
 	}
 }
 
@@ -104,8 +109,14 @@ func (vs *visits) enter(names []string, s *stretch) {
 			name: name, properties: vs.index.PropertiesAt(zone, s.probe), zone: zone,
 			entered: s.from.UnixMilli, dwellFrom: s.from.UnixMilli, changed: true,
 		}
+		if s.depthM > 0 {
+			v.shallow = true
+			v.entry, v.entryCause = s.from, s.cause
+			v.roomM = roomShare * vs.index.AreaPerBoundaryM(zone)
+		} else {
+			vs.emit(v.event(record.TypeEnter, s.from, s.cause))
+		}
 		vs.open = append(vs.open, v)
-		vs.emit(v.event(record.TypeEnter, s.from, s.cause))
 	}
 	if len(vs.open) > before {
 		slices.SortFunc(vs.open, func(a, b visit) int { return strings.Compare(a.name, b.name) })
@@ -118,7 +129,9 @@ func (vs *visits) closeIf(over func(*visit) bool) {
 	for i := range vs.open {
 		v := &vs.open[i]
 		if over(v) {
-			vs.emit(v.event(record.TypeExit, v.left, v.leftCause))
+			if !v.shallow {
+				vs.emit(v.event(record.TypeExit, v.left, v.leftCause))
+			}
 			if v.stored {
 				vs.closed = append(vs.closed, v.name)
 			}
@@ -145,16 +158,22 @@ func (vs *visits) isClear(v *visit) bool {
 	return m != nil && !m.Within
 }
 
-// dwell gives the visit's dwell if the stretch is inside the zone, and it is due by the stretch's end.
+// dwellIsDue says whether a visit that is inside its zone has lasted for its dwell time by then.
+func (vs *visits) dwellIsDue(v *visit, unixMilli int64) bool {
+	if v.dwelt || v.awaited || v.shallow || v.leftCause != "" {
+		return false
+	}
+	wait := vs.dwellMilli(v)
+	return wait > 0 && v.dwellFrom+wait <= unixMilli
+}
+
+func (vs *visits) dwellMilli(v *visit) int64 {
+	return cmp.Or(vs.index.Dwell(v.zone), vs.settings.Dwell).Milliseconds()
+}
+
+// dwell gives a dwell that is due by the end of a stretch.
 func (vs *visits) dwell(v *visit, s *stretch) {
-	if v.dwelt || v.awaited || v.leftCause != "" {
-		return
-	}
-	wait := cmp.Or(vs.index.Dwell(v.zone), vs.settings.Dwell)
-	due := v.dwellFrom + wait.Milliseconds()
-	if wait <= 0 || due > s.to.UnixMilli {
-		return
-	}
+	due := v.dwellFrom + vs.dwellMilli(v)
 	at := s.from
 	if due > at.UnixMilli {
 		at = at.towards(s.to, float64(due-at.UnixMilli)/float64(s.to.UnixMilli-at.UnixMilli))
@@ -165,18 +184,15 @@ func (vs *visits) dwell(v *visit, s *stretch) {
 }
 
 // followClock moves the visits with a step of the receiver's clock, so that each keeps the time that it has lasted, and
-// no exit is dated after the next enter. What was timed by an assumed date, up to the last fix, takes the true one.
-func (vs *visits) followClock(step, dateLearnt, lastMilli int64) {
+// no exit is dated after the next enter. The time of an enter stays as it was sent.
+func (vs *visits) followClock(stepMilli int64) {
 	for i := range vs.open {
 		v := &vs.open[i]
-		v.dwellFrom += step
+		v.dwellFrom += stepMilli
+		v.entry.UnixMilli += stepMilli
 		v.changed = true
-		if v.entered <= lastMilli { // else it dates from before the assumption
-			v.entered += dateLearnt
-		}
 		if v.leftCause != "" {
-			v.left.UnixMilli += step
-			v.left.DateAssumed = v.left.DateAssumed && dateLearnt == 0
+			v.left.UnixMilli += stepMilli
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 )
@@ -58,7 +59,7 @@ type Writer struct {
 	format format
 	buffer []byte
 	begun  bool
-	track  *track // nil unless the format draws it
+	lines  *lines // nil unless the format draws the track
 	err    error
 }
 
@@ -69,24 +70,25 @@ func New(out io.Writer, name string, o Options) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{out: out, format: format}
-	if lines, ok := format.(lineFormat); ok {
-		w.track = &track{point: func(f *gnss.Fix, newLine bool) { w.buffer = lines.trackPoint(w.room(), f, newLine) }}
+	if drawing, ok := format.(lineFormat); ok {
+		w.lines = &lines{draw: func(f *gnss.Fix, newLine bool) { w.buffer = drawing.trackPoint(w.room(), f, newLine) }}
 	}
 	return w, nil
 }
 
-// Judged takes every fix of the replay, whether or not it is then given to Fix. The track depends on them all.
-func (w *Writer) Judged(f *gnss.Fix) {
-	if w.track != nil {
-		w.track.judged(f)
+// Followers returns what must read the believed track, which is nothing unless the format draws it.
+func (w *Writer) Followers() track.Followers {
+	if w.lines == nil {
+		return nil
 	}
+	return track.Followers{w.lines}
 }
 
 // Fix adds a fix.
 func (w *Writer) Fix(f *record.Fix) {
 	w.buffer = w.format.fix(w.room(), f)
-	if w.track != nil {
-		w.track.written(f.Fix)
+	if w.lines != nil {
+		w.lines.written(f.Fix)
 	}
 }
 

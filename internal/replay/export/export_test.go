@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
@@ -30,6 +31,7 @@ func drive(t *testing.T, format string, o Options, fixes int) []byte {
 		t.Fatal(err)
 	}
 	start := time.Date(2027, 3, 14, 10, 15, 0, 0, time.UTC)
+	var believed track.Track
 	for i := range fixes {
 		f := gnss.Fix{Time: start.Add(time.Duration(i) * time.Second), Lat: -33.5, Lon: -70 + float64(i)/1e4, SpeedMPS: gnss.Some(9.5)}
 		if i == 3 {
@@ -37,7 +39,7 @@ func drive(t *testing.T, format string, o Options, fixes int) []byte {
 			w.Event(&record.Event{Type: record.TypeEnter, Zone: awkward, Time: f.Time, Lat: f.Lat, Lon: f.Lon, Properties: []byte(`{"a":"b"}`)})
 			w.Event(&record.Event{Type: record.TypeGap, Time: f.Time})
 		}
-		w.Judged(&f)
+		believed.Add(&f, w.Followers())
 		w.Fix(&record.Fix{Fix: &f, Verdict: &record.Verdict{Zones: []string{awkward}}})
 	}
 	if err := w.Close(); err != nil {
@@ -139,18 +141,20 @@ func TestGDALReadsGPXAndGeoJSON(t *testing.T) {
 }
 
 func TestTheTrackIsTheBelievedFixes(t *testing.T) {
-	doubted, afterGap := gnss.Judgement{Doubted: true}, gnss.Judgement{Confirms: true, ConfirmedWay: gnss.AfterGap}
-	judgements := []gnss.Judgement{doubted, afterGap, doubted, {}, doubted, {Confirms: true}, doubted, doubted, afterGap, {}, doubted}
+	doubted, prevails := gnss.Judgement{Belief: gnss.Doubted, Challenges: true}, gnss.Judgement{Prevails: true}
+	afterGap := gnss.Judgement{Belief: gnss.Doubted, Challenges: true, Way: gnss.AfterGap}
+	judgements := []gnss.Judgement{afterGap, prevails, doubted, {}, doubted, prevails, doubted, afterGap, prevails, {}, doubted}
 	for name, c := range map[string]struct {
 		written func(i int) []int // once fix i is judged
 		want    string
 	}{
 		"all":        {func(i int) []int { return []int{i} }, "|01345|789"},
 		"sampled":    {func(i int) []int { return []int{i}[:(i+1)%2] }, "|04|8"},
-		"simplified": {func(i int) []int { return map[int][]int{1: {0}, 8: {5, 7, 8}}[i] }, "|05|78"},
+		"simplified": {func(i int) []int { return map[int][]int{1: {0}, 5: {5}, 8: {7, 8}}[i] }, "|05|78"},
 	} {
 		var got strings.Builder
-		tr := track{point: func(f *gnss.Fix, newLine bool) {
+		var believed track.Track
+		tr := lines{draw: func(f *gnss.Fix, newLine bool) {
 			if newLine {
 				got.WriteString("|")
 			}
@@ -158,7 +162,7 @@ func TestTheTrackIsTheBelievedFixes(t *testing.T) {
 		}}
 		fix := func(i int) *gnss.Fix { return &gnss.Fix{Time: time.Unix(int64(i), 0), Judgement: judgements[i]} }
 		for i := range judgements {
-			tr.judged(fix(i))
+			believed.Add(fix(i), &tr)
 			for _, written := range c.written(i) {
 				tr.written(fix(written))
 			}

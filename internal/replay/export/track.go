@@ -1,63 +1,68 @@
 package export
 
 import (
-	"time"
+	"slices"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-// track makes lines of those written fixes that are believed, so that it is the track that made the events.
-type track struct {
-	point func(f *gnss.Fix, newLine bool)
+// maxAwaited is more than the judge holds for 15 minutes at 25 Hz.
+const maxAwaited = 1 << 15
 
-	line int // counts the breaks among all believed fixes, written or not
-	// believed is the latest believed fixes, newest first. A consumer writes none that is older.
-	believed    [3]believedFix
-	writtenLine int // that of the latest point
+// lines draws those points of the believed track whose fixes are written, so that it is the track that made the events.
+// A fix may be written before its point comes, or just after.
+type lines struct {
+	draw func(f *gnss.Fix, newLine bool)
 
-	doubtedAt time.Time
-	held      gnss.Fix // written while it is doubted
-	holding   bool
+	line      int // counts the breaks in the track
+	drawnLine int
+	latest    [2]linePoint // newest first
+	awaited   []int64      // the times of written fixes that have had no point
 }
 
-type believedFix struct {
-	time time.Time
-	line int
+type linePoint struct {
+	fix     gnss.Fix // at the believed place
+	line    int
+	undrawn bool
 }
 
-// judged takes every fix, before it is written.
-func (t *track) judged(f *gnss.Fix) {
-	holding := t.holding
-	t.holding = false
-	if f.Confirms {
-		t.believe(t.doubtedAt, f.ConfirmedWay)
-		if holding {
-			t.written(&t.held)
-		}
+// Point takes the next point of the track.
+func (l *lines) Point(p *track.Point) {
+	if p.Way != gnss.Travelled {
+		l.line++
 	}
-	if f.Doubted {
-		t.doubtedAt = f.Time
-	} else {
-		t.believe(f.Time, f.Way)
+	l.latest[1] = l.latest[0]
+	l.latest[0] = linePoint{p.Fix, l.line, true}
+	l.latest[0].fix.Lat, l.latest[0].fix.Lon = p.Lat, p.Lon
+	if i := slices.Index(l.awaited, p.Fix.Time.UnixMilli()); i >= 0 {
+		l.awaited = l.awaited[i+1:]
+		l.add(&l.latest[0])
 	}
 }
 
-func (t *track) believe(at time.Time, way gnss.Way) {
-	if way != gnss.Travelled {
-		t.line++
-	}
-	copy(t.believed[1:], t.believed[:])
-	t.believed[0] = believedFix{at, t.line}
-}
+// Wait does nothing, since a held fix is not on the track.
+func (*lines) Wait(*track.Point) {}
 
-func (t *track) written(f *gnss.Fix) {
-	for _, b := range t.believed {
-		if b.time.Equal(f.Time) {
-			t.point(f, b.line != t.writtenLine)
-			t.writtenLine = b.line
+// Stray does nothing either.
+func (*lines) Stray(*track.Point) {}
+
+func (l *lines) written(f *gnss.Fix) {
+	for i := range l.latest {
+		if p := &l.latest[i]; p.undrawn && p.fix.Time.Equal(f.Time) {
+			l.awaited = l.awaited[:0]
+			l.add(p)
 			return
 		}
 	}
-	t.held = *f
-	t.holding = true
+	if len(l.awaited) == maxAwaited {
+		l.awaited = l.awaited[1:]
+	}
+	l.awaited = append(l.awaited, f.Time.UnixMilli())
+}
+
+func (l *lines) add(p *linePoint) {
+	l.draw(&p.fix, p.line != l.drawnLine)
+	l.drawnLine = p.line
+	p.undrawn = false
 }

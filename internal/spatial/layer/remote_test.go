@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/geofence/tracker"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
@@ -132,7 +133,7 @@ func TestURLWithNeitherCopyNorServer(t *testing.T) {
 
 func TestURLThatIsOutOfReachEndsNoVisit(t *testing.T) {
 	t.Parallel()
-	here := gnss.Point{Lon: 1, Lat: 1}
+	here := track.Point{Moment: track.Moment{Place: gnss.Place{Lon: 1, Lat: 1}}}
 	visits := tracker.New(parse(t, "fleet.json", squares("a")).Index, tracker.Settings{})
 	if events := visits.Step(&here, nil); len(events) != 1 {
 		t.Fatalf("got %v, want an enter", events)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/paulmach/orb"
 
-	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/replay/visits"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -60,16 +60,20 @@ func NewReport(title string) *Report {
 	return r
 }
 
-// Fix takes every fix, once it has been judged.
-func (r *Report) Fix(f *gnss.Fix) {
-	r.totals.Fixes++
-	r.tracer.add(f)
-	if !f.Doubted {
-		// It takes two fixes, so that one wild figure is not the top speed.
-		r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, min(f.GroundSpeedMPS, r.lastSpeedMPS))
-		r.lastSpeedMPS = f.GroundSpeedMPS
-	}
+// CountFix counts a fix, whether or not it is believed.
+func (r *Report) CountFix() { r.totals.Fixes++ }
+
+// Point takes the next point of the believed track.
+func (r *Report) Point(p *track.Point) {
+	r.tracer.add(p)
+	// It takes two fixes, so that one wild figure is not the top speed.
+	speedMPS := p.Fix.GroundSpeedMPS - p.Fix.SpeedErrorMPS
+	r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, min(speedMPS, r.lastSpeedMPS))
+	r.lastSpeedMPS = speedMPS
 }
+
+// Stray takes a fix that was wrong.
+func (r *Report) Stray(p *track.Point) { r.tracer.stray(p) }
 
 // Event takes every event once, however many consumers take it.
 func (r *Report) Event(e *record.Event) {
@@ -103,7 +107,7 @@ func (r *Report) Visit(v visits.Visit) {
 
 // WriteHTML ends the report, and writes it as one file that needs no other. The distance is the odometer's.
 func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) error {
-	r.tracer.flush()
+	r.tracer.endStay()
 	r.totals.DistanceM = distanceM
 	r.totals.Strays = r.tracer.strays
 

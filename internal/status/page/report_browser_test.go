@@ -31,7 +31,7 @@ func reportStandsAlone(_ *testing.T, b *browser) {
 	b.awaitText("#map-notice", "holds no fix")
 
 	for i := range 11 {
-		r.Fix(fixAt(float64(i), nearLongitude(179.995+float64(i)/1000, 0), 0))
+		show(r, fixAt(float64(i), nearLongitude(179.995+float64(i)/1000, 0), 0))
 	}
 	r.Event(&record.Event{Type: record.TypeEnter, Zone: markup, Time: noon, Lon: 179.998})
 	r.Event(&record.Event{Type: record.TypeGap, Cause: record.CauseRestart, Time: noon})
@@ -53,11 +53,11 @@ func reportShowsWhatHappened(t *testing.T, b *browser) {
 	for second := 0.0; second <= 100; second++ {
 		switch east := 10*second - 500; {
 		case east == -250:
-			r.Fix(judgedAt(second, east, 100, doubted))
+			show(r, judgedAt(second, east, 100, doubted))
 		case east == 300:
-			r.Fix(judgedAt(second, east, 0, gnss.Judgement{Way: gnss.AfterGap}))
+			show(r, judgedAt(second, east, 0, gnss.Judgement{Way: gnss.AfterGap}))
 		case east <= 100 || east > 300:
-			r.Fix(judgedAt(second, east, 0, driving))
+			show(r, judgedAt(second, east, 0, driving))
 		}
 	}
 	enter, exit, gap := eventAt(record.TypeEnter, "site/yard", 5, -450), eventAt(record.TypeExit, "site/yard", 15, -350), eventAt(record.TypeGap, "", 80, 300)
@@ -102,7 +102,7 @@ func reportOfManyDays(t *testing.T, b *browser) {
 	const hours = 240
 	for hour := range hours {
 		second := 3600 * float64(hour)
-		r.Fix(judgedAt(second, float64(hour), float64(hour%2)*100, driving))
+		show(r, judgedAt(second, float64(hour), float64(hour%2)*100, driving))
 		r.Event(eventAt(record.TypeEnter, "site/"+strconv.Itoa(hour), second, float64(hour)))
 		r.Event(eventAt(record.TypeStop, "", second-60, float64(hour))) // dated back
 		r.Visit(visits.Visit{Zone: "site/" + strconv.Itoa(hour), Entered: noon.Add(time.Duration(hour) * time.Hour)})
@@ -133,7 +133,7 @@ func reportKeepsDetail(t *testing.T, b *browser) {
 	// 200 km eastwards, with a turn 4 m aside in the middle; and a zone in two parts, whose border passes 10 m south.
 	r := NewReport("long")
 	for second := -10000.0; second <= 10000; second++ {
-		r.Fix(judgedAt(second, 10*second, 4*max(0, 1-second*second), driving))
+		show(r, judgedAt(second, 10*second, 4*max(0, 1-second*second), driving))
 	}
 	part := func(west, east float64) orb.Polygon {
 		return orb.Bound{Min: orb.Point{west, -10 * metre}, Max: orb.Point{east, 40}}.ToPolygon()

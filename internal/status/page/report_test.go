@@ -24,9 +24,9 @@ func TestAThinnedTrackKeepsItsCornersStaysAndGaps(t *testing.T) {
 			x, y, second = x+east, y+north, second+1
 			f := fixAt(second, nearLongitude(179.9+x*metre, 0), y*metre)
 			f.Judgement, j.Way = j, gnss.Travelled
-			r.Fix(f)
+			show(r, f)
 		}
-		r.tracer.flush()
+		r.tracer.endStay()
 		wanted = append(wanted, r.track[len(r.track)-1])
 	}
 	drive(10, 0, driving)
@@ -55,8 +55,8 @@ func TestAReportOfNothingButTroubleIsBounded(t *testing.T) {
 	r.maxPoints = 1000
 	const rounds = reportEvents + 10
 	for i := range rounds {
-		r.Fix(judgedAt(float64(60*i), 0, 0, gnss.Judgement{Way: gnss.AfterGap}))
-		r.Fix(judgedAt(float64(60*i+1), float64(i%2)*100, 500, doubted))
+		show(r, judgedAt(float64(60*i), 0, 0, gnss.Judgement{Way: gnss.AfterGap}))
+		show(r, judgedAt(float64(60*i+1), float64(i%2)*100, 500, doubted))
 		r.Event(&record.Event{Type: record.TypeExit, Zone: "site/yard"})
 		r.Visit(visits.Visit{Zone: "site/yard"})
 	}
@@ -70,8 +70,8 @@ func TestAReportOfNothingButTroubleIsBounded(t *testing.T) {
 
 func TestAReportPrefersTheZonesThatWereVisited(t *testing.T) {
 	r := NewReport("crowded")
-	r.Fix(fixAt(0, 9.94, 49.94))
-	r.Fix(fixAt(1, 10.059, 50.059))
+	show(r, fixAt(0, 9.94, 49.94))
+	show(r, fixAt(1, 10.059, 50.059))
 	r.Event(&record.Event{Type: record.TypeEnter, Zone: "grid/59,59", Lon: 10.059 - 3e-4, Lat: 50.059})
 	ix := newIndex(t, grid(120)...)
 	var first, second strings.Builder
@@ -95,7 +95,7 @@ func TestAZoneTooLargeForTheReportStaysExactNearTheTrack(t *testing.T) {
 	land, r := coast(reportVertices+50_000), NewReport("shore")
 	shore := land.Polygons[0][0][:500]
 	for i, vertex := range shore {
-		r.Fix(fixAt(float64(i), vertex[0], vertex[1]))
+		show(r, fixAt(float64(i), vertex[0], vertex[1]))
 	}
 	d := r.drawZones(newIndex(t, land))
 	drawn := d.Zones[0].Polygons[0][0]
@@ -114,7 +114,7 @@ func driveAWeek(r *Report) {
 	for second := range 7 * 86400 {
 		s := float64(second)
 		at := orb.Point{9000*math.Sin(s/1100) + 300*math.Sin(s/47), 9000*math.Sin(s/1730) + 300*math.Cos(s/61)}
-		r.Fix(judgedAt(s, at[0], at[1], driving))
+		show(r, judgedAt(s, at[0], at[1], driving))
 	}
 }
 

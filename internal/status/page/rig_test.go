@@ -14,6 +14,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/geofence"
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -103,9 +104,9 @@ func (r *rig) set(change func(*status.Health)) {
 
 // fix passes on a judged fix as the daemon does, with the zones that the tracker has it in.
 func (r *rig) fix(f *gnss.Fix, inside ...geofence.Visit) {
-	r.view.Fix(f)
-	if !f.Doubted {
-		r.state.Store(&geofence.State{Fix: f, Read: f.Read, Moving: !f.AtRest, OdometerM: 18211.44, Inside: inside})
+	show(r.view, f)
+	if f.Belief == gnss.Believed {
+		r.state.Store(&geofence.State{Fix: f, Read: f.Read, Moving: f.Stance == gnss.UnderWay, OdometerM: 18211.44, Inside: inside})
 	}
 }
 
@@ -156,12 +157,15 @@ func fixAt(second, lon, lat float64) *gnss.Fix {
 	at := noon.Add(time.Duration(second * float64(time.Second)))
 	return &gnss.Fix{
 		Time: at, Read: time.Now(), Lon: lon, Lat: lat, AccuracyM: 3.3, SpeedMPS: gnss.Some(10), CourseDeg: gnss.Some(90),
-		Judgement: gnss.Judgement{GroundSpeedMPS: 10},
+		Judgement: gnss.Judgement{Gauge: gnss.Gauge{GroundSpeedMPS: 10}},
 	}
 }
 
 // metre is in degrees, near 0 N 10 E.
-const metre = 1 / metresPerDegree
+const (
+	metresPerDegree = 111319.49
+	metre           = 1 / metresPerDegree
+)
 
 // judgedAt is a fix some metres east and north of 0 N 10 E.
 func judgedAt(second, eastM, northM float64, j gnss.Judgement) *gnss.Fix {
@@ -170,15 +174,35 @@ func judgedAt(second, eastM, northM float64, j gnss.Judgement) *gnss.Fix {
 	return f
 }
 
+func pointAt(f *gnss.Fix) *track.Point {
+	return &track.Point{Moment: track.Moment{UnixMilli: f.Time.UnixMilli(), Place: f.Place()}, Way: f.Way, Fix: *f}
+}
+
+// show gives a fix to a view or a report: as a point of the track or, if it is doubted, as a stray.
+func show(to interface {
+	Point(*track.Point)
+	Stray(*track.Point)
+}, f *gnss.Fix,
+) {
+	if report, ok := to.(*Report); ok {
+		report.CountFix()
+	}
+	if f.Belief == gnss.Doubted {
+		to.Stray(pointAt(f))
+	} else {
+		to.Point(pointAt(f))
+	}
+}
+
 func eventAt(kind record.Type, zone string, second, eastM float64) *record.Event {
 	f := judgedAt(second, eastM, 0, driving)
 	return &record.Event{Type: kind, Zone: zone, Time: f.Time, Lon: f.Lon, Lat: f.Lat}
 }
 
 var (
-	driving = gnss.Judgement{GroundSpeedMPS: 10}
-	resting = gnss.Judgement{AtRest: true}
-	doubted = gnss.Judgement{Doubted: true}
+	driving = gnss.Judgement{Gauge: gnss.Gauge{GroundSpeedMPS: 10}}
+	resting = gnss.Judgement{Stance: gnss.Standing}
+	doubted = gnss.Judgement{Belief: gnss.Doubted}
 )
 
 func eventually(t testing.TB, what string, holds func() bool) {

@@ -10,12 +10,13 @@ import (
 
 // State is the answer to GET /state.
 type State struct {
-	Fix       *Fix     `json:"fix"`   // the last believed one; nil until this run has one
-	AgeS      *float64 `json:"age_s"` // since a fix last said that the receiver is there
-	Stale     bool     `json:"stale"` // no fix has come within expect_within
-	Moving    bool     `json:"moving"`
-	OdometerM float64  `json:"odometer_m"`
-	Inside    []Visit  `json:"inside"`
+	Fix         *Fix     `json:"fix"`   // the last believed one; nil until this run has one
+	AgeS        *float64 `json:"age_s"` // since a fix last said that the receiver is there
+	Stale       bool     `json:"stale"` // no fix has come within expect_within
+	Moving      bool     `json:"moving"`
+	OdometerM   float64  `json:"odometer_m"`
+	RestRadiusM *float64 `json:"rest_radius_m"` // how far it could go and still count as at rest
+	Inside      []Visit  `json:"inside"`
 }
 
 // Fix has the fields of a fix record that describe the position.
@@ -53,14 +54,13 @@ func newState(s geofence.State, now time.Time, expectWithin time.Duration) State
 	for i, visit := range s.Inside {
 		state.Inside[i] = Visit{Zone: visit.Zone, Since: Time{visit.Since}}
 		if s.Fix != nil {
-			// At rest, the last believed fix can be much older than the last that bore it out.
-			seen := s.Fix.Time.Add(s.Read.Sub(s.Fix.Read))
-			state.Inside[i].LastedS = new(rounded(max(0, seen.Sub(visit.Since).Seconds()), 3))
+			state.Inside[i].LastedS = new(rounded(max(0, s.Fix.Time.Sub(visit.Since).Seconds()), 3))
 		}
 	}
 	if s.Fix != nil {
 		age := max(0, now.Sub(s.Read))
 		state.Fix = newFix(s.Fix)
+		state.RestRadiusM = new(rounded(float64(s.Fix.RestRadiusM), 1))
 		state.AgeS = new(rounded(age.Seconds(), 3))
 		state.Stale = age > expectWithin
 	}

@@ -7,17 +7,15 @@ import (
 
 	"github.com/paulmach/orb"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 const (
-	metresPerDegree = orb.EarthRadius * math.Pi / 180
-	unitsPerDegree  = 1e7 // about a centimetre
+	unitsPerDegree = 1e7 // about a centimetre
 
 	// straySpacingM keeps hours of drift from covering the map in markers.
 	straySpacingM = 20
-	// longestStayStep keeps a stray with a wrong date from lengthening a stay.
-	longestStayStep = time.Minute
 )
 
 // trackPoint is a fix as the map draws it, small enough to keep a week of.
@@ -28,10 +26,10 @@ type trackPoint struct {
 	way       gnss.Way
 }
 
-func newTrackPoint(f *gnss.Fix) trackPoint {
+func newTrackPoint(p *track.Point) trackPoint {
 	return trackPoint{
-		unixMilli: f.Time.UnixMilli(), speedMPS: f.GroundSpeedMPS, way: f.Way,
-		lon: int32(math.Round(f.Lon * unitsPerDegree)), lat: int32(math.Round(f.Lat * unitsPerDegree)),
+		unixMilli: p.UnixMilli, speedMPS: p.Fix.GroundSpeedMPS, way: p.Way,
+		lon: int32(math.Round(p.Lon * unitsPerDegree)), lat: int32(math.Round(p.Lat * unitsPerDegree)),
 	}
 }
 
@@ -42,8 +40,7 @@ func (p trackPoint) degrees() orb.Point {
 // offsetM returns how far east and north of p a nearby point lies, the short way round.
 func (p trackPoint) offsetM(other trackPoint) (east, north float64) {
 	from, to := p.degrees(), other.degrees()
-	east = (nearLongitude(to[0], from[0]) - from[0]) * math.Cos(from[1]*math.Pi/180)
-	return east * metresPerDegree, (to[1] - from[1]) * metresPerDegree
+	return gnss.Place{Lat: from[1], Lon: from[0]}.OffsetTo(gnss.Place{Lat: to[1], Lon: to[0]})
 }
 
 func (p trackPoint) distanceM(other trackPoint) float64 { return math.Hypot(p.offsetM(other)) }
@@ -74,7 +71,7 @@ func (points trackPoints) MarshalJSON() ([]byte, error) {
 	return append(text, ']'), nil
 }
 
-// tracer sorts judged fixes into the track and its strays. A stay takes two points, however long it lasts.
+// tracer picks the points of the believed track, and the strays, that the map draws. A stay takes two points, however long it lasts.
 type tracer struct {
 	spacing time.Duration // the least time between two points of a line
 	onPoint func(trackPoint)
@@ -85,38 +82,22 @@ type tracer struct {
 	last      trackPoint // given to onPoint
 	stayUntil int64      // the time of the latest fix at rest there
 	lastStray trackPoint // given to onStray
-	doubted   trackPoint // waits for the next fix to confirm it
-	waiting   bool
-	standing  bool // by that fix, the receiver is still at rest at the last point
+	resting   bool
 }
 
-func (t *tracer) add(f *gnss.Fix) {
-	if t.waiting && f.Confirms {
-		t.doubted.way = f.ConfirmedWay
-		t.waiting = false
-		t.keep(t.doubted)
-	}
-	t.dismissDoubted()
-
-	p := newTrackPoint(f)
+func (t *tracer) add(point *track.Point) {
+	p := newTrackPoint(point)
 	joined := t.started && p.way == gnss.Travelled
+	stays := t.resting && point.AtRest()
+	arrives := !t.resting && point.AtRest()
+	t.resting = point.AtRest()
 	switch {
-	case f.Doubted:
-		t.doubted = p
-		t.waiting = true
-		t.standing = f.AtRest
-	case joined && f.AtRest && t.last.distanceM(p) <= f.AccuracyM:
+	case joined && stays:
 		t.stayUntil = p.unixMilli
-	case joined && p.unixMilli-t.last.unixMilli < t.spacing.Milliseconds():
+	case joined && !arrives && p.unixMilli-t.last.unixMilli < t.spacing.Milliseconds():
 	default:
 		t.keep(p)
 	}
-}
-
-// flush ends the track. A last fix that is still doubted made no event, so it is a stray.
-func (t *tracer) flush() {
-	t.dismissDoubted()
-	t.endStay()
 }
 
 func (t *tracer) keep(p trackPoint) {
@@ -139,17 +120,10 @@ func (t *tracer) endStay() {
 	}
 }
 
-func (t *tracer) dismissDoubted() {
-	if !t.waiting {
-		return
-	}
-	if t.strays == 0 || t.lastStray.distanceM(t.doubted) > straySpacingM {
-		t.lastStray = t.doubted
-		t.onStray(t.doubted)
-	}
-	if step := t.doubted.unixMilli - t.stayUntil; t.standing && t.started && step > 0 && step <= longestStayStep.Milliseconds() {
-		t.stayUntil = t.doubted.unixMilli
+func (t *tracer) stray(point *track.Point) {
+	if p := newTrackPoint(point); t.strays == 0 || t.lastStray.distanceM(p) > straySpacingM {
+		t.lastStray = p
+		t.onStray(p)
 	}
 	t.strays++
-	t.waiting = false
 }

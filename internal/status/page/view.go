@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/status"
@@ -33,18 +34,15 @@ type View struct {
 	start        time.Time
 	watchedUntil atomic.Int64 // nanoseconds after start
 
-	// These belong to the reader's goroutine.
-	tracer               tracer
-	newPoints, newStrays []trackPoint
-
-	// The reader only ever tries this lock. If a page is copying, the new points wait for the next fix.
+	// The reader only ever tries this lock.
 	readerMu   sync.Mutex
-	track      ring[trackPoint]
-	strays     ring[trackPoint]
 	satellites []gnss.Satellite
 	skyAt      time.Time
 
 	mu        sync.Mutex
+	tracer    tracer
+	track     ring[trackPoint]
+	strays    ring[trackPoint]
 	events    ring[eventJSON]
 	history   ring[sample]
 	sampledAt time.Time
@@ -77,22 +75,27 @@ func NewView() *View {
 	}
 	v.tracer = tracer{
 		spacing: trackSpacing,
-		onPoint: func(p trackPoint) { v.newPoints = append(v.newPoints, p) },
-		onStray: func(p trackPoint) { v.newStrays = append(v.newStrays, p) },
+		onPoint: func(p trackPoint) { v.track.add(p) },
+		onStray: func(p trackPoint) { v.strays.add(p) },
 	}
 	return v
 }
 
-// Fix takes every fix from the reader's goroutine, once it has been judged. It never waits.
-func (v *View) Fix(f *gnss.Fix) {
-	v.tracer.add(f)
-	if !v.readerMu.TryLock() {
-		return
-	}
-	defer v.readerMu.Unlock()
-	v.track.add(v.newPoints...)
-	v.strays.add(v.newStrays...)
-	v.newPoints, v.newStrays = v.newPoints[:0], v.newStrays[:0]
+// Point takes the next point of the believed track.
+func (v *View) Point(p *track.Point) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.tracer.add(p)
+}
+
+// Wait does nothing, since a held fix is not on the track.
+func (*View) Wait(*track.Point) {}
+
+// Stray takes a fix that was wrong.
+func (v *View) Stray(p *track.Point) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.tracer.stray(p)
 }
 
 // Sky notes the satellites in view. It never waits.
@@ -163,10 +166,6 @@ func (v *View) since(now time.Time, seen cursor) update {
 	}
 
 	v.readerMu.Lock()
-	u.Track = v.track.after(seen.Track)
-	u.Cursor.Track = v.track.added
-	u.Strays = v.strays.after(seen.Strays)
-	u.Cursor.Strays = v.strays.added
 	if now.Sub(v.skyAt) < skyLasts {
 		for _, s := range v.satellites {
 			u.Satellites = append(u.Satellites, newSatelliteJSON(s))
@@ -175,6 +174,10 @@ func (v *View) since(now time.Time, seen cursor) update {
 	v.readerMu.Unlock()
 
 	v.mu.Lock()
+	u.Track = v.track.after(seen.Track)
+	u.Cursor.Track = v.track.added
+	u.Strays = v.strays.after(seen.Strays)
+	u.Cursor.Strays = v.strays.added
 	u.Events = v.events.after(seen.Events)
 	u.Cursor.Events = v.events.added
 	u.History = v.history.after(seen.History)

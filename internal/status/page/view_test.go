@@ -29,7 +29,7 @@ func TestRingGivesWhatWasNotSeen(t *testing.T) {
 func TestViewIsBoundedAndSendsOnlyWhatIsNew(t *testing.T) {
 	v, now, consumers := NewView(), time.Now(), healthy().Consumers
 	step := func(i int) {
-		v.Fix(fixAt(float64(i), float64(i)/1e4, 50))
+		show(v, fixAt(float64(i), float64(i)/1e4, 50))
 		v.Event(&record.Event{Type: record.TypeEnter, Zone: strings.Repeat("é", 1000)})
 		v.Sample(now.Add(time.Duration(i)*time.Second), consumers)
 		v.Sample(now.Add(time.Duration(i)*time.Second+time.Millisecond), consumers)
@@ -80,10 +80,10 @@ func TestReaderDoesNotWaitForAPage(t *testing.T) {
 	v := NewView()
 	v.since(time.Now(), cursor{})
 	v.readerMu.Lock() // as a request would that lost the CPU while copying
-	v.Fix(fixAt(0, 1, 2))
+	show(v, fixAt(0, 1, 2))
 	v.Sky(&gnss.Sky{})
 	v.readerMu.Unlock()
-	v.Fix(fixAt(1, 3, 4))
+	show(v, fixAt(1, 3, 4))
 	if got := v.since(time.Now(), cursor{}).Track; len(got) != 2 {
 		t.Errorf("a point was lost: %+v", got)
 	}
@@ -94,6 +94,6 @@ func BenchmarkViewFix(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		f.Time, f.Lon = f.Time.Add(100*time.Millisecond), nearLongitude(f.Lon+2e-5, 0)
-		v.Fix(f)
+		show(v, f)
 	}
 }

@@ -1,0 +1,76 @@
+package track
+
+import "github.com/gnssd/gnssd/internal/gnss"
+
+// lead is the leading end of a track, with all that the judge knows of that track. A rival begins as a copy of the
+// believed one, so each fix is gauged as it comes, and nothing is worked out again when a rival prevails.
+type lead struct {
+	last    sample
+	periodS float64 // of the latest step along a line
+	ageS    float64 // for how long its fixes have borne each other out
+
+	recent    vector // the velocity of the last second
+	hasRecent bool
+
+	gauge gauge
+	rest  rest
+}
+
+// fit says how well a fix continues a track.
+type fit struct {
+	step
+	misfitM float64 // from the nearer of two predictions
+	excessM float64 // beyond what noise, turning and accelerating allow; not positive if it is within that
+}
+
+// fit goes by the accuracy of the track alone, as a stray fix must not excuse itself with a poor one.
+func (l *lead) fit(next *sample) fit {
+	f := fit{step: newStep(&l.last, next)}
+	// Either prediction alone fails too often: the track's in a turn, and the receiver's by a bad speed or course.
+	f.misfitM = f.metres.minus(l.recent.times(f.seconds)).length()
+	if f.hasSpeed {
+		f.misfitM = min(f.misfitM, f.unexplained.length())
+	}
+	f.excessM = f.misfitM - noise(l.last.statedM) - f.reachM()
+	if !l.hasRecent && !f.hasSpeed {
+		f.excessM -= unknownMPS * f.seconds
+	}
+	return f
+}
+
+// isFrozen says whether a fix repeats the position exactly, though the receiver was under way.
+func (l *lead) isFrozen(next *sample) bool {
+	return next.Place == l.last.Place && !next.saysStill() && l.recent.length() > restMPS
+}
+
+// extend makes a fix the end of the track, and describes it in out.
+func (l *lead) extend(next *sample, s *step, way gnss.Way, out *gnss.Judgement) {
+	switch way {
+	case gnss.Travelled:
+		l.gauge.follow(l, next, s)
+		l.follow(s)
+	case gnss.Jumped:
+		l.gauge.jump(l, next, s)
+	default:
+		l.gauge.resume(next, s)
+		l.recent = next.velocity
+		l.hasRecent = next.hasCourse || next.saysStill()
+	}
+	out.Way = way
+	out.Gauge = l.gauge.read(next)
+	l.rest.follow(l.last.Place, next, s, out)
+	l.last = *next
+}
+
+func (l *lead) follow(s *step) {
+	l.ageS += s.seconds
+	if s.seconds == 0 {
+		return
+	}
+	l.periodS = s.seconds
+	l.recent = l.recent.follow(s, recentMemory)
+	if !l.hasRecent {
+		l.recent = s.velocity()
+		l.hasRecent = true
+	}
+}

@@ -1,0 +1,158 @@
+package track
+
+import "github.com/gnssd/gnssd/internal/gnss"
+
+// rival is a track that does not continue the believed one: the first of a run, one after a gap or a step of the
+// clock, a jump, a frozen position, or fixes that are held off. It needs two fixes at least.
+type rival struct {
+	lead
+	active bool
+
+	way       gnss.Way // to its first fix
+	strayM    float64  // how far that is from where the believed track would have it
+	lastedS   float64
+	patienceS float64 // how long it must last
+	frozen    bool
+	heldOff   bool
+
+	clockStep clockStep
+}
+
+// former is a believed track that lost to a jump or to a frozen position. A return to it is soon believed.
+type former struct {
+	lead
+	remembered bool
+	frozen     bool
+}
+
+// follow forgets the track before a freeze once the position moves on by itself, as the receiver really stood.
+func (f *former) follow(believed *fit) {
+	if f.frozen && believed.lengthM > 0 {
+		*f = former{}
+	}
+}
+
+// regains says whether a fix that has left the believed track is back on the former one.
+func (f *former) regains(next *sample, toBelieved *fit) bool {
+	if !f.remembered {
+		return false
+	}
+	toFormer := f.fit(next)
+	return toFormer.excessM <= 0 && (f.frozen || toFormer.lengthM < toBelieved.lengthM)
+}
+
+func (j *Judge) fitRival(next *sample, heldOff bool) (f fit, fits bool) {
+	r := &j.rival
+	if !r.active {
+		return f, false
+	}
+	f = r.fit(next)
+	// Fixes that were held off count only if that goes on until its time runs out.
+	return f, j.continues(&r.lead, &f) && (r.heldOff == heldOff || j.heldOffS > 0 && r.heldOff)
+}
+
+// challenge begins a new rival, in place of any other.
+func (j *Judge) challenge(next *sample, f *fit, heldOff bool, out *gnss.Judgement) {
+	failed := j.rival.active
+	var toFailed step
+	if failed {
+		toFailed = newStep(&j.rival.last, next)
+	}
+	r := &j.rival
+	*r = rival{lead: j.believed, active: true, way: gnss.AfterGap, heldOff: heldOff}
+	if j.believes {
+		j.appraise(next, f, failed)
+	}
+	r.extend(next, &f.step, r.way, out)
+	if failed && !j.believes {
+		// Each fix has missed the one before, so the reported speed may be what is wrong.
+		r.recent = toFailed.velocity()
+		r.hasRecent = true
+	}
+	out.Challenges = true
+	r.doubt(out)
+}
+
+// appraise works out how a new rival would have been reached, and how long it must last.
+func (j *Judge) appraise(next *sample, f *fit, failed bool) {
+	r, last := &j.rival, &j.believed.last
+	// A widened accuracy excuses a jump as noise, but that of RTK does not make every small one impossible.
+	noiseM := noise(max(float64(j.believed.gauge.read(last).ShownAccuracyM), plainM))
+	r.frozen = j.believed.isFrozen(next) && f.seconds <= j.maxGapS
+	r.clockStep = j.suspectClock(f)
+	switch {
+	case !r.frozen && f.excessM > min(noiseM, max(lineM, noise(last.statedM))):
+		r.way = gnss.Jumped
+	case f.backwards:
+		r.way = gnss.Redated
+	case f.seconds <= j.maxGapS:
+		r.way = gnss.Travelled
+	case !next.afterGap:
+		r.way = gnss.AfterDoubt
+	}
+	if f.excessM > 0 || r.heldOff {
+		r.strayM = min(f.misfitM, f.lengthM)
+	}
+
+	// A long wait makes any place reachable, so among scattered fixes only the old place itself is believed at once.
+	suddenM := f.excessM
+	if failed {
+		suddenM = max(suddenM, f.lengthM-noise(last.statedM))
+	}
+	brief := min(briefPatienceS, patience(suddenM, noise(last.statedM)))
+	if r.clockStep.suspected() && !r.clockStep.undoes {
+		brief = briefPatienceS // A clock that is wrong for a few fixes dates no event.
+	}
+	r.patienceS = min(max(patience(f.excessM, noiseM), brief), j.believed.ageS, mostPatienceS)
+
+	switch {
+	case r.way == gnss.Jumped && j.former.regains(next, f):
+		r.ageS = j.former.ageS
+		r.patienceS = min(brief, patience(next.from(j.former.last.Place).length()-noiseM, noiseM))
+		if j.former.frozen {
+			r.way = gnss.AfterDoubt
+			r.patienceS = 0
+		}
+	case r.way != gnss.Travelled && f.lengthM > noiseM && !r.clockStep.suspected():
+		r.ageS = 0 // The fixes before it do not bear it out.
+	}
+}
+
+// patience returns the seconds for which a jump must last.
+func patience(excessM, noiseM float64) float64 {
+	noises := max(0, excessM) / noiseM
+	return patienceS * noises * noises
+}
+
+// weighRival believes a rival that a fix has just extended, if it has lasted for long enough.
+func (j *Judge) weighRival(next *sample, f *fit, heldOff bool, out *gnss.Judgement) {
+	r := &j.rival
+	r.lastedS += f.seconds
+	r.frozen = r.frozen && f.lengthM == 0
+	patienceS := r.patienceS
+	if r.frozen {
+		patienceS = j.maxGapS
+	}
+	if heldOff || r.lastedS < patienceS {
+		r.doubt(out)
+		return
+	}
+	out.Prevails = true
+	out.StepMilli = j.settleClock(next)
+	switch {
+	case r.frozen:
+		j.former = former{lead: j.believed, remembered: true, frozen: true}
+	case r.way == gnss.Jumped && j.believed.ageS >= provenS:
+		j.former = former{lead: j.believed, remembered: true}
+	case j.former.frozen:
+		j.former = former{}
+	}
+	j.believes = true
+	j.believed = r.lead
+	r.active = false
+}
+
+func (r *rival) doubt(out *gnss.Judgement) {
+	out.Belief = gnss.Doubted
+	out.Impossible = r.way == gnss.Jumped
+}

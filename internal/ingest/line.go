@@ -1,0 +1,129 @@
+package ingest
+
+import (
+	"time"
+
+	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/spatial"
+)
+
+const (
+	// spoolHold is how long a spool's simplifier waits for the next fix, before it takes the line to have ended.
+	spoolHold = 10 * time.Second
+	// liveHold is the same as a share of the budget. It leaves time to deliver, and is under the default degrade_at.
+	liveHold = 0.65
+)
+
+// line is the part of a consumer with simplify_m. It follows the believed track on the trail's goroutine, so releasing
+// held fixes never holds up the reader. The consumer's lock guards it.
+type line struct {
+	consumer   *Consumer
+	simplifier simplifier
+	index      *spatial.Index // of the fix that the engine has
+	lagging    bool           // the engine held the fix before that one
+	timer      *time.Timer    // writes the end of the line, should no other fix follow
+
+	stepped uint64 // the fixes that have been through the engine, or were lost on the way there
+	kept    uint64
+}
+
+func newLine(c *Consumer) *line {
+	l := &line{consumer: c}
+	l.simplifier = simplifier{toleranceM: c.settings.SimplifyM, heartbeat: c.settings.Heartbeat, kept: l.keep}
+	return l
+}
+
+func (l *line) keep(f *gnss.Fix) {
+	c, now := l.consumer, time.Now()
+	if l.lagging && c.outlet != nil && c.expired(f, now) {
+		return // The judge held it for longer than the budget, which is no overload.
+	}
+	l.kept++
+	c.accept(f, l.index, now)
+}
+
+// Point takes the next point of the track.
+func (l *line) Point(p *track.Point) {
+	l.consumer.mu.Lock()
+	defer l.consumer.mu.Unlock()
+	l.simplifier.Point(p)
+}
+
+// Wait takes a fix that is held.
+func (l *line) Wait(p *track.Point) {
+	l.consumer.mu.Lock()
+	defer l.consumer.mu.Unlock()
+	l.simplifier.Wait(p)
+}
+
+// Stray does nothing.
+func (*line) Stray(*track.Point) {}
+
+func (l *line) beginStep(index *spatial.Index) {
+	l.consumer.mu.Lock()
+	defer l.consumer.mu.Unlock()
+	l.index = index
+}
+
+// endStep counts as decimated the fixes that the line can no longer need.
+func (l *line) endStep(fixes uint64, held int) {
+	c := l.consumer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.stepped += fixes
+	l.lagging = held > 0
+	needed := l.kept + uint64(held)
+	if l.simplifier.pending {
+		needed++
+	}
+	c.ledger.Decimated = max(c.ledger.Decimated, l.stepped-min(needed, l.stepped))
+	if c.stopped {
+		return
+	}
+	wait := spoolHold
+	if c.settings.Policy != config.Spool {
+		wait = time.Duration(liveHold * float64(c.settings.LatencyBudget))
+	}
+	if l.timer == nil {
+		l.timer = time.AfterFunc(wait, func() { c.flushHeld() })
+	} else {
+		l.timer.Reset(wait)
+	}
+}
+
+// undecided counts the fixes that the line may yet keep. It runs with the lock held.
+func (c *Consumer) undecided() uint64 {
+	if c.line == nil {
+		return 0
+	}
+	return c.ledger.Offered - c.ledger.Decimated - c.line.kept
+}
+
+// flushHeld passes on the end of the simplified line, and says whether there was one.
+func (c *Consumer) flushHeld() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopped || c.line == nil || !c.line.simplifier.pending {
+		return false
+	}
+	c.line.simplifier.flush()
+	return true
+}
+
+// finishHeld gives that fix a moment to reach a live sink before a stop.
+func (c *Consumer) finishHeld() {
+	if !c.flushHeld() || c.outlet == nil {
+		return
+	}
+	for limit := time.Now().Add(trailDrain); time.Now().Before(limit) && c.busy(); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (c *Consumer) busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.queue.size+c.inFlight.size > 0
+}
