@@ -128,12 +128,12 @@ func (r *Replay) Restart(index *spatial.Index, g config.Geofence, restored map[s
 	if len(restored) > 0 {
 		err := r.engine.Restore(restored)
 		if err == nil && (unplayed || slices.EqualFunc(told, r.State().Inside, sameZone)) {
-			r.stored = maps.Clone(restored)
-			return
+			// The daemon kept no state for a rule that it did not run, so there the replay's own goes on.
+			maps.Copy(r.stored, restored)
 		}
 	}
 	r.begin(index, g)
-	_ = r.engine.Restore(r.stored) // it has been restored before, or was saved just now
+	_ = r.engine.Restore(r.stored) // each part has been restored before, or was saved just now
 }
 
 // recordingID is the same on every replay of one recording, and differs between recordings.

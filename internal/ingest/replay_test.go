@@ -101,6 +101,31 @@ func TestReplayRestartsFromTheDaemonsStateOnlyIfThatAgrees(t *testing.T) {
 	}
 }
 
+func TestReplayKeepsAStopAcrossTheRestartOfADaemonThatGaveNone(t *testing.T) {
+	withoutStops := map[string][]byte{}
+	parkedIn(t, 1, withoutStops)
+	consumer := config.Default().Consumers[0]
+	consumer.Types = record.TypesOf(record.TypeStop, record.TypeMove)
+	lon, lat := lapping(5236 * time.Millisecond)
+	stops := 0
+	index, geofence := lapZones(t), config.Default().Geofence
+	replay := StartReplay(index, geofence, consumer, ReplayHandler{Event: func(e *record.Event, _ bool) {
+		if e.Type == record.TypeStop {
+			stops++
+		}
+	}})
+	for run := range 2 {
+		replay.Restart(index, geofence, withoutStops)
+		for n := range 100 {
+			at := time.Unix(int64(1+run*110+n), 0)
+			replay.Play(&gnss.Fix{Time: at, Lon: lon, Lat: lat, AccuracyM: 3.3, SpeedMPS: gnss.Some(0)})
+		}
+	}
+	if stops != 1 {
+		t.Errorf("one stay gave %d stops", stops)
+	}
+}
+
 func TestStateHasNoDoubtedFix(t *testing.T) {
 	p, _ := idle(t)
 	offer := func(second int, lon float64) {
