@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -75,6 +76,11 @@ func TestTripsAreTheSameFromATrackAndFromItsEvents(t *testing.T) {
 	}
 	if got := trips(events("event,stop,move")); got != want {
 		t.Errorf("from events: %+v", got)
+	}
+	report := t.TempDir() + "/report.html"
+	gnssd(t, nmea, "replay", "-", "--zones", layer, "--html", report)
+	if page, err := os.ReadFile(report); err != nil || !strings.Contains(string(page), `"to":"site/yard","certain":true`) {
+		t.Errorf("the report lacks the trip: %v", err)
 	}
 	if got := trips(nmea); got.stdout != strings.Replace(want.stdout, "site/yard", "", 1) {
 		t.Errorf("without zones: %+v", got)

@@ -22,6 +22,7 @@ type report struct {
 	path   string
 	period input.Period
 	pairer *visits.Pairer
+	trips  *visits.TripPairer
 
 	measuring     bool    // the latest fix was within the period
 	measuredFromM float64 // the odometer when measuring began
@@ -31,6 +32,7 @@ type report struct {
 func newReport(path, title string, period input.Period) *report {
 	r := &report{page: page.NewReport(title), path: path, period: period}
 	r.pairer = visits.NewPairer(r.visit)
+	r.trips = visits.NewTripPairer(r.trip)
 	return r
 }
 
@@ -53,9 +55,10 @@ func (r *report) stopMeasuring(odometerM float64) {
 	}
 }
 
-// event gives the pairer every event, since a visit may reach beyond the period.
+// event gives the pairers every event, since a visit or a trip may reach beyond the period.
 func (r *report) event(e *record.Event) {
 	r.pairer.Add(e)
+	r.trips.Add(e)
 	if r.period.Has(e.Time) {
 		r.page.Event(e)
 	}
@@ -67,10 +70,17 @@ func (r *report) visit(v visits.Visit) {
 	}
 }
 
+func (r *report) trip(t visits.Trip) {
+	if r.period.Overlaps(input.Period{From: t.Began, To: t.Ended}) {
+		r.page.Trip(t)
+	}
+}
+
 // write ends the report, with the odometer as the playback left it, and writes its file.
 func (r *report) write(index *spatial.Index, odometerM float64) error {
 	r.stopMeasuring(odometerM)
 	r.pairer.Flush()
+	r.trips.Flush()
 	file, err := os.Create(r.path)
 	if err != nil {
 		return err

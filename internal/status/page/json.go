@@ -55,6 +55,30 @@ func newVisitJSON(v visits.Visit) visitJSON {
 	return j
 }
 
+type tripJSON struct {
+	Began     *int64   `json:"began"`
+	Ended     *int64   `json:"ended"`
+	Seconds   *float64 `json:"seconds"`
+	DistanceM *float64 `json:"distance_m"`
+	From      string   `json:"from"`
+	To        string   `json:"to"`
+	Certain   bool     `json:"certain"`
+}
+
+func newTripJSON(t visits.Trip) tripJSON {
+	j := tripJSON{
+		Began: milliOrNull(t.Began), Ended: milliOrNull(t.Ended), Certain: t.Certain,
+		From: shortName(strings.Join(t.From, "; ")), To: shortName(strings.Join(t.To, "; ")),
+	}
+	if lasted, known := t.Duration(); known {
+		j.Seconds = new(lasted.Seconds())
+	}
+	if t.DistanceM.Valid {
+		j.DistanceM = new(t.DistanceM.Value)
+	}
+	return j
+}
+
 type satelliteJSON struct {
 	System       gnss.System `json:"system"`
 	PRN          int         `json:"prn"`

@@ -36,6 +36,7 @@ type Report struct {
 	track, strays trackPoints
 	events        []eventJSON
 	visits        []visits.Visit
+	trips         []visits.Trip
 	lastSpeedMPS  float32
 }
 
@@ -44,6 +45,7 @@ type reportTotals struct {
 	Fixes       uint64                 `json:"fixes"`
 	Strays      uint64                 `json:"strays"`
 	Visits      uint64                 `json:"visits"`
+	Trips       uint64                 `json:"trips"`
 	DistanceM   float64                `json:"distance_m"`
 	TopSpeedMPS float32                `json:"top_speed_mps"`
 	Events      map[record.Type]uint64 `json:"events"`
@@ -105,6 +107,14 @@ func (r *Report) Visit(v visits.Visit) {
 	}
 }
 
+// Trip takes every trip, in any order.
+func (r *Report) Trip(t visits.Trip) {
+	r.totals.Trips++
+	if len(r.trips) < reportEvents {
+		r.trips = append(r.trips, t)
+	}
+}
+
 // WriteHTML ends the report, and writes it as one file that needs no other. The distance is the odometer's.
 func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) error {
 	r.tracer.endStay()
@@ -118,14 +128,20 @@ func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) er
 	for i, v := range r.visits {
 		rows[i] = newVisitJSON(v)
 	}
+	slices.SortStableFunc(r.trips, visits.CompareTrips)
+	trips := make([]tripJSON, len(r.trips))
+	for i, t := range r.trips {
+		trips[i] = newTripJSON(t)
+	}
 	data, err := json.Marshal(struct {
 		Totals  reportTotals `json:"totals"`
 		Track   trackPoints  `json:"track"`
 		Strays  trackPoints  `json:"strays"`
 		Events  []eventJSON  `json:"events"`
 		Visits  []visitJSON  `json:"visits"`
+		Trips   []tripJSON   `json:"trips"`
 		Drawing drawing      `json:"drawing"`
-	}{r.totals, r.track, r.strays, r.events, rows, r.drawZones(ix)})
+	}{r.totals, r.track, r.strays, r.events, rows, trips, r.drawZones(ix)})
 	if err != nil {
 		return err
 	}
