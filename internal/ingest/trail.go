@@ -179,6 +179,14 @@ func (t *trail) stepped(events []record.Event, held int, thinned uint64) {
 			t.counters.Stops++
 		case record.TypeMove:
 			t.counters.Moves++
+		case record.TypeCross:
+			t.counters.Crosses++
+		case record.TypeSignal:
+			t.counters.Signals++
+		case record.TypeAlarm:
+			if events[i].State == record.StateOn {
+				t.counters.Alarms++
+			}
 		}
 	}
 }

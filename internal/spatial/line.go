@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -71,13 +72,17 @@ func thereAndBack(points orb.LineString) orb.Ring {
 	return orb.Ring(slices.Concat(points, back))
 }
 
+// linesOf returns those of the features from first up to end.
+func linesOf(all []line, first, end uint32) []line {
+	byFeature := func(l line, feature uint32) int { return cmp.Compare(l.feature, feature) }
+	from, _ := slices.BinarySearchFunc(all, first, byFeature)
+	to, _ := slices.BinarySearchFunc(all, end, byFeature)
+	return all[from:to]
+}
+
 // giveBack puts their lines into the features from first on.
 func (l *lines) giveBack(features []Zone, first uint32) {
-	i, _ := slices.BinarySearchFunc(l.whole, first, func(w line, feature uint32) int { return cmp.Compare(w.feature, feature) })
-	for _, w := range l.whole[i:] {
-		if int(w.feature-first) >= len(features) {
-			return
-		}
+	for _, w := range linesOf(l.whole, first, first+uint32(len(features))) {
 		f := &features[w.feature-first]
 		f.Lines = append(f.Lines, w.points)
 	}
@@ -149,17 +154,13 @@ func sideOf(area float64, p, q point) record.Side {
 // Beside returns the side of the zone's line that a place is on, by the nearest edge. It returns nothing if no edge
 // is within some metres.
 func (ix *Index) Beside(zone ZoneID, at gnss.Place, metres float64) (side record.Side) {
-	end := ix.end(zone)
 	least := metres * metres
 	var mostAside float64
-	ix.lines.tree.eachRunNear(pointAt(at), metres, func(r run, from viewpoint) bool {
-		s := &ix.lines.stretches[r.feature]
-		if s.feature < zone || s.feature >= end {
-			return true
-		}
-		for edge := range len(s.points) - 1 {
-			from.at.x = gnss.Unwrap(at.Lon, (s.points[edge][0]+s.points[edge+1][0])/2)
-			p, q := from.offset(s.points[edge]), from.offset(s.points[edge+1])
+	from := viewpoint{pointAt(at), scaleAt(at.Lat)}
+	for points := range ix.lines.near(zone, ix.end(zone), from.at, metres) {
+		for edge := range len(points) - 1 {
+			from.at.x = gnss.Unwrap(at.Lon, (points[edge][0]+points[edge+1][0])/2)
+			p, q := from.offset(points[edge]), from.offset(points[edge+1])
 			if p == q {
 				continue
 			}
@@ -173,7 +174,27 @@ func (ix *Index) Beside(zone ZoneID, at gnss.Place, metres float64) (side record
 				side = sideOf(area, p, q)
 			}
 		}
-		return true
-	})
+	}
 	return side
+}
+
+// near yields those stretches of the features from first up to end that may be within some metres of p.
+func (l *lines) near(first, end uint32, p point, metres float64) iter.Seq[orb.LineString] {
+	// The tree passes the stretches of every neighbour too, which pays only for a line with many of its own.
+	const fewStretches = 16
+	own := linesOf(l.stretches, first, end)
+	return func(yield func(orb.LineString) bool) {
+		if len(own) > fewStretches {
+			l.tree.eachRunNear(p, metres, func(r run, _ viewpoint) bool {
+				s := &l.stretches[r.feature]
+				return s.feature < first || s.feature >= end || yield(s.points)
+			})
+			return
+		}
+		for _, s := range own {
+			if !yield(s.points) {
+				return
+			}
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/paulmach/orb"
@@ -29,6 +30,9 @@ func TestPiercingsFollowASideThroughCornersAndEdges(t *testing.T) {
 		var ring orb.LineString
 		for _, p := range []orb.Point{{1, 1}, {5, 1}, {5, 1}, {9, 1}, {9, 4}, {4, 4}, {9, 6}, {9, 9}, {7, 9}, {6, 7}, {5, 9}, {1, 9}, {3, 5}, {1, 1}} {
 			ring = append(ring, orb.Point{west + p[0]*step, p[1] * step})
+		}
+		if west > 0 { // The line then has so many stretches that it is looked for in the tree.
+			ring = slices.Concat(ring, slices.Repeat(ring[:1], 200))
 		}
 		ix := indexOfLines(t, Zone{Name: "a/area", Polygons: []orb.Polygon{{orb.Ring(ring)}}}, Zone{Name: "a/line", Lines: []orb.LineString{ring}})
 		line, _ := ix.Find("a/line")

@@ -17,4 +17,7 @@ type Tracker struct {
 	Overspeeds uint64 `json:"overspeeds"` // that began
 	Stops      uint64 `json:"stops"`
 	Moves      uint64 `json:"moves"`
+	Crosses    uint64 `json:"crosses"`
+	Signals    uint64 `json:"signals"`
+	Alarms     uint64 `json:"alarms"` // that were on, repeats included
 }

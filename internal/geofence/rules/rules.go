@@ -1,4 +1,4 @@
-// Package rules turns the believed track into approach, overspeed, stop and move events, and keeps the odometer.
+// Package rules turns the believed track into approach, cross, overspeed, stop and move events, and keeps the odometer.
 //
 // Each rule is a plain value that goes by the receiver's time. The package reads no clock and does no I/O.
 package rules
@@ -20,12 +20,13 @@ type Settings struct {
 	Types         record.Types // the events that are wanted
 	SpeedLimitMPS float64      // where no zone has one; 0 is none
 	StopAfter     time.Duration
+	MarginM       *float64 // how far clear of a line confirms a cross; nil follows the track's accuracy
 }
 
 // Rules holds every rule. It is not safe for concurrent use.
 type Rules struct {
-	settings                         Settings
-	approachOn, overspeedOn, stopsOn bool
+	settings                                  Settings
+	approachOn, crossOn, overspeedOn, stopsOn bool
 
 	started bool
 	last    track.Moment
@@ -34,6 +35,7 @@ type Rules struct {
 	stops     stops
 	overspeed overspeed
 	approach  approach
+	cross     cross
 
 	saved  map[string][]byte
 	inside []spatial.Feature // scratch
@@ -57,6 +59,7 @@ func New(s Settings) *Rules {
 		settings: s, saved: map[string][]byte{},
 		approachOn: s.Types.Has(record.TypeApproach), overspeedOn: s.Types.Has(record.TypeOverspeed),
 		stopsOn: s.Types.Has(record.TypeStop) || s.Types.Has(record.TypeMove),
+		crossOn: s.Types.Has(record.TypeCross), cross: cross{fixedMarginM: s.MarginM},
 	}
 }
 
@@ -78,6 +81,9 @@ func (r *Rules) Step(p *track.Point, index *spatial.Index, events []record.Event
 	beforeM := r.odometer.step(&l)
 	if r.approachOn {
 		events = r.approach.step(&l, index, events)
+	}
+	if r.crossOn {
+		events = r.cross.step(&l, index, events)
 	}
 	if r.stopsOn {
 		events = r.stops.step(&l, readings{beforeM, r.odometer.TotalM}, r.settings.StopAfter, events)
@@ -103,6 +109,7 @@ func (r *Rules) parts() []part {
 		{"stop", &r.stops, r.stopsOn},
 		{"overspeed", &r.overspeed, r.overspeedOn},
 		{"approach", &r.approach, r.approachOn},
+		{"cross", &r.cross, r.crossOn},
 	}
 }
 

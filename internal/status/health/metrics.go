@@ -110,9 +110,12 @@ func (m meter) geofence(z status.Zones, t status.Tracker) {
 	m.counter("tracker_lost_fixes", "Fixes that overflowed the trail; a gap event covers them.", t.Lost)
 	m.counter("tracker_doubted_fixes", "Fixes that the track before them did not bear out.", t.Doubted)
 	m.counter("tracker_borne_out_fixes", "Doubted fixes that the next fix bore out.", t.BorneOut)
+	m.gauge("tracker_held_fixes", "Fixes that wait to be believed, or to turn out as strays or wander.", float64(t.Held))
+	m.counter("tracker_thinned_fixes", "Held fixes that were left out, to keep their number bounded.", t.Thinned)
 	for kind, count := range map[string]uint64{
 		"enter": t.Enters, "exit": t.Exits, "dwell": t.Dwells, "gap": t.Gaps,
 		"approach": t.Approaches, "overspeed": t.Overspeeds, "stop": t.Stops, "move": t.Moves,
+		"cross": t.Crosses, "signal": t.Signals, "alarm": t.Alarms,
 	} {
 		m.with("type", kind).counter("events", "Events.", count)
 	}

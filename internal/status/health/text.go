@@ -71,8 +71,8 @@ func (t Table) daemon(h *status.Health) {
 	}
 	t.Row("Zones", fmt.Sprintf("%d, layers %d, skipped features %d, reloads %d", h.Zones.Count, len(h.Zones.Layers), h.Zones.Skipped, h.Zones.Reloads))
 	e := h.Tracker
-	t.Row("Events", fmt.Sprintf("enter %d, exit %d, dwell %d, gap %d, approach %d, overspeed %d, stop %d, move %d",
-		e.Enters, e.Exits, e.Dwells, e.Gaps, e.Approaches, e.Overspeeds, e.Stops, e.Moves))
+	t.Row("Events", fmt.Sprintf("enter %d, exit %d, dwell %d, gap %d, approach %d, overspeed %d, stop %d, move %d, cross %d, signal %d, alarm %d",
+		e.Enters, e.Exits, e.Dwells, e.Gaps, e.Approaches, e.Overspeeds, e.Stops, e.Moves, e.Crosses, e.Signals, e.Alarms))
 }
 
 func (t Table) services(h *status.Health) {

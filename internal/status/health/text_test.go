@@ -26,7 +26,7 @@ Receiver     ok, 10.0 Hz, /dev/ttyACM0 at 115200 baud
 Read         fixes 812, bad sentences 0, reconnects 0
 Rate         normal, target 10 Hz, changes 2
 Zones        2, layers 1, skipped features 4, reloads 0
-Events       enter 0, exit 0, dwell 0, gap 0, approach 0, overspeed 0, stop 0, move 0
+Events       enter 0, exit 0, dwell 0, gap 0, approach 0, overspeed 0, stop 0, move 0, cross 0, signal 0, alarm 0
 Corrections  ok, 612 B/s, 0.8 s old, dropped 0
 Recorder     3.0 of 256 MiB, dropped 0 B
 
