@@ -81,6 +81,7 @@ func (e *exporter) run(played config.Consumer) error {
 	out := output{
 		ReplayHandler: ingest.ReplayHandler{Judged: e.judged, Follower: followers, Fix: e.fix, Event: e.event},
 		beforeRead:    e.writer.Flush,
+		recap:         e.recap,
 	}
 	if e.raw {
 		out.bytes = e.bytes
@@ -117,6 +118,12 @@ func (e *exporter) bytes(p []byte) {
 		e.writer.Bytes(p)
 	}
 	e.fixesAsBytes = e.fixesInPeriod
+}
+
+func (e *exporter) recap(open []record.Event) {
+	if e.report != nil {
+		e.report.pairer.Recap(open)
+	}
 }
 
 func (e *exporter) fix(r *record.Fix) {

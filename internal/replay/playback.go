@@ -2,6 +2,7 @@ package replay
 
 import (
 	"os"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -16,16 +17,58 @@ type output struct {
 	eventRecord func(*record.Event) // gets the events that the input itself holds; may be nil
 	bytes       func([]byte)        // gets the receiver's bytes; may be nil
 	beforeRead  func() error        // is called before each wait for input, and its error ends the playback
+	fixTime     func(time.Time)     // gets the time of every fix; may be nil
+	// recap gets the events that began whatever is under way, after files were passed over. They take the place of all
+	// that it has been told before.
+	recap func([]record.Event)
 
 	ignoreFixRecords bool
 }
 
-// play reads all the input, and gives out the records that consumer would get.
+// play reads the input, and gives out the records that consumer would get.
 func (p *Playback) play(consumer config.Consumer, out output) error {
 	defer p.bar.clear()
+	if p.options.Date.IsZero() {
+		p.options.Date = input.FirstDay(p.files)
+	}
+	p.start(consumer, out)
+	parts := p.chooseParts()
+	for _, part := range parts {
+		p.bar.total += part.Bytes
+	}
+	p.resuming = atFirstFile
+	for _, part := range parts {
+		if part.leadIn {
+			p.player.Flush()
+			p.resuming = afterSkip
+			out.recap(nil) // What was under way may have ended since.
+		}
+		if part.recap != nil {
+			out.recap(p.underWay(part.recap))
+		}
+		if err := p.playFile(&part.File); err != nil {
+			return err
+		}
+		p.resuming = notResuming
+	}
+	p.player.Flush()
+	p.pipeline.Flush()
+	p.noteExchange()
+	return nil
+}
+
+// start joins a player to a pipeline.
+func (p *Playback) start(consumer config.Consumer, out output) {
+	p.setups.types = consumer.Types
+	out.Event = p.withoutSeam(out.Event)
 	p.pipeline = ingest.StartReplay(p.index, p.geofence, consumer, out.ReplayHandler)
 	p.player = input.NewPlayer(p.options.Date, input.Handler{
-		Fix: p.playFix,
+		Fix: func(f *gnss.Fix) {
+			if out.fixTime != nil {
+				out.fixTime(f.Time)
+			}
+			p.playFix(f)
+		},
 		Event: func(e *record.Event) {
 			p.eventRecords++
 			if out.eventRecord != nil {
@@ -43,18 +86,6 @@ func (p *Playback) play(consumer config.Consumer, out output) error {
 		Dropped: p.lose,
 	})
 	p.player.IgnoreFixRecords = out.ignoreFixRecords
-	for _, file := range p.files {
-		p.bar.total += file.Bytes
-	}
-	for _, file := range p.files {
-		if err := p.playFile(&file); err != nil {
-			return err
-		}
-	}
-	p.player.Flush()
-	p.pipeline.Flush()
-	p.noteExchange()
-	return nil
 }
 
 func (p *Playback) playFile(file *input.File) error {
@@ -82,15 +113,26 @@ func (p *Playback) playFix(f *gnss.Fix) {
 	p.pipeline.Play(f)
 }
 
-// restart follows a recorded start of the daemon.
+// restart follows a recorded start of the daemon, or begins to play a recording at some later place.
 func (p *Playback) restart(s input.Setup, trackerState map[string][]byte) {
 	index, sameZones := p.setups.zones(s, p.index)
 	geofence, sameSettings := p.setups.settings(s, p.geofence)
 	if !sameZones || !sameSettings {
-		trackerState = nil // It tells of other visits than this replay has.
+		// These tell of other visits than this replay has.
+		trackerState = nil
+		s.Bookmark = nil
 	}
 	p.index = index
 	p.geofence = geofence
+	why := p.resuming
+	p.resuming = notResuming
+	if why != notResuming && s.Bookmark != nil {
+		p.resume(s.Bookmark, why)
+		if !s.Restarted {
+			return
+		}
+	}
+	p.atSeam = false
 	p.pipeline.Restart(index, geofence, trackerState)
 }
 

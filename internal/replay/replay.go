@@ -28,7 +28,7 @@ type Options struct {
 	Config     *config.Config
 	ConfigPath string       // empty unless the user named a file
 	Date       time.Time    // the day on which input without dates begins; may be zero
-	Period     input.Period // all the input is played, but only what lies within this is written
+	Period     input.Period // only what lies within this is written, though what came before counts
 
 	Stdin            io.Reader
 	Stdout, Stderr   io.Writer
@@ -54,6 +54,7 @@ type Playback struct {
 	geofence config.Geofence // the settings in force
 	player   *input.Player
 	pipeline *ingest.Replay
+	skipping
 
 	first, last   time.Time // of the fixes
 	fixesInPeriod uint64

@@ -2,18 +2,22 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gnssd/gnssd/internal/config"
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/replay/input"
 	"github.com/gnssd/gnssd/internal/replay/recorder"
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/spatial/layer/format"
 )
 
 // setups chooses between the zones and settings that a recording brings and those that the user gave.
 // The user's win, with a warning wherever they differ.
 type setups struct {
 	zonesGiven, settingsGiven bool
+	types                     record.Types // those that the replay makes
 	note                      func(format string, args ...any)
 
 	recorded    bool   // some of the input so far was a recording
@@ -29,10 +33,7 @@ const mayDiffer = "the events may differ from the daemon's. Leave out --zones an
 func (r *setups) zones(s input.Setup, current *spatial.Index) (*spatial.Index, bool) {
 	r.recorded = true
 	if r.zonesGiven {
-		if r.fingerprint == "" {
-			r.fingerprint = recorder.Fingerprint(current)
-		}
-		same := recorder.SameZones(r.fingerprint, s.Zones)
+		same := r.givenAreDaemons(s, current)
 		if !same && r.warnedZones != s.Zones {
 			r.note("warning: the zones differ from those recorded from %s on, so %s", stamp(s.From), mayDiffer)
 		}
@@ -51,7 +52,44 @@ func (r *setups) zones(s input.Setup, current *spatial.Index) (*spatial.Index, b
 		return current, false
 	}
 	r.fingerprint = s.Zones
-	return index, true
+	return r.withRuleSettings(index), true
+}
+
+func (r *setups) givenAreDaemons(s input.Setup, given *spatial.Index) bool {
+	if r.fingerprint == "" {
+		r.fingerprint = recorder.Fingerprint(given)
+	}
+	return recorder.SameZones(r.fingerprint, s.Zones)
+}
+
+// withRuleSettings gives recorded zones the limits that the daemon left unread, as it did not emit their events.
+func (r *setups) withRuleSettings(recorded *spatial.Index) *spatial.Index {
+	if r.types&format.RuleTypes == 0 {
+		return recorded
+	}
+	zones, awaited := recorded.Contents()
+	zones = slices.Clone(zones)
+	if err := format.ReadForEvents(zones, r.types); err != nil {
+		r.note("warning: events may be missing, as a recorded zone has a setting that cannot be read: %v. "+
+			"Give a corrected layer with --zones", err)
+	}
+	index, err := spatial.NewIndex(zones, awaited...)
+	if err != nil {
+		r.note("warning: events may be missing, as the recorded zones' settings cannot be used: %v", err)
+		return recorded
+	}
+	return index
+}
+
+// areDaemons reports, with no warning, whether the replay will have the zones and settings that the daemon had.
+func (r *setups) areDaemons(s input.Setup, zones *spatial.Index, settings config.Geofence) bool {
+	if r.settingsGiven && !slices.Equal(describeGeofence(s.Geofence), describeGeofence(settings)) {
+		return false
+	}
+	if r.zonesGiven {
+		return r.givenAreDaemons(s, zones)
+	}
+	return s.HasZones()
 }
 
 // settings returns the settings to go on with, and whether they are the daemon's.

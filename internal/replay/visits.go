@@ -20,7 +20,7 @@ func (p *Playback) ListVisits(ctx context.Context, times visits.Times) error {
 			table.Add(v)
 		}
 	})
-	l := lister{Playback: p, types: record.CrossingTypes, pair: pairer.Add, needsZones: true}
+	l := lister{Playback: p, types: record.CrossingTypes, pair: pairer.Add, recap: pairer.Recap, needsZones: true}
 	l.needless = visits.DaysOf(p.options.Period.From, p.options.Period.To).Needless
 	if err := l.run(ctx); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (p *Playback) ListTrips(ctx context.Context, times visits.Times) error {
 			table.Add(t)
 		}
 	})
-	l := lister{Playback: p, types: visits.TripTypes, pair: pairer.Add}
+	l := lister{Playback: p, types: visits.TripTypes, pair: pairer.Add, recap: pairer.Recap}
 	if err := l.run(ctx); err != nil {
 		return err
 	}
@@ -57,6 +57,7 @@ type lister struct {
 	types      record.Types // the events to make
 	pair       func(*record.Event)
 	needless   func(line []byte) bool // says which records cannot change the table; may be nil
+	recap      func([]record.Event)
 	needsZones bool
 
 	seen visits.Seen
@@ -72,6 +73,7 @@ func (l *lister) run(ctx context.Context) error {
 		ReplayHandler:    ingest.ReplayHandler{Event: func(e *record.Event, _ bool) { l.pair(e) }},
 		eventRecord:      l.takeRecord,
 		beforeRead:       l.checkZones,
+		recap:            l.recap,
 		ignoreFixRecords: !l.setups.zonesGiven,
 	})
 	if err != nil {

@@ -118,6 +118,7 @@ func (p *Player) decoded(f *gnss.Fix) {
 			return
 		}
 		p.countRecordedFix(f)
+		f.Seq = p.segments.fixes // The daemon's own number holds wherever a replay begins.
 	}
 	f.Read = time.Time{}
 	p.emit(f)

@@ -19,11 +19,31 @@ type Setup struct {
 	From     time.Time // by the host's clock
 	Geofence config.Geofence
 	Zones    string // their fingerprint
-	dir      string
+	// Restarted says that the daemon started here. Otherwise it is only the input that does.
+	Restarted bool
+	Bookmark  *recorder.Bookmark // may be nil
+
+	dir   string
+	index *spatial.Index // the zones, if they are at hand
 }
 
+// SetupOf returns the setup of a batch of the recording in dir.
+func SetupOf(c *recorder.Context, dir string) Setup {
+	return Setup{
+		From: c.HostTime, Geofence: c.Geofence.Settings(), Zones: c.Zones, Restarted: c.Number == 0, Bookmark: c.Bookmark, dir: dir,
+	}
+}
+
+// HasZones reports whether the recording has a copy of the zones.
+func (s Setup) HasZones() bool { return recorder.HasZones(s.dir, s.Zones) }
+
 // ReadZones returns the recording's copy of the zones.
-func (s Setup) ReadZones() (*spatial.Index, error) { return recorder.ReadZones(s.dir, s.Zones) }
+func (s Setup) ReadZones() (*spatial.Index, error) {
+	if s.index != nil {
+		return s.index, nil
+	}
+	return recorder.ReadZones(s.dir, s.Zones)
+}
 
 // segments is where a Player stands in a recording.
 type segments struct {
@@ -34,6 +54,7 @@ type segments struct {
 }
 
 func (p *Player) playSegment(name string, in *bufio.Reader) error {
+	dir := filepath.Dir(name)
 	scanner := recorder.NewScanner(in)
 	for {
 		batch, err := scanner.Next()
@@ -43,8 +64,7 @@ func (p *Player) playSegment(name string, in *bufio.Reader) error {
 		if err != nil {
 			return err
 		}
-		p.beginBatch(batch.Context, filepath.Dir(name))
-		p.decodeBatch(&batch)
+		p.PlayBatch(&batch, dir, nil)
 	}
 	if scanner.Damaged > 0 {
 		p.handler.Note("%s: damaged or unfinished parts skipped: %d", name, scanner.Damaged)
@@ -52,9 +72,17 @@ func (p *Player) playSegment(name string, in *bufio.Reader) error {
 	return nil
 }
 
-func (p *Player) beginBatch(c recorder.Context, dir string) {
+// PlayBatch plays the next batch of the recording in dir. If zones is nil, they are read from there.
+func (p *Player) PlayBatch(b *recorder.Batch, dir string, zones *spatial.Index) {
+	p.kind = segmentKind
+	setup := SetupOf(&b.Context, dir)
+	setup.index = zones
+	p.beginBatch(b.Context, setup)
+	p.decodeBatch(b)
+}
+
+func (p *Player) beginBatch(c recorder.Context, setup Setup) {
 	s := &p.segments
-	setup := Setup{From: c.HostTime, Geofence: c.Geofence.Settings(), Zones: c.Zones, dir: dir}
 	newRun := c.Run != s.context.Run || c.Number <= s.context.Number
 	if newRun {
 		p.decoder.Restart(time.Time{})

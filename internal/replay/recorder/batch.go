@@ -54,6 +54,8 @@ type Context struct {
 	Cues  []Cue             `json:"cues,omitempty"`
 	// ClockSteps are those that the host's clock showed, by the count of the run's fixes before each.
 	ClockSteps map[uint64]int64 `json:"steps_ms,omitempty"`
+
+	Bookmark *Bookmark `json:"bookmark,omitempty"` // Only a segment's first batch has one.
 }
 
 // Cue is something that the reader's timers told the decoder, and after how many of the batch's bytes.
@@ -67,6 +69,10 @@ func (c Cue) Split() (offset int, cue reader.Cue) { return int(c >> 4), reader.C
 // encode writes b to w as one gzip member. It overwrites parts of b.Bytes.
 func (b *Batch) encode(w io.Writer, zip *gzip.Writer, c *columns) error {
 	context, err := json.Marshal(&b.Context)
+	if len(context) > maxContextBytes {
+		b.Bookmark = nil // A replay then passes over neither this segment nor the one before.
+		context, err = json.Marshal(&b.Context)
+	}
 	if len(context) > maxContextBytes {
 		b.State = nil // A replay then goes on from the state that it has reached itself.
 		context, err = json.Marshal(&b.Context)
@@ -126,20 +132,27 @@ func (s *Scanner) Next() (Batch, error) {
 	}
 }
 
-// decode reads one gzip member, and reports whether it is a whole batch.
-func (s *Scanner) decode() (b Batch, ok bool) {
+// decodeContext reads the header of a gzip member, and reports whether it is that of a batch.
+func (s *Scanner) decodeContext() (c Context, ok bool) {
 	if err := s.zip.Reset(s.in); err != nil {
-		return b, false
+		return c, false
 	}
 	if len(s.zip.Extra) < subfieldHeadLen+sumLen {
-		return b, false
+		return c, false
 	}
 	sum := binary.LittleEndian.Uint32(s.zip.Extra[subfieldHeadLen:])
 	context := s.zip.Extra[subfieldHeadLen+sumLen:]
 	if crc32.ChecksumIEEE(context) != sum {
-		return b, false
+		return c, false
 	}
-	if err := json.Unmarshal(context, &b.Context); err != nil {
+	err := json.Unmarshal(context, &c)
+	return c, err == nil
+}
+
+// decode reads one gzip member, and reports whether it is a whole batch.
+func (s *Scanner) decode() (b Batch, ok bool) {
+	b.Context, ok = s.decodeContext()
+	if !ok {
 		return b, false
 	}
 	s.zip.Multistream(false)

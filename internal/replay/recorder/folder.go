@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,6 +20,8 @@ const (
 	// A segment is ended at a sixteenth of the bound, or at maxSegmentBytes: that much is deleted at a time.
 	segmentsInBound = 16
 	maxSegmentBytes = 4 << 20
+	// maxSegmentFixes ends it too, after some five hours at 1 Hz, since a replay can begin only where a segment does.
+	maxSegmentFixes = 20_000
 	// diskReserve is left free for the event log, which grows far less than that between two syncs.
 	// On a very small disk, a quarter of it is left.
 	diskReserve = 32 << 20
@@ -43,6 +43,8 @@ type segment struct {
 	name  string
 	zones string
 	bytes int64
+
+	fixesBefore uint64 // in its run; known only for the segments of this run
 }
 
 // folder holds the files of a recording, and keeps them within their bound. One goroutine uses it.
@@ -50,6 +52,8 @@ type folder struct {
 	path     string
 	maxBytes int64
 	space    func(dir *os.File) (free, total int64, err error)
+	follower Follower
+	caughtUp bool // the follower knows the runs before this one
 
 	dir      *os.File         // locked; nil until opened, and after a failure
 	segments []segment        // oldest first
@@ -67,9 +71,9 @@ type folder struct {
 	member      bytes.Buffer
 }
 
-func newFolder(path string, maxBytes int64) *folder {
+func newFolder(path string, maxBytes int64, follower Follower) *folder {
 	zip, _ := gzip.NewWriterLevel(nil, compression) // It fails only on a bad level.
-	return &folder{path: path, maxBytes: maxBytes, space: diskSpace, zip: zip}
+	return &folder{path: path, maxBytes: maxBytes, space: diskSpace, follower: follower, zip: zip}
 }
 
 // open locks the folder and takes stock of it.
@@ -109,7 +113,7 @@ func (f *folder) list() error {
 			continue // The file has been deleted meanwhile.
 		}
 		if m := segmentName.FindStringSubmatch(entry.Name()); m != nil {
-			number, _ := strconv.ParseUint(m[1], 10, 64) // The pattern takes only eight digits.
+			number, _ := segmentNumber(entry.Name())
 			f.number = max(f.number, number)
 			f.segments = append(f.segments, segment{name: entry.Name(), zones: m[2], bytes: info.Size()})
 			f.used += onDisk(info.Size())
@@ -135,6 +139,10 @@ func (f *folder) prepare(index *spatial.Index) error {
 			return err
 		}
 	}
+	if f.follower != nil && !f.caughtUp {
+		f.caughtUp = true
+		f.catchUp()
+	}
 	return f.copyZones()
 }
 
@@ -149,12 +157,17 @@ func (f *folder) write(b *Batch, index *spatial.Index) (err error) {
 		return err
 	}
 	b.Zones = f.fingerprint
+	begins := f.needsNewSegment(b)
+	if begins && f.follower != nil {
+		b.Bookmark = f.follower.Bookmark()
+	}
+	raw := slices.Clone(b.Bytes) // Encoding overwrites them.
 	f.member.Reset()
 	if err := b.encode(&f.member, f.zip, &f.columns); err != nil {
 		return err
 	}
-	if f.needsNewSegment() {
-		if err := f.beginSegment(b.HostTime, int64(f.member.Len())); err != nil {
+	if begins {
+		if err := f.beginSegment(b, int64(f.member.Len())); err != nil {
 			return err
 		}
 	}
@@ -165,16 +178,22 @@ func (f *folder) write(b *Batch, index *spatial.Index) (err error) {
 	}
 	f.newest().bytes = size
 	f.used += growth
-	_, err = f.file.Write(f.member.Bytes())
-	return err
+	if _, err := f.file.Write(f.member.Bytes()); err != nil {
+		return err
+	}
+	if f.follower != nil {
+		f.follower.Follow(&Batch{Context: b.Context, Bytes: raw}, index)
+	}
+	return nil
 }
 
-func (f *folder) needsNewSegment() bool {
+func (f *folder) needsNewSegment(next *Batch) bool {
 	if f.file == nil {
 		return true
 	}
 	full := f.newest().bytes >= min(f.maxBytes/segmentsInBound, maxSegmentBytes)
-	return full || f.newest().zones != f.fingerprint
+	long := next.FixesBefore-f.newest().fixesBefore >= maxSegmentFixes
+	return full || long || f.newest().zones != f.fingerprint
 }
 
 func (f *folder) isWriting() bool { return f.file != nil }
@@ -191,7 +210,7 @@ func (f *folder) isRemoved() bool {
 	return err != nil
 }
 
-func (f *folder) beginSegment(now time.Time, firstBytes int64) error {
+func (f *folder) beginSegment(first *Batch, firstBytes int64) error {
 	if err := f.endSegment(); err != nil {
 		return err
 	}
@@ -199,13 +218,13 @@ func (f *folder) beginSegment(now time.Time, firstBytes int64) error {
 		return err
 	}
 	f.number++
-	name := fmt.Sprintf("%08d-%s-%s.rec", f.number, now.UTC().Format("20060102T150405Z"), f.fingerprint)
+	name := fmt.Sprintf("%08d-%s-%s.rec", f.number, first.HostTime.UTC().Format("20060102T150405Z"), f.fingerprint)
 	file, err := os.OpenFile(filepath.Join(f.path, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return err
 	}
 	f.file = file
-	f.segments = append(f.segments, segment{name: name, zones: f.fingerprint})
+	f.segments = append(f.segments, segment{name: name, zones: f.fingerprint, fixesBefore: first.FixesBefore})
 	return f.dir.Sync()
 }
 

@@ -1,7 +1,8 @@
 // Package recorder writes a recording: a folder with the receiver's bytes, and all else that a replay needs to give
 // the same events. It also owns the recording's format, and so reads it back.
 //
-// A recording is a row of segment files, with copies of the zones beside them. A segment is a row of batches.
+// A recording is a row of segment files, with copies of the zones beside them. A segment is a row of batches,
+// and begins with a bookmark.
 //
 // The reader's goroutine only appends to a batch in memory, and one other goroutine compresses batches and writes them.
 // When the disk cannot keep up, whole batches are dropped and counted. The folder stays within its bound, and shrinks
@@ -48,6 +49,7 @@ type Options struct {
 	Geofence config.Geofence
 	Index    *spatial.Index
 	State    map[string][]byte   // what the tracker was restored from
+	Follower Follower            // is called on the goroutine that writes; if nil, there are no bookmarks
 	OnStatus func(record.Status) // must not wait
 	// Stopping says that the tracker takes no more fixes. The recording ends there, though the reader goes on.
 	Stopping func() bool
@@ -83,7 +85,7 @@ type Recorder struct {
 func New(o Options) *Recorder {
 	first := Context{Run: rand.Text()[:10], Geofence: storeGeofence(o.Geofence), State: o.State}
 	return &Recorder{
-		folder:     newFolder(o.Dir, o.MaxBytes),
+		folder:     newFolder(o.Dir, o.MaxBytes, o.Follower),
 		batchBytes: int(min(batchBytes, o.MaxBytes/8)),
 		onStatus:   o.OnStatus,
 		stopping:   o.Stopping,

@@ -49,6 +49,10 @@ func Fingerprint(index *spatial.Index) string {
 	limitsHash := sha256.New()
 	for i := range zones {
 		fmt.Fprintln(limitsHash, zones[i].ApproachM, zones[i].SpeedLimitMPS)
+		if zones[i].Watch != 0 { // Recordings have fingerprints from before there was a watch.
+			fmt.Fprintln(limitsHash, zones[i].Watch)
+		}
+		zones[i].Watch = 0
 		zones[i].ApproachM = 0
 		zones[i].SpeedLimitMPS = 0
 	}
@@ -104,6 +108,12 @@ func (f *folder) copyZones() error {
 	f.copies[f.fingerprint] = size
 	f.used += onDisk(size)
 	return nil
+}
+
+// HasZones reports whether the recording in dir has a copy of the zones of this fingerprint.
+func HasZones(dir, fingerprint string) bool {
+	_, err := os.Stat(filepath.Join(dir, fingerprint+copySuffix))
+	return err == nil
 }
 
 // ReadZones returns the zones of this fingerprint from the recording in dir.

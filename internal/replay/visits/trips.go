@@ -84,6 +84,14 @@ func (p *TripPairer) Add(e *record.Event) {
 	}
 }
 
+// Recap forgets where things stand, and takes that from the events that began whatever is under way.
+func (p *TripPairer) Recap(open []record.Event) {
+	clear(p.vehicles)
+	for i := range open {
+		p.Add(&open[i])
+	}
+}
+
 func (v *vehicle) gap(e *record.Event) {
 	if v.underWay != nil {
 		v.underWay.gap(e)

@@ -73,6 +73,14 @@ func (p *Pairer) Add(e *record.Event) {
 	}
 }
 
+// Recap forgets the open visits, and takes up those that these events began.
+func (p *Pairer) Recap(open []record.Event) {
+	clear(p.open)
+	for i := range open {
+		p.Add(&open[i])
+	}
+}
+
 func (p *Pairer) enter(e *record.Event) {
 	v := Visit{Gateway: e.Gateway, Zone: e.Zone, Entered: e.Time}
 	if e.Resent {

@@ -11,6 +11,9 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
+// RuleTypes are the events whose settings are read from a zone's properties only if they are asked for.
+var RuleTypes = record.TypesOf(record.TypeOverspeed, record.TypeApproach, record.TypeAlarm)
+
 // ReadForEvents gives zones, which were loaded for other events, the settings that their properties hold for these.
 // A zone with a bad value stays as it was, and the first such fault is returned.
 func ReadForEvents(zones []spatial.Zone, emit record.Types) (fault error) {
