@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"go.uber.org/zap"
@@ -104,9 +105,13 @@ func (d *Daemon) openReader() (err error) {
 
 func (d *Daemon) readerOptions() reader.Options {
 	c := d.Config.Receiver
+	baud := d.store.Setting("baud")
+	lastBaud, _ := strconv.Atoi(string(baud.Load())) // It is 0 until one has been found.
 	return reader.Options{
 		Device: c.Device, Baud: c.Baud, ExpectWithin: c.ExpectWithin, Start: c.Start,
 		TimeArrivals: d.Config.Chrony.Socket != "",
+		LastBaud:     lastBaud,
+		OnBaud:       func(found int) { baud.Set([]byte(strconv.Itoa(found))) },
 	}
 }
 

@@ -151,13 +151,29 @@ func (l *link) observe(now time.Time, n int, napped bool) {
 		cameAt = l.decoder.fixArrived
 	}
 	l.forecast.hear(cameAt, n, napped, fresh[fixes], l.decoder.fixTime)
-	// Even a sentence with a wrong checksum does not come whole at a wrong baud.
-	framed := fresh[sentences]+fresh[binaryFrames]+fresh[wrongSums] > 0
-	l.search.hear(now, n, framed, m.patience())
+	if l.searches() && n > 0 {
+		l.weighBaud(now, n, fresh)
+	}
 	if now.Sub(m.commandAt) < replyTime {
 		l.forecast.forget()
 		l.decoder.epochs.Cadence.Unsettle()
 	}
+}
+
+// weighBaud tells the search what a read of n bytes says of the baud.
+func (l *link) weighBaud(now time.Time, n int, fresh *tally) {
+	// Even a sentence with a wrong checksum does not come whole at a wrong baud.
+	if fresh[sentences]+fresh[binaryFrames]+fresh[wrongSums] == 0 {
+		l.search.hearBytes(now, n, l.monitor.patience())
+		if l.decoder.framer.Midway() {
+			l.search.hearMidway(now)
+		}
+		return
+	}
+	if !l.search.proven && l.options.OnBaud != nil {
+		l.options.OnBaud(l.baud())
+	}
+	l.search.hearFrame()
 }
 
 // nextWait returns a wait that ends at the first moment that something falls due.

@@ -33,6 +33,10 @@ type Options struct {
 	Start        []string      // a command that is run before each attempt to open the device
 	// TimeArrivals keeps each Fix.Arrived exact, for setting a clock by. It costs a wake-up or two an epoch.
 	TimeArrivals bool
+
+	// These two are for a Baud of auto.
+	LastBaud int            // is tried first; 0 if none is known
+	OnBaud   func(baud int) // is told each one that is found, and must not wait; it may be nil
 }
 
 // Reader reads one receiver.
@@ -75,7 +79,7 @@ func New(o Options, h Handler) (*Reader, error) {
 	if o.ExpectWithin <= 0 {
 		o.ExpectWithin = defaultExpectWithin
 	}
-	r := &Reader{options: o, address: address, onState: h.State, decoder: NewDecoder(time.Time{}, h)}
+	r := &Reader{options: o, address: address, onState: h.State, decoder: NewDecoder(time.Time{}, h), search: newBaudSearch(o.LastBaud)}
 	r.decoder.SetClock(time.Now)
 	r.current = status.Receiver{State: status.ReceiverDisconnected, Detail: "not opened yet", Device: o.Device}
 	r.published = r.current

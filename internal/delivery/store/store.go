@@ -184,10 +184,15 @@ func (s *Store) Setting(name string) Setting { return Setting{log: s.Events, key
 // Load returns a copy of the value, or nil. It never touches the disk.
 func (s Setting) Load() []byte { return bytes.Clone(s.log.Values()[s.key]) }
 
+// Set sets the value, or clears it if it is empty. It never waits, and writes nothing if the value is the same.
+func (s Setting) Set(value []byte) {
+	s.log.Append(Stamp{}, map[string][]byte{s.key: bytes.Clone(value)})
+}
+
 // Save sets the value, or clears it if it is empty, and waits up to two seconds for it to be durable.
 // After an error the value still holds, and is written once the disk allows.
 func (s Setting) Save(value []byte) error {
-	s.log.Append(Stamp{}, map[string][]byte{s.key: bytes.Clone(value)})
+	s.Set(value)
 	return s.log.Sync(saveWithin)
 }
 
