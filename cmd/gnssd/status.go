@@ -12,7 +12,7 @@ func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show how a running gnssd is doing",
-		Long: `Show how a running gnssd is doing: its receiver, zones, consumers and sinks.
+		Long: `Show how a running gnssd is doing: its signal, receiver, zones and sinks, and any queue that fell behind.
 
 Exit status: 0 if it is ok, 3 if it warns, 1 if it fails or does not answer, 2 on bad usage.
 With --watch, 0 once interrupted.`,

@@ -13,10 +13,11 @@ func whereCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "where",
 		Short: "Show the position, and the zones that hold it",
-		Long: `Show where a running gnssd is: the position and its age, the speed, and each zone with the time spent in it.
+		Long: `Show where a running gnssd is: the signal, the position and its age, the speed, and each zone with the time spent in it.
 
-Exit status: 0 if the position is current, 1 if no fix has come within receiver.expect_within or
-gnssd does not answer, 2 on bad usage. Another machine's gnssd needs its token in GNSSD_HTTP_TOKEN.`,
+Exit status: 0 if the position is current, 1 if it is stale or gnssd does not answer, 2 on bad usage.
+It is stale after receiver.expect_within, or three periods of a slow receiver.
+Another machine's gnssd needs its token in GNSSD_HTTP_TOKEN.`,
 		Example: "  gnssd where\n  gnssd where --json | jq -r '.inside[].zone'",
 		Args:    cobra.NoArgs,
 	}
@@ -39,7 +40,7 @@ gnssd does not answer, 2 on bad usage. Another machine's gnssd needs its token i
 			return err
 		}
 		if state.Stale {
-			return errors.New("no fix has come within receiver.expect_within; 'gnssd status' says why")
+			return errors.New("no fix has come lately that can be believed; 'gnssd status' says why")
 		}
 		return nil
 	}

@@ -6,9 +6,8 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/system/uptime"
 )
 
 // SystemClock returns the clock that stamps records. Beside the wall clock, which a gateway sets late and by jumps,
@@ -20,9 +19,7 @@ func SystemClock() func() store.Stamp {
 	}
 	boot := int64(crc32.ChecksumIEEE(id)) + 1
 	return func() store.Stamp {
-		var up unix.Timespec
-		_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // Every supported kernel has this clock.
-		return store.Stamp{UnixMicro: time.Now().UnixMicro(), Boot: boot, UpMicro: up.Nano() / 1000}
+		return store.Stamp{UnixMicro: time.Now().UnixMicro(), Boot: boot, UpMicro: uptime.Now().Microseconds()}
 	}
 }
 

@@ -49,6 +49,7 @@ type Engine struct {
 	track   track.Track
 	tracker *tracker.Tracker
 	rules   *rules.Rules
+	signal  signal
 
 	lastMilli int64 // the time of the latest believed point
 	stored    stored
@@ -64,6 +65,7 @@ func New(o Options) *Engine {
 
 func (e *Engine) reset() {
 	o := &e.options
+	e.signal = newSignal(o)
 	e.tracker = tracker.New(o.Index, tracker.Settings{MarginM: o.Settings.MarginM, Dwell: o.Settings.Dwell, MaxGap: o.Settings.MaxGap})
 	e.rules = rules.New(rules.Settings{Types: o.Types, SpeedLimitMPS: o.Settings.SpeedLimitMPS, StopAfter: o.Settings.StopAfter})
 }
@@ -79,6 +81,9 @@ func (e *Engine) Step(f *gnss.Fix, index *spatial.Index, dst []record.Event) []r
 	}
 	e.events = dst
 	e.track.Add(f, (*follower)(e))
+	e.signal.Fix(f)
+	e.noteHalt(f)
+	e.events = e.timePassed(index, e.events)
 	e.options.IDs.assign(e.events[len(dst):])
 	return e.events
 }

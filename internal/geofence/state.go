@@ -3,6 +3,7 @@ package geofence
 import (
 	"time"
 
+	"github.com/gnssd/gnssd/internal/geofence/rules"
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
@@ -10,6 +11,7 @@ import (
 type State struct {
 	Fix       *gnss.Fix // the last believed fix of this run, even if it is held at rest; nil before there is one
 	Read      time.Time // when that was read
+	Signal    rules.Reading
 	Moving    bool
 	OdometerM float64
 	Inside    []Visit // by zone
@@ -23,7 +25,7 @@ type Visit struct {
 
 // State returns where things stand, but for Fix and Read.
 func (e *Engine) State() State {
-	s := State{Moving: e.rules.Moving(), OdometerM: e.OdometerM()}
+	s := State{Signal: e.Signal(), Moving: e.rules.Moving(), OdometerM: e.OdometerM()}
 	for zone, since := range e.tracker.Visits() {
 		s.Inside = append(s.Inside, Visit{zone, since})
 	}

@@ -22,7 +22,7 @@ type stored struct {
 
 // Restore carries on from a stored state. After an error the engine starts afresh, and that state is to be deleted.
 func (e *Engine) Restore(state map[string][]byte) error {
-	err := errors.Join(e.tracker.Restore(state), e.rules.Restore(state))
+	err := errors.Join(e.tracker.Restore(state), e.rules.Restore(state), e.signal.restore(state))
 	for key := range state {
 		if err != nil || key == tracker.Version1Key {
 			e.stored.obsolete = append(e.stored.obsolete, key)
@@ -34,6 +34,7 @@ func (e *Engine) Restore(state map[string][]byte) error {
 	if last, ok := e.tracker.Last(); ok {
 		e.judge.Resume(last)
 		e.track.Resume(last)
+		e.signal.Resume(last.Time())
 	}
 	e.stored.odometerM = e.rules.OdometerM()
 	return err
@@ -42,7 +43,7 @@ func (e *Engine) Restore(state map[string][]byte) error {
 // WorthStoring says whether the state should be stored though there is no event.
 func (e *Engine) WorthStoring() bool {
 	travelledM := e.rules.OdometerM() - e.stored.odometerM
-	if travelledM >= storeAfterM && !e.rules.Moving() {
+	if e.signal.unstored() || travelledM >= storeAfterM && !e.rules.Moving() {
 		return true
 	}
 	since := e.lastMilli - e.stored.unixMilli
@@ -56,6 +57,7 @@ func (e *Engine) Unstored() bool { return e.lastMilli != e.stored.unixMilli }
 func (e *Engine) Changes() map[string][]byte {
 	changes := map[string][]byte{}
 	e.tracker.Save(changes)
+	e.signal.save(changes)
 	if len(changes) == 0 {
 		return nil
 	}

@@ -38,6 +38,7 @@ type Outlet interface {
 // Spool keeps a consumer's fixes on disk and delivers them itself. Offer never waits.
 type Spool interface {
 	Offer(f *gnss.Fix)
+	Flush() // has the fixes so far linger no longer
 	Report(now time.Time) (status.Ledger, status.Spool)
 }
 
@@ -54,6 +55,8 @@ type Options struct {
 	PublishChanges func(changes map[string][]byte, events []record.Event)
 	// Follower reads the believed track on the trail's goroutine, and may be nil.
 	Follower track.Follower
+	// OnSignal is told of each change in the state of the signal, on the trail's goroutine. It may be nil.
+	OnSignal func(status.Signal)
 	// OnStatus may be called on the reader's goroutine with a lock held, and must not wait.
 	OnStatus func(record.Status)
 }
@@ -99,6 +102,8 @@ func New(o Options) *Pipeline {
 	})
 	p.trail = newTrail(p.engine, o.PublishChanges)
 	p.trail.lines = lines
+	p.trail.onHalt = p.sendHeld
+	p.trail.onSignal = o.OnSignal
 	return p
 }
 
@@ -106,6 +111,7 @@ func New(o Options) *Pipeline {
 // Call it before Run.
 func (p *Pipeline) RestoreState(state map[string][]byte) (standing []record.Event, err error) {
 	err = p.engine.Restore(state)
+	p.trail.noteSignal()
 	return p.engine.Standing(), err
 }
 

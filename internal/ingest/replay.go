@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/geofence"
@@ -80,6 +81,28 @@ func (r *Replay) Play(f *gnss.Fix) {
 	r.events = r.engine.Step(f, r.index, r.events[:0])
 	if r.wantsFixes && r.simplifier == nil && r.selector.picks(f) {
 		r.write(f)
+	}
+	r.handOn()
+}
+
+// Void takes an epoch without a fix. Its time may be zero.
+func (r *Replay) Void(at time.Time) {
+	run := r.ids.Run
+	if run == "" { // No fix has named the recording yet.
+		r.ids.Run = recordingID(&gnss.Fix{Time: at})
+	}
+	r.events = r.engine.Void(at, time.Time{}, r.index, r.events[:0])
+	r.ids.Run = run
+	r.handOn()
+}
+
+// Radio takes a change in the receiver's word on its antenna and on jamming.
+func (r *Replay) Radio(radio gnss.Radio) { r.engine.Radio(radio) }
+
+// handOn ends an epoch.
+func (r *Replay) handOn() {
+	if r.engine.TakeHalt() {
+		r.Flush()
 	}
 	if r.handler.Event == nil {
 		return

@@ -100,6 +100,8 @@ type fakeSpool struct {
 
 func (*fakeSpool) Offer(*gnss.Fix) {}
 
+func (*fakeSpool) Flush() {}
+
 func (s *fakeSpool) Report(time.Time) (status.Ledger, status.Spool) {
 	return status.Ledger{Offered: s.shed, Shed: s.shed}, status.Spool{Bytes: s.bytes, MaxBytes: 100}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/geofence"
+	"github.com/gnssd/gnssd/internal/geofence/rules"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -24,9 +25,10 @@ const (
 	trailStuckAfter = 10 * time.Second
 )
 
-// waitingFix is a fix on the trail.
+// waitingFix is a fix on the trail, or the news that takes a fix's place.
 type waitingFix struct {
-	fix   gnss.Fix
+	fix   gnss.Fix // in news, only its Time and Read may be set
+	news  news
 	index *spatial.Index
 }
 
@@ -41,7 +43,9 @@ type trackerLoad struct {
 type trail struct {
 	engine   *geofence.Engine
 	publish  func(changes map[string][]byte, events []record.Event)
-	lines    []*line // of the consumers with simplify_m
+	lines    []*line             // of the consumers with simplify_m
+	onHalt   func()              // sends the positions that are held back
+	onSignal func(status.Signal) // may be nil
 	costly   atomic.Bool
 	stepping sync.Mutex // guards the engine, but for Judge; the reader never takes it
 
@@ -56,28 +60,41 @@ type trail struct {
 	believed gnss.Fix // the latest
 	doubted  uint64   // the fixes of the rival track
 
+	signal          rules.Reading // as of the last that the engine took
+	stepWaits       bool          // A step of the clock may be on the trail.
+	epochAt, tickAt time.Time     // when the latest of each was added
+
 	cost     meter
 	stepFrom time.Time // when the fix of the step under way was read; zero if none is
 }
 
 func newTrail(engine *geofence.Engine, publish func(map[string][]byte, []record.Event)) *trail {
-	t := &trail{engine: engine, publish: publish, points: newRing[waitingFix](trailCapacity)}
+	t := &trail{engine: engine, signal: engine.Signal(), publish: publish, points: newRing[waitingFix](trailCapacity)}
 	t.work.L = &t.mu
 	return t
 }
 
 func (t *trail) add(f *gnss.Fix, index *spatial.Index) {
 	t.mu.Lock()
+	t.noteBelieved(f)
+	t.epochAt = f.Read
+	t.stepWaits = t.stepWaits || f.ClockStep != 0
+	*t.push() = waitingFix{fix: *f, index: index}
+	t.mu.Unlock()
+}
+
+// push runs with the lock held.
+func (t *trail) push() *waitingFix {
 	if t.points.size == 0 {
 		t.work.Signal()
 	} else if t.points.full() {
+		if t.points.oldest().news.kind == noNews {
+			t.unseen++
+			t.counters.Lost++
+		}
 		t.points.drop()
-		t.unseen++
-		t.counters.Lost++
 	}
-	t.noteBelieved(f)
-	*t.points.push() = waitingFix{*f, index}
-	t.mu.Unlock()
+	return t.points.push()
 }
 
 func (t *trail) run(ctx context.Context) {
@@ -100,21 +117,15 @@ func (t *trail) track() {
 		if !ok {
 			break
 		}
-		t.costly.Store(isCostly(f.index, f.fix.Lon, f.fix.Lat))
-		t.stepping.Lock()
-		if unseen > 0 {
-			t.engine.Lose(unseen)
+		if f.news.kind == noNews {
+			events = t.step(&f, unseen, events[:0])
+		} else {
+			events = t.hear(&f, events[:0])
 		}
-		for _, l := range t.lines {
-			l.beginStep(f.index)
+		t.noteSignal()
+		if t.engine.TakeHalt() {
+			t.onHalt()
 		}
-		events = t.engine.Step(&f.fix, f.index, events[:0])
-		held, thinned := t.engine.Held()
-		t.stepping.Unlock()
-		for _, l := range t.lines {
-			l.endStep(unseen+1, held)
-		}
-		t.stepped(events, held, thinned)
 		if len(events) > 0 || t.engine.WorthStoring() {
 			t.store(events)
 		}
@@ -122,6 +133,25 @@ func (t *trail) track() {
 	if t.engine.Unstored() {
 		t.store(nil) // so that the next start's gap begins at the last fix
 	}
+}
+
+func (t *trail) step(f *waitingFix, unseen uint64, events []record.Event) []record.Event {
+	t.costly.Store(isCostly(f.index, f.fix.Lon, f.fix.Lat))
+	t.stepping.Lock()
+	if unseen > 0 {
+		t.engine.Lose(unseen)
+	}
+	for _, l := range t.lines {
+		l.beginStep(f.index)
+	}
+	events = t.engine.Step(&f.fix, f.index, events)
+	held, thinned := t.engine.Held()
+	t.stepping.Unlock()
+	for _, l := range t.lines {
+		l.endStep(unseen+1, held)
+	}
+	t.stepped(events, held, thinned)
+	return events
 }
 
 func (t *trail) store(events []record.Event) {
@@ -143,8 +173,11 @@ func (t *trail) next(f *waitingFix) (unseen uint64, ok bool) {
 		return 0, false
 	}
 	*f = *t.points.oldest()
-	unseen = t.unseen
 	t.points.drop()
+	if f.news.kind != noNews {
+		return 0, true
+	}
+	unseen = t.unseen
 	t.unseen = 0
 	t.stepFrom = f.fix.Read
 	return unseen, true
@@ -159,6 +192,11 @@ func (t *trail) stepped(events []record.Event, held int, thinned uint64) {
 	t.stepFrom = time.Time{}
 	t.counters.Held = held
 	t.counters.Thinned = thinned
+	t.count(events)
+}
+
+// count runs with the lock held.
+func (t *trail) count(events []record.Event) {
 	for i := range events {
 		switch events[i].Type {
 		case record.TypeEnter:

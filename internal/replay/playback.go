@@ -69,6 +69,8 @@ func (p *Playback) start(consumer config.Consumer, out output) {
 			}
 			p.playFix(f)
 		},
+		NoFix: p.pipeline.Void,
+		Radio: p.pipeline.Radio,
 		Event: func(e *record.Event) {
 			p.eventRecords++
 			if out.eventRecord != nil {

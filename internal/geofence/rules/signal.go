@@ -33,12 +33,13 @@ type Signal struct {
 	latest   Reading       // the figures of that epoch
 	warm     bool          // This run has had a fix.
 
-	good   stretch       // fixes that are believed
-	goodAt time.Duration // of the latest of them
-	sureAt time.Duration // of the latest that was part of a settled row
-	fine   stretch       // good fixes with the right time, which meet min_quality
-	poor   stretch       // good fixes that do not meet it
-	misled stretch       // fixes that jump or are flagged
+	good    stretch       // fixes that are believed
+	goodAt  time.Duration // of the latest of them
+	lastFix time.Time     // the same by the receiver's time, and perhaps of an earlier run
+	sureAt  time.Duration // of the latest that was part of a settled row
+	fine    stretch       // good fixes with the right time, which meet min_quality
+	poor    stretch       // good fixes that do not meet it
+	misled  stretch       // fixes that jump or are flagged
 
 	// lean rises while fixes mislead and falls while there are none. It swings over in lost_after, so a mix of the two
 	// does not flap between suspect and lost.
@@ -56,7 +57,6 @@ type StoredSignal struct {
 	Cause   status.SignalCause `json:"cause,omitempty"`
 	Began   time.Time          `json:"began,omitzero"`   // this state
 	Trouble time.Time          `json:"trouble,omitzero"` // when the state last ceased to be ok
-	LastFix time.Time          `json:"fix,omitzero"`     // that was believed
 }
 
 // Now is what a rule that goes on without fixes is told.
@@ -87,6 +87,9 @@ func (s *stretch) lasted(d time.Duration, p *pace) bool { return s.on && p.clock
 func NewSignal(settings config.Signal) *Signal {
 	return &Signal{settings: settings, Stored: StoredSignal{State: status.SignalOK}}
 }
+
+// Resume says when the last believed fix of the run before was.
+func (s *Signal) Resume(lastFix time.Time) { s.lastFix = lastFix }
 
 // Radio takes the receiver's word, which is only ever the cause of a loss.
 func (s *Signal) Radio(r gnss.Radio) {
@@ -164,6 +167,14 @@ func (s *Signal) followClock(step time.Duration) {
 		s.stepped = stretch{}
 	}
 	s.stepped.set(s.clockOff != 0, &s.pace)
+	if s.stepped.on && !s.blind() {
+		s.suspectClock()
+	}
+}
+
+// suspectClock dates the step by the clock as it was before.
+func (s *Signal) suspectClock() {
+	s.become(status.SignalSuspect, status.CauseClock, s.stepped.began.Add(-s.clockOff))
 }
 
 func (s *Signal) believe(f *gnss.Fix) {
@@ -174,7 +185,7 @@ func (s *Signal) believe(f *gnss.Fix) {
 	s.poor.set(!meets && !s.stepped.on, p)
 	s.misled.set(false, p)
 	s.goodAt = p.clock
-	s.Stored.LastFix = f.Time
+	s.lastFix = f.Time
 	if s.good.lasted(settleTime, p) {
 		s.sureAt = p.clock
 		s.lean = 0
@@ -183,7 +194,7 @@ func (s *Signal) believe(f *gnss.Fix) {
 	}
 	switch {
 	case s.stepped.on:
-		s.become(status.SignalSuspect, status.CauseClock, s.stepped.began.Add(-s.clockOff))
+		s.suspectClock()
 	case s.fine.lasted(settleTime, p):
 		s.become(status.SignalOK, "", s.fine.began)
 	case s.poor.lasted(settleTime, p):
@@ -223,7 +234,7 @@ func (s *Signal) doubt(lossCause status.SignalCause) {
 	}
 	switch {
 	case !misled:
-		s.become(status.SignalLost, lossCause, cmp.Or(s.Stored.LastFix, s.pace.time().Add(-s.pace.clock)))
+		s.become(status.SignalLost, lossCause, cmp.Or(s.lastFix, s.pace.time().Add(-s.pace.clock)))
 	case s.misled.on:
 		s.become(status.SignalSuspect, s.misledBy, s.misled.began)
 	}

@@ -12,12 +12,6 @@ import (
 // Now returns the time, and whether there is a position to believe.
 func (s *Signal) Now() Now { return Now{Clock: s.pace.clock, Time: s.pace.time(), Blind: s.blind()} }
 
-// Period returns the time between the receiver's epochs, or 0 until that is known.
-func (s *Signal) Period() time.Duration { return s.pace.period() }
-
-// TimeSuspect says that no clock should be set by the receiver. A loss does not end a step of its clock.
-func (s *Signal) TimeSuspect() bool { return s.Stored.State == status.SignalSuspect || s.stepped.on }
-
 // Event returns the event that tells of the present state, but for where the receiver is.
 func (s *Signal) Event() record.Event {
 	e := record.Event{Type: record.TypeSignal, State: string(s.Stored.State), Cause: record.Cause(s.Stored.Cause), Time: s.Stored.Began}
@@ -31,6 +25,10 @@ func (s *Signal) Event() record.Event {
 type Reading struct {
 	State status.SignalState
 	Cause status.SignalCause
+	// Period is the time between the receiver's epochs, or 0 until that is known.
+	Period time.Duration
+	// TimeSuspect says that no clock should be set by the receiver. A loss does not end a step of its clock.
+	TimeSuspect bool
 
 	hasFix                      bool
 	quality                     gnss.Quality
@@ -42,6 +40,8 @@ func (s *Signal) Reading() Reading {
 	r := s.latest
 	r.State = s.Stored.State
 	r.Cause = s.Stored.Cause
+	r.Period = s.pace.period()
+	r.TimeSuspect = r.State == status.SignalSuspect || s.stepped.on
 	return r
 }
 

@@ -76,7 +76,7 @@ func (f *Feed) Close() { unix.Close(f.fd) }
 
 // Fix takes every fix, from one goroutine. Only the first of each second is used: its delay varies least.
 func (f *Feed) Fix(fix *gnss.Fix) {
-	if !fix.TimeSure || !fix.DateCurrent() || fix.Spoofed || fix.Time.Unix() == f.last.Unix() {
+	if !fix.TimeSure || !fix.DateCurrent() || fix.Spoofed || fix.Impossible || fix.Time.Unix() == f.last.Unix() {
 		return
 	}
 	byReceiver := fix.Time.Sub(f.last)

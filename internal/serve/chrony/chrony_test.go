@@ -65,6 +65,7 @@ func TestOnlyATimeThatIsBorneOutIsOffered(t *testing.T) {
 		"good":            {nil, 5},
 		"not vouched for": {func(_ int, f *gnss.Fix) { f.TimeSure = false }, 0},
 		"flagged":         {func(_ int, f *gnss.Fix) { f.Spoofed = true }, 0},
+		"a jump":          {func(_ int, f *gnss.Fix) { f.Impossible = true }, 0},
 		"a wrapped week":  {func(_ int, f *gnss.Fix) { f.Time = f.Time.AddDate(0, 0, -7168) }, 0},
 		"a backlog":       {func(_ int, f *gnss.Fix) { f.Arrived = time.Unix(20, 0) }, 0},
 		"one wrong date": {func(n int, f *gnss.Fix) {

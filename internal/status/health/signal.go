@@ -31,6 +31,13 @@ func SignalReason(s status.Signal) string {
 	return fmt.Sprintf("the signal is %s: %s", s.State, signalCauses[s.Cause])
 }
 
+// Signal adds a row with the state and the figures, unless they come from an older gnssd that has none.
+func (t Table) Signal(s status.Signal) {
+	if s.State != "" {
+		t.Row("Signal", SignalText(s))
+	}
+}
+
 // SignalText gives the state and the figures on one line.
 func SignalText(s status.Signal) string {
 	parts := []string{string(s.State)}

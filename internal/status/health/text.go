@@ -63,7 +63,7 @@ func (t Table) daemon(h *status.Health) {
 	if r.Baud > 0 {
 		source += fmt.Sprintf(" at %d baud", r.Baud)
 	}
-	t.Row("Signal", SignalText(h.Signal))
+	t.Signal(h.Signal)
 	t.Row("Receiver", fmt.Sprintf("%s, %.1f Hz, %s", r.State, r.FixRateHz, source))
 	t.Row("Read", fmt.Sprintf("fixes %d, bad sentences %d, reconnects %d", r.Fixes, r.BadSentences, r.Reconnects))
 	if h.Rate.TargetHz > 0 {

@@ -6,17 +6,19 @@ import (
 	"github.com/gnssd/gnssd/internal/geofence"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // State is the answer to GET /state.
 type State struct {
-	Fix         *Fix     `json:"fix"`   // the last believed one; nil until this run has one
-	AgeS        *float64 `json:"age_s"` // since a fix last said that the receiver is there
-	Stale       bool     `json:"stale"` // no fix has come within expect_within
-	Moving      bool     `json:"moving"`
-	OdometerM   float64  `json:"odometer_m"`
-	RestRadiusM *float64 `json:"rest_radius_m"` // how far it could go and still count as at rest
-	Inside      []Visit  `json:"inside"`
+	Signal      status.Signal `json:"signal"`
+	Fix         *Fix          `json:"fix"`   // the last believed one; nil until this run has one
+	AgeS        *float64      `json:"age_s"` // since a fix last said that the receiver is there
+	Stale       bool          `json:"stale"` // no fix to believe has come within expect_within, or three periods
+	Moving      bool          `json:"moving"`
+	OdometerM   float64       `json:"odometer_m"`
+	RestRadiusM *float64      `json:"rest_radius_m"` // how far it could go and still count as at rest
+	Inside      []Visit       `json:"inside"`
 }
 
 // Fix has the fields of a fix record that describe the position.
@@ -50,7 +52,7 @@ func (t Time) MarshalJSON() ([]byte, error) {
 }
 
 func newState(s geofence.State, now time.Time, expectWithin time.Duration) State {
-	state := State{Stale: true, Moving: s.Moving, OdometerM: rounded(s.OdometerM, 1), Inside: make([]Visit, len(s.Inside))}
+	state := State{Signal: s.Signal.Report(), Stale: true, Moving: s.Moving, OdometerM: rounded(s.OdometerM, 1), Inside: make([]Visit, len(s.Inside))}
 	for i, visit := range s.Inside {
 		state.Inside[i] = Visit{Zone: visit.Zone, Since: Time{visit.Since}}
 		if s.Fix != nil {
@@ -62,7 +64,7 @@ func newState(s geofence.State, now time.Time, expectWithin time.Duration) State
 		state.Fix = newFix(s.Fix)
 		state.RestRadiusM = new(rounded(float64(s.Fix.RestRadiusM), 1))
 		state.AgeS = new(rounded(age.Seconds(), 3))
-		state.Stale = age > expectWithin
+		state.Stale = age > max(expectWithin, 3*s.Signal.Period)
 	}
 	return state
 }

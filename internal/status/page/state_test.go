@@ -17,7 +17,7 @@ func TestState(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	check(`{"fix":null,"age_s":null,"stale":true,"moving":false,"odometer_m":0,"inside":[]}`)
+	check(`"fix":null,"age_s":null,"stale":true,"moving":false,"odometer_m":0,"inside":[]}`)
 	r.fix(fixAt(0, 13.4, 52.5), geofence.Visit{Zone: "site/yard", Since: noon})
 	check(`"stale":false,"moving":true,"odometer_m":18211.4,"inside":[{"zone":"site/yard","since":"2026-06-01T12:00:00.000Z","lasted_s":0}]}`)
 	if r.view.WantsSky() {
@@ -43,6 +43,17 @@ Inside    site/ [2Jyard  for 12m34s, since 2026-06-01 12:00:00 UTC
 	} {
 		if got := state.Text(); !strings.Contains(got, want) {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
+}
+
+func TestASlowReceiverIsNotStaleBetweenItsFixes(t *testing.T) {
+	f := fixAt(0, 13.4, 52.5)
+	slow := geofence.State{Fix: f, Read: f.Read}
+	slow.Signal.Period = 5 * time.Second
+	for age, want := range map[time.Duration]bool{6 * time.Second: false, 16 * time.Second: true} {
+		if got := newState(slow, f.Read.Add(age), 3*time.Second).Stale; got != want {
+			t.Errorf("after %v, stale is %v", age, got)
 		}
 	}
 }

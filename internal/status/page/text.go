@@ -10,6 +10,7 @@ import (
 // Text lays the state out for a person at a terminal.
 func (s State) Text() string {
 	t := health.NewTable()
+	t.Signal(s.Signal)
 	if s.Fix == nil {
 		t.Row("Position", "none yet")
 	} else {
