@@ -16,6 +16,7 @@ import (
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/receiver/ntrip"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/replay"
 	"github.com/gnssd/gnssd/internal/replay/recorder"
 	"github.com/gnssd/gnssd/internal/serve/chrony"
 	"github.com/gnssd/gnssd/internal/serve/gpsd"
@@ -208,6 +209,7 @@ func (d *Daemon) openRecorder() error {
 	d.recorder = recorder.New(recorder.Options{
 		Dir: c.Dir, MaxBytes: c.MaxBytes, Geofence: d.Config.Geofence, Index: d.flow.Index(),
 		State: d.flow.RestoredState(), Stopping: d.stopping.Load, OnStatus: d.queueStatus,
+		Follower: replay.NewFollower(c.Dir),
 	})
 	return nil
 }

@@ -53,7 +53,10 @@ func TestTheRecorderNotesTheZonesThatAFixMet(t *testing.T) {
 	})
 	defer stop()
 	rig.Until(t, "the port to be opened and flushed", func() bool { return d.Health().Receiver.Baud > 0 })
-	line.Pour(rig.NewDrive(0, rig.At(0, 0)).Epochs(0, 8, time.Second))
+	drive := rig.NewDrive(0, rig.At(0, 0))
+	line.Pour(drive.Epochs(0, 2, time.Second))
+	rig.Until(t, "the bytes of a first segment", func() bool { return d.Health().Receiver.Fixes == 2 })
+	line.Pour(drive.Epochs(2, 8, time.Second))
 	rig.Until(t, "the fixes", func() bool { return d.Health().Receiver.Fixes == 8 })
 	stop()
 
@@ -66,6 +69,9 @@ func TestTheRecorderNotesTheZonesThatAFixMet(t *testing.T) {
 	defer file.Close()
 	first, err := recorder.NewScanner(bufio.NewReader(file)).Next()
 	rig.Check(t, err)
+	if first.Bookmark == nil {
+		t.Error("the second segment has no bookmark")
+	}
 	if got := int(first.FixesBefore) + first.ZonesAfter; got != lastWithOldZones {
 		t.Errorf("%d fixes are recorded as having met the old zones, and %d did", got, lastWithOldZones)
 	}
