@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"os"
 	"time"
 
@@ -133,6 +134,11 @@ func (p *Playback) restart(s input.Setup, trackerState map[string][]byte) {
 		if !s.Restarted {
 			return
 		}
+	}
+	if why == atFirstFile {
+		// An overspeed that began before the input is told from here, whether or not the daemon had told of it.
+		trackerState = maps.Clone(trackerState)
+		delete(trackerState, string(record.TypeOverspeed)) // The rule stores its state by that name.
 	}
 	p.atSeam = false
 	p.pipeline.Restart(index, geofence, trackerState)

@@ -47,6 +47,7 @@ type van struct {
 	eastM   float64
 	towardM float64
 	restsS  int
+	emits   record.Types      // besides enters and exits
 	state   map[string][]byte // that its daemon stored
 }
 
@@ -71,12 +72,14 @@ func (v *van) next() []byte {
 		v.now.Format("150405"), minutes, math.Abs(stepM)*1.944, course, v.now.Format("020106")))
 }
 
-// recordRun records one run of a daemon that emits only enters and exits.
+// recordRun records one run of the van's daemon.
 func recordRun(t *testing.T, dir string, v *van, fixes int, maxBytes int64) {
-	zones, err := layer.Parse("road.csv", []byte(roadZones))
+	path := filepath.Join(t.TempDir(), "road.csv")
+	check(t, os.WriteFile(path, []byte(roadZones), 0o600))
+	zones, err := layer.Load(t.Context(), layer.Options{Layers: []config.ZoneSource{{Path: path}}, Emit: v.emits})
 	check(t, err)
 	settings := config.Default().Geofence
-	daemon := ingest.StartReplay(zones.Index, settings, config.Consumer{Types: record.CrossingTypes}, ingest.ReplayHandler{})
+	daemon := ingest.StartReplay(zones.Index, settings, config.Consumer{Types: record.CrossingTypes | v.emits}, ingest.ReplayHandler{})
 	daemon.Restart(zones.Index, settings, v.state)
 	defer func() { v.state = daemon.Save() }()
 	synctest.Test(t, func(t *testing.T) {
@@ -192,18 +195,23 @@ func TestAFileFromTheMiddleBeginsWithTheVisitsThatAreOpen(t *testing.T) {
 	}
 }
 
-func TestARecordingTellsOfAnOverspeedThatTheDaemonDidNotEmit(t *testing.T) {
-	dir := t.TempDir()
-	v := &van{random: rand.New(rand.NewPCG(1, 1)), now: dayOne, towardM: 3400}
-	// The daemon is restarted as the van passes the school.
-	recordRun(t, dir, v, 90, 1<<20)
-	recordRun(t, dir, v, 90, 1<<20)
-	events, _ := playPeriod(t, dir, "events", input.Period{}, false)
-	var states []string
-	for _, match := range regexp.MustCompile(`"zone":"road/school".*"state":"(\w+)"`).FindAllStringSubmatch(events, -1) {
-		states = append(states, match[1])
-	}
-	if !slices.Equal(states, []string{"over", "ok"}) {
-		t.Errorf("the events are\n%s", events)
+func TestARecordingTellsOfAnOverspeedWhateverTheDaemonEmitted(t *testing.T) {
+	for _, emits := range []record.Types{0, record.TypesOf(record.TypeOverspeed)} {
+		dir := t.TempDir()
+		v := &van{random: rand.New(rand.NewPCG(1, 1)), now: dayOne, towardM: 3400, emits: emits}
+		// The daemon is restarted as the van passes the school.
+		recordRun(t, dir, v, 90, 1<<20)
+		recordRun(t, dir, v, 90, 1<<20)
+		files, _ := filepath.Glob(dir + "/*.rec")
+		for _, path := range []string{dir, files[1]} {
+			events, _ := playPeriod(t, path, "events", input.Period{}, false)
+			var states []string
+			for _, match := range regexp.MustCompile(`"zone":"road/school".*"state":"(\w+)"`).FindAllStringSubmatch(events, -1) {
+				states = append(states, match[1])
+			}
+			if !slices.Equal(states, []string{"over", "ok"}) {
+				t.Errorf("where the daemon emitted %q, %s gives\n%s", emits, path, events)
+			}
+		}
 	}
 }
