@@ -37,7 +37,7 @@ type Replay struct {
 	simplifier *simplifier // in its place, with simplify_m
 	engine     *geofence.Engine
 	ids        geofence.IDs
-	stored     map[string][]byte // as of the last restart
+	stored     map[string][]byte // as of the last Save or restart
 
 	record  record.Fix
 	verdict record.Verdict
@@ -140,12 +140,7 @@ func (r *Replay) Restart(index *spatial.Index, g config.Geofence, restored map[s
 	r.Flush()
 	unplayed := r.ids.Run == ""
 	told := r.State().Inside
-	for key, value := range r.engine.Changes() {
-		r.stored[key] = value
-		if value == nil {
-			delete(r.stored, key)
-		}
-	}
+	r.Save()
 	r.begin(index, g)
 	sameZone := func(a, b geofence.Visit) bool { return a.Zone == b.Zone }
 	if len(restored) > 0 {

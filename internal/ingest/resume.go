@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"slices"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/geofence"
@@ -11,7 +12,7 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
-// Save returns the state of the engine, for Resume.
+// Save brings the stored state up to date, and returns a copy for Resume.
 func (r *Replay) Save() map[string][]byte {
 	for key, value := range r.engine.Changes() {
 		r.stored[key] = value
@@ -38,10 +39,7 @@ func (r *Replay) Resume(index *spatial.Index, g config.Geofence, saved map[strin
 
 // TellStanding hands on an enter for each open visit, and returns those.
 func (r *Replay) TellStanding() []record.Event {
-	enters := r.engine.Standing()
-	for i := range enters {
-		r.consumer.Address(&enters[i])
-		r.handler.Event(&enters[i], r.consumer.Wants(&enters[i]))
-	}
-	return enters
+	r.events = r.engine.Standing()
+	r.handOn()
+	return slices.Clone(r.events)
 }
