@@ -36,6 +36,7 @@ linters:
           allow:
             - github.com/gnssd/gnssd/internal/gnss
             - github.com/gnssd/gnssd/internal/record
+            - github.com/gnssd/gnssd/internal/status$
         reader:
           list-mode: lax
           files: ["**/internal/reader/**", "!$test"]

@@ -74,6 +74,7 @@ consumers:
   #      topic: gnssd/gw1
   #      topic_per_type: true
   #      presence: retained
+  #      retain: false
   #      max_rate: 90
   #      version: auto
   #      keep_alive: 1m

@@ -82,14 +82,14 @@ func (f *replayFlags) pickConsumer(cfg *config.Config) (config.Consumer, error) 
 
 // pickTypes returns the types of record that stdout gets. They are the consumer's unless a flag says otherwise.
 func (f *replayFlags) pickTypes(configured record.Types, formatGiven bool) (record.Types, error) {
-	types := configured &^ record.TypesOf(record.TypeStatus)
+	types := configured &^ record.DaemonTypes
 	onlyReport := f.html != "" && !formatGiven
 	if f.emit != nil || onlyReport {
 		types = 0
 	}
 	for _, word := range f.emit {
 		named, err := record.ParseTypes(word)
-		if err != nil || named.Has(record.TypeStatus) {
+		if err != nil || named&record.DaemonTypes != 0 {
 			return 0, usagef("--emit %q: a replay writes fix, event, %v", word, record.TypesOf(record.AllTypes...).Events())
 		}
 		types |= named

@@ -12,6 +12,7 @@ import (
 
 // Config is a whole configuration.
 type Config struct {
+	Digest       string // the start of the SHA-256 of the file; empty if there is none
 	Gateway      string // empty if unset
 	Receiver     Receiver
 	Layers       []ZoneSource

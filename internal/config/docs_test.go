@@ -69,6 +69,7 @@ func loadExample(t *testing.T, text string) *Config {
 	if err != nil {
 		t.Fatal(err)
 	}
+	c.Digest = "" // Tests compare the settings of different files.
 	return c
 }
 

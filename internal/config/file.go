@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -17,19 +18,19 @@ import (
 // maxFileBytes is some fifty times the commented example.
 const maxFileBytes = 256 << 10
 
-// readFile returns the file's values by dotted key, for viper. The YAML is walked here because viper's own
-// reading loses the line numbers, folds the keys' case, and drops a misspelt key that has no value.
-func readFile(from origin, keys []key) (map[string]any, error) {
+// readFile returns the file's values by dotted key, for viper, and its digest. The YAML is walked here because
+// viper's own reading loses the line numbers, folds the keys' case, and drops a misspelt key that has no value.
+func readFile(from origin, keys []key) (settings map[string]any, digest string, err error) {
 	data, err := readBounded(from.file)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the configuration %w", err)
+		return nil, "", fmt.Errorf("cannot read the configuration %w", err)
 	}
-	settings, err := readSettings(from, data, keys)
+	settings, err = readSettings(from, data, keys)
 	// Text copied from a web page may hold these, and they look like spaces to all but YAML.
 	if before, _, found := bytes.Cut(data, []byte("\u00a0")); err != nil && found {
 		err = fmt.Errorf("%w (line %d has a no-break space; retype its spaces)", err, bytes.Count(before, []byte("\n"))+1)
 	}
-	return settings, err
+	return settings, fmt.Sprintf("%.6x", sha256.Sum256(data)), err
 }
 
 func readSettings(from origin, data []byte, keys []key) (map[string]any, error) {

@@ -29,10 +29,11 @@ func Load(path string, o Overrides) (*Config, error) {
 	outside := origin{secrets: &secrets{optional: o.SecretsOptional}}
 
 	if path != "" {
-		settings, err := readFile(origin{file: path, secrets: outside.secrets}, keys)
+		settings, digest, err := readFile(origin{file: path, secrets: outside.secrets}, keys)
 		if err != nil {
 			return nil, err
 		}
+		c.Digest = digest
 		if err := ranked.MergeConfigMap(settings); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -95,6 +96,9 @@ func (c *Config) fill(ranked *viper.Viper, environment origin) error {
 		case string:
 			given[k.name] = environment.text(variable(k.name), v)
 		}
+	}
+	if err := given.nameGateway(); err != nil {
+		return err
 	}
 	if err := given.apply(keys); err != nil {
 		return err

@@ -32,6 +32,7 @@ func mustLoad(t *testing.T, text string) *Config {
 	if err != nil {
 		t.Fatal(err)
 	}
+	c.Digest = "" // Tests compare the settings of different files.
 	return c
 }
 
@@ -119,6 +120,7 @@ consumers:
 	}
 	emitted := record.CrossingTypes | record.TypesOf(record.TypeStop)
 	equal(t, c, &Config{
+		Digest:       c.Digest,
 		Receiver:     Receiver{"tcp://[::1]:5000", 9600, "ubx", 5, 1500 * time.Millisecond, []string{"gnss-on", "now"}},
 		Gateway:      "truck7",
 		Layers:       []ZoneSource{{Path: dir + "/site.kml"}, {Path: "/srv/zones", NameFrom: "ref", RadiusM: 25}, {Path: "https://example.com/a//b.geojson?v=1"}},

@@ -58,12 +58,13 @@ func sinkKinds() []sinkKind {
 				{"topic_per_type", "true", into(&s.ExactTopic, negated(yesOrNo))},
 				{"topic", "", s.setTopic},
 				{"presence", "", into(&s.Presence, oneOf(PresenceRetained, PresencePlain, PresenceOff))},
+				{"retain", "false", into(&s.Retain, yesOrNo)},
 				{"max_rate", "", into(&s.MaxRate, number(0.01, 1e6))},
 				{"version", "auto", into(&s.Version, wordOr("auto", oneOf(MQTT5, MQTT311)))},
 				{"keep_alive", "1m", into(&s.KeepAlive, duration(time.Second, 18*time.Hour))}, // MQTT has 16 bits of seconds
 				{"alpn", "", into(&s.ALPN, listOf(mostEntries, protocolName))},
-				{"client_id", "", into(&s.ClientID, plainText)},
-				{"username", "", into(&s.Username, plainText)},
+				{"client_id", "", into(&s.ClientID, perGateway(plainText))},
+				{"username", "", into(&s.Username, perGateway(plainText))},
 				{"password", "", into(&s.Password, secret)},
 			}, s.tlsKeys()...)
 		}},
@@ -81,9 +82,9 @@ var sinkTimeout = duration(time.Millisecond, time.Hour)
 
 func (s *Sink) tlsKeys() []key {
 	return []key{
-		{"ca_file", "", into(&s.CAFile, absolutePath)},
-		{"cert_file", "", into(&s.CertFile, absolutePath)},
-		{"key_file", "", into(&s.KeyFile, absolutePath)},
+		{"ca_file", "", into(&s.CAFile, perGateway(absolutePath))},
+		{"cert_file", "", into(&s.CertFile, perGateway(absolutePath))},
+		{"key_file", "", into(&s.KeyFile, perGateway(absolutePath))},
 	}
 }
 

@@ -71,6 +71,7 @@ type Sink struct {
 	Topic      string        // mqtt; empty is the format's own
 	ExactTopic bool          // mqtt: everything goes to Topic itself
 	Presence   Presence      // mqtt
+	Retain     bool          // mqtt: the broker keeps the latest fix and health
 	MaxRate    float64       // mqtt: messages a second; 0 is no limit
 	Version    MQTTVersion   // mqtt
 	KeepAlive  time.Duration // mqtt

@@ -38,12 +38,16 @@ func command(v value) ([]string, error) {
 
 func secretURL(schemes ...string) parser[Secret] {
 	return func(v value) (Secret, error) {
-		text, err := oneLineSecret(v)
+		typed, err := oneLineSecret(v)
+		if err != nil {
+			return "", err
+		}
+		text, err := v.withGateway(typed.Reveal())
 		if err != nil || text == "" {
 			return "", err
 		}
 		// The parser's error is left out, since it quotes the URL.
-		u, err := url.Parse(text.Reveal())
+		u, err := url.Parse(text)
 		if err != nil {
 			return "", v.errorf("is not a valid URL; check the port, and percent-encode any of / ? # %% and space in a password")
 		}
@@ -53,13 +57,13 @@ func secretURL(schemes ...string) parser[Secret] {
 		if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
 			return "", v.errorf("has a port that is not from 1 to 65535")
 		}
-		return Secret(u.Scheme) + text[len(u.Scheme):], nil // the scheme in lower case
+		return Secret(u.Scheme + text[len(u.Scheme):]), nil // the scheme in lower case
 	}
 }
 
 // setTopic keeps a last slash only in an exact topic. It is read after topic_per_type.
 func (s *Sink) setTopic(v value) (err error) {
-	s.Topic, err = plainText(v)
+	s.Topic, err = perGateway(plainText)(v)
 	if err != nil {
 		return err
 	}

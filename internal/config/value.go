@@ -13,6 +13,7 @@ import (
 type origin struct {
 	file    string
 	secrets *secrets
+	gateway string // the name that {gateway} stands for
 }
 
 // value is what was typed for one key, with all that an error about it must name.

@@ -26,7 +26,7 @@ func (s *ZoneSource) keys() []key {
 		{"name_from", "", into(&s.NameFrom, plainText)},
 		{"radius_m", "", into(&s.RadiusM, number(0.01, 1_000_000))},
 		{"headers", "", into(&s.Headers, listOf(mostEntries, header))},
-		{"ca_file", "", into(&s.CAFile, absolutePath)},
+		{"ca_file", "", into(&s.CAFile, perGateway(absolutePath))},
 	}
 }
 
@@ -82,7 +82,10 @@ func layerPath(v value) (string, error) {
 		return url.Reveal(), err
 	}
 	path, err := pathOrURL(v)
-	if err != nil || !filepath.IsAbs(path) || !likeURL.MatchString(v.node.Value) {
+	if err == nil && !filepath.IsAbs(path) {
+		return v.withGateway(path)
+	}
+	if err != nil || !likeURL.MatchString(v.node.Value) {
 		return path, err
 	}
 	// Any later message would quote it as a file's name, token and all.

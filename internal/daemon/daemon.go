@@ -68,6 +68,7 @@ type Daemon struct {
 
 	// These belong to the goroutine that ticks.
 	processors   processors
+	bulletin     bulletin
 	figuresDueAt time.Time // for the debug log
 }
 

@@ -174,6 +174,12 @@ func (d *Daemon) onTick(now time.Time) {
 	if d.debugging() {
 		d.logFiguresIfDue(now)
 	}
+	if d.Config.Emitted().Has(record.TypeHealth) && d.bulletin.wantsLook(now) {
+		news, due := d.bulletin.look(now, d.Health(), d.Config.Digest)
+		if due {
+			d.flow.outbox.AnnounceHealth(news)
+		}
+	}
 	d.processors.tick(now)
 }
 

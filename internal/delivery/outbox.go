@@ -3,6 +3,7 @@
 //	events    Publish     -> the log of events -> a cursor -+
 //	fixes     Spool.Offer -> the log of fixes  -> a cursor -+-> the sink's sender: in order, retried
 //	statuses  Announce    -> memory ------------------------+
+//	health    AnnounceHealth -> the same -------------------+
 //	fixes     Outlet.Send ------------------------------------> the same sender: now or never
 //
 // What is in a log arrives in order and at least once, or its loss is counted and announced. Each sink has one sender,

@@ -139,3 +139,14 @@ func (o *Outbox) Announce(status record.Status) {
 		}
 	}
 }
+
+// AnnounceHealth queues a health record for the consumers that emit it, in place of any that still waits. It never waits.
+func (o *Outbox) AnnounceHealth(health record.Health) {
+	for _, s := range o.senders {
+		if s.types.Has(record.TypeHealth) {
+			health.Consumer = s.consumer.Name
+			health.Gateway = s.consumer.Gateway
+			s.notify(health.Line())
+		}
+	}
+}

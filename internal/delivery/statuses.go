@@ -14,7 +14,9 @@ type waitingStatus struct {
 	beforeEvent uint64 // the number of the sink's first event after it
 }
 
-// statusQueue is the status records that wait for one sink.
+func (w waitingStatus) isHealth() bool { return w.line.Health != nil }
+
+// statusQueue is the status records that wait for one sink, and the one health record.
 type statusQueue struct {
 	waiting []waitingStatus
 	next    uint64
@@ -25,15 +27,19 @@ func (s *sender) notify(line record.Line) {
 	beforeEvent := statsOf(s.events).Next
 	s.mu.Lock()
 	q := &s.statuses
+	if line.Health != nil {
+		q.waiting = slices.DeleteFunc(q.waiting, waitingStatus.isHealth)
+	}
 	// A sink that takes fixes but no statuses would go down over the news that it is back, for ever.
-	if q.refused && line.Status.What == record.WhatSink {
+	if q.refused && line.Status != nil && line.Status.What == record.WhatSink {
 		s.counts.Missed++
 	} else {
 		q.waiting = append(q.waiting, waitingStatus{item{key: key{fromStatuses, q.next}, line: line}, beforeEvent})
 		q.next++
 	}
 	if len(q.waiting) > maxStatuses {
-		q.waiting = slices.Delete(q.waiting, 0, 1)
+		oldest := slices.IndexFunc(q.waiting, func(w waitingStatus) bool { return !w.isHealth() })
+		q.waiting = slices.Delete(q.waiting, oldest, oldest+1)
 		s.counts.Missed++
 	}
 	s.mu.Unlock()

@@ -14,8 +14,8 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
-// kind is one of the three shapes of record.
-type kind interface{ Fix | Event | Status }
+// kind is one of the shapes of record.
+type kind interface{ Fix | Event | Status | Health }
 
 // codec writes and reads one field of one kind of record.
 type codec[R kind] struct {
@@ -61,6 +61,17 @@ func text[R kind, S ~string](at func(*R) *S) codec[R] {
 func list[R kind](at func(*R) *[]string) codec[R] {
 	return codec[R]{
 		func(dst []byte, r *R) []byte { return appendStrings(dst, *at(r)) },
+		func(value []byte, r *R) error { return json.Unmarshal(value, at(r)) },
+	}
+}
+
+// nested is for an object or a list of them, which has JSON tags of its own.
+func nested[R kind, T any](at func(*R) *T) codec[R] {
+	return codec[R]{
+		func(dst []byte, r *R) []byte {
+			value, _ := json.Marshal(at(r), jsontext.AllowInvalidUTF8(true)) // Text and finite numbers cannot fail.
+			return append(dst, value...)
+		},
 		func(value []byte, r *R) error { return json.Unmarshal(value, at(r)) },
 	}
 }

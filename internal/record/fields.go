@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/status"
 )
 
 // Field is a named value of one or more kinds of record.
@@ -15,13 +16,14 @@ type Field struct {
 	fix    codec[Fix]
 	event  codec[Event]
 	status codec[Status]
+	health codec[Health]
 	only   Type // If it is set, no other type has the field, so a table of other types has no column for it.
 }
 
 // Fields lists every field in the order in which records have them.
 var Fields = []Field{
 	{
-		Name: "type", fix: constant[Fix](TypeFix), status: constant[Status](TypeStatus),
+		Name: "type", fix: constant[Fix](TypeFix), status: constant[Status](TypeStatus), health: constant[Health](TypeHealth),
 		event: text(func(e *Event) *Type { return &e.Type }),
 	},
 	{Name: "id", event: text(func(e *Event) *string { return &e.ID })},
@@ -30,11 +32,13 @@ var Fields = []Field{
 		Name: "consumer", fix: text(func(f *Fix) *string { return &f.Consumer }),
 		event:  text(func(e *Event) *string { return &e.Consumer }),
 		status: text(func(s *Status) *string { return &s.Consumer }),
+		health: text(func(h *Health) *string { return &h.Consumer }),
 	},
 	{
 		Name: "gateway", fix: text(func(f *Fix) *string { return &f.Gateway }),
 		event:  text(func(e *Event) *string { return &e.Gateway }),
 		status: text(func(s *Status) *string { return &s.Gateway }),
+		health: text(func(h *Health) *string { return &h.Gateway }),
 	},
 	{Name: "seq", fix: count(func(f *Fix) *uint64 { return &f.Fix.Seq })},
 	{Name: "zone", event: text(func(e *Event) *string { return &e.Zone })},
@@ -47,6 +51,7 @@ var Fields = []Field{
 		Name: "time", fix: moment(func(f *Fix) *time.Time { return &f.Fix.Time }),
 		event:  moment(func(e *Event) *time.Time { return &e.Time }),
 		status: moment(func(s *Status) *time.Time { return &s.Time }),
+		health: moment(func(h *Health) *time.Time { return &h.Time }),
 	},
 	{
 		Name: "date_assumed", fix: flag(func(f *Fix) *bool { return &f.Fix.DateAssumed }),
@@ -94,6 +99,13 @@ var Fields = []Field{
 	{Name: "rate_hz", status: decimal(3, func(s *Status) *float64 { return &s.RateHz }).when(func(s *Status) bool { return s.RateHz > 0 })},
 	{Name: "fixes", status: count(func(s *Status) *uint64 { return &s.Fixes })},
 	{Name: "detail", status: text(func(s *Status) *string { return &s.Detail })},
+	{Name: "status", health: text(func(h *Health) *status.Status { return &h.Status })},
+	{Name: "reasons", health: list(func(h *Health) *[]string { return &h.Reasons })},
+	{Name: "version", health: text(func(h *Health) *string { return &h.Version })},
+	{Name: "uptime_s", health: decimal(3, func(h *Health) *float64 { return &h.UptimeS })},
+	{Name: "signal", health: nested(func(h *Health) *status.Signal { return &h.Signal })},
+	{Name: "config", health: text(func(h *Health) *string { return &h.Config })},
+	{Name: "layers", health: nested(func(h *Health) *[]status.Layer { return &h.Layers })},
 	// This is last so that the columns of a table of fixes keep their places.
 	{Name: "heading_deg", fix: optional(4, func(f *Fix) *gnss.Optional { return &f.Fix.HeadingDeg })},
 }
@@ -105,7 +117,8 @@ func (f *Field) In(types Types) bool {
 	}
 	return f.fix.append != nil && types.Has(TypeFix) ||
 		f.event.append != nil && types.Events() != 0 ||
-		f.status.append != nil && types.Has(TypeStatus)
+		f.status.append != nil && types.Has(TypeStatus) ||
+		f.health.append != nil && types.Has(TypeHealth)
 }
 
 // AppendJSON appends the field's value in the record as JSON, or nothing if the record lacks it.
@@ -118,6 +131,8 @@ func (f *Field) AppendJSON(dst []byte, l *Line) []byte {
 		return f.event.append(dst, l.Event)
 	case l.Status != nil && f.status.append != nil:
 		return f.status.append(dst, l.Status)
+	case l.Health != nil && f.health.append != nil:
+		return f.health.append(dst, l.Health)
 	}
 	return dst
 }
@@ -168,6 +183,7 @@ var (
 	fixMembers    = membersOf(func(f *Field) codec[Fix] { return f.fix })
 	eventMembers  = membersOf(func(f *Field) codec[Event] { return f.event })
 	statusMembers = membersOf(func(f *Field) codec[Status] { return f.status })
+	healthMembers = membersOf(func(f *Field) codec[Health] { return f.health })
 )
 
 func membersOf[R kind](pick func(*Field) codec[R]) (members []member[R]) {

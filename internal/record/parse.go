@@ -42,6 +42,9 @@ func (p *Parser) Parse(line []byte) (Line, error) {
 	case TypeStatus:
 		l.Status = new(Status)
 		return l, parseRecord(p.pairs, statusMembers, l.Status)
+	case TypeHealth:
+		l.Health = new(Health)
+		return l, parseRecord(p.pairs, healthMembers, l.Health)
 	default:
 		l.Event = new(Event)
 		return l, parseRecord(p.pairs, eventMembers, l.Event)

@@ -20,6 +20,9 @@ var ownRecords = []string{
 	`{"type":"alarm","id":"x-5","zone":"a/1","state":"on","time":"2027-01-01T12:00:14.020Z","cause":"outside","distance_m":80.5,"properties":{}}`,
 	`{"type":"cross","id":"x-6","zone":"a/1","side":"left","time":"2027-01-01T12:00:14.020Z","lat":1,"lon":2,"properties":{}}`,
 	`{"type":"status","what":"rate","consumer":"main","state":"lowered","time":"2027-01-01T12:00:14.020Z","rate_hz":0.2,"detail":"a"}`,
+	`{"type":"health","consumer":"main","time":"2027-01-01T12:00:14.020Z","status":"ok","reasons":[],"version":"1","uptime_s":7,` +
+		`"signal":{"state":"ok","quality":"gps","satellites":9,"hdop":null,"accuracy_m":3.3},"config":"0a",` +
+		`"layers":[{"name":"a","zones":2,"skipped":0,"digest":"1b"}]}`,
 }
 
 func encode(l Line) string {
@@ -28,6 +31,8 @@ func encode(l Line) string {
 		return string(l.Fix.Append(nil))
 	case l.Event != nil:
 		return string(l.Event.Append(nil))
+	case l.Health != nil:
+		return string(l.Health.Line().JSON)
 	default:
 		return string(l.Status.Line().JSON)
 	}

@@ -1,4 +1,4 @@
-// Package record defines what users read: fixes, events and status changes, each as one line of JSON.
+// Package record defines what users read: fixes, events, status changes and health, each as one line of JSON.
 // One table lists the types and one the fields; every format, filter and parser reads those.
 // The same value always gives the same bytes. It does no I/O.
 package record
@@ -6,13 +6,14 @@ package record
 import "iter"
 
 // Line is a record on its way to a sink. JSON ends in a newline.
-// The pointer that goes with Type is set, for formats other than JSON; a sink keeps and changes none of them.
+// The pointer that goes with Type is set, unless the sink only passes the JSON on; a sink keeps and changes none of them.
 type Line struct {
 	Type   Type
 	JSON   []byte
 	Fix    *Fix
 	Event  *Event
 	Status *Status
+	Health *Health
 }
 
 // Fields yields the fields that the record's JSON has, but for those in except.

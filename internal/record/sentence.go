@@ -23,8 +23,9 @@ func (l *Line) Sentence(gateway string) string {
 	case l.Status != nil:
 		news = l.Status.news()
 		when = l.Status.Time
-	default:
-		news = "reports its " + string(l.Type)
+	case l.Health != nil:
+		news = l.Health.news()
+		when = l.Health.Time
 	}
 	if !when.IsZero() {
 		news += " (" + when.UTC().Format(time.DateTime) + " UTC)"
@@ -54,6 +55,14 @@ func (s *Status) news() string {
 	news := fmt.Sprintf("reports %s: %s", subject, strings.ReplaceAll(s.State, "_", " "))
 	if s.Detail != "" {
 		news += ", " + strings.TrimSuffix(s.Detail, ".")
+	}
+	return news
+}
+
+func (h *Health) news() string {
+	news := "reports health: " + string(h.Status)
+	if len(h.Reasons) > 0 {
+		news += ", " + strings.Join(h.Reasons, "; ")
 	}
 	return news
 }

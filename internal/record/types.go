@@ -9,7 +9,7 @@ import (
 // Type is a record's "type".
 type Type string
 
-// The record types. All but fix and status are events.
+// The record types. All but fix, status and health are events.
 const (
 	TypeFix       Type = "fix"
 	TypeEnter     Type = "enter"
@@ -24,16 +24,17 @@ const (
 	TypeSignal    Type = "signal"
 	TypeAlarm     Type = "alarm"
 	TypeStatus    Type = "status"
+	TypeHealth    Type = "health"
 )
 
 // AllTypes lists the types. A type's place is its bit in Types, which is never stored.
 var AllTypes = []Type{
 	TypeFix, TypeEnter, TypeExit, TypeDwell, TypeGap, TypeApproach, TypeOverspeed, TypeStop, TypeMove,
-	TypeCross, TypeSignal, TypeAlarm, TypeStatus,
+	TypeCross, TypeSignal, TypeAlarm, TypeStatus, TypeHealth,
 }
 
 // IsEvent says whether records of this type have an id and are delivered durably.
-func (t Type) IsEvent() bool { return t != TypeFix && t != TypeStatus }
+func (t Type) IsEvent() bool { return t != TypeFix && t != TypeStatus && t != TypeHealth }
 
 // Types is a set of types.
 type Types uint32
@@ -42,8 +43,11 @@ type Types uint32
 var (
 	CrossingTypes = TypesOf(TypeEnter, TypeExit, TypeDwell, TypeGap)
 	DefaultTypes  = TypesOf(TypeFix, TypeStatus) | CrossingTypes
-	eventTypes    = TypesOf(AllTypes...) &^ TypesOf(TypeFix, TypeStatus)
+	eventTypes    = TypesOf(AllTypes...) &^ TypesOf(TypeFix) &^ DaemonTypes
 )
+
+// DaemonTypes are about a running gnssd, so a replay has none.
+var DaemonTypes = TypesOf(TypeStatus, TypeHealth)
 
 // TypesOf returns the set of the given types.
 func TypesOf(types ...Type) (set Types) {

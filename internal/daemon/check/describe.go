@@ -69,6 +69,9 @@ func describe(c *config.Consumer) (lines []string) {
 	if c.Types.Has(record.TypeStatus) {
 		lines = append(lines, "changes of status")
 	}
+	if c.Types.Has(record.TypeHealth) {
+		lines = append(lines, "the gateway's health, when it changes and every hour")
+	}
 	return lines
 }
 

@@ -185,3 +185,10 @@ func FuzzZoneNameStaysText(f *testing.F) {
 		}
 	})
 }
+
+func TestThingsBoardKeepsHealthUnderOneKey(t *testing.T) {
+	got := encoded(format.ThingsBoard, record.Health{Time: noon, Status: "ok"}.Line())
+	if want := `"values":{"health":{"type":"health",`; !strings.Contains(got, want) {
+		t.Errorf("got %s", got)
+	}
+}

@@ -97,6 +97,11 @@ func (m *mqttSink) topicFor(t record.Type) string {
 	return m.topic + m.encoder.Subtopic(t)
 }
 
+// retains is true only of the types that say how things stand. A late subscriber would take a retained event for news.
+func (m *mqttSink) retains(t record.Type) bool {
+	return m.settings.Retain && (t == record.TypeFix || t == record.TypeHealth) && m.session.Limits().Retain
+}
+
 // presence returns a message with no payload if there is nothing to say.
 func (m *mqttSink) presence(online bool) mqtt.Message {
 	if m.settings.Presence == config.PresenceOff {
@@ -199,7 +204,7 @@ func (m *mqttSink) nextBatch(lines []record.Line) []mqtt.Message {
 	for i := range leading(lines[:min(len(lines), m.Batch())], mqttBatchBytes) {
 		start := len(m.payloads)
 		m.payloads = m.encoder.AppendRecord(m.payloads, &lines[i])
-		next := mqtt.Message{Topic: m.topicFor(lines[i].Type), Payload: m.payloads[start:]}
+		next := mqtt.Message{Topic: m.topicFor(lines[i].Type), Payload: m.payloads[start:], Retain: m.retains(lines[i].Type)}
 		if next.Size() > m.session.Limits().PacketBytes {
 			break
 		}

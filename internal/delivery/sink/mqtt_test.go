@@ -48,6 +48,19 @@ func TestTopicsAndRetainedState(t *testing.T) {
 	}
 }
 
+func TestALateSubscriberGetsTheLastFixAndHealth(t *testing.T) {
+	t.Parallel()
+	broker := sinktest.StartBroker(t)
+	s := open(t, configured(t, t.TempDir(), "{type: mqtt, url: '"+broker.URL()+"', retain: true, presence: off}"))
+	health := record.Health{Status: "ok"}.Line()
+	deliver(t, s, fixLine(1), fixLine(2), eventLine(1, "yard"), health)
+	awaitPayloads(t, broker.Subscribe("gnssd/gw1/fix"), text(fixLine(2)))
+	awaitPayloads(t, broker.Subscribe("gnssd/gw1/health"), text(health))
+	enters := broker.Subscribe("gnssd/gw1/enter")
+	deliver(t, s, eventLine(2, "yard"))
+	awaitPayloads(t, enters, text(eventLine(2, "yard")))
+}
+
 func TestIdleSinkAsksToBeReconnected(t *testing.T) {
 	t.Parallel()
 	broker := sinktest.StartBroker(t)
@@ -210,7 +223,9 @@ func TestRecordOverTheBrokersLimitIsSingledOut(t *testing.T) {
 func TestBrokerThatRetainsNothing(t *testing.T) {
 	t.Parallel()
 	broker := sinktest.StartBroker(t, "retain_available false")
-	all, s := broker.Subscribe("#"), open(t, mqttSettings(broker.URL()))
+	settings := mqttSettings(broker.URL())
+	settings.Retain = true
+	all, s := broker.Subscribe("#"), open(t, settings)
 	deliver(t, s, fixLine(1))
 	check(t, s.Close())
 	awaitPayloads(t, all, isOnline+text(fixLine(1))+isOffline)

@@ -32,6 +32,9 @@ func appendThingsBoard(dst []byte, line *record.Line, p *position, _ string) []b
 	if e := line.Event; e != nil {
 		return appendJSON(dst, telemetry{e.Time.UnixMilli(), eventValues(e, line.JSON)})
 	}
+	if h := line.Health; h != nil {
+		return appendJSON(dst, telemetry{h.Time.UnixMilli(), map[string]json.RawMessage{"health": line.JSON}})
+	}
 	values := map[string]json.RawMessage{ // the names that its maps and geofence rules look for
 		"latitude": record.AppendDecimal(nil, p.lat, 9), "longitude": record.AppendDecimal(nil, p.lon, 9),
 	}

@@ -79,7 +79,7 @@ func Run(ctx context.Context, o Options) error {
 	layer := filepath.Join(dir, "harbour.geojson")
 	cfg.StateDir = filepath.Join(dir, "state")
 	cfg.Layers = []config.ZoneSource{{Path: layer}}
-	cfg.Consumers[0].Types = record.TypesOf(record.AllTypes...)
+	cfg.Consumers[0].Types = record.TypesOf(record.AllTypes...) &^ record.TypesOf(record.TypeHealth)
 	cfg.Geofence.StopAfter = stopAfter
 	cfg.HTTP.Listen = o.Listen
 	cfg.Ladder.Sustained = o.Script.Sustained

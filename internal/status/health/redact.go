@@ -22,9 +22,9 @@ var (
 	oneWord       = regexp.MustCompile(`^[a-z_]*$`)
 )
 
-// redacted copies a snapshot for a client without the token. Only numbers, flags, states and publicTexts pass, so a
+// Redacted copies a snapshot for a client without the token. Only numbers, flags, states and publicTexts pass, so a
 // new figure is private until it is listed. The reasons are made again from what has passed.
-func redacted(h status.Health) status.Health {
+func Redacted(h status.Health) status.Health {
 	var public status.Health
 	copyPublic(reflect.ValueOf(&public).Elem(), reflect.ValueOf(h), "")
 	Diagnose(&public)

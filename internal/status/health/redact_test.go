@@ -76,7 +76,7 @@ func TestRedactionKeepsTheFiguresAndTheStatus(t *testing.T) {
 	h.Zones.Layers = nil
 	changeMain(&h, func(c *status.Consumer) { c.Sinks[0].Down, c.Sinks[0].Error = true, "hunter2" })
 	Diagnose(&h)
-	got, _ := json.Marshal(redacted(h))
+	got, _ := json.Marshal(Redacted(h))
 	whole, _ := json.Marshal(h)
 	if want := strings.ReplaceAll(string(whole), "hunter2", withheld); string(got) != want || want == string(whole) {
 		t.Errorf("got  %s\nwant %s", got, want)

@@ -97,7 +97,7 @@ func (s *Server) Run(ctx context.Context) {
 func (s *Server) routes() http.Handler {
 	gate := newGate(s.options.Listen, s.options.Token)
 	mux := http.NewServeMux()
-	public := func() status.Health { return redacted(s.options.Snapshot()) }
+	public := func() status.Health { return Redacted(s.options.Snapshot()) }
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		if gate.trusts(r) {
 			writeHealth(w, s.options.Snapshot())
