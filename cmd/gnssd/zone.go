@@ -102,6 +102,10 @@ func (c circleFlags) warnings(cfg *config.Config, file *layer.CircleFile, state 
 	if c.watch > 0 && !isHeard {
 		warnings = append(warnings, "no consumer emits alarm for this zone, so nothing will ring; add one, and restart gnssd")
 	}
+	if rest := state.RestRadiusM; rest != nil && c.radiusM < *rest {
+		warnings = append(warnings, fmt.Sprintf("the radius is under rest_radius_m, now %g m: a slow drift of less than that "+
+			"can pass for noise, so leaving the circle may show late", *rest))
+	}
 	if c.watch == 0 && file.WasWatched {
 		warnings = append(warnings, "the circle before was watched, and this one is not; run this again with --watch to keep the alarm")
 	}

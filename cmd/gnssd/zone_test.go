@@ -42,6 +42,7 @@ func TestZoneHereAndRm(t *testing.T) {
 	rig.Until(t, "the circle to be entered", func() bool { return stateHas("anchor/anchor") })
 	zone(0, "was watched", "here", "anchor.geojson", "--radius", "50")
 
+	zone(0, "rest_radius_m", "here", "anchor", "--radius", "0.5")
 	zone(2, "--radius", "here", "anchor")
 	zone(1, "radius_m", "here", "anchor", "--radius", "1e9")
 	zone(2, "--watch", "here", "anchor", "--radius", "40", "--watch", "10ms")

@@ -104,6 +104,7 @@ func (e *follower) Point(p *track.Point) {
 func (e *follower) Wait(p *track.Point) {
 	if p.Fix.Belief == gnss.Believed {
 		e.events = e.tracker.Wait(p, e.events)
+		e.rules.Wait(p)
 	}
 	if e.options.Follower != nil {
 		e.options.Follower.Wait(p)

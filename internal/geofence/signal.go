@@ -53,7 +53,7 @@ func (e *Engine) Tick(now time.Time, receiver status.ReceiverState, index *spati
 }
 
 // timePassed ends each Step, Void and Tick. It runs the rules that go on without fixes.
-func (e *Engine) timePassed(_ *spatial.Index, dst []record.Event) []record.Event {
+func (e *Engine) timePassed(index *spatial.Index, dst []record.Event) []record.Event {
 	if state := e.signal.Stored.State; state != e.signal.told {
 		e.signal.told = state
 		e.signal.halted = e.signal.halted || state == status.SignalLost
@@ -61,7 +61,7 @@ func (e *Engine) timePassed(_ *spatial.Index, dst []record.Event) []record.Event
 			dst = append(dst, e.signalEvent())
 		}
 	}
-	return dst
+	return e.rules.TimePassed(e.signal.Now(), index, dst)
 }
 
 func (e *Engine) signalEvent() record.Event {

@@ -58,10 +58,10 @@ func (e *Engine) Changes() map[string][]byte {
 	changes := map[string][]byte{}
 	e.tracker.Save(changes)
 	e.signal.save(changes)
+	e.rules.Save(changes)
 	if len(changes) == 0 {
 		return nil
 	}
-	e.rules.Save(changes)
 	for _, key := range e.stored.obsolete {
 		if _, replaced := changes[key]; !replaced {
 			changes[key] = nil

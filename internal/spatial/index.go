@@ -58,7 +58,7 @@ func Build(ctx context.Context, zones []Zone, awaited []string) (*Index, error) 
 		ix.names[i] = zones[i].Name
 		if i == 0 || ix.names[i] != ix.names[i-1] {
 			ix.count++
-			if zones[i].Watch > 0 {
+			if zones[i].Watch > 0 && zones[i].Cross == "" { // nobody can stay in a line
 				ix.watches = append(ix.watches, Watch{Zone: zones[i].Name, Period: zones[i].Watch})
 			}
 		}

@@ -26,3 +26,9 @@ func (ix *Index) DistanceM(zone ZoneID, at gnss.Place) float64 {
 	}
 	return metres
 }
+
+// IsWatched reports whether there is such a zone, and it has a watch.
+func (ix *Index) IsWatched(name string) bool {
+	zone, ok := ix.find(name)
+	return ok && ix.zones[zone].Watch > 0
+}

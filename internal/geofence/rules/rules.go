@@ -1,4 +1,4 @@
-// Package rules turns the believed track into approach, cross, overspeed, stop and move events, and keeps the odometer.
+// Package rules turns the believed track into alarm, approach, cross, overspeed, stop and move events, and keeps the odometer.
 //
 // Each rule is a plain value that goes by the receiver's time. The package reads no clock and does no I/O.
 package rules
@@ -20,13 +20,13 @@ type Settings struct {
 	Types         record.Types // the events that are wanted
 	SpeedLimitMPS float64      // where no zone has one; 0 is none
 	StopAfter     time.Duration
-	MarginM       *float64 // how far clear of a line confirms a cross; nil follows the track's accuracy
+	MarginM       *float64 // how far clear of a line confirms a cross or an alarm; nil follows the track's accuracy
 }
 
 // Rules holds every rule. It is not safe for concurrent use.
 type Rules struct {
-	settings                                  Settings
-	approachOn, crossOn, overspeedOn, stopsOn bool
+	settings                                            Settings
+	alarmsOn, approachOn, crossOn, overspeedOn, stopsOn bool
 
 	started bool
 	last    track.Moment
@@ -36,6 +36,7 @@ type Rules struct {
 	overspeed overspeed
 	approach  approach
 	cross     cross
+	alarms    alarms
 
 	saved  map[string][]byte
 	inside []spatial.Feature // scratch
@@ -60,6 +61,7 @@ func New(s Settings) *Rules {
 		approachOn: s.Types.Has(record.TypeApproach), overspeedOn: s.Types.Has(record.TypeOverspeed),
 		stopsOn: s.Types.Has(record.TypeStop) || s.Types.Has(record.TypeMove),
 		crossOn: s.Types.Has(record.TypeCross), cross: cross{fixedMarginM: s.MarginM},
+		alarmsOn: s.Types.Has(record.TypeAlarm), alarms: alarms{fixedMarginM: s.MarginM},
 	}
 }
 
@@ -92,6 +94,20 @@ func (r *Rules) Step(p *track.Point, index *spatial.Index, events []record.Event
 		r.inside = index.Holding(r.inside[:0], p.Lon, p.Lat)
 		events = r.overspeed.step(&l, r.overspeed.limitIn(r.inside, r.settings.SpeedLimitMPS), events)
 	}
+	if r.alarmsOn {
+		r.alarms.follow(p)
+	}
+	return events
+}
+
+// Wait takes a believed fix that is held, because the receiver may be leaving its place of rest.
+func (r *Rules) Wait(p *track.Point) { r.alarms.present = p.Moment }
+
+// TimePassed appends the events that are due by now, whether or not a fix has come.
+func (r *Rules) TimePassed(now Now, index *spatial.Index, events []record.Event) []record.Event {
+	if r.alarmsOn {
+		events = r.alarms.step(now, index, events)
+	}
 	return events
 }
 
@@ -110,15 +126,16 @@ func (r *Rules) parts() []part {
 		{"overspeed", &r.overspeed, r.overspeedOn},
 		{"approach", &r.approach, r.approachOn},
 		{"cross", &r.cross, r.crossOn},
+		{alarmKey, &r.alarms, r.alarmsOn},
 	}
 }
 
 // Save puts into changes the parts of the state that differ since the last Save or Restore. A nil value deletes its key.
 func (r *Rules) Save(changes map[string][]byte) {
-	if !r.started {
-		return
-	}
 	for _, p := range r.parts() {
+		if !r.started && p.key != alarmKey { // Only an alarm can begin before the first fix.
+			continue
+		}
 		var data []byte
 		if p.inUse {
 			data, _ = json.Marshal(p.value) // fails only on numbers that are not finite, which no fix has
@@ -144,5 +161,6 @@ func (r *Rules) Restore(state map[string][]byte) error {
 		}
 	}
 	r.started = state["rules"] != nil && state["odometer"] != nil
+	r.alarms.present = r.last
 	return nil
 }

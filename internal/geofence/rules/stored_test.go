@@ -15,8 +15,9 @@ func TestEveryKeyOfTheStoredStateIsRead(t *testing.T) {
 		"stop":      []byte(`{"resting":true,"began":` + moment + `,"stopped":true}`),
 		"overspeed": []byte(`{"open":{"limit":{"mps":8.5,"zone":"site/yard","properties":"{}"},"began":` + moment + `,"max_mps":14}}`),
 		"approach":  []byte(`{"near":["site/silo","site/yard"]}`),
+		"alarm":     []byte(`{"ringing":[{"zone":"site/bay","period_ns":60000000000,"since":"2026-09-14T08:00:00Z","outside":true}]}`),
 	}
-	r := New(Settings{Types: record.TypesOf(record.TypeApproach, record.TypeOverspeed, record.TypeStop)})
+	r := New(Settings{Types: record.TypesOf(record.TypeApproach, record.TypeOverspeed, record.TypeStop, record.TypeAlarm)})
 	if err := r.Restore(stored); err != nil {
 		t.Fatal(err)
 	}
