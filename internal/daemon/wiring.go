@@ -184,7 +184,9 @@ func (d *Daemon) onTick(now time.Time) {
 }
 
 // zoneTypes are the events that a receiver could miss by passing a zone between two fixes.
-var zoneTypes = record.TypesOf(record.TypeEnter, record.TypeExit, record.TypeDwell, record.TypeApproach, record.TypeOverspeed)
+var zoneTypes = record.TypesOf(
+	record.TypeEnter, record.TypeExit, record.TypeDwell, record.TypeApproach, record.TypeOverspeed, record.TypeCross,
+)
 
 // demands returns what each part asks of the receiver's rate.
 func (d *Daemon) demands(now time.Time) []receiver.Demand {

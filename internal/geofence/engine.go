@@ -67,7 +67,9 @@ func (e *Engine) reset() {
 	o := &e.options
 	e.signal = newSignal(o)
 	e.tracker = tracker.New(o.Index, tracker.Settings{MarginM: o.Settings.MarginM, Dwell: o.Settings.Dwell, MaxGap: o.Settings.MaxGap})
-	e.rules = rules.New(rules.Settings{Types: o.Types, SpeedLimitMPS: o.Settings.SpeedLimitMPS, StopAfter: o.Settings.StopAfter})
+	e.rules = rules.New(rules.Settings{
+		Types: o.Types, SpeedLimitMPS: o.Settings.SpeedLimitMPS, StopAfter: o.Settings.StopAfter, MarginM: o.Settings.MarginM,
+	})
 }
 
 // Judge fills in the Judgement of the next fix, and widens its accuracy. It takes constant time and never allocates.

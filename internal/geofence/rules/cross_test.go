@@ -114,3 +114,17 @@ func TestPassageOutlastsAReloadOnlyIfItsLineDoes(t *testing.T) {
 		d.Expect(c.want...)
 	}
 }
+
+func TestLinesOwnMarginWins(t *testing.T) {
+	d := tracktest.New(t)
+	wide := gate(d, "wide", spatial.CrossAny, 100)
+	wide.MarginM = new(50.0)
+	d.Geofence.MarginM = new(2.0)
+	d.Begin("cross", gate(d, "narrow", spatial.CrossAny, 100), wide)
+	d.Go(22, 5)
+	d.Expect("cross narrow")
+	d.Go(8, 5)
+	d.Expect()
+	d.Go(3, 5)
+	d.Expect("cross wide")
+}
