@@ -39,7 +39,7 @@ type Signal struct {
 	sureAt  time.Duration // of the latest that was part of a settled row
 	fine    stretch       // good fixes with the right time, which meet min_quality
 	poor    stretch       // good fixes that do not meet it
-	misled  stretch       // fixes that jump or are flagged
+	misled  stretch       // since the first fix that jumped or was flagged, until a row settles
 
 	// lean rises while fixes mislead and falls while there are none. It swings over in lost_after, so a mix of the two
 	// does not flap between suspect and lost.
@@ -183,12 +183,12 @@ func (s *Signal) believe(f *gnss.Fix) {
 	s.good.set(true, p)
 	s.fine.set(meets && !s.stepped.on, p)
 	s.poor.set(!meets && !s.stepped.on, p)
-	s.misled.set(false, p)
 	s.goodAt = p.clock
 	s.lastFix = f.Time
 	if s.good.lasted(settleTime, p) {
 		s.sureAt = p.clock
 		s.lean = 0
+		s.misled = stretch{}
 	} else if s.blind() {
 		return
 	}

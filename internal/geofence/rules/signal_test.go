@@ -130,6 +130,7 @@ func TestSignal(t *testing.T) {
 		"a jump":                          {story: func(k *sky) { k.good(10); k.jump(50); k.good(9) }, want: "39 suspect jump from 10; 63 ok from 60"},
 		"flagged fixes that are followed": {story: func(k *sky) { k.good(10); k.fixes(999, gnss.Fix{Spoofed: true}) }, want: "39 suspect spoofing from 10"},
 		"a mix does not flap":             {story: func(k *sky) { k.good(10); k.repeat(20, func() { k.void(8); k.jump(8) }) }, want: "39 lost no_fix from 9"},
+		"a jump, a glimpse and a void":    {story: func(k *sky) { k.good(10); k.jump(25); k.good(1); k.void(5) }, want: "39 suspect jump from 10"},
 		"a loss, then a jump": {story: func(k *sky) { k.good(10); k.void(50); k.jump(50); k.void(50) },
 			want: "39 lost no_fix from 9; 89 suspect jump from 60; 139 lost no_fix from 9"},
 		"float": {story: func(k *sky) {
