@@ -13,6 +13,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/reader"
+	"github.com/gnssd/gnssd/internal/reader/witness"
 	"github.com/gnssd/gnssd/internal/receiver"
 	"github.com/gnssd/gnssd/internal/receiver/ntrip"
 	"github.com/gnssd/gnssd/internal/record"
@@ -44,6 +45,7 @@ type Daemon struct {
 	// Every daemon has these parts.
 	store      *store.Store
 	reader     *reader.Reader
+	witness    witness.Witness // of the receiver's clock; it belongs to the reader's goroutine
 	controller *receiver.Controller
 	zones      *layer.Watcher
 	flow       *Flow

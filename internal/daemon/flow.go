@@ -20,6 +20,7 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/health"
 )
 
 // SinkOpener opens one of a consumer's sinks. The demo and the load test bring their own.
@@ -49,6 +50,16 @@ func (o FlowOptions) logAlreadyHad(name delivery.SinkName, line record.Line) {
 	o.Log.Info("the server answered 409 to a repeat, so it already has the record", fields...)
 }
 
+func (o FlowOptions) logSignal(s status.Signal) {
+	switch {
+	case o.Log == nil:
+	case s.Trouble():
+		o.Log.Warn(health.SignalReason(s), zap.String("cause", string(s.Cause)))
+	default:
+		o.Log.Info(health.SignalReason(s))
+	}
+}
+
 // Flow is all that lies between the reader and the sinks: the pipeline and the outbox behind it.
 type Flow struct {
 	*ingest.Pipeline
@@ -76,7 +87,7 @@ func NewFlow(o FlowOptions, index *spatial.Index) (*Flow, error) {
 		Config: o.Config, Index: index, RunID: newRunID(),
 		Outlet:         func(consumer string) ingest.Outlet { return f.outbox.Outlet(consumer) },
 		Spool:          func(consumer string) ingest.Spool { return f.outbox.Spool(consumer) },
-		PublishChanges: f.publish, Follower: o.Follower, OnStatus: o.OnStatus,
+		PublishChanges: f.publish, OnSignal: o.logSignal, Follower: o.Follower, OnStatus: o.OnStatus,
 	})
 	standing, err := f.RestoreState(f.RestoredState())
 	if err != nil {

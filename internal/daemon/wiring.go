@@ -13,6 +13,7 @@ import (
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
 	"github.com/gnssd/gnssd/internal/status/health"
+	"github.com/gnssd/gnssd/internal/system/uptime"
 )
 
 // This file is all that the parts hear of each other. Each function names its hearers in the order in which they hear.
@@ -22,6 +23,7 @@ func (d *Daemon) readerHandler() reader.Handler {
 	return reader.Handler{
 		Fix:      d.onFix,
 		NoFix:    d.onNoFix,
+		Radio:    d.onRadio,
 		Frame:    d.onFrame,
 		Epoch:    d.onEpoch,
 		Sky:      d.onSky,
@@ -32,12 +34,13 @@ func (d *Daemon) readerHandler() reader.Handler {
 	}
 }
 
-// onFix gives a fix to the flow first, because its judge changes the fix in place and may widen its accuracy.
+// onFix gives a fix to the witness and the flow first, because they change it in place.
 // Once a stop has begun nobody gets a fix, so that all end on the same one.
 func (d *Daemon) onFix(f *gnss.Fix) {
 	if d.stopping.Load() {
 		return
 	}
+	d.witness.Hear(f, uptime.Now()-time.Since(f.Arrived))
 	d.flow.Offer(f)
 	d.onJudgedFix(f)
 }
@@ -50,7 +53,7 @@ func (d *Daemon) onJudgedFix(f *gnss.Fix) {
 	if d.nmea != nil {
 		d.nmeaMaker.Fix(f)
 	}
-	if d.chrony != nil {
+	if d.chrony != nil && !d.flow.TimeSuspect() {
 		d.chrony.Fix(f)
 	}
 	if d.corrections != nil {
@@ -61,7 +64,10 @@ func (d *Daemon) onJudgedFix(f *gnss.Fix) {
 	}
 }
 
-func (d *Daemon) onNoFix(time.Time) {
+func (d *Daemon) onNoFix(at time.Time) {
+	if !d.stopping.Load() {
+		d.flow.OfferVoid(at, time.Now())
+	}
 	if d.gpsd != nil {
 		d.gpsd.NoFix()
 		d.gpsdMaker.NoFix()
@@ -70,6 +76,8 @@ func (d *Daemon) onNoFix(time.Time) {
 		d.nmeaMaker.NoFix()
 	}
 }
+
+func (d *Daemon) onRadio(r gnss.Radio) { d.flow.OfferRadio(r, time.Now()) }
 
 func (d *Daemon) onFrame(f gnss.Frame) {
 	d.controller.Frame(f)
@@ -117,6 +125,9 @@ func (d *Daemon) onBytes(p []byte) {
 }
 
 func (d *Daemon) onCue(cue reader.Cue) {
+	if cue == reader.CueCut {
+		d.witness.Cut()
+	}
 	if d.recorder != nil {
 		d.recorder.Cue(cue)
 	}
@@ -167,6 +178,7 @@ func (d *Daemon) onStatus(s record.Status) {
 // onTick runs on Run's goroutine, at least once a second.
 func (d *Daemon) onTick(now time.Time) {
 	d.flow.Tick(now)
+	d.flow.OfferTick(now, d.reader.Report(now).State)
 	d.controller.Steer(now, d.demands(now))
 	if d.view != nil {
 		d.view.Sample(now, d.flow.Report(now))
@@ -215,6 +227,7 @@ func (d *Daemon) Health() status.Health {
 		Version:     d.Version,
 		UptimeS:     now.Sub(d.startedAt).Round(time.Millisecond).Seconds(),
 		LogsDropped: d.Log.Dropped() + d.statusesDropped.Load(),
+		Signal:      d.flow.Signal(),
 		Receiver:    d.reader.Report(now),
 		Rate:        d.controller.Report(),
 		Zones:       d.zones.Report(),
