@@ -46,7 +46,7 @@ func (c *cross) step(l *leg, index *spatial.Index, events []record.Event) []reco
 	for _, piercing := range c.piercings {
 		p := c.passageThrough(piercing.Zone)
 		// A long leg may be clear of a bent line between two meetings with it.
-		between := l.from.Place.Towards(l.to.Place, (p.fraction+piercing.Fraction)/2)
+		between := l.from.Towards(l.to.Place, (p.fraction+piercing.Fraction)/2)
 		if p.Rightward != 0 && c.isClear(p, between, index) {
 			events = c.finish(p, between, index, events)
 		}
@@ -123,7 +123,7 @@ func (p *passage) note(l *leg, piercing *spatial.Piercing) {
 	p.fraction = piercing.Fraction
 	p.Properties = piercing.Properties
 	p.At = l.to
-	p.At.Place = l.from.Place.Towards(l.to.Place, p.fraction)
+	p.At.Place = l.from.Towards(l.to.Place, p.fraction)
 	if !l.unseen() {
 		p.At.UnixMilli -= int64(math.Round((1 - p.fraction) * 1000 * l.seconds()))
 	}
