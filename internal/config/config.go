@@ -42,6 +42,7 @@ type Receiver struct {
 	RateHz       float64 // 0 leaves the receiver's own rate
 	ExpectWithin time.Duration
 	Start        []string // a command that is run before each attempt to open the device
+	Init         [][]byte // whole messages, sent at each connect
 }
 
 // Geofence says when events fire.

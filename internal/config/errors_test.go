@@ -32,6 +32,11 @@ var mistakes = [][2]string{
 	{oneSink("type: stdout, type: file"), `consumers[0].sinks[0].type: is already set`},
 
 	// Keys that conflict, and units.
+	{"receiver: {init: UBX 06 01, protocol: none}", `receiver.init: is written to the receiver`},
+	{"receiver: {init: [$PMTK838,1]}", `put quotes round each`},
+	{"receiver: {init: $PMTK838*00}", `should have the checksum 31`},
+	{"receiver: {init: [UBX 06 0g]}", `two hexadecimal digits`},
+	{"receiver: {init: [UBX b5 62 06 01]}", `gnssd adds b5 62`},
 	{"geofence: {speed_limit: 30}", `geofence.speed_limit: "30" has no unit; add km/h`},
 	{"consumers: [{simplify_m: 5, latency_budget: 1s}]", `latency_budget: with simplify_m a corner shows one epoch (1s) late`},
 	{"consumers: [{simplify_m: 5, sample: 10s}]", `sample: would drop corners`},

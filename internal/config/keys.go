@@ -45,6 +45,7 @@ func (c *Config) keys() []key {
 		{"receiver.rate_hz", "", into(&c.Receiver.RateHz, number(0.01, mostRateHz))},
 		{"receiver.expect_within", "3s", into(&c.Receiver.ExpectWithin, duration(10*time.Millisecond, day))},
 		{"receiver.start", "", into(&c.Receiver.Start, command)},
+		{"receiver.init", "", into(&c.Receiver.Init, listOf(mostWords, receiverMessage))},
 		{"zones", "", into(&c.Layers, listOf(mostWords, zoneSource))},
 		{"zones_refresh", "5m", into(&c.ZonesRefresh, duration(100*time.Millisecond, 30*day))},
 		{"geofence.margin_m", "auto", into(&c.Geofence.MarginM, wordOr("auto", pointerTo(number(0, 100_000))))},

@@ -113,6 +113,9 @@ func (c *Config) fill(ranked *viper.Viper, environment origin) error {
 	if c.NTRIP.URL != "" && c.Receiver.Protocol == "none" {
 		return given["ntrip.url"].errorf("corrections are written to the receiver, which receiver.protocol: none forbids; remove one of the two")
 	}
+	if len(c.Receiver.Init) > 0 && c.Receiver.Protocol == "none" {
+		return given["receiver.init"].errorf("is written to the receiver, which receiver.protocol: none forbids; remove one of the two")
+	}
 	if len(c.Consumers) == 0 {
 		return c.addConsumer(environment.emptyMapping("consumers[0]"))
 	}

@@ -19,7 +19,7 @@ func Check(cfg *config.Config) error {
 		if err != nil {
 			return err
 		}
-		if err := checkCorrectable(cfg, r); err != nil {
+		if err := checkWritable(cfg, r); err != nil {
 			return err
 		}
 	}
@@ -47,8 +47,11 @@ func Check(cfg *config.Config) error {
 	return nil
 }
 
-// checkCorrectable refuses corrections for a source that cannot be written to.
-func checkCorrectable(cfg *config.Config, r *reader.Reader) error {
+// checkWritable refuses messages and corrections for a source that cannot be written to.
+func checkWritable(cfg *config.Config, r *reader.Reader) error {
+	if len(cfg.Receiver.Init) > 0 && !r.Writable() {
+		return fmt.Errorf("receiver.init: messages cannot be written to %s; read the receiver's own port, or remove this", cfg.Receiver.Device)
+	}
 	if cfg.NTRIP.URL != "" && !r.Writable() {
 		return fmt.Errorf("ntrip.url: corrections cannot be written to %s; read the receiver's own port, or remove this", cfg.Receiver.Device)
 	}

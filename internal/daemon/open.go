@@ -101,7 +101,10 @@ func (d *Daemon) openStore() (err error) {
 
 func (d *Daemon) openReader() (err error) {
 	d.reader, err = reader.New(d.readerOptions(), d.readerHandler())
-	return err
+	if err != nil {
+		return err
+	}
+	return checkWritable(d.Config, d.reader)
 }
 
 func (d *Daemon) readerOptions() reader.Options {
@@ -121,6 +124,7 @@ func (d *Daemon) openController() (err error) {
 	o := receiver.Options{
 		Device: c.Device, Protocol: c.Protocol, RateHz: c.RateHz, RestoreAfter: d.Config.Ladder.RestoreAfter,
 		Memory: d.store.Setting("receiver"), OnStatus: d.queueStatus,
+		Init: c.Init, OnInitFailure: func(err error) { d.Log.Warn(err.Error()) },
 	}
 	if d.reader.Writable() {
 		o.Port = d.reader
@@ -191,9 +195,6 @@ func (d *Daemon) openCorrections() (err error) {
 	c := d.Config.NTRIP
 	if c.URL == "" {
 		return nil
-	}
-	if err := checkCorrectable(d.Config, d.reader); err != nil {
-		return err
 	}
 	d.corrections, err = ntrip.New(ntrip.Options{
 		URL: c.URL.Reveal(), SendPosition: c.SendPosition, Version: d.Version, Inject: d.reader.Inject, OnStatus: d.queueStatus,

@@ -1,9 +1,10 @@
 // Package receiver owns the receiver's rate: one driver per family, the governor that chooses a rate under
 // overload, and the controller that carries it out.
 //
-// It writes nothing until there is a rate to set and good sentences have proved the baud, has one command in flight
-// at a time, and believes the spacing of epochs over any acknowledgement. It lowers a rate only once it has stored
-// how to bring it back. It never saves a setting in the receiver, and never makes the reader wait.
+// It writes nothing until there is a rate to set, or messages of the user's to send, and good sentences have proved the
+// baud. It has one command in flight at a time, and believes the spacing of epochs over any acknowledgement. It lowers
+// a rate only once it has stored how to bring it back. No command of its own saves a setting in the receiver, and it
+// never makes the reader wait.
 package receiver
 
 import (
@@ -40,6 +41,9 @@ type Options struct {
 	Port         Port // nil for a source that cannot be written to
 	Memory       Memory
 	OnStatus     func(record.Status)
+
+	Init          [][]byte    // whole messages, to be sent before any other at each connect and after each silence
+	OnInitFailure func(error) // needed with Init
 }
 
 // Controller sets the receiver's rate. Frame, Epoch, Link and Steer only note what they are told, and wake Run if that
@@ -70,6 +74,7 @@ type Controller struct {
 	cadence     cadence
 	spacingMS   int     // the last steady spacing on this connection, or 0
 	driver      *driver // nil until the receiver on this connection has been identified
+	initSent    bool    // since the link was last lost or silent
 
 	// These are what is wanted, and how much of it has been done.
 	governor    *Governor
@@ -156,6 +161,9 @@ func (c *Controller) Link(state status.ReceiverState) {
 		c.loseConnection()
 	}
 	c.link = state
+	if !c.linkProven() {
+		c.initSent = false // The receiver may have lost its power, and its settings with it.
+	}
 	c.checkWatch()
 }
 

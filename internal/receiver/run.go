@@ -31,6 +31,7 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		c.awaitWork(ctx)
+		c.sendInit(ctx)
 		c.doDueJob(ctx)
 		c.announce()
 	}
@@ -46,7 +47,7 @@ func (c *Controller) awaitWork(ctx context.Context) {
 	c.await(ctx, work)
 }
 
-func (c *Controller) hasWork() bool { return c.due() != nil || c.hasNews() }
+func (c *Controller) hasWork() bool { return c.initDue() || c.due() != nil || c.hasNews() }
 
 // doDueJob does the job that is due, if there is one.
 func (c *Controller) doDueJob(ctx context.Context) {
@@ -82,7 +83,7 @@ func (c *Controller) due() job {
 	if next == nil && c.wantsSlower && c.survey == nil {
 		next = (*session).takeSurvey
 	}
-	if next == nil || !c.linkProven() || time.Now().Before(c.retryAt) {
+	if next == nil || !c.linkProven() || c.initDue() || time.Now().Before(c.retryAt) {
 		return nil
 	}
 	return next
