@@ -17,6 +17,7 @@ receiver:
   #rate_hz: 5              # example; unset leaves the receiver's own rate
   #expect_within: 3s       # longer silence is reported
   #start: [/usr/local/bin/gnss-on]   # example; run before the device is opened
+  #init: ["UBX 06 01 0a 09 01"]      # example; sent at each connect
 
 # GeoJSON, KML, KMZ or CSV: files, folders or https URLs. Changes are picked up with no restart.
 zones:

@@ -121,7 +121,7 @@ consumers:
 	emitted := record.CrossingTypes | record.TypesOf(record.TypeStop)
 	equal(t, c, &Config{
 		Digest:       c.Digest,
-		Receiver:     Receiver{"tcp://[::1]:5000", 9600, "ubx", 5, 1500 * time.Millisecond, []string{"gnss-on", "now"}},
+		Receiver:     Receiver{"tcp://[::1]:5000", 9600, "ubx", 5, 1500 * time.Millisecond, []string{"gnss-on", "now"}, nil},
 		Gateway:      "truck7",
 		Layers:       []ZoneSource{{Path: dir + "/site.kml"}, {Path: "/srv/zones", NameFrom: "ref", RadiusM: 25}, {Path: "https://example.com/a//b.geojson?v=1"}},
 		ZonesRefresh: 90 * time.Minute,
@@ -203,7 +203,7 @@ func TestFlagsWinOverVariablesOverTheFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, c.Receiver, Receiver{work + "/pci-0000:00:14.0-usb-0:1:1.0", 0, "mtk", 20, 3 * time.Second, nil})
+	equal(t, c.Receiver, Receiver{work + "/pci-0000:00:14.0-usb-0:1:1.0", 0, "mtk", 20, 3 * time.Second, nil, nil})
 	equal(t, c.Consumers[0].Capacity, 46)
 	equal(t, c.HTTP.Listen, "")
 
