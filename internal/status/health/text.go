@@ -122,19 +122,19 @@ func (t Table) sinks(consumers map[string]status.Consumer) {
 }
 
 func recordsText(s status.Sink) string {
-	text := fmt.Sprint("delivered ", s.Delivered)
+	parts := []string{fmt.Sprint("delivered ", s.Delivered)}
 	for _, fate := range []struct {
 		name  string
 		count uint64
 	}{{"missed", s.Missed}, {"lost", s.Lost}, {"expired", s.Expired}, {"set aside", s.SetAsideKept}} {
 		if fate.count > 0 {
-			text += fmt.Sprintf(", %s %d", fate.name, fate.count)
+			parts = append(parts, fmt.Sprint(fate.name, " ", fate.count))
 		}
 	}
 	if waiting := s.Backlog + s.SpoolBacklog; waiting > 0 {
-		text += ", " + backlogText(waiting, max(s.BacklogAgeS, s.SpoolBacklogAgeS))
+		parts = append(parts, backlogText(waiting, max(s.BacklogAgeS, s.SpoolBacklogAgeS)))
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 // queues shows the consumers that do not keep up, or once did not.
