@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -87,11 +88,8 @@ func (m *mooring) pass(seconds int, step func() []record.Event) {
 		m.now = m.now.Add(time.Second)
 		events := slices.DeleteFunc(step(), func(e record.Event) bool { return e.Type != record.TypeAlarm })
 		m.Events = append(m.Events, events...)
-		if len(events) == 0 {
-			continue
-		}
-		for key, value := range m.engine.Changes() {
-			m.stored[key] = value
+		if len(events) > 0 {
+			maps.Copy(m.stored, m.engine.Changes())
 		}
 	}
 }
