@@ -99,7 +99,7 @@ func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event
 	fastStep := !l.unseen() && l.seconds()*1000 >= overMilli &&
 		(l.from.MetresTo(l.to.Place)-l.MarginM())/l.seconds() > inForce.SpeedLimitMPS && o.lastLimitMPS == inForce.SpeedLimitMPS
 	o.lastLimitMPS = inForce.SpeedLimitMPS
-	over := inForce.SpeedLimitMPS > 0 && (float64(speed)-errorMPS > inForce.SpeedLimitMPS || fastStep)
+	over := inForce.SpeedLimitMPS > 0 && !l.AtRest() && (float64(speed)-errorMPS > inForce.SpeedLimitMPS || fastStep)
 	if !over || o.Open.under(inForce) {
 		o.rising = spell{}
 	} else if !o.rising.under(inForce) {

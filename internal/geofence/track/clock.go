@@ -19,6 +19,7 @@ type clock struct {
 	begun       bool
 	unixMilli   int64
 	dateAssumed bool
+	lostSince bool // there has been a gap since the last believed fix
 	backMilli   int64 // the latest step back that was believed
 	stepMilli   int64 // the latest step that was believed, until the host has witnessed it too
 }
@@ -39,6 +40,7 @@ func (j *Judge) align(next *sample, dateAssumed bool) (elapsedS float64) {
 		elapsedS = max(0, float64(next.unixMilli-c.unixMilli)/1000)
 	}
 	next.afterGap = !c.begun || elapsedS > j.maxGapS
+	c.lostSince = c.lostSince || next.afterGap
 	c.begun = true
 	c.unixMilli = next.unixMilli
 	c.dateAssumed = dateAssumed

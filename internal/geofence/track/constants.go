@@ -57,7 +57,7 @@ const (
 	mostLeashM      = 30   // by a widened accuracy
 	slowdown        = 3    // a receiver that has slowed by this factor has stopped
 	leastLeashS     = 15   // to find that out from the positions
-	slowestMPS      = 0.07 // and so has one that is slower than this
+	mostLeashS = 95 // which a plain fix takes at 0.07 m/s
 
 	// Leaving a place of rest (rest.go). A unit is the stated accuracy, kept between minUnitM and plainM.
 	minUnitM        = 0.1
@@ -71,10 +71,14 @@ const (
 	mostStayS       = 300
 	vouchedTimes    = 4    // so often counts each metre that the speed vouches for
 	makingWayMPS    = 0.05 // outward, or else it is wander
+	stalledS = 20
 	youngShare      = 0.15 // of poor counts at first, so as not to swallow the way between two traffic lights
-	grownS          = 400  // and all of it after this long at rest
+	grownS          = 400  // and all of it after this long in one haunt
+	speedlessShare = 0.5 // of the radius counts at first, where no speed says that the receiver stands
+	poorMPS = 0.2 // for each metre of poor, so much of the speed vouches for nothing
 	accuracyMemory  = 10   // a position recovers later than its HDOP does
 	roughnessMemory = 30
+	roughTimes = 2.5 // the speed vouches for what it reads above so many times its roughness
 
 	// The sky (scatter.go).
 	bendS         = 10
@@ -82,7 +86,7 @@ const (
 	scatterTimes  = 2.5 // the RMS bend
 	scatterPriorS = 120 // of a sound sky, to begin with
 	scatterMemory = 1200
-	scatterFadesM = 300 // of travel
+	hauntM = 300 // a receiver that gets this far is under another sky
 
 	// The margin (moment.go).
 	marginAccuracies = 3

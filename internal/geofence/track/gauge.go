@@ -19,6 +19,7 @@ type gauge struct {
 
 	velocity    vector  // of the positions
 	reportedMPS float64 // the reported speed, smoothed alike
+	aheadS float64 // for how long the positions have outrun it
 	deniedS     float64 // for how much longer the positions' speed stands in for it
 }
 
@@ -53,7 +54,7 @@ func (g *gauge) follow(l *lead, next *sample, s *step) {
 		g.followJitter(s)
 		if s.hasSpeed && g.deniedS == 0 {
 			// A turn or a change of speed between the ends of a long step is no error.
-			stray = s.unexplained.beyond(accelerationMPS2 / 4.0 * (s.seconds*s.seconds - 1))
+			stray = s.unexplained.beyond(accelerationMPS2 / 8.0 * (s.seconds*s.seconds - 1))
 		} else if l.hasRecent {
 			swerve = s.metres.minus(l.recent.times(s.seconds)).beyond(accelerationMPS2 * s.seconds * max(s.seconds, recentMemory))
 		}
@@ -78,7 +79,9 @@ func (g *gauge) jitterM() float64 { return math.Sqrt(g.jitterSquared) }
 
 // followSpeed lets the positions win where they disagree with the reported speed.
 func (g *gauge) followSpeed(next *sample, s *step) {
-	g.velocity = g.velocity.follow(s, speedMemory)
+	if !s.sudden || !next.hasSpeed {
+		g.velocity = g.velocity.follow(s, speedMemory)
+	}
 	g.reportedMPS = blend(g.reportedMPS, next.speedMPS, s.seconds, speedMemory)
 	g.deniedS = max(0, g.deniedS-s.seconds)
 
@@ -86,7 +89,12 @@ func (g *gauge) followSpeed(next *sample, s *step) {
 	leewayMPS := deniedShare*min(shownMPS, g.reportedMPS) + 2*g.jitterM()/speedBaseS + coarseMPS
 	// A long step shows only the mean speed, and the receiver tells that at its end.
 	leewayMPS += accelerationMPS2 / 2.0 * max(0, s.seconds-speedMemory)
-	if next.hasSpeed && math.Abs(shownMPS-g.reportedMPS) > leewayMPS {
+	g.aheadS += s.seconds
+	if shownMPS <= g.reportedMPS+leewayMPS {
+		g.aheadS = 0
+	}
+	// Reflections can move the positions for a moment, but cannot hold them still.
+	if next.hasSpeed && (g.aheadS >= speedBaseS || g.reportedMPS > shownMPS+leewayMPS) {
 		g.deniedS = deniedForS
 	}
 }
@@ -123,6 +131,9 @@ func (g *gauge) read(next *sample) gnss.Gauge {
 		return r
 	}
 	r.GroundSpeedMPS = float32(g.velocity.length())
-	r.SpeedErrorMPS = float32((g.jitterM()/2 + next.statedM/10) / speedBaseS)
+	r.SpeedErrorMPS = float32((g.jitterM()/3 + next.statedM/10) / speedBaseS)
+	if next.hasSpeed {
+		r.SpeedErrorMPS += float32(shownM / 10) // One of the two is wrong, and it may be the positions.
+	}
 	return r
 }

@@ -68,6 +68,9 @@ func (j *Judge) Assess(f *gnss.Fix) {
 		j.challenge(&next, &toBelieved, heldOff, out)
 	}
 	j.witness(f.ClockStep, out)
+	if out.Belief == gnss.Believed {
+		j.clock.lostSince = false
+	}
 
 	// The fix's own figure is kept where it is no better, as a float32 would round it.
 	f.AccuracyM = next.statedM

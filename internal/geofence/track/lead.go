@@ -30,6 +30,8 @@ func (l *lead) fit(next *sample) fit {
 	f.misfitM = f.metres.minus(l.recent.times(f.seconds)).length()
 	if f.hasSpeed {
 		f.misfitM = min(f.misfitM, f.unexplained.length())
+	} else {
+		f.misfitM = min(f.misfitM, f.lengthM) // The last velocity may have been all noise.
 	}
 	f.excessM = f.misfitM - noise(l.last.statedM) - f.reachM()
 	if !l.hasRecent && !f.hasSpeed {

@@ -26,13 +26,13 @@ type rest struct {
 	accuracyM float64 // the stated one, which recovers slowly
 	restedS   float64
 	vouchedM  float64
+	leaptM float64 // of its distance from the anchor, the part that came in sudden steps
 
-	outFromM float64 // how far from the anchor it began to make way
-	outS     float64 // and how long ago
+	outward outward
 	stayedS  float64 // beyond the second ring
 
-	lastMPS      float64
-	roughnessMPS float64 // the mean change of the reported speed from fix to fix
+	lastMPS, lastChangeMPS float64
+	roughnessMPS float64 // by how much the reported speed changes from fix to fix, but for a steady acceleration
 }
 
 // resume takes up the rest in which gnssd may have left the receiver.
@@ -53,24 +53,26 @@ func (r *rest) begin(at gnss.Place, accuracyM, restedS float64) {
 func (r *rest) setOff(next *sample, paceMPS float64, vouched bool) {
 	r.known = true
 	r.resting = false
-	r.leash = leash{mark: next.Place, paceMPS: paceMPS, vouched: vouched, speedMPS: next.speedMPS}
+	r.leash = leash{paceMPS: paceMPS, vouched: vouched, speedMPS: next.speedMPS}
 }
 
 // follow fills in the stance of a fix whose Way and Gauge are known, and what goes with that.
 func (r *rest) follow(before gnss.Place, next *sample, s *step, out *gnss.Judgement) {
+	r.scatter.follow(next, s.seconds)
 	switch {
+	case out.Way == gnss.Jumped && r.resting && s.seconds <= leastLeashS && next.from(r.anchor).length() < mostRadiusM:
+		out.Stance = r.stay(next, s, &out.Gauge)
 	case out.Way != gnss.Travelled:
 		out.Stance = r.turnUp(before, next, s, out)
 	case r.resting:
 		out.Stance = r.stay(next, s, &out.Gauge)
 	default:
-		r.scatter.travel(float64(out.GroundSpeedMPS) * s.seconds)
 		if rests, restedS := r.leash.follow(next, s, &out.Gauge); rests {
 			r.begin(next.Place, max(next.statedM, minUnitM), restedS)
 			out.Stance = gnss.Standing
 		}
 	}
-	out.RestRadiusM = float32(r.radiusM(&out.Gauge))
+	out.RestRadiusM = float32(r.radiusM(next, &out.Gauge))
 	if out.SpeedReported {
 		out.RestRadiusM = max(out.RestRadiusM/vouchedTimes, min(1, out.RestRadiusM))
 	}
@@ -78,16 +80,16 @@ func (r *rest) follow(before gnss.Place, next *sample, s *step, out *gnss.Judgem
 		out.ShownAccuracyM = max(out.ShownAccuracyM, float32(r.scatter.metres()))
 	}
 	if out.Stance != gnss.UnderWay {
-		out.RestedMilli = int64(r.restedS * 1000)
+		out.RestedMilli = int64(math.Round(r.restedS * 1000))
 	}
 }
 
 // turnUp takes a fix to which no line leads.
 func (r *rest) turnUp(before gnss.Place, next *sample, s *step, out *gnss.Judgement) gnss.Stance {
-	moving := out.SpeedReported && !next.saysStill()
+	moving := out.SpeedReported && next.speedMPS >= restMPS+poorMPS*r.poorM(&out.Gauge)
 	first := !r.known
 	if !first && !r.resting {
-		if out.Way == gnss.Jumped || !HardlyMoved(s.lengthM, s.seconds) {
+		if out.Way == gnss.Jumped || !HardlyMoved(s.lengthM, s.seconds) && s.lengthM > radiusPoors*r.poorM(&out.Gauge) {
 			r.setOff(next, r.leash.paceMPS, r.leash.vouched)
 			return gnss.UnderWay
 		}
@@ -96,8 +98,8 @@ func (r *rest) turnUp(before gnss.Place, next *sample, s *step, out *gnss.Judgem
 	if !first && !moving {
 		r.accuracyM = max(r.accuracyM, next.statedM)
 		r.scatter.restart()
-		if awayM := next.from(r.anchor).length(); awayM < r.radiusM(&out.Gauge) {
-			r.outFromM, r.outS = awayM, 0
+		if awayM := next.from(r.anchor).length(); awayM < r.radiusM(next, &out.Gauge) {
+			r.outward = outward{fromM: awayM}
 			if awayM <= r.playM() {
 				return gnss.Standing
 			}
@@ -123,15 +125,28 @@ func HardlyMoved(metres, seconds float64) bool {
 
 func (r *rest) playM() float64 { return min(playAccuracies*r.accuracyM, mostPlayM) }
 
-func (r *rest) radiusM(g *gnss.Gauge) float64 {
-	accuracyM, share := max(float64(g.StatedAccuracyM), minUnitM), 1.0
+// statedM returns the stated accuracy, which at rest recovers slowly.
+func (r *rest) statedM(g *gnss.Gauge) float64 {
 	if r.resting {
-		accuracyM = max(accuracyM, r.accuracyM)
-		share = min(1, youngShare+r.restedS/grownS)
+		return max(float64(g.StatedAccuracyM), r.accuracyM)
 	}
-	poorM := max(accuracyM, r.scatter.metres(), plainM) - plainM
-	radiusM := radiusUnits*min(accuracyM, plainM) + radiusPoors*share*poorM
-	return min(max(radiusM, 2*accuracyM), mostRadiusM)
+	return max(float64(g.StatedAccuracyM), minUnitM)
+}
+
+// poorM returns by how much the sky is worse than an open one.
+func (r *rest) poorM(g *gnss.Gauge) float64 {
+	return (max(r.statedM(g), r.scatter.metres(), plainM) - plainM) * r.grown(youngShare)
+}
+
+// grown returns a share that rises to 1 while the receiver stays in one haunt.
+func (r *rest) grown(share float64) float64 { return min(1, share+r.scatter.hauntS/grownS) }
+
+func (r *rest) radiusM(next *sample, g *gnss.Gauge) float64 {
+	radiusM := radiusUnits*min(r.statedM(g), plainM) + radiusPoors*r.poorM(g)
+	if !next.hasSpeed {
+		radiusM *= min(1, speedlessShare+r.restedS/grownS)
+	}
+	return min(max(radiusM, 2*r.statedM(g), float64(g.ShownAccuracyM)), mostRadiusM)
 }
 
 // stay takes a step along a line, at rest.
@@ -142,29 +157,37 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 		return gnss.Wandering // Dead reckoning knows of no way but what its speed shows.
 	}
 	away := next.from(r.anchor)
-	awayM, radiusM := away.length(), r.radiusM(g)
+	awayM, radiusM := away.length(), r.radiusM(next, g)
 	r.vouch(next, s, g, awayM)
 	r.scatter.sample(next, s.seconds)
-	r.outS += s.seconds
+	r.outward.follow(awayM, s.seconds)
+	if s.sudden {
+		r.leaptM += s.lengthM
+	}
+	r.leaptM = min(r.leaptM, awayM)
 
-	if awayM > r.playM() && awayM+(vouchedTimes-1)*r.vouchedM >= radiusM {
-		r.setOff(next, (awayM-r.outFromM)/max(r.outS, 0.001), r.vouchedM > awayM/2)
+	if awayM > r.playM() && awayM-r.leaptM+(vouchedTimes-1)*r.vouchedM >= radiusM || awayM >= mostRadiusM {
+		r.setOff(next, r.outward.paceMPS(awayM), r.vouchedM > awayM/2)
 		return gnss.UnderWay
 	}
+	sound := g.ShownAccuracyM == g.StatedAccuracyM && r.poorM(g) == 0
 	if awayM > stayShare*radiusM {
 		r.stayedS += s.seconds
-		if r.stayedS < clamp(2*(r.restedS-r.stayedS), leastStayS, mostStayS) {
-			return gnss.Leaving
+		if r.stayedS >= clamp(2*(r.restedS-r.stayedS), leastStayS, mostStayS) {
+			r.setOff(next, 0, false)
+			return gnss.UnderWay
 		}
-		r.setOff(next, (awayM-r.outFromM)/r.outS, false)
-		return gnss.UnderWay
+		if sound {
+			return gnss.Leaving // Sound fixes seldom wander so far, so the way there is worth keeping.
+		}
+	} else {
+		r.stayedS = min(r.stayedS+s.seconds, 0)
 	}
-	r.stayedS = min(r.stayedS+s.seconds, 0)
-	if awayM > r.playM() && awayM-r.outFromM >= makingWayMPS*r.outS {
+	if awayM > r.playM() && r.outward.makesWay(awayM, sound) {
 		return gnss.Leaving
 	}
 
-	r.outFromM, r.outS = awayM, 0
+	r.outward = outward{fromM: awayM}
 	r.scatter.confirm()
 	r.drawAnchor(next, s, awayM)
 	if awayM > r.playM() {
@@ -176,13 +199,14 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 // vouch adds up the way that the reported speed shows beyond its own roughness.
 func (r *rest) vouch(next *sample, s *step, g *gnss.Gauge, awayM float64) {
 	if g.SpeedReported {
-		r.vouchedM += (next.speedMPS - 2*r.roughnessMPS) * s.seconds
-		// Setting off is no roughness.
-		changeMPS := min(math.Abs(next.speedMPS-r.lastMPS), restMPS)
-		r.roughnessMPS += (changeMPS - r.roughnessMPS) * min(s.seconds, 1) / roughnessMemory
+		r.vouchedM += (next.speedMPS - roughTimes*r.roughnessMPS - poorMPS*r.poorM(g)) * s.seconds
+		changeMPS := next.speedMPS - r.lastMPS
+		roughMPS := min(math.Abs(changeMPS), math.Abs(changeMPS-r.lastChangeMPS), restMPS)
+		r.roughnessMPS = blend(r.roughnessMPS, roughMPS, min(s.seconds, 1), roughnessMemory)
 		r.lastMPS = next.speedMPS
+		r.lastChangeMPS = changeMPS
 	}
-	r.vouchedM = clamp(r.vouchedM, 0, awayM)
+	r.vouchedM = clamp(r.vouchedM, 0, max(0, awayM-r.leaptM))
 }
 
 // drawAnchor adds a fix to the mean. That forgets nothing, so the slowest creep gets away from it in the end.

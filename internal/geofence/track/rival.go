@@ -63,6 +63,7 @@ func (j *Judge) challenge(next *sample, f *fit, heldOff bool, out *gnss.Judgemen
 	if j.believes {
 		j.appraise(next, f, failed)
 	}
+	f.sudden = f.excessM > 0
 	r.extend(next, &f.step, r.way, out)
 	if failed && !j.believes {
 		// Each fix has missed the one before, so the reported speed may be what is wrong.
@@ -87,7 +88,7 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 		r.way = gnss.Redated
 	case f.seconds <= j.maxGapS:
 		r.way = gnss.Travelled
-	case !next.afterGap:
+	case !j.clock.lostSince:
 		r.way = gnss.AfterDoubt
 	}
 	if f.excessM > 0 || r.heldOff {

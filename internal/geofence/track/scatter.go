@@ -12,6 +12,9 @@ type scatter struct {
 	squared  float64 // the mean square of the bends
 	learnedS float64
 
+	haunt gnss.Place // where this sky is
+	hauntS float64 // for how long the receiver has been near there, at rest or not
+
 	places int // how many of the next two are known
 	before gnss.Place
 	stride vector // that led to before
@@ -23,7 +26,7 @@ type scatter struct {
 }
 
 // restart begins a new row of places, and forgets the bends that were not confirmed.
-func (c *scatter) restart() { *c = scatter{squared: c.squared, learnedS: c.learnedS} }
+func (c *scatter) restart() { *c = scatter{squared: c.squared, learnedS: c.learnedS, haunt: c.haunt, hauntS: c.hauntS} }
 
 func (c *scatter) sample(next *sample, seconds float64) {
 	c.sinceS += seconds
@@ -52,11 +55,13 @@ func (c *scatter) confirm() {
 	c.pendingSquares, c.pending = 0, 0
 }
 
-// travel lets what was learnt of one place fade on the way to the next.
-func (c *scatter) travel(metres float64) {
-	left := fade(metres, scatterFadesM)
-	c.squared *= left * left
-	c.learnedS *= left
+// follow lets what was learnt of one place fade on the way to the next. Wander that is taken for a journey goes nowhere,
+// and so unlearns nothing.
+func (c *scatter) follow(next *sample, seconds float64) {
+	c.hauntS += seconds
+	if next.from(c.haunt).length() > hauntM {
+		*c = scatter{squared: c.squared / 4, learnedS: c.learnedS / 2, haunt: next.Place}
+	}
 }
 
 // metres returns the accuracy that the bends suggest.

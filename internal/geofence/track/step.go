@@ -59,6 +59,7 @@ type step struct {
 	lengthM   float64
 	seconds   float64 // never negative
 	backwards bool    // in time
+	sudden bool // it did not fit the track, and was believed only because it lasted
 
 	hasSpeed    bool   // at both ends
 	unexplained vector // then, the part of it that the reported speeds and courses do not account for

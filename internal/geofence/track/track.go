@@ -43,6 +43,7 @@ type Track struct {
 
 	last   timeline // of the points put out
 	place  gnss.Place
+	leapt bool // the fixes have jumped from there, and are not back
 	broken bool // fixes were lost since
 
 	next Point // scratch
@@ -114,31 +115,45 @@ func (t *Track) admit(p *Point, stepMilli int64, to Follower) {
 	if stepMilli != 0 && p.Way == gnss.AfterGap {
 		p.Way = gnss.Redated
 	}
-	if t.broken {
-		p.Way = gnss.AfterGap
-		t.broken = false
-	}
 	t.time(p, stepMilli)
 	if p.Way != gnss.Travelled {
 		t.leaving.take() // They lie within the gap.
 	}
+	t.leapt = t.leapt || p.Way == gnss.Jumped
 	switch stance := p.Fix.Stance; {
 	case stance == gnss.UnderWay:
 		released := t.leaving.take()
 		for i := range released {
-			released[i].Fix.Stance = gnss.UnderWay
-			t.put(&released[i], to)
+			t.putUnderWay(&released[i], to)
 		}
-	case stance == gnss.Leaving && p.Way == gnss.Travelled:
+		t.putUnderWay(p, to)
+	case stance == gnss.Leaving:
 		t.leaving.add(p)
 		p.StepMilli = t.stepTo(p)
 		to.Wait(p)
-		return
-	case stance != gnss.Standing && t.last.begun:
-		p.Place = t.place
-		t.leaving.take()
 	default:
 		t.leaving.take()
+		t.putAtRest(p, to)
+	}
+}
+
+func (t *Track) putUnderWay(p *Point, to Follower) {
+	p.Fix.Stance = gnss.UnderWay
+	if t.leapt && p.Way == gnss.Travelled {
+		p.Way = gnss.Jumped
+	}
+	t.leapt = false
+	t.put(p, to)
+}
+
+func (t *Track) putAtRest(p *Point, to Follower) {
+	if p.Fix.Stance == gnss.Standing || !t.last.begun {
+		t.leapt = false
+	} else {
+		p.Place = t.place
+	}
+	if p.Way == gnss.Jumped && p.UnixMilli-t.last.unixMilli <= leastLeashS*1000 {
+		p.Way = gnss.Travelled // The believed place has not jumped.
 	}
 	t.put(p, to)
 }
@@ -174,6 +189,10 @@ func (t *Track) stepTo(p *Point) int64 {
 }
 
 func (t *Track) put(p *Point, to Follower) {
+	if t.broken {
+		p.Way = gnss.AfterGap
+		t.broken = false
+	}
 	p.StepMilli = t.stepTo(p)
 	t.last = timeline{true, p.UnixMilli, p.DateAssumed, p.passedMilli}
 	t.place = p.Place
