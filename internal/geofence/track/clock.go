@@ -19,7 +19,9 @@ type clock struct {
 	begun       bool
 	unixMilli   int64
 	dateAssumed bool
-	lostSince bool // there has been a gap since the last believed fix
+	lostSince   bool  // there has been a gap since the last believed fix
+	daily       bool  // whole days passed before the latest fix
+	redated     bool  // and not before the one before it too, as they would in a daily log
 	backMilli   int64 // the latest step back that was believed
 	stepMilli   int64 // the latest step that was believed, until the host has witnessed it too
 }
@@ -40,6 +42,9 @@ func (j *Judge) align(next *sample, dateAssumed bool) (elapsedS float64) {
 		elapsedS = max(0, float64(next.unixMilli-c.unixMilli)/1000)
 	}
 	next.afterGap = !c.begun || elapsedS > j.maxGapS
+	daily := c.begun && j.onlyDays(next.unixMilli-c.unixMilli) > 0
+	c.redated = daily && !c.daily
+	c.daily = daily
 	c.lostSince = c.lostSince || next.afterGap
 	c.begun = true
 	c.unixMilli = next.unixMilli
@@ -65,6 +70,21 @@ type clockStep struct {
 
 func (c clockStep) suspected() bool { return c.milli != 0 }
 
+// isMoment says whether a time is too short for a gap.
+func (j *Judge) isMoment(millis int64) bool {
+	return millis >= 0 && float64(millis) <= 1000*min(j.maxGapS, sameTimeOfDayS)
+}
+
+// onlyDays returns the whole days of a step over which the time of day carried on, or else 0. A loss of signal hardly
+// ever lasts whole days to the second, so the date before it or the one after is wrong.
+func (j *Judge) onlyDays(elapsedMilli int64) int64 {
+	days := wholeDays(elapsedMilli)
+	if !j.isMoment(elapsedMilli - days) {
+		return 0
+	}
+	return days
+}
+
 // suspectClock looks at the step from the believed track to a new rival.
 func (j *Judge) suspectClock(f *fit) clockStep {
 	elapsed, period := int64(math.Round(f.seconds*1000)), int64(math.Round(j.believed.periodS*1000))
@@ -74,11 +94,10 @@ func (j *Judge) suspectClock(f *fit) clockStep {
 	if f.seconds <= j.maxGapS {
 		return clockStep{}
 	}
-	isOneFix := func(millis int64) bool { return millis >= 0 && float64(millis) <= 1000*min(j.maxGapS, sameTimeOfDayS) }
-	if days := wholeDays(elapsed); days != 0 && isOneFix(elapsed-days) {
+	if days := j.onlyDays(elapsed); days != 0 {
 		return clockStep{milli: days}
 	}
-	if back := j.clock.backMilli; back > 0 && isOneFix(elapsed-back) && f.lengthM < noise(j.believed.last.statedM)+unknownMPS*j.believed.periodS {
+	if back := j.clock.backMilli; back > 0 && j.isMoment(elapsed-back) {
 		return clockStep{milli: back, undoes: true}
 	}
 	velocity := j.believed.gauge.velocity

@@ -27,6 +27,7 @@ const (
 	mostPatienceS  = 900
 	lineM          = 100 // a jump of more than this is never noise, unless the receiver says so
 	provenS        = 60  // a track that has lasted this long is remembered when it loses
+	worseTimes     = 3   // the accuracy, as when RTK falls to float
 	veryPoorM      = 100 // an accuracy that is this poor, and
 	veryPoorTimes  = 10  // so many times the track's, is that of a guess
 
@@ -54,10 +55,10 @@ const (
 	// Coming to rest (leash.go).
 	leashAccuracies = 2
 	minLeashM       = 0.3
-	mostLeashM      = 30   // by a widened accuracy
-	slowdown        = 3    // a receiver that has slowed by this factor has stopped
-	leastLeashS     = 15   // to find that out from the positions
-	mostLeashS = 95 // which a plain fix takes at 0.07 m/s
+	mostLeashM      = 30 // by a widened accuracy
+	slowdown        = 3  // a receiver that has slowed by this factor has stopped
+	leastLeashS     = 15 // to find that out from the positions
+	mostLeashS      = 95 // which a plain fix takes at 0.07 m/s
 
 	// Leaving a place of rest (rest.go). A unit is the stated accuracy, kept between minUnitM and plainM.
 	minUnitM        = 0.1
@@ -71,14 +72,15 @@ const (
 	mostStayS       = 300
 	vouchedTimes    = 4    // so often counts each metre that the speed vouches for
 	makingWayMPS    = 0.05 // outward, or else it is wander
-	stalledS = 20
+	stalledS        = 20   // with no new headway, after which fixes that are not sound are wander
+	anchorS         = 10   // the weight of the place of arrival
 	youngShare      = 0.15 // of poor counts at first, so as not to swallow the way between two traffic lights
 	grownS          = 400  // and all of it after this long in one haunt
-	speedlessShare = 0.5 // of the radius counts at first, where no speed says that the receiver stands
-	poorMPS = 0.2 // for each metre of poor, so much of the speed vouches for nothing
+	speedlessShare  = 0.5  // of the radius counts at first, where no speed says that the receiver stands
+	poorMPS         = 0.2  // for each metre of poor, so much of the speed vouches for nothing
 	accuracyMemory  = 10   // a position recovers later than its HDOP does
 	roughnessMemory = 30
-	roughTimes = 2.5 // the speed vouches for what it reads above so many times its roughness
+	roughTimes      = 2.5 // the speed vouches for what it reads above so many times its roughness
 
 	// The sky (scatter.go).
 	bendS         = 10
@@ -86,7 +88,7 @@ const (
 	scatterTimes  = 2.5 // the RMS bend
 	scatterPriorS = 120 // of a sound sky, to begin with
 	scatterMemory = 1200
-	hauntM = 300 // a receiver that gets this far is under another sky
+	hauntM        = 300 // a receiver that gets this far is under another sky
 
 	// The margin (moment.go).
 	marginAccuracies = 3

@@ -19,7 +19,7 @@ type gauge struct {
 
 	velocity    vector  // of the positions
 	reportedMPS float64 // the reported speed, smoothed alike
-	aheadS float64 // for how long the positions have outrun it
+	aheadS      float64 // for how long the positions have outrun it
 	deniedS     float64 // for how much longer the positions' speed stands in for it
 }
 
@@ -49,7 +49,8 @@ func (g *gauge) follow(l *lead, next *sample, s *step) {
 	var stray, swerve vector
 	switch {
 	case l.last.reckoned(): // The step that ends dead reckoning is a correction.
-	case l.periodS > 0 && s.seconds > 2*l.periodS: // The road may have turned any way while fixes were missing.
+	case l.periodS > 0 && s.seconds > 2*l.periodS:
+		g.settled = !s.hasSpeed // The road may have turned any way while fixes were missing.
 	default:
 		g.followJitter(s)
 		if s.hasSpeed && g.deniedS == 0 {

@@ -84,7 +84,13 @@ func (j *Judge) Assess(f *gnss.Fix) {
 
 // continues says whether a fix may follow the end of a track. In a sparse log every fix comes after a gap.
 func (j *Judge) continues(l *lead, f *fit) bool {
-	return f.excessM <= 0 && !f.backwards && (f.seconds <= j.maxGapS || l.last.afterGap)
+	if f.excessM > 0 || f.backwards {
+		return false
+	}
+	if f.seconds <= j.maxGapS {
+		return !f.worse
+	}
+	return l.last.afterGap && !j.clock.redated
 }
 
 func (j *Judge) wayAlong(f *fit) gnss.Way {

@@ -20,6 +20,7 @@ type lead struct {
 type fit struct {
 	step
 	misfitM float64 // from the nearer of two predictions
+	worse   bool    // it strays a little, and states a much poorer accuracy than the track
 	excessM float64 // beyond what noise, turning and accelerating allow; not positive if it is within that
 }
 
@@ -33,10 +34,12 @@ func (l *lead) fit(next *sample) fit {
 	} else {
 		f.misfitM = min(f.misfitM, f.lengthM) // The last velocity may have been all noise.
 	}
-	f.excessM = f.misfitM - noise(l.last.statedM) - f.reachM()
+	reachM := f.reachM(l.periodS)
 	if !l.hasRecent && !f.hasSpeed {
-		f.excessM -= unknownMPS * f.seconds
+		reachM = max(reachM, unknownMPS*f.seconds)
 	}
+	f.excessM = f.misfitM - noise(l.last.statedM) - reachM
+	f.worse = next.statedM > worseTimes*l.last.statedM && f.misfitM > noise(l.last.statedM)/2
 	return f
 }
 

@@ -6,7 +6,7 @@ import "github.com/gnssd/gnssd/internal/gnss"
 // a leash's length from it, which gives its pace. Rest is relative to that pace, so a mower is followed as a car is.
 type leash struct {
 	fromMark  vector  // without any sudden steps
-	furthest vector // from the mark, which counts as one too, or a U-turn would look like a stop
+	furthest  vector  // from the mark, which counts as one too, or a U-turn would look like a stop
 	sinceS    float64 // the mark was set
 	reportedM float64 // the way since then, by the reported speed
 	paceMPS   float64

@@ -26,4 +26,6 @@ func (o *outward) makesWay(awayM float64, sound bool) bool {
 	return o.leadM(awayM) >= 0 && (sound || o.sinceBestS < stalledS)
 }
 
-func (o *outward) paceMPS(awayM float64) float64 { return max(0, awayM-o.fromM) / max(o.seconds, 0.001) }
+func (o *outward) paceMPS(awayM float64) float64 {
+	return max(0, awayM-o.fromM) / max(o.seconds, 0.001)
+}

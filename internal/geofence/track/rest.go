@@ -26,13 +26,13 @@ type rest struct {
 	accuracyM float64 // the stated one, which recovers slowly
 	restedS   float64
 	vouchedM  float64
-	leaptM float64 // of its distance from the anchor, the part that came in sudden steps
+	leaptM    float64 // of its distance from the anchor, the part that came in sudden steps
 
 	outward outward
-	stayedS  float64 // beyond the second ring
+	stayedS float64 // beyond the second ring
 
 	lastMPS, lastChangeMPS float64
-	roughnessMPS float64 // by how much the reported speed changes from fix to fix, but for a steady acceleration
+	roughnessMPS           float64 // by how much the reported speed changes from fix to fix, but for a steady acceleration
 }
 
 // resume takes up the rest in which gnssd may have left the receiver.
@@ -45,7 +45,7 @@ func (r *rest) resume(at gnss.Place, accuracyM float64) {
 func (r *rest) begin(at gnss.Place, accuracyM, restedS float64) {
 	*r = rest{
 		known: true, resting: true, scatter: r.scatter, roughnessMPS: r.roughnessMPS,
-		anchor: at, weight: 1 / (accuracyM * accuracyM), accuracyM: accuracyM, restedS: restedS,
+		anchor: at, weight: anchorS / (accuracyM * accuracyM), accuracyM: accuracyM, restedS: restedS,
 	}
 	r.scatter.restart()
 }
@@ -146,7 +146,7 @@ func (r *rest) radiusM(next *sample, g *gnss.Gauge) float64 {
 	if !next.hasSpeed {
 		radiusM *= min(1, speedlessShare+r.restedS/grownS)
 	}
-	return min(max(radiusM, 2*r.statedM(g), float64(g.ShownAccuracyM)), mostRadiusM)
+	return min(max(radiusM, 2*max(r.statedM(g), float64(g.ShownAccuracyM))), mostRadiusM)
 }
 
 // stay takes a step along a line, at rest.
@@ -170,19 +170,16 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 		r.setOff(next, r.outward.paceMPS(awayM), r.vouchedM > awayM/2)
 		return gnss.UnderWay
 	}
-	sound := g.ShownAccuracyM == g.StatedAccuracyM && r.poorM(g) == 0
 	if awayM > stayShare*radiusM {
 		r.stayedS += s.seconds
-		if r.stayedS >= clamp(2*(r.restedS-r.stayedS), leastStayS, mostStayS) {
-			r.setOff(next, 0, false)
-			return gnss.UnderWay
+		if r.stayedS < clamp(2*(r.restedS-r.stayedS), leastStayS, mostStayS) {
+			return gnss.Leaving
 		}
-		if sound {
-			return gnss.Leaving // Sound fixes seldom wander so far, so the way there is worth keeping.
-		}
-	} else {
-		r.stayedS = min(r.stayedS+s.seconds, 0)
+		r.setOff(next, 0, false)
+		return gnss.UnderWay
 	}
+	r.stayedS = min(r.stayedS+s.seconds, 0)
+	sound := g.ShownAccuracyM == g.StatedAccuracyM && r.poorM(g) == 0
 	if awayM > r.playM() && r.outward.makesWay(awayM, sound) {
 		return gnss.Leaving
 	}
@@ -199,7 +196,9 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 // vouch adds up the way that the reported speed shows beyond its own roughness.
 func (r *rest) vouch(next *sample, s *step, g *gnss.Gauge, awayM float64) {
 	if g.SpeedReported {
-		r.vouchedM += (next.speedMPS - roughTimes*r.roughnessMPS - poorMPS*r.poorM(g)) * s.seconds
+		// A speed well above its noise counts in full, and one below it counts against the rest.
+		noiseMPS := roughTimes*r.roughnessMPS + poorMPS*r.poorM(g)
+		r.vouchedM += min(next.speedMPS, 2*(next.speedMPS-noiseMPS)) * s.seconds
 		changeMPS := next.speedMPS - r.lastMPS
 		roughMPS := min(math.Abs(changeMPS), math.Abs(changeMPS-r.lastChangeMPS), restMPS)
 		r.roughnessMPS = blend(r.roughnessMPS, roughMPS, min(s.seconds, 1), roughnessMemory)

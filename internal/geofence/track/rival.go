@@ -101,8 +101,8 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 		suddenM = max(suddenM, f.lengthM-noise(last.statedM))
 	}
 	brief := min(briefPatienceS, patience(suddenM, noise(last.statedM)))
-	if r.clockStep.suspected() && !r.clockStep.undoes {
-		brief = briefPatienceS // A clock that is wrong for a few fixes dates no event.
+	if r.clockStep.suspected() && !r.clockStep.undoes || f.worse && r.way == gnss.Travelled {
+		brief = briefPatienceS // A clock or a sky that is bad for a few fixes makes no event.
 	}
 	r.patienceS = min(max(patience(f.excessM, noiseM), brief), j.believed.ageS, mostPatienceS)
 

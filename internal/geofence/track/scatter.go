@@ -12,8 +12,8 @@ type scatter struct {
 	squared  float64 // the mean square of the bends
 	learnedS float64
 
-	haunt gnss.Place // where this sky is
-	hauntS float64 // for how long the receiver has been near there, at rest or not
+	haunt  gnss.Place // where this sky is
+	hauntS float64    // for how long the receiver has been near there, at rest or not
 
 	places int // how many of the next two are known
 	before gnss.Place
@@ -26,7 +26,9 @@ type scatter struct {
 }
 
 // restart begins a new row of places, and forgets the bends that were not confirmed.
-func (c *scatter) restart() { *c = scatter{squared: c.squared, learnedS: c.learnedS, haunt: c.haunt, hauntS: c.hauntS} }
+func (c *scatter) restart() {
+	*c = scatter{squared: c.squared, learnedS: c.learnedS, haunt: c.haunt, hauntS: c.hauntS}
+}
 
 func (c *scatter) sample(next *sample, seconds float64) {
 	c.sinceS += seconds

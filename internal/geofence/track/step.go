@@ -59,7 +59,7 @@ type step struct {
 	lengthM   float64
 	seconds   float64 // never negative
 	backwards bool    // in time
-	sudden bool // it did not fit the track, and was believed only because it lasted
+	sudden    bool    // it did not fit the track, and was believed only because it lasted
 
 	hasSpeed    bool   // at both ends
 	unexplained vector // then, the part of it that the reported speeds and courses do not account for
@@ -88,9 +88,9 @@ func (s *step) velocity() vector {
 	return s.metres.times(1 / s.seconds)
 }
 
-// reachM returns how far turning and accelerating can take the step from its prediction.
-func (s *step) reachM() float64 {
-	metres := accelerationMPS2 / 2.0 * s.seconds * (s.seconds + 2*recentMemory)
+// reachM returns how far turning and accelerating can take the step from its prediction, after a step of periodS.
+func (s *step) reachM(periodS float64) float64 {
+	metres := accelerationMPS2 / 2.0 * s.seconds * (s.seconds + max(periodS, 2*recentMemory))
 	if s.hasSpeed {
 		metres /= 2
 	}

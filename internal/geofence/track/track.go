@@ -43,7 +43,7 @@ type Track struct {
 
 	last   timeline // of the points put out
 	place  gnss.Place
-	leapt bool // the fixes have jumped from there, and are not back
+	leapt  bool // the fixes have jumped from there, and are not back
 	broken bool // fixes were lost since
 
 	next Point // scratch
