@@ -136,7 +136,7 @@ func TestStateHasNoDoubtedFix(t *testing.T) {
 	}
 	offer(2, 8)
 	offer(3, 9)
-	if s := p.State(); s.Fix.Lon != 8 || s.Read.Unix() != 3 {
+	if s := p.State(); s.Fix.Lon != 8 || s.Read.Unix() != 2 {
 		t.Errorf("got %+v at %v", s.Fix, s.Read)
 	}
 }

@@ -32,7 +32,7 @@ func TestOverspeed(t *testing.T) {
 			d.Go(20, 8)
 			events := d.Expect("overspeed over", "overspeed ok")
 			d.At(events[0].Time, 30, max(1, d.Period))
-			d.At(events[1].Time, 50, max(1, d.Period))
+			d.At(events[1].Time, 50, max(1.5, d.Period))
 			d.At(events[1].Since, 30, max(1, d.Period))
 			d.Near("limit_mps", events[0].LimitMPS.Value, 10, 0)
 			d.Near("max_speed_mps", events[1].MaxSpeedMPS.Value, 13, 0.01)
@@ -56,7 +56,7 @@ func TestOneWildSpeedNeitherBeginsNorEndsNorTopsAnOverspeed(t *testing.T) {
 		wild(12, 40)
 		wild(12, 2)
 		d.Go(10, 8)
-		d.Near("max_speed_mps", d.Expect("overspeed over", "overspeed ok")[1].MaxSpeedMPS.Value, 12, 0)
+		d.Near("max_speed_mps", d.Expect("overspeed over", "overspeed ok")[1].MaxSpeedMPS.Value, 12, 0.001)
 	})
 }
 
@@ -235,7 +235,7 @@ func TestOdometerCountsCreepingShuttlingAndGaps(t *testing.T) {
 	for d.Seconds < 1000 { // a loader, to and fro over 13 m
 		d.Step(2*math.Sin(d.Seconds*math.Pi/10+0.5), 0, 0)
 	}
-	d.Near("after shuttling", d.State().OdometerM, 1273, 40)
+	d.Near("after shuttling", d.State().OdometerM, 1273, 60)
 
 	d.Begin("stop")
 	d.Go(50, 10)

@@ -140,7 +140,7 @@ func (p *trip) parkedFault() {
 	case 0:
 		p.stand(1+p.IntN(3), p.stray())
 	case 1:
-		p.swing(30+p.IntN(30), 55, 1)
+		p.swing(30+p.IntN(30), 30, 1)
 	case 2:
 		p.swing(6, 55, 8.5)
 	case 3:

@@ -28,8 +28,8 @@ func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 			d.steady(2, 59, 1, 0, 0)
 			d.expect(gaps...)
 			d.fix(60, 0, 0, 0)
-			if dwell := d.expect("dwell yard")[0]; !dwell.Since.Equal(start) {
-				t.Errorf("the visit began at %v", dwell.Since)
+			if dwell := d.expect("dwell yard")[0]; !dwell.Since.Equal(assumed.Time()) {
+				t.Errorf("since is %v, which is not the time of the enter", dwell.Since)
 			}
 		})
 	}

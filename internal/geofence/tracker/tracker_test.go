@@ -242,14 +242,18 @@ func TestStepDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestJumpDrawsNoLineAndIsNoGap(t *testing.T) {
+func TestJumpOverABoundaryIsAGap(t *testing.T) {
 	d := newDrive(t, point{5, 5})
 	d.begin(d.zone("yard", -50, 50), d.zone("between", 200, 250), d.zone("other", 450, 550))
 	d.fix(0, 0, 0, 0)
 	jump := d.point(1, 500, 0, 0)
 	jump.Way = gnss.Jumped
 	d.events = d.Step(&jump, d.events)
-	d.expect("enter yard start", "exit yard gap", "enter other gap")
+	d.expect("enter yard start", "gap jump", "exit yard gap", "enter other gap")
+	jump = d.point(2, 520, 0, 0)
+	jump.Way = gnss.Jumped
+	d.events = d.Step(&jump, d.events)
+	d.expect()
 }
 
 func TestLineFromAPoorFixKeepsItsMargin(t *testing.T) {
