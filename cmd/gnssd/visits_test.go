@@ -92,3 +92,24 @@ func TestTripsAreTheSameFromATrackAndFromItsEvents(t *testing.T) {
 		t.Errorf("without moves: %+v", got)
 	}
 }
+
+func TestAVisitWithAGapIsNotCertainThoughNoGapIsEmitted(t *testing.T) {
+	t.Parallel()
+	drive := throughTheYard()
+	layer := rig.WriteLayer(t, t.TempDir()+"/site.geojson", yard)
+	// The receiver creeps through the yard, and then again with half a minute missing.
+	road := drive.Track
+	drive.Track = func(elapsed time.Duration) (lon, lat, speedMPS, courseDeg float64) {
+		lon, lat, speedMPS, courseDeg = road(elapsed / 8)
+		return lon, lat, speedMPS / 8, courseDeg
+	}
+	for certain, nmea := range map[string][]byte{
+		"yes": drive.Epochs(0, 160, time.Second),
+		"no":  append(drive.Epochs(0, 60, time.Second), drive.Epochs(90, 160, time.Second)...),
+	} {
+		events := gnssd(t, nmea, "replay", "-", "--zones", layer, "--emit", "enter,exit").stdout
+		if got := gnssd(t, []byte(events), "visits", "-"); !strings.HasSuffix(got.stdout, ",80,"+certain+"\r\n") {
+			t.Errorf("wanted %s, but got %+v from %s", certain, got, events)
+		}
+	}
+}

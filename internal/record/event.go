@@ -88,6 +88,8 @@ type Event struct {
 	Lost   uint64    // fixes or events that a gap stands for, where they were counted
 	Inside []string  // the open visits at a signal or after a gap in the track, where it is not nil even if empty
 
+	Interrupted bool // of an exit: the track had a gap during the visit
+
 	LimitMPS, MaxSpeedMPS, OdometerM gnss.Optional
 	DistanceM                        gnss.Optional // of an alarm, from the zone's boundary
 

@@ -89,6 +89,7 @@ var Fields = []Field{
 	{Name: "since", event: moment(func(e *Event) *time.Time { return &e.Since })},
 	{Name: "lost", event: count(func(e *Event) *uint64 { return &e.Lost })},
 	{Name: "inside", event: list(func(e *Event) *[]string { return &e.Inside }).when(func(e *Event) bool { return e.Inside != nil })},
+	{Name: "interrupted", event: flag(func(e *Event) *bool { return &e.Interrupted })},
 	{Name: "limit_mps", event: optional(3, func(e *Event) *gnss.Optional { return &e.LimitMPS })},
 	{Name: "max_speed_mps", event: optional(3, func(e *Event) *gnss.Optional { return &e.MaxSpeedMPS })},
 	{Name: "odometer_m", event: optional(1, func(e *Event) *gnss.Optional { return &e.OdometerM })},

@@ -37,9 +37,9 @@ func (s *sight) reaches(end *record.Event) bool {
 		// An exit or a stop is confirmed late, so it may follow a gap in the track that began after it.
 		return !end.Time.After(s.seenUntil)
 	}
-	// The consumer may take no gaps, but the ids show a restart all the same.
+	// The consumer may take no gaps, but an exit tells of them, and the ids show a restart.
 	run, _ := splitID(end.ID)
-	return run == s.run
+	return !end.Interrupted && run == s.run
 }
 
 // lasted returns the time between two ends, if both are known and the clock did not go back.
