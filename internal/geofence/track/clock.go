@@ -127,6 +127,9 @@ func (j *Judge) witness(step time.Duration, out *gnss.Judgement) {
 	case step == 0:
 	case j.rival.active && j.rival.way != gnss.Travelled:
 		j.rival.clockStep = clockStep{milli: step.Milliseconds()}
+		if j.rival.way != gnss.Jumped {
+			j.rival.patienceS = 0 // Only its time was in doubt.
+		}
 	case out.Prevails, j.clock.stepMilli == 0:
 		out.StepMilli = step.Milliseconds()
 	}

@@ -100,6 +100,8 @@ const (
 	statedFreeM = 6
 	mostDepthM  = 20
 
+	// bearsOutMilli is the longest gap after which a departure bears out the fixes that were held before it (track.go).
+	bearsOutMilli = 60_000
 	// maxHeld bounds each buffer of fixes (held.go).
 	maxHeld = 1024
 )

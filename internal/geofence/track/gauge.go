@@ -119,9 +119,12 @@ func (g *gauge) resume(next *sample, s *step) {
 	}
 }
 
+// errorM returns the accuracy that the track has shown, where that is poor.
+func (g *gauge) errorM() float64 { return strayShare * max(g.strays.peakM, swerveTimes*g.swerves.peakM) }
+
 func (g *gauge) read(next *sample) gnss.Gauge {
 	statedM := next.statedM + g.reckonedM
-	shownM := max(statedM, strayShare*max(g.strays.peakM, swerveTimes*g.swerves.peakM))
+	shownM := max(statedM, g.errorM())
 	if next.quality == gnss.QualityRTKFixed {
 		shownM = statedM // Its positions are better than its speeds.
 	}

@@ -20,7 +20,7 @@ type lead struct {
 type fit struct {
 	step
 	misfitM float64 // from the nearer of two predictions
-	worse   bool    // it strays a little, and states a much poorer accuracy than the track
+	worse   bool    // it strays a little, and states a much poorer accuracy than the track has stated or shown
 	excessM float64 // beyond what noise, turning and accelerating allow; not positive if it is within that
 }
 
@@ -39,7 +39,7 @@ func (l *lead) fit(next *sample) fit {
 		reachM = max(reachM, unknownMPS*f.seconds)
 	}
 	f.excessM = f.misfitM - noise(l.last.statedM) - reachM
-	f.worse = next.statedM > worseTimes*l.last.statedM && f.misfitM > noise(l.last.statedM)/2
+	f.worse = next.statedM > worseTimes*l.last.statedM && f.misfitM > noise(l.last.statedM)/2 && l.gauge.errorM() < next.statedM
 	return f
 }
 

@@ -110,6 +110,10 @@ func (r *rest) turnUp(before gnss.Place, next *sample, s *step, out *gnss.Judgem
 		r.setOff(next, next.speedMPS, true)
 		return gnss.UnderWay
 	}
+	if !first && !next.hasSpeed && out.Way != gnss.Jumped && s.lengthM > restMPS*s.seconds {
+		r.setOff(next, s.lengthM/s.seconds, false)
+		return gnss.UnderWay
+	}
 	r.begin(next.Place, max(next.statedM, minUnitM), 0)
 	if first {
 		return gnss.Standing

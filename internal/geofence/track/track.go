@@ -115,9 +115,10 @@ func (t *Track) admit(p *Point, stepMilli int64, to Follower) {
 	if stepMilli != 0 && p.Way == gnss.AfterGap {
 		p.Way = gnss.Redated
 	}
+	before := t.admitted.passedMilli
 	t.time(p, stepMilli)
-	if p.Way != gnss.Travelled {
-		t.leaving.take() // They lie within the gap.
+	if p.Way == gnss.Jumped || p.Way != gnss.Travelled && p.passedMilli-before > bearsOutMilli {
+		t.leaving.take() // Where it turns up does not bear them out, so they lie within the gap.
 	}
 	t.leapt = t.leapt || p.Way == gnss.Jumped
 	switch stance := p.Fix.Stance; {
