@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 	"unicode"
@@ -135,7 +136,8 @@ func (e *Event) deed() string {
 }
 
 func (e *Event) overspeedDeed() string {
-	limit := fmt.Sprintf("the limit of %.0f km/h", e.LimitMPS.Value/speedUnits["km/h"])
+	unit, mps := LimitUnit(e.LimitMPS.Value)
+	limit := fmt.Sprintf("the limit of %g %s", math.Round(10*e.LimitMPS.Value/mps)/10, unit)
 	if e.Zone != "" {
 		limit += " in " + e.Zone
 	}

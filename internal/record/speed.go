@@ -29,3 +29,19 @@ func ParseSpeed(text string) (mps float64, err error) {
 	}
 	return n * unit, nil
 }
+
+// roundingMPS is what a limit may have lost in a record, which has three decimals.
+const roundingMPS = 0.0005
+
+// LimitUnit returns the unit in which a limit was given, and how many metres a second that is. A limit is a round
+// figure in its own unit and hardly ever in another, so its value tells. Where it does not, the unit is km/h.
+func LimitUnit(limitMPS float64) (name string, mps float64) {
+	for _, step := range []float64{1, 0.5} {
+		for _, name := range []string{"km/h", "mph", "kn", "m/s"} {
+			if math.Abs(math.Remainder(limitMPS, step*speedUnits[name])) <= roundingMPS {
+				return name, speedUnits[name]
+			}
+		}
+	}
+	return "km/h", speedUnits["km/h"]
+}

@@ -21,7 +21,7 @@ var (
 // writeDocument puts a page together as one file, under a policy that lets only its own style and script run, and lets
 // them connect only to connectTo. The data must come from encoding/json, which escapes <, > and &.
 func writeDocument(w io.Writer, body string, scripts []string, connectTo string, data []byte) error {
-	style := assets("theme.css", "layout.css", "print.css")
+	style := assets("theme.css", "layout.css", "report.css", "print.css")
 	script := "'use strict';\n" + assets(sharedScripts...) + assets(scripts...)
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; connect-src " + connectTo +
 		"; style-src " + sourceHash(style) + "; script-src " + sourceHash(script)

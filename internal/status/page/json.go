@@ -20,18 +20,30 @@ type eventJSON struct {
 	Zone        string       `json:"zone,omitempty"`
 	Cause       record.Cause `json:"cause,omitempty"`
 	Time        int64        `json:"time"`
+	DateAssumed bool         `json:"date_assumed,omitempty"`
 	Since       *int64       `json:"since,omitempty"`
 	Lon         *float64     `json:"lon,omitempty"`
 	Lat         *float64     `json:"lat,omitempty"`
 	State       string       `json:"state,omitempty"`
-	LimitMPS    *float64     `json:"limit_mps,omitempty"`
-	MaxSpeedMPS *float64     `json:"max_speed_mps,omitempty"`
+	Side        record.Side  `json:"side,omitempty"`
+	DistanceM   *float64     `json:"distance_m,omitempty"`
+
+	// An overspeed's figures are in the unit of its limit.
+	Limit    *float64 `json:"limit,omitempty"`
+	MaxSpeed *float64 `json:"max_speed,omitempty"`
+	Unit     string   `json:"unit,omitempty"`
 }
 
 func newEventJSON(e *record.Event) eventJSON {
 	j := eventJSON{
-		Type: e.Type, Zone: shortName(e.Zone), Cause: e.Cause, Time: e.Time.UnixMilli(), Since: milliOrNull(e.Since),
-		State: e.State, LimitMPS: orNull(e.LimitMPS), MaxSpeedMPS: orNull(e.MaxSpeedMPS),
+		Type: e.Type, Zone: shortName(e.Zone), Cause: e.Cause, State: e.State, Side: e.Side, DistanceM: orNull(e.DistanceM),
+		Time: e.Time.UnixMilli(), DateAssumed: e.DateAssumed, Since: milliOrNull(e.Since),
+	}
+	if e.LimitMPS.Valid {
+		unit, mps := record.LimitUnit(e.LimitMPS.Value)
+		j.Unit = unit
+		j.Limit = new(rounded(e.LimitMPS.Value/mps, 3))
+		j.MaxSpeed = orNull(gnss.Optional{Value: e.MaxSpeedMPS.Value / mps, Valid: e.MaxSpeedMPS.Valid})
 	}
 	if e.HasPosition() {
 		j.Lon, j.Lat = new(rounded(e.Lon, 8)), new(rounded(e.Lat, 8))

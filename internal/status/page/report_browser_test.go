@@ -87,7 +87,7 @@ func reportShowsWhatHappened(t *testing.T, b *browser) {
 	b.click("#key button")
 	b.awaitText("#map-chosen", "stray · not believed")
 	b.click("#events .gap")
-	b.awaitText("#map-chosen", "gap · no fix, for 20 s")
+	b.awaitText("#map-chosen", "gap · no fix, from 12:01:00 to 12:01:20, for 20 s")
 	if !b.painted("accent", 0, 0) {
 		t.Error("the chosen gap does not cross the middle of the map")
 	}

@@ -30,12 +30,48 @@ function duration(seconds) {
 }
 
 // stopwatch is exact to the second, as a bill must be.
-function stopwatch(seconds) {
-  const s = Math.round(seconds);
-  return `${Math.floor(s / 3600)}:${timeOfDay(s * 1000).slice(3)}`;
+const stopwatch = (seconds) => `${Math.floor(seconds / 3600)}:${twoDigits(Math.floor(seconds / 60) % 60)}:${twoDigits(seconds % 60)}`;
+const twoDigits = (n) => String(n).padStart(2, '0');
+
+// exactDuration is as exact, for the middle of a sentence.
+function exactDuration(seconds) {
+  const parts = [[Math.floor(seconds / 3600), 'h'], [Math.floor(seconds / 60) % 60, 'min'], [seconds % 60, 's']];
+  return parts.filter(([n]) => n).map(([n, unit]) => `${count(n)} ${unit}`).join(' ') || '0 s';
 }
 
-// Times are the receiver's, in UTC, as in the records.
-const timeOfDay = (unixMilli) => new Date(unixMilli).toISOString().slice(11, 19);
-const date = (unixMilli) => new Date(unixMilli).toISOString().slice(0, 10);
+// Times are the receiver's. They are shown in UTC, as in the records, unless a report brings another time zone.
+const [MINUTE, HOUR, DAY] = [60e3, 3600e3, 86400e3];
+const timeZone = { name: 'UTC', offsets: [{ from: 0, seconds: 0 }] };
+const offsetAt = (unixMilli) => 1000 * (timeZone.offsets.findLast(({ from }) => from <= unixMilli) ?? timeZone.offsets[0]).seconds;
+const localText = (unixMilli) => new Date(unixMilli + offsetAt(unixMilli)).toISOString();
+const timeOfDay = (unixMilli) => localText(unixMilli).slice(11, 19);
 const dateAndTime = (unixMilli) => `${date(unixMilli)} ${timeOfDay(unixMilli)}`;
+
+// Where nothing gave a date, the days count from 1970. No receiver's calendar begins before 1980.
+const isUndated = (unixMilli) => unixMilli < Date.UTC(1980, 0);
+
+function date(unixMilli) {
+  if (!isUndated(unixMilli)) return localText(unixMilli).slice(0, 10);
+  const day = Math.floor((unixMilli + offsetAt(unixMilli)) / DAY);
+  return day > 0 ? `date unknown +${day}` : 'date unknown';
+}
+
+function utcOffset(unixMilli) {
+  const minutes = Math.round(offsetAt(unixMilli) / MINUTE);
+  return `UTC${minutes < 0 ? '−' : '+'}${twoDigits(Math.floor(Math.abs(minutes) / 60))}:${twoDigits(Math.abs(minutes) % 60)}`;
+}
+
+// secondsBetween is the difference of two times as they are shown, or null if it cannot be known.
+function secondsBetween(from, to) {
+  const known = Number.isFinite(from) && Number.isFinite(to) && isUndated(from) === isUndated(to);
+  return known ? Math.floor(to / 1000) - Math.floor(from / 1000) : null;
+}
+
+// offsetBeside is what a time needs after it if the clocks were changed between it and another.
+const offsetBeside = (unixMilli, other) => (other !== null && offsetAt(unixMilli) !== offsetAt(other) ? ` ${utcOffset(unixMilli)}` : '');
+
+// fromTo gives both ends, with their dates if those differ.
+function fromTo(from, to) {
+  const when = date(from) === date(to) ? timeOfDay : dateAndTime;
+  return `from ${when(from)}${offsetBeside(from, to)} to ${when(to)}${offsetBeside(to, from)}`;
+}

@@ -10,11 +10,15 @@ const SYMBOLS = {
   stop: { path: 'M-3.5 -3.5h7v7h-7Z', filled: true },
   move: { path: 'M-3.5 -4.5L4.5 0L-3.5 4.5Z' },
   gap: { path: 'M-3.5 -3.5h7v7h-7Z' },
+  cross: { path: 'M0 -5V5M-5 0H5' },
+  signal: { path: 'M-5 -4L5 -4L0 5Z', filled: true },
+  alarm: { path: 'M0 -6L1.6 -2L5.7 -1.9L2.5 0.8L3.5 4.9L0 2.6L-3.5 4.9L-2.5 0.8L-5.7 -1.9L-1.6 -2Z', filled: true },
   stray: { path: 'M-3.5 -3.5L3.5 3.5M3.5 -3.5L-3.5 3.5' },
 };
 
-// The end of an overspeed is its start's symbol, hollow.
-const symbolOf = ({ type, state }) => ({ ...SYMBOLS[type], ...(state === 'ok' && { filled: false }) });
+// The end of an overspeed, an alarm or trouble with the signal is its start's symbol, hollow.
+const isEnd = ({ state }) => state === 'ok' || state === 'off';
+const symbolOf = (event) => ({ ...SYMBOLS[event.type], ...(isEnd(event) && { filled: false }) });
 
 function symbolIcon(event) {
   const { path, filled } = symbolOf(event);

@@ -56,7 +56,7 @@ function insideChips({ inside }) {
 // showFix is given no fix once it is stale: an old speed must not pass for the present one.
 function showFix(fix, { receiver, rate }) {
   const position = byId('position');
-  fill(position, fix ? [element('span', '', `${fix.lat.toFixed(6)}, ${fix.lon.toFixed(6)}`), element('small', '', `${timeOfDay(fix.time)} UTC`)] : ['No position']);
+  fill(position, fix ? [element('span', '', `${fix.lat.toFixed(6)}, ${fix.lon.toFixed(6)}`), element('small', '', `${timeOfDay(Date.parse(fix.time))} UTC`)] : ['No position']);
   position.classList.toggle('absent', !fix);
   fill(byId('figures'), [
     figure('Speed', measure(fix?.speed_mps, speed)),

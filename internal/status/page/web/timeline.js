@@ -1,6 +1,5 @@
 // The report's axis of time: speed, gaps and dates. Choosing a moment shows where the receiver was.
 
-const [MINUTE, HOUR, DAY] = [60e3, 3600e3, 86400e3];
 const TICK_STEPS = [1e3, 5e3, 15e3, ...[1, 2, 5, 10, 30].map((n) => n * MINUTE), ...[1, 2, 3, 6, 12].map((n) => n * HOUR), ...[1, 2, 7, 14, 28, 91, 364].map((n) => n * DAY)];
 const TICK_PIXELS = 84;
 const SPEED_BARS = 600;
