@@ -52,7 +52,9 @@ func (g *gauge) follow(l *lead, next *sample, s *step) {
 	case l.periodS > 0 && s.seconds > 2*l.periodS:
 		g.settled = !s.hasSpeed // The road may have turned any way while fixes were missing.
 	default:
-		g.followJitter(s)
+		if !s.corrects() {
+			g.followJitter(s)
+		}
 		if s.hasSpeed && g.deniedS == 0 {
 			// A turn or a change of speed between the ends of a long step is no error.
 			stray = s.unexplained.beyond(accelerationMPS2 / 8.0 * (s.seconds*s.seconds - 1))
@@ -60,7 +62,9 @@ func (g *gauge) follow(l *lead, next *sample, s *step) {
 			swerve = s.metres.minus(l.recent.times(s.seconds)).beyond(accelerationMPS2 * s.seconds * max(s.seconds, recentMemory))
 		}
 	}
-	g.lastVelocity = s.velocity()
+	if !s.corrects() {
+		g.lastVelocity = s.velocity()
+	}
 	g.strays.add(stray, s.seconds)
 	g.swerves.add(swerve, s.seconds)
 
@@ -80,7 +84,7 @@ func (g *gauge) jitterM() float64 { return math.Sqrt(g.jitterSquared) }
 
 // followSpeed lets the positions win where they disagree with the reported speed.
 func (g *gauge) followSpeed(next *sample, s *step) {
-	if !s.sudden || !next.hasSpeed {
+	if !s.corrects() {
 		g.velocity = g.velocity.follow(s, speedMemory)
 	}
 	g.reportedMPS = blend(g.reportedMPS, next.speedMPS, s.seconds, speedMemory)

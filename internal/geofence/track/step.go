@@ -81,6 +81,10 @@ func newStep(from, to *sample) step {
 	return s
 }
 
+// corrects says whether the step is a one-off change of the fixes' error, rather than motion or jitter. Without a speed
+// that cannot be told.
+func (s *step) corrects() bool { return s.sudden && s.hasSpeed }
+
 func (s *step) velocity() vector {
 	if s.seconds == 0 {
 		return vector{}
