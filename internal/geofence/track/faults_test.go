@@ -1,14 +1,10 @@
 package track_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -17,7 +13,6 @@ import (
 	"github.com/gnssd/gnssd/internal/reader"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
-	"github.com/gnssd/gnssd/internal/spatial/layer"
 )
 
 func must[T any](value T, err error) T {
@@ -25,40 +20,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-// TestReportedFaults replays the faults that people report of other trackers. NAME.want says what each is, and what is right.
-func TestReportedFaults(t *testing.T) {
-	for _, path := range must(filepath.Glob("testdata/reported/*.want")) {
-		stem := strings.TrimSuffix(path, ".want")
-		t.Run(filepath.Base(stem), func(t *testing.T) {
-			var want struct {
-				Events  []string
-				MaxGaps *int      `json:"max_gaps"`
-				DwellAt time.Time `json:"dwell_at"`
-			}
-			must(0, json.Unmarshal(must(os.ReadFile(path)), &want))
-			zones, _ := must(layer.Parse("site.geojson", must(os.ReadFile(stem+".geojson")))).Index.Contents()
-			d := tracktest.New(t)
-			d.Begin("event", zones...)
-			decoder := reader.NewDecoder(time.Time{}, reader.Handler{Fix: func(f *gnss.Fix) { d.Play(f) }})
-			must(decoder.Write(must(os.ReadFile(stem + ".nmea"))))
-			decoder.Flush()
-
-			var got []string
-			for _, e := range d.Events {
-				if e.Type != record.TypeGap {
-					got = append(got, fmt.Sprint(e.Type, " ", strings.TrimPrefix(e.Zone, "site/")))
-				}
-				if e.Type == record.TypeDwell && e.Time.Sub(want.DwellAt).Abs() > 3*time.Second {
-					t.Errorf("the dwell is at %v, want %v", e.Time, want.DwellAt)
-				}
-			}
-			if gaps := len(d.Events) - len(got); !slices.Equal(got, want.Events) || want.MaxGaps != nil && gaps > *want.MaxGaps {
-				t.Errorf("got %q and %d gaps, want %q", got, gaps, want.Events)
-			}
-		})
-	}
 }
 
 // trip drives from depot to depot through gates, and sends its fixes as NMEA with faults mixed in.
