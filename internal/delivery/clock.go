@@ -23,6 +23,14 @@ func SystemClock() func() store.Stamp {
 	}
 }
 
+// heldSince returns how long the pipeline has had a fix, or 0 if there is none. That counts towards a record's age.
+func heldSince(read time.Time) time.Duration {
+	if read.IsZero() {
+		return 0
+	}
+	return time.Since(read)
+}
+
 // age returns the time between two stamps, which is certain only if they are of one boot.
 func age(then, now store.Stamp) (elapsed time.Duration, certain bool) {
 	return time.Duration(now.UpMicro-then.UpMicro) * time.Microsecond, then.Boot == now.Boot

@@ -54,7 +54,7 @@ func (o *Outbox) route(additions []store.Addition, e record.Event, chosen func(*
 		if len(to) > 0 {
 			own := e
 			c.Address(&own)
-			additions = append(additions, store.Addition{Data: own.Line().JSON, To: to})
+			additions = append(additions, store.Addition{Data: own.Line().JSON, To: to, Age: heldSince(e.Read)})
 		}
 	}
 	return additions

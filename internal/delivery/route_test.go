@@ -107,6 +107,21 @@ func TestMaxAge(t *testing.T) {
 	}
 }
 
+func TestMaxAgeCountsTheTimeThatAFixWasHeld(t *testing.T) {
+	bubble(t, func(_ *testing.T, r *rig) {
+		gate := consumerOf("gate", onlyEvents, "gate")
+		gate.MaxAge = 5 * time.Second
+		r.start(gate, consumerOf("log", onlyEvents, "log"))
+		events := []record.Event{enter(1), enter(2), enter(3)}
+		events[1].Read = time.Now().Add(-6 * time.Second)
+		events[2].Read = time.Now().Add(-4 * time.Second)
+		r.Publish(nil, events)
+		pass(time.Minute)
+		r.wantStory("gate", "1 gap:expired:1 3")
+		r.wantStory("log", "1 2 3")
+	})
+}
+
 func TestTheSystemClockIsCertainWithinABoot(t *testing.T) {
 	then := SystemClock()()
 	if elapsed, certain := age(then, SystemClock()()); !certain || elapsed < 0 || elapsed > time.Minute {

@@ -48,13 +48,7 @@ func (s *Spool) Offer(f *gnss.Fix) {
 	if len(s.cursors) == 0 {
 		return
 	}
-	at := s.outbox.options.Clock()
-	if !f.Read.IsZero() { // The fix is as old as its reading, however long the pipeline has held it.
-		held := time.Since(f.Read).Microseconds()
-		at.UnixMicro -= held
-		at.UpMicro -= held
-	}
-	s.add(at, store.Addition{Data: encodeFix(f), To: s.cursors})
+	s.add(s.outbox.options.Clock(), store.Addition{Data: encodeFix(f), To: s.cursors, Age: heldSince(f.Read)})
 }
 
 // Flush has the fixes so far linger no longer. It may wait briefly for the disk, so that they go in one request.

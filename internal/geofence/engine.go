@@ -8,6 +8,7 @@ package geofence
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/geofence/rules"
@@ -89,8 +90,18 @@ func (e *Engine) Step(f *gnss.Fix, index *spatial.Index, dst []record.Event) []r
 	e.noteHalt(f)
 	e.events = e.timePassed(index, e.events)
 	e.interruptions.mark(e.events[len(dst):])
+	noteRead(e.events[len(dst):], f.Read)
 	e.options.IDs.assign(e.events[len(dst):])
 	return e.events
+}
+
+// noteRead says when the fix behind some events was read, unless they came of an earlier one that was held.
+func noteRead(events []record.Event, read time.Time) {
+	for i := range events {
+		if events[i].Read.IsZero() {
+			events[i].Read = read
+		}
+	}
 }
 
 // follower is the engine as it reads the believed track.
@@ -100,6 +111,7 @@ func (e *follower) Point(p *track.Point) {
 	before := len(e.events)
 	e.events = e.tracker.Step(p, e.events)
 	e.events = append(e.events[:before], e.rules.Step(p, e.options.Index, e.events[before:])...)
+	noteRead(e.events[before:], p.Fix.Read)
 	e.lastMilli = p.UnixMilli
 	if e.options.Follower != nil {
 		e.options.Follower.Point(p)

@@ -95,6 +95,9 @@ type Event struct {
 
 	Resent     bool
 	Properties json.RawMessage // the zone's, a compact object; may be empty
+
+	// Read is when the host read the fix that gave the event, and is no part of the record. It is zero in replay.
+	Read time.Time
 }
 
 // HasPosition says whether Lat and Lon are known.

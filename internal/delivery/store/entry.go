@@ -22,7 +22,7 @@ const (
 	pageBytes = 4096
 )
 
-// Stamp is when a record was queued, by two clocks.
+// Stamp is when the fix behind a record was read, or else when the record was queued, by two clocks.
 type Stamp struct {
 	UnixMicro int64 `json:"unix_us"`
 	Boot      int64 `json:"boot"`  // tells one boot of the machine from another; 0 if unknown

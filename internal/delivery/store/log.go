@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/system/durable"
 	"github.com/gnssd/gnssd/internal/system/wake"
@@ -66,6 +67,7 @@ func newLog(name string, s *Store, t timing) *Log {
 type Addition struct {
 	Data []byte
 	To   []*Cursor
+	Age  time.Duration // that the record has already, by which its stamp is set back
 }
 
 // Damaged reports whether the log was found to end in damage, so that what was last appended may be gone uncounted.
@@ -118,6 +120,8 @@ func (l *Log) Append(at Stamp, values map[string][]byte, additions ...Addition) 
 
 // addPending gives a record the next number of each of its cursors, and keeps it until it is written.
 func (l *Log) addPending(at Stamp, a Addition) {
+	at.UnixMicro -= a.Age.Microseconds()
+	at.UpMicro -= a.Age.Microseconds()
 	r := addressed{stamp: at, data: a.Data, to: make([]address, len(a.To))}
 	for i, c := range a.To {
 		if c.backlog() == 0 {
