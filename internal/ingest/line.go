@@ -79,7 +79,8 @@ func (l *line) endStep(fixes uint64, held int) {
 		needed++
 	}
 	c.ledger.Decimated = max(c.ledger.Decimated, l.stepped-min(needed, l.stepped))
-	if c.stopped {
+	// On the move, a held fix must not put off the end of the line until that has expired.
+	if c.stopped || l.lagging && !l.simplifier.resting {
 		return
 	}
 	wait := spoolHold

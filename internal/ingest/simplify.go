@@ -26,12 +26,21 @@ type simplifier struct {
 	latest  gnss.Fix // the end of the track
 	pending bool     // that has not been kept
 
+	heardAt time.Time // of the latest fix, even a held one
+	ahead   bool      // the corner is a heartbeat that went out while fixes were held
+
 	reachM       float64 // of the furthest fix since the corner
 	bearing, arc float64 // the line may leave within arc degrees of bearing
 }
 
 // Point takes the next point of the track.
 func (s *simplifier) Point(p *track.Point) {
+	if s.ahead && p.Fix.Seq <= s.corner.Seq {
+		s.started = false // A heartbeat has overtaken this point, so the line begins anew.
+		return
+	}
+	s.ahead = false
+	s.heardAt = p.Fix.Time
 	wasResting := s.resting
 	s.resting = p.AtRest()
 	since := p.Fix.Time.Sub(s.corner.Time)
@@ -40,8 +49,6 @@ func (s *simplifier) Point(p *track.Point) {
 		s.flush()
 		s.extend(p)
 		s.flush()
-	case since <= 0 && !s.resting:
-		s.resting = wasResting // It was held while a heartbeat went out.
 	case s.resting:
 		if !wasResting && !s.mayEndAt(offset(&s.corner, p.Place)) {
 			s.flush()
@@ -62,14 +69,23 @@ func (s *simplifier) Point(p *track.Point) {
 	}
 }
 
-// Wait keeps the heartbeat going while fixes are held, at the place of rest.
+// Wait keeps the heartbeat going while fixes are held, by repeating the last fix at the place of rest.
 func (s *simplifier) Wait(p *track.Point) {
-	if !s.resting || p.Fix.Impossible || p.Way != gnss.Travelled || p.Fix.Time.Sub(s.corner.Time) < s.heartbeat {
+	f := &p.Fix
+	// A doubted fix tells the time only if its clock has run on from the one before.
+	if step := f.Time.Sub(s.heardAt); f.Belief == gnss.Doubted && (step < 0 || step > s.heartbeat) {
 		return
 	}
-	standing := *p
-	standing.Place = s.latest.Place()
-	s.extend(&standing)
+	s.heardAt = f.Time
+	if f.Time.Sub(s.corner.Time) < s.heartbeat {
+		return
+	}
+	// Doubted fixes that drive off may well be right, and a heartbeat would take the place of their line.
+	if s.resting && (p.AtRest() || f.Impossible) {
+		s.latest.Seq, s.latest.Time, s.latest.Read = f.Seq, f.Time, f.Read
+		s.pending = true
+		s.ahead = true
+	}
 	s.flush()
 }
 
