@@ -25,6 +25,10 @@ const (
 	// blame it, or over 80 s of hang-ups, which a rate limit that lets a record through each minute never reaches.
 	suspectAt = 24
 
+	// lastTries is how often a suspect must fail after a later record was taken, if no answer blames it. That adds 45 s,
+	// and a link that hangs up on every third request does it by chance once in 59,000 times.
+	lastTries = 10
+
 	// noLimit is more records than any sink takes at once.
 	noLimit = 1 << 16
 )
@@ -51,7 +55,7 @@ var strikesFor = map[sink.Blame]int{sink.MayBlame: 1, sink.Blames: 4, sink.Confl
 //
 // From any state, a record that is taken in its turn leads to flowing. A failure that blames no record, or that of a
 // live position, leads to retrying. From lookingBehind and suspecting, the former leads to lookingAgain, whose other
-// exits are those of lookingBehind.
+// exits are those of lookingBehind. A suspect that has more last tries goes from confirming to retrying.
 type state int
 
 const (
@@ -261,13 +265,15 @@ func (d *dispatcher) strike(k key, strikes int, a attempt) fate {
 	h := d.histories[k]
 	h.strikes += strikes
 	h.overtaken = h.overtaken || len(a.failure.AlsoTaken) > 0
+	if h.overtaken {
+		h.lastTries++
+	}
 	d.histories[k] = h
+	mayBeChance := a.failure.Blame == sink.MayBlame && h.lastTries < lastTries
 	switch {
-	case d.state == confirming:
-		return d.giveUp(k, a.failure.Reason)
 	case d.outOfTurn():
 		d.failOn(k, suspecting, a)
-	case h.strikes < suspectAt:
+	case h.strikes < suspectAt, h.overtaken && mayBeChance:
 		d.failOn(k, retrying, a)
 	case h.overtaken:
 		return d.giveUp(k, a.failure.Reason)

@@ -174,3 +174,23 @@ func TestOnlyRecordsAtFaultAreSetAside(t *testing.T) {
 		}
 	}
 }
+
+// TestAnOutageOnAFlakyLinkSetsNothingAside has hang-ups for long enough to make suspects, and then on every third try.
+func TestAnOutageOnAFlakyLinkSetsNothingAside(t *testing.T) {
+	for seed := range fewerIfShort(2000) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		s := &stage{dispatcher: newDispatcher()}
+		for seq := range uint64(6) {
+			s.enqueue(seq)
+		}
+		for outage := 20 + random.IntN(200); len(s.queue) > 0; outage-- {
+			items, answer := s.nextSend(), "taken"
+			if outage > 0 || random.IntN(3) == 0 {
+				answer = "hang-up"
+			}
+			if s.answer(items, answer) != stays {
+				t.Fatalf("seed %d: record %d was set aside", seed, items[0].seq)
+			}
+		}
+	}
+}

@@ -7,6 +7,7 @@ type history struct {
 	strikes    int
 	unanswered bool // the server may have it
 	overtaken  bool // the sink has taken a later record since it first refused this one
+	lastTries  int  // its failures since then
 }
 
 // histories holds the history of each waiting record that an attempt has failed on.
