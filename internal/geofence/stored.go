@@ -9,6 +9,8 @@ import (
 const (
 	// storeEveryMilli bounds what a crash forgets of a visit or a journey, by the receiver's time.
 	storeEveryMilli = 10 * 60 * 1000
+	// storeSpeedingMilli does so for an overspeed, which after a crash ends where it was last stored.
+	storeSpeedingMilli = 10 * 1000
 	// storeAfterM is the journey that is worth storing on coming to rest, where the power is often switched off.
 	storeAfterM = 500
 )
@@ -47,6 +49,9 @@ func (e *Engine) WorthStoring() bool {
 		return true
 	}
 	since := e.lastMilli - e.stored.unixMilli
+	if since >= storeSpeedingMilli && e.rules.Speeding() {
+		return true
+	}
 	return (since >= storeEveryMilli || since < 0) && (e.tracker.Visiting() || travelledM > 0)
 }
 

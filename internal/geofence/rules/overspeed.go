@@ -63,6 +63,9 @@ type overspeed struct {
 	overall      spatial.Feature // scratch
 }
 
+// Speeding says whether an overspeed is open.
+func (r *Rules) Speeding() bool { return r.overspeed.Open.on() }
+
 // limitIn returns the feature with the lowest limit, or else one with no name and the overall limit.
 func (o *overspeed) limitIn(features []spatial.Feature, overallMPS float64) *spatial.Feature {
 	var lowest *spatial.Feature
@@ -81,12 +84,20 @@ func (o *overspeed) limitIn(features []spatial.Feature, overallMPS float64) *spa
 }
 
 func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event) []record.Event {
-	if l.seconds() > longGapSeconds {
-		o.rising = spell{}
+	if l.unseen() && !o.easing { // Unless the spell goes on after the gap, it ended where it was last seen.
+		o.easing = true
+		o.eased = l.from
+		o.fastMilli = l.to.UnixMilli - l.StepMilli
 	}
 	o.fastMilli += l.StepMilli
 	o.rising.Began.UnixMilli += l.StepMilli
 	o.eased.UnixMilli += l.StepMilli
+	if l.seconds() > longGapSeconds {
+		o.rising = spell{}
+		if o.Open.on() && l.unseen() {
+			events = append(events, o.end())
+		}
+	}
 	speed := l.Fix.GroundSpeedMPS
 	sound := speed
 	if float64(speed-o.lastMPS) > wildMPS2*l.seconds()+wildMPS {
@@ -111,11 +122,7 @@ func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event
 
 	// From one limit to another that is also exceeded, the ok waits for the over: there is no time without an overspeed.
 	if o.Open.on() && (o.ended(l, inForce, sound) && !o.rising.on() || risen) {
-		ok := o.Open.event(&o.eased, record.StateOK)
-		ok.Since = o.Open.Began.Time()
-		ok.MaxSpeedMPS = gnss.Some(float64(o.Open.MaxMPS))
-		events = append(events, ok)
-		o.Open = spell{}
+		events = append(events, o.end())
 	}
 	if risen {
 		o.Open = o.rising
@@ -125,6 +132,15 @@ func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event
 		events = append(events, o.Open.event(&o.Open.Began, record.StateOver))
 	}
 	return events
+}
+
+// end closes the open spell where it eased, and returns its ok.
+func (o *overspeed) end() record.Event {
+	ok := o.Open.event(&o.eased, record.StateOK)
+	ok.Since = o.Open.Began.Time()
+	ok.MaxSpeedMPS = gnss.Some(float64(o.Open.MaxMPS))
+	o.Open = spell{}
+	return ok
 }
 
 // ended follows the open spell, and says whether it is over.

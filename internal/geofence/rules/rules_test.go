@@ -113,8 +113,40 @@ func TestOpenOverspeedSurvivesARestart(t *testing.T) {
 	d.Go(10, 5)
 	ok := d.Expect("overspeed site over", "overspeed site ok")[1]
 	d.At(ok.Since, 0, 0)
-	d.At(ok.Time, 20, 0)
+	d.At(ok.Time, 19, 0)
 	d.Near("max_speed_mps", ok.MaxSpeedMPS.Value, 14, 0)
+}
+
+func TestOverspeedEndsWhereItWasLastSeen(t *testing.T) {
+	const night = 12 * 3600
+	over, ok := "overspeed over", "overspeed ok"
+	for _, c := range []struct {
+		unseenSeconds, thenMPS float64
+		want                   []string
+	}{
+		{night, 0, []string{over, ok}},
+		{night, 14, []string{over, ok, over}},
+		{60, 5, []string{over, ok}},
+		{60, 14, []string{over}},
+	} {
+		for _, restart := range []bool{false, true} {
+			d := New(t)
+			d.Geofence.SpeedLimitMPS = 10
+			d.Begin("overspeed")
+			d.Go(30, 14)
+			last := d.Last
+			if restart {
+				d.Restart()
+			}
+			d.Seconds += c.unseenSeconds
+			d.X += 500
+			d.Go(20, c.thenMPS)
+			if events := d.Expect(c.want...); len(events) > 1 {
+				d.At(events[1].Time, 29, 0)
+				d.Near("the longitude", events[1].Lon, last.Lon, 0)
+			}
+		}
+	}
 }
 
 func TestApproachComesOnceUntilTheReceiverHasGoneClear(t *testing.T) {
