@@ -90,6 +90,7 @@ func Open(state *store.Store, options Options) (*Outbox, error) {
 	o.claimFixes()
 	o.inherit(state.Events, fromEvents)
 	o.inherit(state.Fixes, fromFixes)
+	o.spoolLineEnds()
 	for _, c := range o.consumers {
 		c.spool = newSpool(o, c)
 		c.outlet = newOutlet(c)

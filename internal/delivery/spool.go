@@ -29,6 +29,7 @@ type Spool struct {
 
 	mu      sync.Mutex // keeps offered consistent with the cursors
 	offered uint64
+	hasEnd  bool // a lineEnd is stored
 }
 
 func newSpool(o *Outbox, c *consumer) *Spool {
@@ -48,7 +49,17 @@ func (s *Spool) Offer(f *gnss.Fix) {
 	if len(s.cursors) == 0 {
 		return
 	}
-	s.add(s.outbox.options.Clock(), store.Addition{Data: encodeFix(f), To: s.cursors, Age: heldSince(f.Read)})
+	fix := store.Addition{Data: encodeFix(f), To: s.cursors, Age: heldSince(f.Read)}
+	at := s.outbox.options.Clock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var changes map[string][]byte
+	if s.hasEnd {
+		changes = s.lineEnds(nil)
+		s.hasEnd = false
+	}
+	s.offered++
+	s.outbox.store.Fixes.Append(at, changes, fix)
 }
 
 // Flush has the fixes so far linger no longer. It may wait briefly for the disk, so that they go in one request.
@@ -62,6 +73,7 @@ func (s *Spool) Flush() {
 	}
 }
 
+// add queues a fix that is resent.
 func (s *Spool) add(at store.Stamp, fix store.Addition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -231,3 +231,30 @@ func TestAnEventTakesAlongTheFixesThatWereNotYetSynced(t *testing.T) {
 		r.wantStory("a", "1 fix1 fix2")
 	})
 }
+
+func TestTheEndOfALineIsDeliveredOnceAndOnlyAfterACrash(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		main := spooling(consumerOf("main", onlyFixes, "a", "b"))
+		r.start(main)
+		r.offer(1)
+		r.Spool("main").StoreEnd(fixOf(50))
+		r.offer(1)
+		pass(time.Minute)
+		r.restartOn(r.disk.Files(), main)
+		r.Spool("main").StoreEnd(fixOf(60))
+		r.Spool("main").StoreEnd(fixOf(70))
+		pass(time.Minute)
+		r.wantStory("a", "fix1 fix2")
+
+		main.Name = "renamed"
+		for range 2 {
+			r.restartOn(r.disk.Files(), main)
+			pass(time.Minute)
+			r.wantStory("a", "fix1 fix2 fix70")
+			r.wantStory("b", "fix1 fix2 fix70")
+		}
+		if age := *r.sink("a").records(record.TypeFix)[2].AgeMS; age < 60_000 || age > 62_000 {
+			t.Errorf("age_ms is %v", age)
+		}
+	})
+}

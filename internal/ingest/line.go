@@ -14,6 +14,8 @@ const (
 	spoolHold = 10 * time.Second
 	// liveHold is the same as a share of the budget. It leaves time to deliver, and is under the default degrade_at.
 	liveHold = 0.65
+	// storeEndEvery bounds what a crash loses of a spool's line, by the receiver's time.
+	storeEndEvery = time.Minute
 )
 
 // line is the part of a consumer with simplify_m. It follows the believed track on the trail's goroutine, so releasing
@@ -24,6 +26,7 @@ type line struct {
 	index      *spatial.Index // of the fix that the engine has
 	lagging    bool           // the engine held the fix before that one
 	timer      *time.Timer    // writes the end of the line, should no other fix follow
+	storedTo   time.Time      // the time of the last fix that was kept, or stored as the line's end
 
 	stepped uint64 // the fixes that have been through the engine, or were lost on the way there
 	kept    uint64
@@ -41,6 +44,7 @@ func (l *line) keep(f *gnss.Fix) {
 		return // The judge held it for longer than the budget, which is no overload.
 	}
 	l.kept++
+	l.storedTo = f.Time
 	c.accept(f, l.index, now)
 }
 
@@ -49,6 +53,17 @@ func (l *line) Point(p *track.Point) {
 	l.consumer.mu.Lock()
 	defer l.consumer.mu.Unlock()
 	l.simplifier.Point(p)
+	l.storeEnd()
+}
+
+// storeEnd keeps a crash from losing a long straight. At rest the line ends where its last corner is.
+func (l *line) storeEnd() {
+	s, spool := &l.simplifier, l.consumer.spool
+	if spool == nil || !s.pending || s.resting || s.latest.Time.Sub(l.storedTo) < storeEndEvery {
+		return
+	}
+	l.storedTo = s.latest.Time
+	spool.StoreEnd(&s.latest)
 }
 
 // Wait takes a fix that is held.

@@ -38,7 +38,8 @@ type Outlet interface {
 // Spool keeps a consumer's fixes on disk and delivers them itself. Offer never waits.
 type Spool interface {
 	Offer(f *gnss.Fix)
-	Flush() // has the fixes so far linger no longer
+	StoreEnd(f *gnss.Fix) // of a simplified line; it is delivered only after a crash with no Offer since
+	Flush()               // has the fixes so far linger no longer
 	Report(now time.Time) (status.Ledger, status.Spool)
 }
 

@@ -134,3 +134,31 @@ func TestTheEndOfTheLineIsWrittenWithinItsBudget(t *testing.T) {
 		})
 	}
 }
+
+type endedSpool struct {
+	fakeSpool
+	ends []int
+}
+
+func (s *endedSpool) StoreEnd(f *gnss.Fix) { s.ends = append(s.ends, int(f.Seq)) }
+
+func TestASpoolStoresTheEndOfTheLineEachMinuteOnTheMove(t *testing.T) {
+	cfg, spool := config.Default(), new(endedSpool)
+	cfg.Consumers[0].SimplifyM = 5
+	c := newConsumer(cfg.Consumers[0], cfg.Ladder, nil, time.Now())
+	c.spool = spool
+	// It drives east, turns north at second 130, and parks at second 200.
+	fixes := fixesAlong(450, func(s int) (eastM, northM float64, j gnss.Judgement) {
+		if s >= 200 {
+			j.Stance = gnss.Standing
+		}
+		return 10 * float64(min(s, 130)), 10 * float64(min(max(s-130, 0), 70)), j
+	})
+	var believed track.Track
+	for i := range fixes {
+		believed.Add(&fixes[i], c.line)
+	}
+	if want := []int{60, 120, 190}; !slices.Equal(spool.ends, want) {
+		t.Errorf("got %v, want %v", spool.ends, want)
+	}
+}

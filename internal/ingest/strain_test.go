@@ -100,6 +100,8 @@ type fakeSpool struct {
 
 func (*fakeSpool) Offer(*gnss.Fix) {}
 
+func (*fakeSpool) StoreEnd(*gnss.Fix) {}
+
 func (*fakeSpool) Flush() {}
 
 func (s *fakeSpool) Report(time.Time) (status.Ledger, status.Spool) {
