@@ -221,3 +221,15 @@ func TestSkip(t *testing.T) {
 		t.Fatalf("with no daemon: %v", err)
 	}
 }
+
+func TestTheGapForALastRecordThatAServerRefusesNeedsNoLaterEvent(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.sink("a").set(refusing(id("1")))
+		r.start(consumerOf("main", noStatuses, "a"))
+		r.publish(1)
+		r.drive(gapPatience)
+		if got := r.sink("a").records(record.TypeGap); len(got) != 1 || !strings.Contains(r.story("a"), "gap:refused:1") {
+			t.Errorf("the gaps are %+v", got)
+		}
+	})
+}
