@@ -26,6 +26,7 @@ const (
 	CauseJump     Cause = "jump"     // no line can be drawn between two fixes, and a boundary may lie between them
 	CauseRestart  Cause = "restart"  // gnssd was not running
 	CauseOverload Cause = "overload" // the trail overflowed, or a line met too many edges to follow
+	CauseNoLayer  Cause = "no_layer" // the receiver moved while a layer had yet to load
 	CauseOutbox   Cause = "outbox"   // an outbox passed its bound, or its store was damaged
 	CauseRefused  Cause = "refused"  // the sink would not take some events, which are set aside
 	CauseExpired  Cause = "expired"  // events waited longer than max_age

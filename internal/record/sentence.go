@@ -77,6 +77,7 @@ var causeWords = map[Cause]string{
 	CauseJump:         "the position jumped",
 	CauseRestart:      "gnssd was not running",
 	CauseOverload:     "gnssd was overloaded",
+	CauseNoLayer:      "a layer of zones was missing",
 	CauseOutbox:       "waiting events were lost",
 	CauseRefused:      "events were refused",
 	CauseExpired:      "events waited too long",

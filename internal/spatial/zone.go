@@ -172,6 +172,15 @@ func (ix *Index) drawn(feature uint32) Zone {
 // Names returns the name of every zone, in order.
 func (ix *Index) Names() []string { return slices.Compact(slices.Clone(ix.names)) }
 
+// Awaited returns the layers that have yet to load. They must not be changed.
+func (ix *Index) Awaited() []string { return ix.awaited }
+
+// HasLayer reports whether any zone belongs to the named layer.
+func (ix *Index) HasLayer(name string) bool {
+	first, _ := ix.find(name + "/")
+	return int(first) < len(ix.names) && strings.HasPrefix(ix.names[first], name+"/")
+}
+
 // Awaits reports whether the named zone belongs to a layer that has yet to load.
 func (ix *Index) Awaits(zone string) bool {
 	layer, _, _ := strings.Cut(zone, "/")

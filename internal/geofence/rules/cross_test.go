@@ -128,3 +128,13 @@ func TestLinesOwnMarginWins(t *testing.T) {
 	d.Go(3, 5)
 	d.Expect("cross wide")
 }
+
+func TestJumpOverALineIsAGap(t *testing.T) {
+	for gateM, want := range map[float64][]string{200: {"gap jump"}, 900: nil} {
+		d := tracktest.New(t)
+		d.Begin("event,cross", gate(d, "a", spatial.CrossAny, gateM))
+		d.Go(20, 0)
+		d.GoOut(60, 0, 500, 0)
+		d.Expect(want...)
+	}
+}

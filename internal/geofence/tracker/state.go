@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ const (
 type savedTrack struct {
 	Version int           `json:"version"`
 	Last    *track.Moment `json:"last,omitempty"` // in version 1, absent before the first fix
+
+	MissedSince map[string]int64 `json:"missed_since_ms,omitempty"`
 
 	// Only version 1 has these.
 	AccuracyM float32      `json:"accuracy_m,omitempty"`
@@ -49,7 +52,7 @@ func (t *Tracker) Save(changes map[string][]byte) {
 		return
 	}
 	// Marshal fails only on numbers that are not finite, which no fix has.
-	changes[trackKey], _ = json.Marshal(savedTrack{Version: stateVersion, Last: &t.last.Moment})
+	changes[trackKey], _ = json.Marshal(savedTrack{Version: stateVersion, Last: &t.last.Moment, MissedSince: t.missedSince})
 	for _, name := range t.visits.closed {
 		changes[visitPrefix+name] = nil
 	}
@@ -86,6 +89,7 @@ func (t *Tracker) Restore(state map[string][]byte) error {
 	}
 	t.started = true
 	t.last = moment{*s.Last}
+	maps.Copy(t.missedSince, s.MissedSince)
 	t.atRest = true // If it still stands there, it has left no zone.
 	t.gapCause = record.CauseRestart
 	t.marginM = track.MarginM(s.Last.AccuracyM, s.Last.AccuracyM)

@@ -111,7 +111,42 @@ func TestVisitsWaitForTheirLayer(t *testing.T) {
 	d.expect("gap restart", "exit site/yard crossed")
 	d.SetIndex(indexOf(t, zones[:2]...))
 	d.fix(21, 200, 0, 10)
-	d.expect("exit fleet/removed zones", "exit fleet/left gap", "dwell fleet/kept")
+	d.expect("gap no_layer", "exit fleet/removed zones", "exit fleet/left gap", "dwell fleet/kept")
+}
+
+func TestAGapStandsForTheWayWithoutALayer(t *testing.T) {
+	for name, c := range map[string]struct {
+		restart, mended bool
+		want            []string
+	}{
+		"mended":               {mended: true, want: []string{"gap no_layer"}},
+		"mended while stopped": {mended: true, restart: true, want: []string{"gap restart", "gap no_layer"}},
+		"removed":              {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDrive(t, point{5, 5})
+			d.begin()
+			without, err := spatial.NewIndex(nil, "fleet")
+			if err != nil {
+				t.Fatal(err)
+			}
+			d.SetIndex(without)
+			d.steady(0, 20, 1, 0, 10)
+			d.expect()
+			if c.restart {
+				d.restart()
+			}
+			zones := []spatial.Zone{d.zone("other/far", 900, 950)}
+			if c.mended {
+				zones = append(zones, d.zone("fleet/passed", 50, 100))
+			}
+			d.SetIndex(indexOf(t, zones...))
+			d.steady(21, 25, 1, 210, 10)
+			if events := d.expect(c.want...); c.mended && !events[len(events)-1].Since.Equal(start) {
+				t.Errorf("the gap is %+v", events[len(events)-1])
+			}
+		})
+	}
 }
 
 func TestRestartBeforeTheFirstFixIsStillAStart(t *testing.T) {

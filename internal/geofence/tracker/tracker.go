@@ -34,12 +34,14 @@ type Tracker struct {
 	gapCause  record.Cause   // of a gap that waits for the next Step
 	lost      uint64
 
+	missedSince map[string]int64 // by layer that has yet to load, the time from which the receiver has moved without it
+
 	crossings []float64 // scratch
 }
 
 // New returns a tracker that has seen no fix.
 func New(ix *spatial.Index, s Settings) *Tracker {
-	return &Tracker{visits: visits{index: ix, settings: s}}
+	return &Tracker{visits: visits{index: ix, settings: s}, missedSince: map[string]int64{}}
 }
 
 // SetIndex replaces the zones from the next Step on. What that changes is reported with cause "zones".
@@ -101,6 +103,9 @@ func (t *Tracker) Step(p *track.Point, dst []record.Event) []record.Event {
 	default:
 		t.adoptIndex(&t.last)
 		t.last.UnixMilli += p.StepMilli
+		if !s.parked {
+			t.noteMissed()
+		}
 		t.travel(&s)
 	}
 	t.started = true
@@ -152,14 +157,15 @@ func (t *Tracker) tellInside(events []record.Event) {
 	}
 }
 
-// jump takes a point to which no line leads. That is a gap if a boundary may have been passed.
+// jump takes a point to which no line leads. That is a gap if a boundary or a line to cross may have been passed.
 func (t *Tracker) jump(s stretch) {
 	vs := &t.visits
 	t.adoptIndex(&t.last)
 	vs.spent = 0
 	t.crossings, _ = vs.index.Crossings(t.crossings[:0], t.last.Place, s.probe, &vs.spent)
+	passed := len(t.crossings) > 0 || len(vs.index.Piercings(nil, t.last.Place, s.probe)) > 0
 	unseenMilli := s.to.UnixMilli - t.last.UnixMilli
-	if len(t.crossings) > 0 || vs.spent > spatial.MaxEffort || unseenMilli > vs.settings.MaxGap.Milliseconds() || unseenMilli < 0 {
+	if passed || vs.spent > spatial.MaxEffort || unseenMilli > vs.settings.MaxGap.Milliseconds() || unseenMilli < 0 {
 		t.resume(s, gnss.Jumped)
 		return
 	}
@@ -200,6 +206,7 @@ func (t *Tracker) adoptIndex(now *moment) {
 	t.visits.index = t.nextIndex
 	t.nextIndex = nil
 	if t.started {
+		t.tellMissed(now)
 		t.visits.rezone(t.last, *now, t.marginM)
 	}
 }
