@@ -124,7 +124,9 @@ func (g *gauge) resume(next *sample, s *step) {
 }
 
 // errorM returns the accuracy that the track has shown, where that is poor.
-func (g *gauge) errorM() float64 { return strayShare * max(g.strays.peakM, swerveTimes*g.swerves.peakM) }
+func (g *gauge) errorM() float64 {
+	return strayShare * max(g.strays.peakM, swerveTimes*g.swerves.peakM)
+}
 
 func (g *gauge) read(next *sample) gnss.Gauge {
 	statedM := next.statedM + g.reckonedM

@@ -3,7 +3,7 @@
 //	                 each fix, at once                       some goroutine, later
 //	fix --> Judge: does it fit? (rival.go, clock.go)  -->  Track: holds what is doubted or leaving,  --> points
 //	               how good is it? (gauge.go)                     and releases it or lets it go
-//	               is it going anywhere? (leash.go, rest.go, scatter.go)
+//	               is it going anywhere? (leash.go, rest.go)
 //
 // The Judge decides everything, in constant time and with no buffer. The Track only carries that out, so its points
 // may lag, and each has its own time. Events, the odometer, simplification and maps all read those points, so they

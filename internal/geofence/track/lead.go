@@ -38,9 +38,15 @@ func (l *lead) fit(next *sample) fit {
 	if !l.hasRecent && !f.hasSpeed {
 		reachM = max(reachM, unknownMPS*f.seconds)
 	}
-	f.excessM = f.misfitM - noise(l.last.statedM) - reachM
-	f.worse = next.statedM > worseTimes*l.last.statedM && f.misfitM > noise(l.last.statedM)/2 && l.gauge.errorM() < next.statedM
+	f.excessM = f.misfitM - l.noiseM() - reachM
+	strays := f.misfitM > l.noiseM()/2 && (f.hasSpeed || f.misfitM > reachM)
+	f.worse = strays && next.statedM > max(worseTimes*l.last.statedM, l.gauge.errorM())
 	return f
+}
+
+// noiseM returns how far apart two of the track's fixes of one place may be. Jitter shows where RTK claims too much.
+func (l *lead) noiseM() float64 {
+	return noise(max(l.last.statedM, min(l.gauge.jitterM(), plainM)))
 }
 
 // isFrozen says whether a fix repeats the position exactly, though the receiver was under way.

@@ -25,26 +25,23 @@ type rest struct {
 	weight    float64 // of the fixes in the anchor
 	accuracyM float64 // the stated one, which recovers slowly
 	restedS   float64
-	vouchedM  float64
+	vouch     vouch
 	leaptM    float64 // of its distance from the anchor, the part that came in sudden steps
 
 	outward outward
 	stayedS float64 // beyond the second ring
-
-	lastMPS, lastChangeMPS float64
-	roughnessMPS           float64 // by how much the reported speed changes from fix to fix, but for a steady acceleration
 }
 
 // resume takes up the rest in which gnssd may have left the receiver.
 func (r *rest) resume(at gnss.Place, accuracyM float64) {
-	r.known = true
-	r.begin(at, max(accuracyM, minUnitM), 0)
+	r.begin(at, accuracyM, 0)
 	r.stayedS = -mostStayS // The fixes of a cold start may take minutes to close in.
 }
 
 func (r *rest) begin(at gnss.Place, accuracyM, restedS float64) {
+	accuracyM = max(accuracyM, minUnitM)
 	*r = rest{
-		known: true, resting: true, scatter: r.scatter, roughnessMPS: r.roughnessMPS,
+		known: true, resting: true, scatter: r.scatter, vouch: vouch{roughnessMPS: r.vouch.roughnessMPS},
 		anchor: at, weight: anchorS / (accuracyM * accuracyM), accuracyM: accuracyM, restedS: restedS,
 	}
 	r.scatter.restart()
@@ -68,7 +65,7 @@ func (r *rest) follow(before gnss.Place, next *sample, s *step, out *gnss.Judgem
 		out.Stance = r.stay(next, s, &out.Gauge)
 	default:
 		if rests, restedS := r.leash.follow(next, s, &out.Gauge); rests {
-			r.begin(next.Place, max(next.statedM, minUnitM), restedS)
+			r.begin(next.Place, next.statedM, restedS)
 			out.Stance = gnss.Standing
 		}
 	}
@@ -86,71 +83,48 @@ func (r *rest) follow(before gnss.Place, next *sample, s *step, out *gnss.Judgem
 
 // turnUp takes a fix to which no line leads.
 func (r *rest) turnUp(before gnss.Place, next *sample, s *step, out *gnss.Judgement) gnss.Stance {
-	moving := out.SpeedReported && next.speedMPS >= restMPS+poorMPS*r.poorM(&out.Gauge)
-	first := !r.known
-	if !first && !r.resting {
-		if out.Way == gnss.Jumped || !HardlyMoved(s.lengthM, s.seconds) && s.lengthM > radiusPoors*r.poorM(&out.Gauge) {
+	poorM := r.poorM(&out.Gauge)
+	unseen := out.Way != gnss.Jumped
+	if r.known && !r.resting {
+		wentOn := !HardlyMoved(s.lengthM, s.seconds) && s.lengthM > radiusPoors*poorM
+		if wentOn || !unseen {
 			r.setOff(next, r.leash.paceMPS, r.leash.vouched)
 			return gnss.UnderWay
 		}
-		r.begin(before, max(next.statedM, minUnitM), 0)
+		r.begin(before, next.statedM, 0)
 	}
-	if !first && !moving {
-		r.accuracyM = max(r.accuracyM, next.statedM)
-		r.scatter.restart()
-		if awayM := next.from(r.anchor).length(); awayM < r.radiusM(next, &out.Gauge) {
-			r.outward = outward{fromM: awayM}
-			if awayM <= r.playM() {
-				return gnss.Standing
-			}
-			return gnss.Wandering
-		}
-	}
-	if moving {
+	r.accuracyM = max(r.accuracyM, next.statedM)
+	awayM := next.from(r.anchor).length()
+	switch {
+	case out.SpeedReported && next.speedMPS >= restMPS+poorMPS*poorM:
 		r.setOff(next, next.speedMPS, true)
-		return gnss.UnderWay
-	}
-	if !first && !next.hasSpeed && out.Way != gnss.Jumped && s.lengthM > restMPS*s.seconds {
-		r.setOff(next, s.lengthM/s.seconds, false)
-		return gnss.UnderWay
-	}
-	r.begin(next.Place, max(next.statedM, minUnitM), 0)
-	if first {
+	case !r.known:
+		r.begin(next.Place, next.statedM, 0)
 		return gnss.Standing
+	case awayM < r.radiusM(next, &out.Gauge):
+		r.scatter.restart()
+		return r.wander(awayM)
+	case !next.hasSpeed && unseen && s.lengthM > restMPS*s.seconds:
+		r.setOff(next, s.lengthM/s.seconds, false)
+	default:
+		r.begin(next.Place, next.statedM, 0) // It is under way for just this fix, which ends the rest before.
 	}
-	return gnss.UnderWay // for this one fix, which ends the rest before
+	return gnss.UnderWay
+}
+
+// wander gives up any way that was being made.
+func (r *rest) wander(awayM float64) gnss.Stance {
+	r.outward = outward{fromM: awayM}
+	if awayM > r.playM() {
+		return gnss.Wandering
+	}
+	return gnss.Standing
 }
 
 // HardlyMoved says whether a receiver stood for most of a gap, as when its power goes with the ignition.
 func HardlyMoved(metres, seconds float64) bool {
 	const slowMPS, nearM = 0.1, 1000
 	return metres < min(slowMPS*seconds, nearM)
-}
-
-func (r *rest) playM() float64 { return min(playAccuracies*r.accuracyM, mostPlayM) }
-
-// statedM returns the stated accuracy, which at rest recovers slowly.
-func (r *rest) statedM(g *gnss.Gauge) float64 {
-	if r.resting {
-		return max(float64(g.StatedAccuracyM), r.accuracyM)
-	}
-	return max(float64(g.StatedAccuracyM), minUnitM)
-}
-
-// poorM returns by how much the sky is worse than an open one.
-func (r *rest) poorM(g *gnss.Gauge) float64 {
-	return (max(r.statedM(g), r.scatter.metres(), plainM) - plainM) * r.grown(youngShare)
-}
-
-// grown returns a share that rises to 1 while the receiver stays in one haunt.
-func (r *rest) grown(share float64) float64 { return min(1, share+r.scatter.hauntS/grownS) }
-
-func (r *rest) radiusM(next *sample, g *gnss.Gauge) float64 {
-	radiusM := radiusUnits*min(r.statedM(g), plainM) + radiusPoors*r.poorM(g)
-	if !next.hasSpeed {
-		radiusM *= min(1, speedlessShare+r.restedS/grownS)
-	}
-	return min(max(radiusM, 2*max(r.statedM(g), float64(g.ShownAccuracyM))), mostRadiusM)
 }
 
 // stay takes a step along a line, at rest.
@@ -160,18 +134,21 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 	if next.reckoned() && next.saysStill() {
 		return gnss.Wandering // Dead reckoning knows of no way but what its speed shows.
 	}
-	away := next.from(r.anchor)
-	awayM, radiusM := away.length(), r.radiusM(next, g)
-	r.vouch(next, s, g, awayM)
+	awayM, radiusM := next.from(r.anchor).length(), r.radiusM(next, g)
 	r.scatter.sample(next, s.seconds)
 	r.outward.follow(awayM, s.seconds)
 	if s.sudden {
 		r.leaptM += s.lengthM
 	}
 	r.leaptM = min(r.leaptM, awayM)
+	madeM := awayM - r.leaptM
+	if g.SpeedReported {
+		r.vouch.follow(next.speedMPS, s.seconds, r.poorM(g))
+	}
+	r.vouch.metres = clamp(r.vouch.metres, 0, madeM)
 
-	if awayM > r.playM() && awayM-r.leaptM+(vouchedTimes-1)*r.vouchedM >= radiusM || awayM >= mostRadiusM {
-		r.setOff(next, r.outward.paceMPS(awayM), r.vouchedM > awayM/2)
+	if awayM > r.playM() && madeM+(vouchedTimes-1)*r.vouch.metres >= radiusM || awayM >= mostRadiusM {
+		r.setOff(next, r.outward.paceMPS(awayM), r.vouch.metres > awayM/2)
 		return gnss.UnderWay
 	}
 	if awayM > stayShare*radiusM {
@@ -188,28 +165,9 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 		return gnss.Leaving
 	}
 
-	r.outward = outward{fromM: awayM}
 	r.scatter.confirm()
 	r.drawAnchor(next, s, awayM)
-	if awayM > r.playM() {
-		return gnss.Wandering
-	}
-	return gnss.Standing
-}
-
-// vouch adds up the way that the reported speed shows beyond its own roughness.
-func (r *rest) vouch(next *sample, s *step, g *gnss.Gauge, awayM float64) {
-	if g.SpeedReported {
-		// A speed well above its noise counts in full, and one below it counts against the rest.
-		noiseMPS := roughTimes*r.roughnessMPS + poorMPS*r.poorM(g)
-		r.vouchedM += min(next.speedMPS, 2*(next.speedMPS-noiseMPS)) * s.seconds
-		changeMPS := next.speedMPS - r.lastMPS
-		roughMPS := min(math.Abs(changeMPS), math.Abs(changeMPS-r.lastChangeMPS), restMPS)
-		r.roughnessMPS = blend(r.roughnessMPS, roughMPS, min(s.seconds, 1), roughnessMemory)
-		r.lastMPS = next.speedMPS
-		r.lastChangeMPS = changeMPS
-	}
-	r.vouchedM = clamp(r.vouchedM, 0, max(0, awayM-r.leaptM))
+	return r.wander(awayM)
 }
 
 // drawAnchor adds a fix to the mean. That forgets nothing, so the slowest creep gets away from it in the end.

@@ -47,6 +47,10 @@ func (j *Judge) fitRival(next *sample, heldOff bool) (f fit, fits bool) {
 		return f, false
 	}
 	f = r.fit(next)
+	// A rival is not given up for a step that could be drawn as a line, or an RTK track that jerks would lose its fixes.
+	f.sudden = f.excessM > 0
+	f.excessM -= max(0, noise(plainM)-r.noiseM())
+	f.worse = false
 	// Fixes that were held off count only if that goes on until its time runs out.
 	return f, j.continues(&r.lead, &f) && (r.heldOff == heldOff || j.heldOffS > 0 && r.heldOff)
 }
@@ -100,7 +104,7 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 	if failed {
 		suddenM = max(suddenM, f.lengthM-noise(last.statedM))
 	}
-	brief := min(briefPatienceS, patience(suddenM, noise(last.statedM)))
+	brief := min(briefPatienceS, patience(suddenM, j.believed.noiseM()))
 	if r.clockStep.suspected() && !r.clockStep.undoes || f.worse && r.way == gnss.Travelled {
 		brief = briefPatienceS // A clock or a sky that is bad for a few fixes makes no event.
 	}
