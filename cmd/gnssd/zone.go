@@ -67,7 +67,7 @@ On a boat, run it over the anchor. The radius is the chain or rope that is out, 
 		if err != nil {
 			return err
 		}
-		if state.Stale {
+		if !state.Fresh() {
 			return errors.New("there is no fresh fix, so nothing was saved; 'gnssd status' says why")
 		}
 		if err := file.Save(cmd.Context(), orb.Point{state.Fix.Lon, state.Fix.Lat}, circle.radiusM, circle.watch); err != nil {

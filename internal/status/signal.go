@@ -49,3 +49,8 @@ type Signal struct {
 
 // Trouble says whether the state is any but ok.
 func (s Signal) Trouble() bool { return s.State != SignalOK && s.State != "" }
+
+// Blind says whether there is no position to believe. A false clock leaves the position as it is.
+func (s Signal) Blind() bool {
+	return s.State == SignalLost || s.State == SignalSuspect && s.Cause != CauseClock
+}

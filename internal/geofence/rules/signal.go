@@ -271,5 +271,5 @@ func (s *Signal) become(state status.SignalState, cause status.SignalCause, bega
 }
 
 func (s *Signal) blind() bool {
-	return s.Stored.State == status.SignalLost || s.Stored.State == status.SignalSuspect && s.Stored.Cause != status.CauseClock
+	return status.Signal{State: s.Stored.State, Cause: s.Stored.Cause}.Blind()
 }

@@ -21,6 +21,11 @@ type State struct {
 	Inside      []Visit       `json:"inside"`
 }
 
+// Fresh says whether the position is current and from the sky, so that a zone may be drawn round it.
+func (s State) Fresh() bool {
+	return !s.Stale && !s.Signal.Blind() && s.Fix.Quality != gnss.QualityEstimated.String()
+}
+
 // Fix has the fields of a fix record that describe the position.
 type Fix struct {
 	Time        Time     `json:"time"`
