@@ -80,15 +80,18 @@ func (l *Line) Send(p []byte) int {
 }
 
 // Discard reads what has been written to the receiver, and returns how much that was.
-func (l *Line) Discard() int {
+func (l *Line) Discard() int { return len(l.Receive()) }
+
+// Receive reads what has been written to the device, without waiting.
+func (l *Line) Receive() []byte {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.master == nil {
-		return 0
+		return nil
 	}
 	var heard [4096]byte
 	n, _ := unix.Read(l.fd, heard[:])
-	return max(n, 0)
+	return heard[:max(n, 0)]
 }
 
 // Pour writes all of p, as fast as the device is read.
