@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gnssd/gnssd/internal/status"
 )
@@ -99,12 +100,31 @@ func consumerWarnings(name string, c status.Consumer) (reasons []string) {
 			continue
 		}
 		what := fmt.Sprintf("sink %s of consumer %s is down", s.Name, name)
-		if s.Backlog > 0 {
-			what += fmt.Sprintf(", with a backlog of %d", s.Backlog)
+		if waits := waiting(s); waits != "" {
+			what += ", with " + waits + " waiting"
 		}
 		reasons = append(reasons, explain(what, s.Error, "it does not answer; check whatever reads from it"))
 	}
 	return reasons
+}
+
+// waiting counts what is kept for a sink, each kind by its name.
+func waiting(s status.Sink) string {
+	var parts []string
+	if s.Backlog > 0 {
+		parts = append(parts, counted(s.Backlog, "event", "events"))
+	}
+	if s.SpoolBacklog > 0 {
+		parts = append(parts, counted(s.SpoolBacklog, "fix", "fixes"))
+	}
+	return strings.Join(parts, " and ")
+}
+
+func counted(n uint64, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
 }
 
 // cure says why a consumer does not keep up, and what to change.

@@ -51,7 +51,7 @@ func TestDiagnose(t *testing.T) {
 		"a dead sink is not called slow": {consumer(func(c *status.Consumer) {
 			c.Mode, c.Bottleneck = status.Degraded, status.BottleneckSink
 			c.Sinks = []status.Sink{{Name: "mqtt", Down: true, Backlog: 7, Error: "refused"}}
-		}), status.Warn, []string{"consumer main is degraded: none of its sinks", "sink mqtt of consumer main is down, with a backlog of 7: refused"}},
+		}), status.Warn, []string{"consumer main is degraded: none of its sinks", "sink mqtt of consumer main is down, with 7 events waiting: refused"}},
 		"failures first": {func(h *status.Health) {
 			h.Receiver.State, h.Store.Error = status.ReceiverNoFix, "disk full"
 		}, status.Fail, []string{"state cannot be stored: disk full", "the receiver has no fix"}},
