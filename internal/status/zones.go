@@ -7,6 +7,14 @@ type Zones struct {
 	Skipped int     `json:"skipped"`         // in all layers
 	Reloads uint64  `json:"reloads"`
 	Layers  []Layer `json:"layers"`
+
+	Broken []BrokenLayer `json:"broken,omitempty"` // by name; one that never loaded is not among Layers
+}
+
+// BrokenLayer is a layer whose file or URL cannot be used as it is now.
+type BrokenLayer struct {
+	Name  string `json:"name"`
+	Error string `json:"error"`
 }
 
 // Layer is one file or URL of zones.

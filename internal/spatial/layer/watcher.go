@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -237,11 +238,8 @@ func (w *Watcher) publish() {
 	for _, p := range w.pollers {
 		faults = append(faults, w.pollErrs[p])
 	}
-	var text string
-	if err := errors.Join(faults...); err != nil {
-		text = strings.ReplaceAll(err.Error(), "\n", ". ")
-	}
-	report := status.Zones{Count: w.catalog.index.Len(), Error: text, Reloads: w.reloads, Layers: []status.Layer{}}
+	text := oneLine(faults...)
+	report := status.Zones{Count: w.catalog.index.Len(), Error: text, Reloads: w.reloads, Layers: []status.Layer{}, Broken: w.broken()}
 	for _, l := range w.catalog.set().Layers {
 		report.Layers = append(report.Layers, l.Layer)
 		report.Skipped += l.Skipped
@@ -257,6 +255,32 @@ func (w *Watcher) publish() {
 	case text == "" && before != "":
 		w.onStatus(record.Status{What: record.WhatZones, State: "ok", Time: time.Now()})
 	}
+}
+
+// broken lists the layers that cannot be read or fetched.
+func (w *Watcher) broken() (layers []status.BrokenLayer) {
+	faults := map[string][]error{}
+	for name, s := range w.catalog.layers {
+		faults[name] = []error{s.err}
+	}
+	for p, err := range w.pollErrs {
+		name := p.remote.input.layer
+		faults[name] = append(faults[name], err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		if text := oneLine(faults[name]...); text != "" {
+			layers = append(layers, status.BrokenLayer{Name: name, Error: text})
+		}
+	}
+	return layers
+}
+
+func oneLine(faults ...error) string {
+	err := errors.Join(faults...)
+	if err == nil {
+		return ""
+	}
+	return strings.ReplaceAll(err.Error(), "\n", ". ")
 }
 
 // Reload has the files read and the URLs asked for again, with no grace time. It never waits.

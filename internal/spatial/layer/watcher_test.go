@@ -198,6 +198,9 @@ func TestOnlyAMissingPathStopsTheStart(t *testing.T) {
 	if w.untilError("site.json"); !w.index.Load().Awaits("site/a") {
 		t.Error("its visits would end")
 	}
+	if r := w.Report(); len(r.Broken) != 1 || r.Broken[0].Name != "site" || r.Broken[0].Error != r.Error {
+		t.Errorf("the broken layers are %+v", r.Broken)
+	}
 }
 
 func TestOtherFilesAreOfNoConcern(t *testing.T) {
