@@ -15,6 +15,7 @@ type State struct {
 	Moving    bool
 	OdometerM float64
 	Inside    []Visit // by zone
+	Alarms    []rules.Alarm
 }
 
 // Visit is a zone that has been entered and not yet exited.
@@ -25,7 +26,7 @@ type Visit struct {
 
 // State returns where things stand, but for Fix and Read.
 func (e *Engine) State() State {
-	s := State{Signal: e.Signal(), Moving: e.rules.Moving(), OdometerM: e.OdometerM()}
+	s := State{Signal: e.Signal(), Moving: e.rules.Moving(), OdometerM: e.OdometerM(), Alarms: e.rules.Alarms()}
 	for zone, since := range e.tracker.Visits() {
 		s.Inside = append(s.Inside, Visit{zone, since})
 	}

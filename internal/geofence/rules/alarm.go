@@ -39,6 +39,25 @@ type alarm struct {
 	rangAt time.Duration // by Now.Clock
 }
 
+// Alarm is one that is on.
+type Alarm struct {
+	Zone  string
+	Cause record.Cause
+	Since time.Time
+}
+
+// Alarms returns those that are on, by zone. They may have begun in an earlier run.
+func (r *Rules) Alarms() (on []Alarm) {
+	for _, a := range r.alarms.Ringing {
+		restored := record.CauseSignal
+		if a.Outside {
+			restored = record.CauseOutside
+		}
+		on = append(on, Alarm{Zone: a.Zone, Cause: cmp.Or(a.told, restored), Since: a.Since})
+	}
+	return on
+}
+
 // follow takes a believed point.
 func (a *alarms) follow(p *track.Point) {
 	a.placed = true

@@ -118,6 +118,9 @@ func TestAnAlarmRingsWhileBlindAndAfterACrash(t *testing.T) {
 	m.unplug(100)
 	first := m.Expect(ringsBlind, ringsBlind)[0]
 	m.crash()
+	if on := m.engine.State().Alarms; len(on) != 1 || on[0].Cause != record.CauseSignal || !on[0].Since.Equal(first.Time) {
+		t.Errorf("after the crash these are on: %+v", on)
+	}
 	m.unplug(70)
 	for _, e := range m.Expect(ringsBlind, ringsBlind) {
 		if e.Lat != m.Origin.Lat || e.DistanceM.Valid || e.SpeedMPS.Valid || !e.Since.Equal(first.Time) {

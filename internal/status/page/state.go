@@ -11,6 +11,7 @@ import (
 
 // State is the answer to GET /state.
 type State struct {
+	Alarms      []Alarm       `json:"alarms,omitempty"`
 	Signal      status.Signal `json:"signal"`
 	Fix         *Fix          `json:"fix"`   // the last believed one; nil until this run has one
 	AgeS        *float64      `json:"age_s"` // since a fix last said that the receiver is there
@@ -48,6 +49,13 @@ type Visit struct {
 	LastedS *float64 `json:"lasted_s"` // until the receiver was last known to be there; nil without a fix
 }
 
+// Alarm is one that is on.
+type Alarm struct {
+	Zone  string       `json:"zone"`
+	Cause record.Cause `json:"cause"`
+	Since Time         `json:"since"`
+}
+
 // Time is written as in records, so that a visit's since is the very text of its enter's time.
 type Time struct{ time.Time }
 
@@ -58,6 +66,9 @@ func (t Time) MarshalJSON() ([]byte, error) {
 
 func newState(s geofence.State, now time.Time, expectWithin time.Duration) State {
 	state := State{Signal: s.Signal.Report(), Stale: true, Moving: s.Moving, OdometerM: rounded(s.OdometerM, 1), Inside: make([]Visit, len(s.Inside))}
+	for _, alarm := range s.Alarms {
+		state.Alarms = append(state.Alarms, Alarm{alarm.Zone, alarm.Cause, Time{alarm.Since}})
+	}
 	for i, visit := range s.Inside {
 		state.Inside[i] = Visit{Zone: visit.Zone, Since: Time{visit.Since}}
 		if s.Fix != nil {

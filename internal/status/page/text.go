@@ -10,6 +10,9 @@ import (
 // Text lays the state out for a person at a terminal.
 func (s State) Text() string {
 	t := health.NewTable()
+	for _, alarm := range s.Alarms {
+		t.Row("ALARM", fmt.Sprintf("%s (%s), since %v", alarm.Zone, alarm.Cause, alarm.Since))
+	}
 	t.Signal(s.Signal)
 	if s.Fix == nil {
 		t.Row("Position", "none yet")
