@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -220,7 +221,11 @@ func (d *Daemon) openHTTP() (err error) {
 	if c.Listen == "" {
 		return nil
 	}
-	pages := page.Page{View: d.view, Snapshot: d.Health, Index: d.flow.Index, State: d.flow.State, ExpectWithin: d.Config.Receiver.ExpectWithin}
+	host, _ := os.Hostname() // Without either name the page shows none.
+	pages := page.Page{
+		Gateway: cmp.Or(d.Config.Gateway, host), ExpectWithin: d.Config.Receiver.ExpectWithin,
+		View: d.view, Snapshot: d.Health, Index: d.flow.Index, State: d.flow.State,
+	}
 	d.http, err = health.Listen(health.Options{
 		Listen: c.Listen, Token: c.Token, Snapshot: d.Health, Guarded: pages.Routes(),
 		ErrorLog: zap.NewStdLog(d.Log.Logger),

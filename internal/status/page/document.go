@@ -14,14 +14,14 @@ var web embed.FS
 // The scripts share one scope, in this order.
 var (
 	sharedScripts = []string{"dom.js", "format.js", "camera.js", "track.js", "shapes.js", "labels.js", "paint.js", "markers.js", "gestures.js", "map.js", "events.js", "print.js"}
-	liveScripts   = []string{"summary.js", "services.js", "sky.js", "chart.js", "consumers.js", "live.js"}
+	liveScripts   = []string{"summary.js", "services.js", "sky.js", "chart.js", "consumers.js", "feed.js", "live.js"}
 	reportScripts = []string{"timeline.js", "visits.js", "report.js"}
 )
 
 // writeDocument puts a page together as one file, under a policy that lets only its own style and script run, and lets
 // them connect only to connectTo. The data must come from encoding/json, which escapes <, > and &.
 func writeDocument(w io.Writer, body string, scripts []string, connectTo string, data []byte) error {
-	style := assets("theme.css", "layout.css", "report.css", "print.css")
+	style := assets("theme.css", "layout.css", "live.css", "report.css", "print.css")
 	script := "'use strict';\n" + assets(sharedScripts...) + assets(scripts...)
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; connect-src " + connectTo +
 		"; style-src " + sourceHash(style) + "; script-src " + sourceHash(script)

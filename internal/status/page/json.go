@@ -28,6 +28,9 @@ type eventJSON struct {
 	Side        record.Side  `json:"side,omitempty"`
 	DistanceM   *float64     `json:"distance_m,omitempty"`
 
+	// RanS is how long gnssd had been running when a restart's gap ended. Only the live page knows it.
+	RanS float64 `json:"ran_s,omitempty"`
+
 	// An overspeed's figures are in the unit of its limit.
 	Limit    *float64 `json:"limit,omitempty"`
 	MaxSpeed *float64 `json:"max_speed,omitempty"`

@@ -22,6 +22,7 @@ const maxInside = 50
 
 // Page serves the status page and its data. The functions are called from many goroutines.
 type Page struct {
+	Gateway  string // its name
 	View     *View
 	Snapshot func() status.Health
 	Index    func() *spatial.Index
@@ -53,8 +54,10 @@ func servePage(w http.ResponseWriter, _ *http.Request) {
 // live is what the page asks for once a second.
 type live struct {
 	update
-	Health status.Health `json:"health"`
-	State  State         `json:"state"`
+	Gateway    string        `json:"gateway"`
+	Health     status.Health `json:"health"`
+	State      State         `json:"state"`
+	MoreInside int           `json:"more_inside"` // the visits past maxInside
 }
 
 func (p *Page) serveLive(w http.ResponseWriter, r *http.Request) {
@@ -65,11 +68,15 @@ func (p *Page) serveLive(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	answer := live{update: p.View.since(time.Now(), seen), Health: p.Snapshot(), State: p.state()}
+	answer := live{update: p.View.since(time.Now(), seen), Gateway: p.Gateway, Health: p.Snapshot(), State: p.state()}
 	inside := answer.State.Inside
 	answer.State.Inside = inside[:min(len(inside), maxInside)]
+	answer.MoreInside = len(inside) - len(answer.State.Inside)
 	for i, visit := range answer.State.Inside {
 		answer.State.Inside[i].Zone = shortName(visit.Zone)
+	}
+	for i, alarm := range answer.State.Alarms {
+		answer.State.Alarms[i].Zone = shortName(alarm.Zone)
 	}
 	writeJSON(w, answer)
 }

@@ -29,6 +29,11 @@ func TestPage(t *testing.T) {
 		{"tells each kind of trouble", pageTellsTrouble},
 		{"is true at the antimeridian and far north", pageIsTrueEverywhere},
 		{"closes in on a crowded map", pageClosesIn},
+		{"zooms in again from a crowded map", pageZoomsOnACrowdedMap},
+		{"leads with an alarm and the signal", pageLeadsWithAlarmAndSignal},
+		{"tells what is broken, and what waits", pageTellsWhatIsBroken},
+		{"holds its list still while it is read", pageHoldsItsListStill},
+		{"suits a phone", pageSuitsAPhone},
 		{"stops asking while hidden", pageRestsWhileHidden},
 		{"works with the token", pageTakesTheToken},
 		{"shows the zones before the first fix", pageShowsZonesFirst},
@@ -184,7 +189,7 @@ func pageFollows(t *testing.T, b *browser) {
 	b.awaitText("#position", "0.000000")
 	b.awaitPainted()
 	b.click("#zoom-in")
-	b.mouse("mouseWheel", 100, 50, params{"deltaX": 0, "deltaY": -100})
+	b.mouse("mouseWheel", 100, 50, params{"deltaX": 0, "deltaY": -200})
 	b.await("['10 m', '20 m'].includes(document.querySelector('#scale').textContent)")
 	scale := b.pixelsPerMetre()
 

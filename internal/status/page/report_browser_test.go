@@ -39,7 +39,7 @@ func reportStandsAlone(_ *testing.T, b *browser) {
 	b.openReport(r, box(markup, around(180, 0, 0.002, 0.002)))
 	b.awaitText("#about", markup)
 	b.awaitText("#figures", "1.1 km")
-	b.awaitText("#events", "gnssd was not running")
+	b.awaitText("#events", "gnssd restarted")
 	b.awaitText("#visits", markup)
 	b.awaitTip(30, 30, markup)
 	b.click("#events button")

@@ -70,7 +70,7 @@ func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
 	}
 	r.state.Store(&geofence.State{})
 	r.page = Page{
-		View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix },
+		Gateway: "van-7", View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix },
 		State: func() geofence.State { return *r.state.Load() }, ExpectWithin: time.Hour,
 	}
 	r.start(t, health.Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Guarded: r.page.Routes()})

@@ -59,7 +59,8 @@ type consumerSample struct {
 	Mode      status.Mode `json:"mode"`
 	Pressure  float32     `json:"pressure"`
 	Full      uint64      `json:"full"`
-	Degraded  uint64      `json:"degraded"`
+	Degraded  uint64      `json:"degraded"` // only those that were written
+	Conflated uint64      `json:"conflated"`
 	Shed      uint64      `json:"shed"`
 	Decimated uint64      `json:"decimated"`
 }
@@ -118,7 +119,11 @@ func (v *View) WantsSky() bool { return int64(time.Since(v.start)) < v.watchedUn
 func (v *View) Event(e *record.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.events.add(newEventJSON(e))
+	shown := newEventJSON(e)
+	if e.Type == record.TypeGap && e.Cause == record.CauseRestart {
+		shown.RanS = time.Since(v.start).Round(time.Second).Seconds()
+	}
+	v.events.add(shown)
 }
 
 // Sample adds the consumers to the history, unless it did so a moment ago.
@@ -130,7 +135,10 @@ func (v *View) Sample(now time.Time, consumers map[string]status.Consumer) {
 	}
 	s := sample{ClockMS: now.Sub(v.start).Milliseconds(), Consumers: make([]consumerSample, 0, len(consumers))}
 	for name, c := range consumers {
-		s.Consumers = append(s.Consumers, consumerSample{name, c.Mode, float32(c.Pressure), c.Full, c.Degraded, c.Shed, c.Decimated})
+		s.Consumers = append(s.Consumers, consumerSample{
+			Name: name, Mode: c.Mode, Pressure: float32(c.Pressure),
+			Full: c.Full, Degraded: c.Degraded - c.Conflated, Conflated: c.Conflated, Shed: c.Shed, Decimated: c.Decimated,
+		})
 	}
 	v.history.add(s)
 	v.sampledAt = now

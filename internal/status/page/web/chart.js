@@ -1,6 +1,7 @@
 // A consumer's last minutes: fixes a second by outcome, its pressure, and its mode, on one axis of time.
 
-const OUTCOMES = ['full', 'degraded', 'shed', 'decimated'];
+const OUTCOMES = ['full', 'degraded', 'conflated', 'shed', 'decimated'];
+const OUTCOME_LABELS = { conflated: 'skipped (conflated)' };
 const MODES = ['full', 'degraded', 'overloaded'];
 const BARS = 60;
 
@@ -20,7 +21,7 @@ function bucketed(history, name, clockMS) {
     const fromBar = before ? Math.max(Math.floor(before.ms / barMS), firstBar) : Infinity;
     for (let bar = fromBar; bar * barMS < ms && bar < firstBar + BARS; bar++) {
       const overlap = Math.min(ms, (bar + 1) * barMS) - Math.max(before.ms, bar * barMS);
-      const bucket = (buckets[bar - firstBar] ??= { seconds: 0, pressure: 0, mode: 0, full: 0, degraded: 0, shed: 0, decimated: 0 });
+      const bucket = (buckets[bar - firstBar] ??= { seconds: 0, pressure: 0, mode: 0, full: 0, degraded: 0, conflated: 0, shed: 0, decimated: 0 });
       bucket.seconds += overlap / 1000;
       bucket.pressure = Math.max(bucket.pressure, now.pressure);
       bucket.mode = Math.max(bucket.mode, MODES.indexOf(now.mode));
@@ -73,8 +74,11 @@ function chart(history, name, clockMS) {
   const all = totals.reduce((a, b) => a + b);
   // A little shedding must not round to none.
   const share = (n) => (n > 0 && n / all < 0.005 ? '<1%' : percent(all ? n / all : 0));
-  const legend = OUTCOMES.map((outcome, i) => element('span', `key ${outcome}`, `${outcome} `, element('b', '', share(totals[i]))));
+  const outcomeKey = (outcome, i) => element('span', `key ${outcome}`, `${OUTCOME_LABELS[outcome] ?? outcome} `, element('b', '', share(totals[i])));
+  const modeKey = (mode) => element('span', `key ${mode}`, mode);
+  const span = element('span', 'span', `last ${duration(chartSpan(clockMS) / 1000)}`);
   return element('div', 'chart',
-    ...outcomePlot(buckets), ...pressurePlot(buckets), ...modePlot(buckets),
-    element('div', 'legend', element('span', 'span', `last ${duration(chartSpan(clockMS) / 1000)}`), ...legend));
+    ...outcomePlot(buckets), element('div', 'legend', ...OUTCOMES.map(outcomeKey)),
+    ...pressurePlot(buckets),
+    ...modePlot(buckets), element('div', 'legend mode-key', ...MODES.map(modeKey), span));
 }

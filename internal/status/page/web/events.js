@@ -5,7 +5,7 @@ const CAUSES = {
   gap: 'changed while unseen',
   zones: 'the layer changed',
   no_fix: 'no fix',
-  restart: 'gnssd was not running',
+  restart: 'gnssd restarted',
   overload: 'fixes were lost to overload',
   outbox: 'an outbox overflowed',
   refused: 'events were refused',
@@ -24,10 +24,17 @@ const CAUSES = {
 const hasPosition = (event) => 'lon' in event;
 const strayAt = (point) => ({ ...point, type: 'stray' });
 
-function gapNotes({ cause, since, time }) {
+// A restart's gap runs from the last fix of one run to the first of the next, so gnssd may have run for most of it.
+function restartNotes(seconds, ranS) {
+  if (!ranS || !(seconds > 0)) return [];
+  const after = Math.min(ranS, seconds);
+  return [`of which ${exactDuration(seconds - after)} before it started and ${exactDuration(after)} running with no fix`];
+}
+
+function gapNotes({ cause, since, time, ran_s: ranS }) {
   if (since === undefined) return [CAUSES[cause]];
   const seconds = secondsBetween(since, time);
-  return [CAUSES[cause], fromTo(since, time), seconds > 0 && `for ${exactDuration(seconds)}`, seconds < 0 && 'the time went back'];
+  return [CAUSES[cause], fromTo(since, time), seconds > 0 && `for ${exactDuration(seconds)}`, ...restartNotes(seconds, ranS), seconds < 0 && 'the time went back'];
 }
 
 function overspeedNotes({ state, limit, max_speed: top, unit }, lasted) {

@@ -15,7 +15,7 @@ function paintLabels(picture, fix) {
     const halfWidth = context.measureText(text).width / 2 + 3;
     const isFree = ([x, y]) => taken.every((t) => Math.abs(t.at[1] - y) > 14 || Math.abs(t.at[0] - x) > t.halfWidth + halfWidth);
     // The buttons take the top right corner, and the scale the bottom.
-    const fitsMap = ([x, y]) => x > halfWidth && x < camera.width - halfWidth - (y < 130 ? 50 : 0) && y > 8 && y < camera.height - 38;
+    const fitsMap = ([x, y]) => x > halfWidth && x < camera.width - halfWidth - (y < 155 ? 60 : 0) && y > 8 && y < camera.height - 38;
     const at = labelPlaces(picture, zone, halfWidth).filter(fitsMap).find(isFree);
     if (!at) continue;
     taken.push({ at, halfWidth });

@@ -8,8 +8,9 @@ const KEPT = { track: 2400, strays: 50, events: 100, history: 400 };
 const ZONES_REACH = 1.8;
 
 const map = new ZoneMap(300);
+const feed = new Feed(map);
 const past = { track: [], strays: [], events: [], history: [] };
-let cursor, answeredAt, zonesVersion, drawnFor, cornersVersion;
+let cursor, latest, answeredAt, zonesVersion, drawnFor, cornersVersion;
 let asking = false;
 let askingZones = false;
 let nextPoll = 0;
@@ -25,6 +26,7 @@ async function get(path, query, patienceMS) {
 function showLive(live) {
   const restarted = live.cursor.run !== cursor?.run;
   cursor = live.cursor;
+  latest = live;
   live.track = decodePoints(live.track);
   live.strays = decodePoints(live.strays).map(strayAt);
   for (const [part, kept] of Object.entries(KEPT)) past[part] = [...(restarted ? [] : past[part]), ...live[part]].slice(-kept);
@@ -38,8 +40,9 @@ function showLive(live) {
   showServices(live.health);
   showSky(state === 'ok' || state === 'no_fix' ? live.satellites : []);
   showConsumers(live.health.consumers, past.history, live.clock_ms);
-  if (restarted || live.events.length) showEvents([...past.events].sort((a, b) => a.time - b.time).reverse(), map);
-  map.show({ track: new Track(past.track), strays: past.strays, events: past.events, fix, inside: stale ? [] : inside.map((visit) => visit.zone), stale });
+  feed.show(past.events, live.events.length);
+  if (restarted) feed.catchUp();
+  map.show({ track: new Track(past.track), strays: past.strays, events: past.events, fix, inside: inside.map((visit) => visit.zone), stale });
   if (!fix) frameZones();
 }
 
@@ -52,10 +55,21 @@ async function frameZones() {
   else cornersVersion = null;
 }
 
+// markOld has every card say how old it is, or with no text takes that back.
+function markOld(text) {
+  document.body.classList.toggle('gone', Boolean(text));
+  for (const mark of document.querySelectorAll('.old')) mark.remove();
+  if (!text) return;
+  for (const heading of document.querySelectorAll('.card h2')) heading.append(pill(text, 'bad old'));
+}
+
 function showGone(error) {
-  const since = answeredAt ? ` What is shown is ${duration((Date.now() - answeredAt) / 1000)} old.` : '';
   const why = error.cause === 'refused' ? `The daemon refuses: ${error.message}` : 'The daemon does not answer: it has stopped, or the network is down.';
-  showVerdict('no answer', 'bad', [`${why}${since} Trying again.`]);
+  showVerdict('no answer', 'bad', [`${why} Trying again.`]);
+  if (!latest) return;
+  const silentS = (Date.now() - answeredAt) / 1000;
+  showUnknown(latest, silentS);
+  markOld(`${duration(silentS)} old`);
   map.show({ stale: true });
 }
 
@@ -66,9 +80,9 @@ async function poll() {
   const live = await get('live', cursor ? { seen: JSON.stringify(cursor) } : {}, cursor ? PATIENCE_MS : ZONES_PATIENCE_MS).catch(showGone);
   asking = false;
   nextPoll = setTimeout(poll, POLL_MS);
-  byId('main').classList.toggle('gone', !live);
   if (!live) return;
   answeredAt = Date.now();
+  markOld('');
   showLive(live);
 }
 

@@ -2,6 +2,8 @@
 
 const PAINT_MS = 8; // of each frame
 const NEAR_PIXELS = 40;
+// The buttons, the notice and the scale reach this many pixels in from the edge, with room for the position beside them.
+const RIM_PIXELS = 72;
 
 class ZoneMap {
   camera = new Camera();
@@ -45,9 +47,17 @@ class ZoneMap {
     if (!points.length) return;
     if (fix && this.zoomedByHand) return camera.moveTo(fix.lon, fix.lat);
     const [lon, lat, tightest] = camera.framing(points, this.leastM);
-    const holds = this.placed && fix && camera.metresPerPixel < 2.5 * tightest && points.every((point) => camera.shows(point, 0.8));
-    if (!holds) camera.moveTo(lon, lat, tightest * (fix ? 1.5 : 1.25));
+    const clear = this.clearPart();
+    const fitting = tightest / clear;
+    const holds = this.placed && fix && camera.metresPerPixel < 2 * fitting && points.every((point) => camera.shows(point, clear));
+    if (!holds) camera.moveTo(lon, lat, fitting * (fix ? 1.2 : 1));
     this.placed = true;
+  }
+
+  // clearPart is the part of the view, about its middle, that nothing is laid over.
+  clearPart() {
+    const { width, height } = this.camera;
+    return clamp(1 - (2 * RIM_PIXELS) / Math.min(width, height), 0.3, 0.8);
   }
 
   // followed returns the points to frame: the latest track, or with no position the corners of what there is.
@@ -65,9 +75,10 @@ class ZoneMap {
   }
 
   // closeIn follows less of the track, so that on a crowded map the zones drawn are those around the position.
+  // A zoom that was chosen by hand stands.
   closeIn() {
     const { metresPerPixel, width, height } = this.camera;
-    if (!this.following || !this.scene.fix || this.reachM <= this.leastM) return;
+    if (!this.following || this.zoomedByHand || !this.scene.fix || this.reachM <= this.leastM) return;
     this.reachM = Math.min(this.reachM, metresPerPixel * Math.min(width, height)) / 2;
     this.placed = false;
   }
@@ -112,7 +123,7 @@ class ZoneMap {
   // reveal rings it, and moves the map only if it is out of view.
   reveal(chosen) {
     this.mark(chosen);
-    if (!this.camera.shows(chosen, 0.9)) this.moveByHand(false, () => this.camera.moveTo(chosen.lon, chosen.lat));
+    if (!this.camera.shows(chosen, this.clearPart())) this.moveByHand(false, () => this.camera.moveTo(chosen.lon, chosen.lat));
   }
 
   tap(x, y) {

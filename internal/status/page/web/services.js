@@ -11,17 +11,19 @@ function partRow(name, state, tone, facts, error) {
     error && element('span', 'error', error));
 }
 
-function layerRow(layer) {
-  const skipped = troubleIn(layer.skipped, `${counted(layer.skipped, 'feature')} skipped`);
-  return partRow(layer.name, 'layer', '', [counted(layer.zones, 'zone'), skipped]);
+function layerRow({ name, zones, skipped, error }) {
+  const inForce = zones === undefined ? 'no zones in force' : `${counted(zones, 'zone')}${error ? ' of its last good version' : ''}`;
+  return partRow(name, error ? 'broken' : 'layer', error ? 'bad' : '', [inForce, troubleIn(skipped, `${counted(skipped ?? 0, 'feature')} skipped`)], error);
 }
 
-// layerRows always names a layer with skipped features, and sums up the others when they are many.
-function layerRows({ layers, count: zones }) {
-  layers ??= [];
+// layerRows always names a layer that is broken or has skipped features, and sums up the others when they are many.
+function layerRows({ layers: loaded, broken = [], count: zones }) {
+  const byName = new Map();
+  for (const layer of [...broken, ...(loaded ?? [])]) byName.set(layer.name, { ...byName.get(layer.name), ...layer });
+  const layers = [...byName.values()];
   if (layers.length > 0 && layers.length <= 5) return layers.map(layerRow);
   const all = partRow('Zones', '', '', [`${counted(zones, 'zone')} in ${counted(layers.length, 'layer')}`]);
-  return [all, ...layers.filter((layer) => layer.skipped).map(layerRow)];
+  return [all, ...layers.filter((layer) => layer.skipped || layer.error).map(layerRow)];
 }
 
 const serviceTone = (state) => ({ ok: 'good', connecting: '', waiting: '' })[state] ?? 'bad';
