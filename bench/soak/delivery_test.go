@@ -73,6 +73,9 @@ func (s *soak) judgeDelivery(k *sink, story []arrival) {
 		a.checkLosses(st)
 	}
 	a.checkAlternation()
+	if k.carries(record.TypeHealth) != (k.healths > 0) {
+		a.find("it took %d health records", k.healths)
+	}
 	s.complain(k.name, a.findings)
 
 	lost := map[record.Cause]uint64{}
@@ -100,7 +103,8 @@ func (a *audit) checkEvent(arrived *arrival) {
 	}
 	a.latest[i] = arrived
 	want := a.owed[i].event
-	same := got.Type == want.Type && got.Zone == want.Zone && got.Time.Equal(want.Time.Round(a.sink.format.rounds)) &&
+	same := got.Type == want.Type && got.Zone == want.Zone && got.ahead == want.ahead &&
+		got.Time.Equal(want.Time.Round(a.sink.format.rounds)) &&
 		math.Hypot(got.Lat-want.Lat, got.Lon-want.Lon) < 1e-8
 	if got.json != nil {
 		same = bytes.Equal(consumerField.ReplaceAll(got.json, nil), consumerField.ReplaceAll(want.json, nil))

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/rig"
 	"github.com/gnssd/gnssd/internal/status"
 )
@@ -20,12 +21,17 @@ type fault struct {
 	cause     func(*soak)
 	restarts  bool
 	needsDisk bool
+	// alone has the judge trust the track and the clock before it, and make up its mind before the next fault.
+	alone bool
+	tells record.Cause // the signal must leave ok for this cause
 	cost
 }
 
 // cost is all that a fault excuses. A fault with none must leave no trace at any sink.
 type cost struct {
 	blinds   bool          // gnssd may never read what was fed while it lasted
+	misleads bool          // it reads every fix, but the track is unknown while it lasts
+	steps    bool          // the track breaks as it begins and as it ends, and is dated by another clock between
 	unsynced time.Duration // the spool may lose the fixes of so long before it
 	forgets  time.Duration // what was delivered so long before it may come again
 	delays   bool          // events may wait while it lasts
@@ -53,6 +59,14 @@ var faults = []fault{
 	{name: "chronyd restart", cause: func(s *soak) { s.during(func() { s.chronyd.Terminate() }, s.startChronyd, 3*time.Second) }},
 	{name: "full disk", cause: (*soak).fillDisk, needsDisk: true},
 	{name: "SIGSTOP", cause: (*soak).freeze, cost: cost{delays: true}},
+
+	{name: "slow stretch", cause: slowTo(0.7)},
+	{name: "parked", cause: slowTo(0)},
+	{name: "mute receiver", cause: (*soak).mute, alone: true, tells: record.CauseSilent},
+	{name: "far jump", cause: lying(lie{eastM: -2000}, lostAfter+slack), alone: true, tells: record.CauseJump, cost: cost{misleads: true}},
+	{name: "near jump", cause: lying(lie{eastM: 45}, 0), alone: true, cost: cost{misleads: true}},
+	{name: "clock ahead", cause: stepping(1), alone: true, tells: record.CauseClock, cost: cost{steps: true}},
+	{name: "clock behind", cause: stepping(-1), alone: true, tells: record.CauseClock, cost: cost{steps: true}},
 
 	{name: "flaky link", cause: onLinks(20*time.Second, 0.25, hangUp, answerLost)},
 	{name: "lost answers", cause: onLinks(12*time.Second, 1, answerLost)},
@@ -110,7 +124,13 @@ func (s *soak) causeFaults() {
 			if f.restarts {
 				s.awaitDisk()
 			}
+			if f.alone {
+				s.awaitTrust()
+			}
 			s.inject(f)
+			if f.alone {
+				s.watch(settle + slack)
+			}
 		}
 	}
 }
@@ -147,6 +167,45 @@ func (s *soak) raise(flag *atomic.Bool) {
 func (s *soak) unplug() {
 	s.during(s.receiver.line.Unplug, s.receiver.line.Plug, 18*time.Second)
 	s.receiver.awaitReader()
+}
+
+// awaitTrust waits until the track and the connection are older than any lie that follows.
+func (s *soak) awaitTrust() {
+	for _, in := range slices.Backward(s.injected) {
+		if in.blinds || in.misleads || in.alone {
+			s.watch(time.Until(in.to.Add(trustAfter + slack)))
+			return
+		}
+	}
+}
+
+// slowTo goes on while other faults come.
+func slowTo(mps float64) func(*soak) {
+	return func(s *soak) { s.receiver.slowTo(mps, 15*time.Second+s.upTo(15*time.Second)) }
+}
+
+// mute has no cost, since the receiver's own account has the hole.
+func (s *soak) mute() {
+	s.receiver.mute.Store(true)
+	s.watch(lostAfter + 2*slack)
+	s.receiver.mute.Store(false)
+}
+
+func lying(l lie, atLeast time.Duration) func(*soak) {
+	return func(s *soak) {
+		s.receiver.tell(l)
+		s.watch(atLeast + s.upTo(trustAfter-atLeast))
+		s.receiver.tell(lie{})
+	}
+}
+
+// stepping keeps the clock wrong for long enough that a replay, which has no other, believes it too.
+func stepping(sign int) func(*soak) {
+	return func(s *soak) {
+		s.receiver.tell(lie{ahead: time.Duration(sign) * clockStep()})
+		s.watch(trustAfter + slack)
+		s.receiver.tell(lie{})
+	}
 }
 
 func (s *soak) freeze() {

@@ -16,9 +16,10 @@ import (
 // entry is as much of a record as its format tells.
 type entry struct {
 	rig.Record
-	key  string // tells an event from all others; empty for any other record
-	wire []byte // as it came
-	json []byte // gnssd's own, where the format holds that
+	ahead time.Duration // of the clock that dated it; its times have been put on the host's
+	key   string        // tells an event from all others; empty for any other record
+	wire  []byte        // as it came
+	json  []byte        // gnssd's own, where the format holds that
 }
 
 // format reads what gnssd sends as the server for that format would.
@@ -99,6 +100,9 @@ func readThingsBoard(text []byte) (entry, error) {
 		return entry{Record: fix}, nil
 	}
 	for _, value := range telemetry.Values {
+		if !bytes.HasPrefix(value, []byte("{")) {
+			continue // The signal's state also stands by itself.
+		}
 		e, err := readOwn(value)
 		e.wire = text
 		return e, err

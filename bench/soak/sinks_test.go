@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/record"
-	"github.com/gnssd/gnssd/internal/rig"
 )
 
 type consumer struct {
@@ -40,13 +39,14 @@ const (
 
 var (
 	fixes  = record.TypesOf(record.TypeFix)
+	health = record.TypesOf(record.TypeHealth)
 	visits = record.TypesOf(record.TypeEnter, record.TypeExit)
 	events = record.TypesOf(record.AllTypes...).Events()
 )
 
 // The first sink is the witness: no fault keeps an event from it, so the others are held to what it got.
 var consumers = []*consumer{
-	{name: "fleet", emit: fixes | events, settings: "sample: 2s", budgetMS: 2000, sinks: []destination{
+	{name: "fleet", emit: fixes | events | health, settings: "sample: 2s", budgetMS: 2000, sinks: []destination{
 		{name: "witness", transport: toFile, format: ndjson},
 		{name: "ndjson", transport: toWebhook, format: ndjson},
 		{name: "json", transport: toWebhook, format: jsonArray},
@@ -61,7 +61,7 @@ var consumers = []*consumer{
 		{name: "owntracks", transport: toWebhook, format: ownTracks},
 		{name: "mqtt-owntracks", transport: toBroker, format: ownTracks},
 	}},
-	{name: "office", emit: events, settings: "workers: 1", sinks: []destination{
+	{name: "office", emit: events | health, settings: "workers: 1", sinks: []destination{
 		{name: "unique-key", transport: toWebhook, format: jsonArray, unique: true},
 		{name: "mqtt-events", transport: toBroker, format: jsonArray},
 	}},
@@ -111,7 +111,7 @@ type sink struct {
 	destination
 	consumer *consumer
 	tb       testing.TB
-	began    time.Time // the receiver's first epoch
+	drive    *drive
 
 	mu         sync.Mutex
 	random     *rand.Rand
@@ -121,12 +121,13 @@ type sink struct {
 	turnedAway map[string]bool
 	poisoned   map[string]bool // events that it will never take
 	poisonNext bool
+	healths    int
 	findings   []string
 }
 
 func newSink(s *soak, c *consumer, d destination) *sink {
 	return &sink{
-		destination: d, consumer: c, tb: s.T, began: s.receiver.began, random: rand.New(rand.NewPCG(*seed, s.random.Uint64())),
+		destination: d, consumer: c, tb: s.T, drive: &s.receiver.drive, random: rand.New(rand.NewPCG(*seed, s.random.Uint64())),
 		has: map[string]bool{}, turnedAway: map[string]bool{}, poisoned: map[string]bool{},
 	}
 }
@@ -195,6 +196,13 @@ func (k *sink) read(body []byte) []entry {
 	if err != nil {
 		k.tb.Errorf("%s: cannot read %q: %v", k.name, body, err)
 	}
+	for i := range entries {
+		e := &entries[i]
+		e.ahead = k.drive.unstep(&e.Record)
+		if e.key != "" {
+			e.key = k.format.key(e.Record)
+		}
+	}
 	return entries
 }
 
@@ -248,11 +256,14 @@ func (k *sink) take(entries []entry, answered bool) {
 		a := arrival{at: time.Now(), answered: answered}
 		switch {
 		case e.Type == record.TypeFix:
-			a.epoch = int(e.Time.Sub(k.began) / period)
-			k.checkFix(e.Record)
+			a.epoch = k.drive.epochOf(e.Time)
+			k.checkFix(e)
 		case e.key != "":
 			a.event = new(e)
 			k.has[e.key] = true
+		case e.Type == record.TypeHealth:
+			k.healths++
+			continue
 		default:
 			continue
 		}
@@ -261,13 +272,14 @@ func (k *sink) take(entries []entry, answered bool) {
 }
 
 // checkFix judges a fix as it comes, since there are too many to keep whole.
-func (k *sink) checkFix(f rig.Record) {
+func (k *sink) checkFix(f entry) {
 	const ubxRoundingDeg = 2e-7
-	lon, lat, _, _ := track(f.Time.Sub(k.began))
-	if math.Hypot(lon-f.Lon, lat-f.Lat) > ubxRoundingDeg {
-		k.findings = append(k.findings, "a fix that was never sent: "+describe(f))
+	sent := k.drive.at(f.Time)
+	lon, lat, _, _ := sent.reported(0)
+	if math.Hypot(lon-f.Lon, lat-f.Lat) > ubxRoundingDeg || f.ahead != sent.ahead {
+		k.findings = append(k.findings, "a fix that was never sent: "+describe(f.Record))
 	}
 	if k.consumer.budgetMS > 0 && f.AgeMS > k.consumer.budgetMS {
-		k.findings = append(k.findings, fmt.Sprintf("a fix %v ms old: %s", f.AgeMS, describe(f)))
+		k.findings = append(k.findings, fmt.Sprintf("a fix %v ms old: %s", f.AgeMS, describe(f.Record)))
 	}
 }

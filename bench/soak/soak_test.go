@@ -34,6 +34,7 @@ const (
 	settings    = `
 zones: [site.geojson]
 geofence: {stop_after: 3s}
+signal: {lost_after: %v}
 outbox: {max_bytes: %d}
 ntrip: {url: %q}
 chrony: {socket: chrony.sock}
@@ -92,6 +93,8 @@ func TestSoak(t *testing.T) {
 	t.Logf("the ledgers balanced at all %d looks", s.looks)
 	story := s.story()
 	s.judgeStory(story)
+	s.judgeSignal(story)
+	s.judgeAlarm(recordsOf(story))
 	for _, k := range s.sinks {
 		s.judgeRepeats(k)
 		if k.consumer.spool {
@@ -123,7 +126,7 @@ func (s *soak) setUp() func() {
 	}
 
 	streams := newStreams(s)
-	yaml := fmt.Sprintf(settings, outboxBytes, s.caster.URL())
+	yaml := fmt.Sprintf(settings, lostAfter, outboxBytes, s.caster.URL())
 	for _, c := range consumers {
 		yaml += fmt.Sprintf("  - {name: %s, emit: [%v], %s, sinks: [", c.name, c.emit, c.settings)
 		var entries []string
@@ -194,6 +197,7 @@ func (s *soak) await(what string, limit time.Duration, holds func(status.Health)
 
 // awaitRecovery waits for every part to work again after the last fault.
 func (s *soak) awaitRecovery() {
+	s.receiver.slowTo(0, 0)
 	for _, k := range s.sinks {
 		k.mend()
 	}
@@ -201,6 +205,7 @@ func (s *soak) awaitRecovery() {
 		stack := h.Corrections.State == status.CorrectionsOK && h.Chrony.State == status.ChronyOK
 		return stack && h.Store.Error == "" && h.Zones.Error == "" && !anySink(h, func(k status.Sink) bool { return k.Backlog > 0 })
 	})
+	s.watch(settle + slack) // for the signal
 	// A gap for a refused event may wait for the next event.
 	before := s.look().Tracker.Enters
 	s.await("two more visits", time.Minute, func(h status.Health) bool { return h.Tracker.Enters >= before+2 })

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -17,22 +18,29 @@ import (
 // evidence is the stretch of track that decides an event of some type. If gnssd was fed all of it, the event is owed.
 type evidence struct {
 	before, after time.Duration
+	earlierM      float64 // driven before the event, after before ends
 	furtherM      float64 // driven after the event, before after begins
 	tolerance     time.Duration
 }
 
-// held is how long gnssd may take to believe a fix of this track.
-const held = time.Second
+const (
+	// held is how long gnssd may take to believe a fix of this track.
+	held = time.Second
+	// leavingM is how far the vehicle may go from a place of rest before gnssd believes that.
+	leavingM = 12
+)
 
-// replayable has the types that a replay must agree on. Any other is only held to reach every sink.
+// replayable has the types that a replay must agree on. The signal and an alarm's repeats go by the host's clock too,
+// and have judges of their own.
 var replayable = map[record.Type]evidence{
-	record.TypeEnter:     {before: held, after: held},
+	record.TypeEnter:     {before: held, after: held, furtherM: leavingM},
 	record.TypeExit:      {before: held, after: held, furtherM: 45}, // the automatic margin is 40 m at most
+	record.TypeCross:     {before: held, after: held, furtherM: 45},
 	record.TypeDwell:     {before: 2*time.Second + held, after: held},
-	record.TypeApproach:  {before: held, after: held, tolerance: time.Second},
+	record.TypeApproach:  {before: held, after: held, furtherM: leavingM, tolerance: time.Second},
 	record.TypeOverspeed: {before: 10 * time.Second, after: 3*time.Second + held, furtherM: 45, tolerance: 100 * time.Millisecond},
-	record.TypeStop:      {before: 10 * time.Second, after: 3*time.Second + held, tolerance: 100 * time.Millisecond},
-	record.TypeMove:      {before: 10 * time.Second, after: held, furtherM: 100, tolerance: 100 * time.Millisecond},
+	record.TypeStop:      {before: 10 * time.Second, after: 3*time.Second + held, earlierM: leavingM, tolerance: 100 * time.Millisecond},
+	record.TypeMove:      {before: 10 * time.Second, after: held, earlierM: leavingM, furtherM: 100, tolerance: 100 * time.Millisecond},
 }
 
 // story is the events that gnssd made, in order, each as it first came to the witness.
@@ -51,27 +59,48 @@ func recordsOf(arrivals []arrival) (records []rig.Record) {
 func (s *soak) judgeStory(story []arrival) {
 	got := recordsOf(story)
 	s.judgeNumbers(got)
+	s.judgeDates(story)
 	blind := s.blindSpans()
 	s.judgeTrackGaps(got, blind)
 	seen := func(e rig.Record) bool {
-		needs, known := replayable[e.Type]
-		decidedBy := span{e.Time, s.receiver.after(e.Time, needs.furtherM)}.widened(needs.before, needs.after)
+		decidedBy, known := s.decidedBy(e)
 		return known && !slices.ContainsFunc(blind, decidedBy.overlaps)
 	}
-	const betweenFixes = 4 * period // noise takes some, and UBX rounds the place
-	s.compare("the true track", rig.Only(got, visits.List()...), s.receiver.crossings(), seen, func(record.Type) time.Duration {
-		return betweenFixes
+	crossings := rig.Only(got, record.TypeEnter, record.TypeExit, record.TypeCross)
+	s.compare("the true track", crossings, s.receiver.crossings(), seen, func(a, b rig.Record) bool {
+		const betweenFixes = 4 * period // noise takes some
+		const roundingM = 0.05          // by UBX, along a track that meets the edge aslant
+		return a.Time.Sub(b.Time).Abs() <= betweenFixes || math.Abs(s.receiver.at(a.Time).metres-s.receiver.at(b.Time).metres) <= roundingM
 	})
 	fed := s.replay(bytes.NewReader(s.receiver.fed), "-", "--config", s.daemon.Path("gnssd.yaml"))
-	s.compare("a replay of what was fed", got, fed, seen, func(t record.Type) time.Duration { return replayable[t].tolerance })
+	s.compare("a replay of what was fed", got, fed, seen, func(a, b rig.Record) bool {
+		return a.Time.Sub(b.Time).Abs() <= replayable[a.Type].tolerance
+	})
 
 	// A crash may cost the recording its end, so it is held only to what the last process alone decided.
 	recorded := func(e rig.Record) bool {
-		needs, known := replayable[e.Type]
-		return known && e.Time.Add(-needs.before).After(s.startedAt)
+		decidedBy, known := s.decidedBy(e)
+		return known && decidedBy.from.After(s.startedAt)
 	}
 	recording := s.replay(nil, s.daemon.Path("recordings"))
-	s.compare("the recording", got, recording, recorded, func(record.Type) time.Duration { return 0 })
+	s.compare("the recording", got, recording, recorded, func(a, b rig.Record) bool { return a.Time.Equal(b.Time) })
+}
+
+func (s *soak) decidedBy(e rig.Record) (during span, known bool) {
+	needs, known := replayable[e.Type]
+	return s.receiver.around(e.Time, needs.earlierM, needs.furtherM).widened(needs.before, needs.after), known
+}
+
+// judgeDates lets only a step of the clock put an event on another clock.
+func (s *soak) judgeDates(story []arrival) {
+	var findings []string
+	for _, a := range story {
+		stepped := func(in injection) bool { return in.steps && in.widened(0, slack).overlaps(span{a.event.Time, a.at}) }
+		if a.event.ahead != 0 && !s.anyFault(stepped) {
+			findings = append(findings, fmt.Sprintf("%s is %v ahead", describe(a.event.Record), a.event.ahead))
+		}
+	}
+	s.complain("the dates", findings)
 }
 
 func (s *soak) replay(input io.Reader, args ...string) []rig.Record {
@@ -80,15 +109,24 @@ func (s *soak) replay(input io.Reader, args ...string) []rig.Record {
 	replay.Stdin = input
 	out, err := replay.Output()
 	rig.Check(s, err)
-	return rig.Parse(s, out)
+	records := rig.Parse(s, out)
+	for i := range records {
+		s.receiver.unstep(&records[i])
+	}
+	return records
 }
 
-// blindSpans are the times of which gnssd may have read nothing, by the soak's own account.
+// blindSpans are the times of which gnssd may not know the track, by the soak's own account.
 func (s *soak) blindSpans() []span {
 	blind := s.receiver.holes()
 	for _, in := range s.injected {
-		if in.blinds {
+		switch {
+		case in.blinds:
 			blind = append(blind, in.widened(slack, time.Second))
+		case in.misleads:
+			blind = append(blind, in.span)
+		case in.steps:
+			blind = append(blind, instant(in.from), instant(in.to))
 		}
 	}
 	return blind
@@ -116,7 +154,7 @@ func (s *soak) judgeTrackGaps(story []rig.Record, blind []span) {
 	var findings []string
 	gaps := rig.Only(story, record.TypeGap)
 	for _, gap := range gaps {
-		if !slices.ContainsFunc(blind, instant(gap.Time).widened(held, 0).overlaps) {
+		if !slices.ContainsFunc(blind, instant(gap.Time).widened(held, held).overlaps) {
 			findings = append(findings, "no fault explains "+describe(gap))
 		}
 	}
@@ -132,14 +170,13 @@ func (s *soak) judgeTrackGaps(story []rig.Record, blind []span) {
 }
 
 // compare fails unless each owed event, of either side, has a twin of its own on the other.
-func (s *soak) compare(reference string, got, want []rig.Record, owed func(rig.Record) bool, tolerance func(record.Type) time.Duration) {
+func (s *soak) compare(reference string, got, want []rig.Record, owed func(rig.Record) bool, coincide func(a, b rig.Record) bool) {
 	var findings []string
 	same := 0
 	unmatched := slices.Clone(want)
 	for _, e := range got {
 		twin := slices.IndexFunc(unmatched, func(w rig.Record) bool {
-			return w.Type == e.Type && w.Zone == e.Zone && w.State == e.State && w.Cause == e.Cause &&
-				w.Time.Sub(e.Time).Abs() <= tolerance(e.Type)
+			return w.Type == e.Type && w.Zone == e.Zone && w.State == e.State && w.Cause == e.Cause && coincide(e, w)
 		})
 		if twin >= 0 {
 			unmatched = slices.Delete(unmatched, twin, twin+1)
