@@ -11,6 +11,7 @@ const CAUSES = {
   refused: 'events were refused',
   expired: 'events waited too long',
   jump: 'the position jumped',
+  no_layer: 'a layer had yet to load',
   silent: 'the receiver is silent',
   disconnected: 'the receiver is disconnected',
   antenna: 'the antenna is cut or shorted',
