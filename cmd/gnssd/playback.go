@@ -22,7 +22,7 @@ func addPlaybackFlags(cmd *cobra.Command) *playbackFlags {
 	cmd.Flags().StringVar(&f.date, "date", "", "the `day` on which a recording without dates begins (default 1970-01-01)")
 	cmd.Flags().StringVar(&f.from, "from", "", "leave out what is before this day or `time`, such as 2027-03-14T10:15")
 	cmd.Flags().StringVar(&f.to, "to", "", "leave out what is after this day or `time`")
-	cmd.Flags().StringVar(&f.timezone, "timezone", "UTC", "the `zone` of --from, --to and a table's times, such as Europe/Berlin or Local")
+	cmd.Flags().StringVar(&f.timezone, "timezone", "UTC", "the `zone` of --from, --to and the times of a table or report, such as Europe/Berlin or Local")
 	return f
 }
 

@@ -36,7 +36,7 @@ func replayCommand() *cobra.Command {
 		"`types` of record to write: fix, event, or single types such as enter or stop (default fix,event; with --html, none)")
 	cmd.Flags().StringVar(&f.format, "format", "json", "the `format` to write: "+strings.Join(export.Formats(), ", "))
 	cmd.Flags().StringVar(&f.consumer, "consumer", "", "write what the configured consumer of this `name` would")
-	cmd.Flags().StringVar(&f.html, "html", "", "draw the track, zones, events and visits in this `file`")
+	cmd.Flags().StringVar(&f.html, "html", "", "draw the track, zones, events, visits and trips in this `file`")
 	cmd.RunE = f.run
 	return cmd
 }
@@ -47,7 +47,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if !slices.Contains(export.Formats(), f.format) {
 		return usagef("--format %q is not one of %s", f.format, strings.Join(export.Formats(), ", "))
 	}
-	options, _, err := f.options(cmd, paths)
+	options, location, err := f.options(cmd, paths)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return playback.Export(cmd.Context(), replay.ExportOptions{Consumer: consumer, Format: f.format, ReportPath: f.html})
+	return playback.Export(cmd.Context(), replay.ExportOptions{Consumer: consumer, Format: f.format, ReportPath: f.html, Location: location})
 }
 
 // pickConsumer returns the consumer that --consumer names, or else the default one.

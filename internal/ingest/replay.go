@@ -17,8 +17,8 @@ import (
 
 // ReplayHandler takes what a replay gives. Any function may be nil, and must keep no pointer that it is given.
 type ReplayHandler struct {
-	Judged func(f *gnss.Fix, odometerM float64) // every fix, and the odometer before it
-	Fix    func(*record.Fix)                    // those that the consumer writes
+	Judged func(*gnss.Fix)   // every fix, before the engine takes it
+	Fix    func(*record.Fix) // those that the consumer writes
 	// Follower reads the believed track, each point before any fix that simplify_m keeps for it.
 	Follower track.Follower
 	// Event gets every event, addressed to the consumer, and whether that writes it.
@@ -76,7 +76,7 @@ func (r *Replay) Play(f *gnss.Fix) {
 	}
 	r.engine.Judge(f)
 	if r.handler.Judged != nil {
-		r.handler.Judged(f, r.engine.OdometerM())
+		r.handler.Judged(f)
 	}
 	r.events = r.engine.Step(f, r.index, r.events[:0])
 	if r.wantsFixes && r.simplifier == nil && r.selector.picks(f) {
@@ -120,6 +120,9 @@ func (r *Replay) write(f *gnss.Fix) {
 	r.record.Verdict = &r.verdict
 	r.handler.Fix(&r.record)
 }
+
+// OdometerM returns the distance travelled. A Follower that calls it gets that at its point.
+func (r *Replay) OdometerM() float64 { return r.engine.OdometerM() }
 
 // SetIndex puts other zones in force from the next fix on.
 func (r *Replay) SetIndex(index *spatial.Index) { r.index = index }

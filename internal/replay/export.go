@@ -1,10 +1,12 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
@@ -18,16 +20,18 @@ type ExportOptions struct {
 	Consumer   config.Consumer // stdout gets the records that this would
 	Format     string          // one of export.Formats
 	ReportPath string          // empty for no report
+	Location   *time.Location  // of the report's times; nil is UTC
 }
 
 // Export plays the input, writes its records to stdout, and draws the report if one is asked for.
 func (p *Playback) Export(ctx context.Context, o ExportOptions) error {
-	// The report shows more types of event than stdout may get.
 	played := o.Consumer
+	asked := played.Types
 	if o.ReportPath != "" {
-		played.Types |= reportTypes | p.options.Config.Emitted().Events()
+		played.Types |= reportTypes
+		asked |= p.options.Config.Emitted().Events()
 	}
-	if err := p.loadZones(ctx, played.Types); err != nil {
+	if err := p.loadZones(ctx, asked); err != nil {
 		return err
 	}
 	e := exporter{Playback: p, types: o.Consumer.Types, raw: o.Format == export.Raw}
@@ -35,7 +39,11 @@ func (p *Playback) Export(ctx context.Context, o ExportOptions) error {
 		if err := p.checkReportPath(o.ReportPath); err != nil {
 			return err
 		}
-		e.report = newReport(o.ReportPath, filepath.Base(p.name), p.options.Period)
+		// A setting that only the report needs is no reason to refuse a layer.
+		p.setups.types = played.Types
+		p.index = p.setups.withRuleSettings(p.index)
+		odometer := func() float64 { return p.pipeline.OdometerM() }
+		e.report = newReport(o.ReportPath, filepath.Base(p.name), p.options.Period, cmp.Or(o.Location, time.UTC), odometer)
 	}
 	writer, err := export.New(p.options.Stdout, o.Format, export.Options{Types: e.types, Omit: omitted(o.Consumer)})
 	if err != nil {
@@ -101,14 +109,14 @@ func (e *exporter) run(played config.Consumer) error {
 	}
 	err := e.writer.Close()
 	if e.report != nil {
-		err = errors.Join(err, e.report.write(e.periodIndex, e.pipeline.State().OdometerM))
+		err = errors.Join(err, e.report.write(e.periodIndex, cmp.Or(e.player.Gateway(), e.options.Config.Gateway)))
 	}
 	return err
 }
 
-func (e *exporter) judged(f *gnss.Fix, odometerM float64) {
+func (e *exporter) judged(f *gnss.Fix) {
 	if e.report != nil {
-		e.report.fix(f, odometerM)
+		e.report.fix(f)
 	}
 }
 
@@ -122,7 +130,7 @@ func (e *exporter) bytes(p []byte) {
 
 func (e *exporter) recap(open []record.Event) {
 	if e.report != nil {
-		e.report.pairer.Recap(open)
+		e.report.recap(open)
 	}
 }
 

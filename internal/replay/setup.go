@@ -62,21 +62,21 @@ func (r *setups) givenAreDaemons(s input.Setup, given *spatial.Index) bool {
 	return recorder.SameZones(r.fingerprint, s.Zones)
 }
 
-// withRuleSettings gives recorded zones the limits that the daemon left unread, as it did not emit their events.
-func (r *setups) withRuleSettings(recorded *spatial.Index) *spatial.Index {
+// withRuleSettings gives zones the limits that were left unread, as nothing emitted their events.
+func (r *setups) withRuleSettings(loaded *spatial.Index) *spatial.Index {
 	if r.types&format.RuleTypes == 0 {
-		return recorded
+		return loaded
 	}
-	zones, awaited := recorded.Contents()
+	zones, awaited := loaded.Contents()
 	zones = slices.Clone(zones)
 	if err := format.ReadForEvents(zones, r.types); err != nil {
-		r.note("warning: events may be missing, as a recorded zone has a setting that cannot be read: %v. "+
+		r.note("warning: events may be missing, as a zone has a setting that cannot be read: %v. "+
 			"Give a corrected layer with --zones", err)
 	}
 	index, err := spatial.NewIndex(zones, awaited...)
 	if err != nil {
-		r.note("warning: events may be missing, as the recorded zones' settings cannot be used: %v", err)
-		return recorded
+		r.note("warning: events may be missing, as the zones' settings cannot be used: %v", err)
+		return loaded
 	}
 	return index
 }

@@ -5,6 +5,7 @@ package input
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,8 @@ type Player struct {
 	segments segments
 	records  records
 	overlap  overlap
+
+	recordedGateway string // the latest that a recording named
 }
 
 // NewPlayer returns a Player. A receiver's bytes that carry no date begin on date, which may be zero.
@@ -94,6 +97,9 @@ func (p *Player) play(name string, in *bufio.Reader, k kind) error {
 		return err
 	}
 }
+
+// Gateway returns the name that the input gives its gateway, if any.
+func (p *Player) Gateway() string { return cmp.Or(p.recordedGateway, p.records.gateway) }
 
 // Flush hands on the fix that was waiting for more input.
 func (p *Player) Flush() {

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
@@ -97,6 +98,7 @@ func (p *Player) beginBatch(c recorder.Context, setup Setup) {
 			s.rezone = &setup
 		}
 	}
+	p.recordedGateway = cmp.Or(c.Gateway, p.recordedGateway)
 	s.context = c
 	s.fixes = c.FixesBefore
 }

@@ -45,6 +45,7 @@ type Context struct {
 	Number      uint64    `json:"n"`   // counts the run's batches from 0, so a hole shows what is lost
 	HostTime    time.Time `json:"host"`
 	FixesBefore uint64    `json:"seq"` // in the run
+	Gateway     string    `json:"gateway,omitempty"`
 	Geofence    Geofence  `json:"geofence"`
 	Zones       string    `json:"zones"` // their fingerprint
 	// ZonesAfter is how many of the batch's fixes still met the zones of the batch before.

@@ -46,6 +46,7 @@ const (
 type Options struct {
 	Dir      string
 	MaxBytes int64
+	Gateway  string // may be empty
 	Geofence config.Geofence
 	Index    *spatial.Index
 	State    map[string][]byte   // what the tracker was restored from
@@ -83,7 +84,7 @@ type Recorder struct {
 
 // New returns a Recorder. It does not touch the disk, and a disk that fails never stops the daemon.
 func New(o Options) *Recorder {
-	first := Context{Run: rand.Text()[:10], Geofence: storeGeofence(o.Geofence), State: o.State}
+	first := Context{Run: rand.Text()[:10], Gateway: o.Gateway, Geofence: storeGeofence(o.Geofence), State: o.State}
 	return &Recorder{
 		folder:     newFolder(o.Dir, o.MaxBytes, o.Follower),
 		batchBytes: int(min(batchBytes, o.MaxBytes/8)),
@@ -200,7 +201,7 @@ func (r *Recorder) endBatch() {
 		r.counters.DroppedBytes += uint64(len(done.Bytes))
 	}
 	r.open.Batch = Batch{
-		Context: Context{Run: done.Run, Number: done.Number + 1, FixesBefore: r.fixes, Geofence: done.Geofence},
+		Context: Context{Run: done.Run, Number: done.Number + 1, FixesBefore: r.fixes, Gateway: done.Gateway, Geofence: done.Geofence},
 		Bytes:   make([]byte, 0, len(done.Bytes)),
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/paulmach/orb"
 
 	"github.com/gnssd/gnssd/internal/geofence/track"
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/replay/visits"
 	"github.com/gnssd/gnssd/internal/spatial"
@@ -31,32 +33,36 @@ const (
 type Report struct {
 	totals reportTotals
 	tracer tracer
+	dates  dates
 
 	maxPoints     int
 	track, strays trackPoints
 	events        []eventJSON
 	visits        []visits.Visit
 	trips         []visits.Trip
+	alarms        map[string]eventJSON // the latest of each that is on, by zone
 	lastSpeedMPS  float32
 }
 
 type reportTotals struct {
-	Title       string                 `json:"title"`
-	Fixes       uint64                 `json:"fixes"`
-	Strays      uint64                 `json:"strays"`
-	Visits      uint64                 `json:"visits"`
-	Trips       uint64                 `json:"trips"`
-	DistanceM   float64                `json:"distance_m"`
-	TopSpeedMPS float32                `json:"top_speed_mps"`
-	Events      map[record.Type]uint64 `json:"events"`
+	Fixes       uint64  `json:"fixes"`
+	Strays      uint64  `json:"strays"`
+	Visits      uint64  `json:"visits"`
+	Trips       uint64  `json:"trips"`
+	Events      uint64  `json:"events"`
+	TopSpeedMPS float32 `json:"top_speed_mps"`
+	// Happened has each type of event that occurs. It counts an overspeed, for one, once and not at both its ends.
+	Happened map[record.Type]uint64 `json:"happened"`
 }
 
 // NewReport returns an empty report.
-func NewReport(title string) *Report {
+func NewReport() *Report {
 	r := &Report{
-		totals:    reportTotals{Title: title, Events: make(map[record.Type]uint64)},
+		totals:    reportTotals{Happened: make(map[record.Type]uint64)},
 		maxPoints: reportTrackPoints,
 		events:    []eventJSON{},
+		dates:     dates{Wrong: []span{}},
+		alarms:    make(map[string]eventJSON),
 	}
 	r.tracer = tracer{onPoint: r.addPoint, onStray: r.addStray}
 	return r
@@ -67,7 +73,14 @@ func (r *Report) CountFix() { r.totals.Fixes++ }
 
 // Point takes the next point of the believed track.
 func (r *Report) Point(p *track.Point) {
+	if p.StepMilli != 0 {
+		// The chart must not take a step of the clock, or the date being learnt, for time that passed.
+		redated := *p
+		redated.Way = gnss.Redated
+		p = &redated
+	}
 	r.tracer.add(p)
+	r.dates.add(p)
 	// It takes two fixes, so that one wild figure is not the top speed.
 	speedMPS := p.Fix.GroundSpeedMPS - p.Fix.SpeedErrorMPS
 	r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, min(speedMPS, r.lastSpeedMPS))
@@ -79,12 +92,37 @@ func (r *Report) Stray(p *track.Point) { r.tracer.stray(p) }
 
 // Event takes every event once, however many consumers take it.
 func (r *Report) Event(e *record.Event) {
-	r.totals.Events[e.Type]++
+	r.totals.Events++
+	r.totals.Happened[e.Type] += countOf(e)
+	r.followAlarm(e)
 	r.totals.TopSpeedMPS = max(r.totals.TopSpeedMPS, float32(e.MaxSpeedMPS.Value))
 	if len(r.events) < reportEvents {
 		r.events = append(r.events, newEventJSON(e))
 	}
 }
+
+// countOf is 1 for the one event that counts each happening. An alarm repeats, so it counts at its end, or at the report's.
+func countOf(e *record.Event) uint64 {
+	if e.State == record.StateOK || e.State == record.StateOn {
+		return 0
+	}
+	return 1
+}
+
+// Earlier takes an event from before the period, which may leave an alarm on.
+func (r *Report) Earlier(e *record.Event) { r.followAlarm(e) }
+
+func (r *Report) followAlarm(e *record.Event) {
+	switch e.State {
+	case record.StateOn:
+		r.alarms[e.Zone] = newEventJSON(e)
+	case record.StateOff:
+		delete(r.alarms, e.Zone)
+	}
+}
+
+// ForgetEarlier says that events were passed over, so that the alarms may have ended.
+func (r *Report) ForgetEarlier() { clear(r.alarms) }
 
 func (r *Report) addPoint(p trackPoint) {
 	if len(r.track) >= r.maxPoints {
@@ -115,11 +153,17 @@ func (r *Report) Trip(t visits.Trip) {
 	}
 }
 
-// WriteHTML ends the report, and writes it as one file that needs no other. The distance is the odometer's.
-func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) error {
+// WriteHTML ends the report, and writes it as one file that needs no other.
+func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, about About) error {
 	r.tracer.endStay()
-	r.totals.DistanceM = distanceM
 	r.totals.Strays = r.tracer.strays
+	totals := r.totals
+	totals.Happened = maps.Clone(totals.Happened)
+	alarms := []eventJSON{}
+	for _, zone := range slices.Sorted(maps.Keys(r.alarms)) {
+		alarms = append(alarms, r.alarms[zone])
+		totals.Happened[record.TypeAlarm]++
+	}
 
 	// An event is made once it is certain, which can be well after its time.
 	slices.SortStableFunc(r.events, func(a, b eventJSON) int { return cmp.Compare(a.Time, b.Time) })
@@ -134,6 +178,9 @@ func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) er
 		trips[i] = newTripJSON(t)
 	}
 	data, err := json.Marshal(struct {
+		About   aboutJSON    `json:"about"`
+		Dates   dates        `json:"dates"`
+		Alarms  []eventJSON  `json:"alarms"`
 		Totals  reportTotals `json:"totals"`
 		Track   trackPoints  `json:"track"`
 		Strays  trackPoints  `json:"strays"`
@@ -141,7 +188,7 @@ func (r *Report) WriteHTML(w io.Writer, ix *spatial.Index, distanceM float64) er
 		Visits  []visitJSON  `json:"visits"`
 		Trips   []tripJSON   `json:"trips"`
 		Drawing drawing      `json:"drawing"`
-	}{r.totals, r.track, r.strays, r.events, rows, trips, r.drawZones(ix)})
+	}{newAboutJSON(about), r.dates, alarms, totals, r.track, r.strays, r.events, rows, trips, r.drawZones(ix)})
 	if err != nil {
 		return err
 	}

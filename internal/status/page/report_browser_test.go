@@ -20,13 +20,13 @@ func (b *browser) openReport(r *Report, zones ...spatial.Zone) {
 	b.t.Helper()
 	file, err := os.Create(filepath.Join(b.t.TempDir(), "report.html"))
 	b.must(err)
-	b.must(r.WriteHTML(file, newIndex(b.t, zones...), 1113))
+	b.must(r.WriteHTML(file, newIndex(b.t, zones...), About{Title: markup, Gateway: markup, Location: time.UTC, DistanceM: 1113}))
 	b.must(file.Close())
 	b.open("file://" + file.Name())
 }
 
 func reportStandsAlone(_ *testing.T, b *browser) {
-	r := NewReport(markup)
+	r := NewReport()
 	b.openReport(r)
 	b.awaitText("#map-notice", "holds no fix")
 
@@ -49,7 +49,7 @@ func reportStandsAlone(_ *testing.T, b *browser) {
 
 func reportShowsWhatHappened(t *testing.T, b *browser) {
 	// Eastwards from -500 to 500 m, with a stray 100 m north of -250, and nothing seen from 100 to 300.
-	r := NewReport("drive")
+	r := NewReport()
 	for second := 0.0; second <= 100; second++ {
 		switch east := 10*second - 500; {
 		case east == -250:
@@ -98,7 +98,7 @@ func reportShowsWhatHappened(t *testing.T, b *browser) {
 }
 
 func reportOfManyDays(t *testing.T, b *browser) {
-	r := NewReport("days")
+	r := NewReport()
 	const hours = 240
 	for hour := range hours {
 		second := 3600 * float64(hour)
@@ -131,7 +131,7 @@ func reportOfManyDays(t *testing.T, b *browser) {
 
 func reportKeepsDetail(t *testing.T, b *browser) {
 	// 200 km eastwards, with a turn 4 m aside in the middle; and a zone in two parts, whose border passes 10 m south.
-	r := NewReport("long")
+	r := NewReport()
 	for second := -10000.0; second <= 10000; second++ {
 		show(r, judgedAt(second, 10*second, 4*max(0, 1-second*second), driving))
 	}

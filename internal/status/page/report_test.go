@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paulmach/orb"
 
@@ -15,7 +16,7 @@ import (
 )
 
 func TestAThinnedTrackKeepsItsCornersStaysAndGaps(t *testing.T) {
-	r := NewReport("long")
+	r := NewReport()
 	r.maxPoints = 500
 	var wanted []trackPoint
 	x, y, second := 0.0, 0.0, 0.0
@@ -51,7 +52,7 @@ func TestAThinnedTrackKeepsItsCornersStaysAndGaps(t *testing.T) {
 }
 
 func TestAReportOfNothingButTroubleIsBounded(t *testing.T) {
-	r := NewReport("sparse")
+	r := NewReport()
 	r.maxPoints = 1000
 	const rounds = reportEvents + 10
 	for i := range rounds {
@@ -63,20 +64,20 @@ func TestAReportOfNothingButTroubleIsBounded(t *testing.T) {
 	if len(r.track) > r.maxPoints || len(r.strays) != reportStrays || len(r.events) != reportEvents || len(r.visits) != reportEvents {
 		t.Errorf("%d points, %d strays, %d events, %d visits", len(r.track), len(r.strays), len(r.events), len(r.visits))
 	}
-	if r.totals.Events[record.TypeExit] != rounds || r.totals.Visits != rounds {
+	if r.totals.Happened[record.TypeExit] != rounds || r.totals.Visits != rounds {
 		t.Errorf("the totals are %+v", r.totals)
 	}
 }
 
 func TestAReportPrefersTheZonesThatWereVisited(t *testing.T) {
-	r := NewReport("crowded")
+	r := NewReport()
 	show(r, fixAt(0, 9.94, 49.94))
 	show(r, fixAt(1, 10.059, 50.059))
 	r.Event(&record.Event{Type: record.TypeEnter, Zone: "grid/59,59", Lon: 10.059 - 3e-4, Lat: 50.059})
 	ix := newIndex(t, grid(120)...)
 	var first, second strings.Builder
 	for _, page := range []*strings.Builder{&first, &second} {
-		if err := r.WriteHTML(page, ix, 0); err != nil {
+		if err := r.WriteHTML(page, ix, About{Location: time.UTC}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -92,7 +93,7 @@ func TestAZoneTooLargeForTheReportStaysExactNearTheTrack(t *testing.T) {
 	if testing.Short() {
 		t.Skip("draws a very large zone")
 	}
-	land, r := coast(reportVertices+50_000), NewReport("shore")
+	land, r := coast(reportVertices+50_000), NewReport()
 	shore := land.Polygons[0][0][:500]
 	for i, vertex := range shore {
 		show(r, fixAt(float64(i), vertex[0], vertex[1]))
@@ -122,9 +123,9 @@ func BenchmarkReportOfAWeek(b *testing.B) {
 	ix := newIndex(b)
 	b.ReportAllocs()
 	for b.Loop() {
-		r := NewReport("week")
+		r := NewReport()
 		driveAWeek(r)
-		if err := r.WriteHTML(io.Discard, ix, 0); err != nil {
+		if err := r.WriteHTML(io.Discard, ix, About{Location: time.UTC}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -48,12 +48,14 @@ const timeOfDay = (unixMilli) => localText(unixMilli).slice(11, 19);
 const dateAndTime = (unixMilli) => `${date(unixMilli)} ${timeOfDay(unixMilli)}`;
 
 // Where nothing gave a date, the days count from 1970. No receiver's calendar begins before 1980.
-const isUndated = (unixMilli) => unixMilli < Date.UTC(1980, 0);
+const FIRST_DATED = Date.UTC(1980, 0);
+const misdated = []; // the spans { from, to } of a report whose assumed date turned out wrong
+const isUndated = (unixMilli) => unixMilli < FIRST_DATED || misdated.some(({ from, to }) => from <= unixMilli && unixMilli <= to);
 
 function date(unixMilli) {
   if (!isUndated(unixMilli)) return localText(unixMilli).slice(0, 10);
   const day = Math.floor((unixMilli + offsetAt(unixMilli)) / DAY);
-  return day > 0 ? `date unknown +${day}` : 'date unknown';
+  return day > 0 && unixMilli < FIRST_DATED ? `date unknown +${day}` : 'date unknown';
 }
 
 function utcOffset(unixMilli) {
