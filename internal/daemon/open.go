@@ -209,7 +209,7 @@ func (d *Daemon) openRecorder() error {
 		return nil
 	}
 	d.recorder = recorder.New(recorder.Options{
-		Dir: c.Dir, MaxBytes: c.MaxBytes, Geofence: d.Config.Geofence, Index: d.flow.Index(),
+		Dir: c.Dir, MaxBytes: c.MaxBytes, Gateway: d.Config.Gateway, Geofence: d.Config.Geofence, Index: d.flow.Index(),
 		State: d.flow.RestoredState(), Stopping: d.stopping.Load, OnStatus: d.queueStatus,
 		Follower: replay.NewFollower(c.Dir),
 	})
