@@ -23,8 +23,10 @@ func (o *outward) leadM(awayM float64) float64 { return awayM - o.fromM - making
 
 // makesWay asks more of fixes that are not sound, as one quick wander would else put them ahead for many minutes.
 func (o *outward) makesWay(awayM float64, sound bool) bool {
-	return o.leadM(awayM) >= 0 && (sound || o.sinceBestS < stalledS)
+	return o.leadM(awayM) >= 0 && (sound || !o.stalled())
 }
+
+func (o *outward) stalled() bool { return o.sinceBestS >= stalledS }
 
 func (o *outward) paceMPS(awayM float64) float64 {
 	return max(0, awayM-o.fromM) / max(o.seconds, 0.001)

@@ -147,21 +147,28 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 	}
 	r.vouch.metres = clamp(r.vouch.metres, 0, madeM)
 
-	if awayM > r.playM() && madeM+(vouchedTimes-1)*r.vouch.metres >= radiusM || awayM >= mostRadiusM {
+	countedM := madeM + (vouchedTimes-1)*r.vouch.metres
+	astray := awayM > r.playM()
+	if astray && countedM >= radiusM || awayM >= mostRadiusM {
 		r.setOff(next, r.outward.paceMPS(awayM), r.vouch.metres > awayM/2)
 		return gnss.UnderWay
 	}
-	if awayM > stayShare*radiusM {
+	// Sound fixes that the speed took beyond the second ring stay beyond it until they are back within the first.
+	sound := g.ShownAccuracyM == g.StatedAccuracyM && r.poorM(g) == 0
+	if awayM > stayShare*radiusM || astray && sound && (countedM > stayShare*radiusM || r.stayedS > 0) {
 		r.stayedS += s.seconds
 		if r.stayedS < clamp(2*(r.restedS-r.stayedS), leastStayS, mostStayS) {
 			return gnss.Leaving
 		}
-		r.setOff(next, 0, false)
+		if r.outward.stalled() {
+			r.begin(next.Place, next.statedM, r.outward.sinceBestS)
+		} else {
+			r.setOff(next, r.outward.paceMPS(awayM), false)
+		}
 		return gnss.UnderWay
 	}
 	r.stayedS = min(r.stayedS+s.seconds, 0)
-	sound := g.ShownAccuracyM == g.StatedAccuracyM && r.poorM(g) == 0
-	if awayM > r.playM() && r.outward.makesWay(awayM, sound) {
+	if astray && r.outward.makesWay(awayM, sound) {
 		return gnss.Leaving
 	}
 
