@@ -40,6 +40,36 @@ func TestAStopWhileFixesAreHeldLeavesThemWithinItsGap(t *testing.T) {
 	}
 }
 
+func flagged(f *gnss.Fix) { f.Spoofed = true }
+
+func TestFlaggedFixesGiveTheirCrossingsOnlyIfTheyTurnOutRight(t *testing.T) {
+	d := tracktest.New(t)
+	d.Begin("enter,exit", d.Zone("gate", 95, 105))
+	d.Go(100, 0)
+	d.Spoil = flagged
+	d.Go(60, 3) // out and home again
+	d.Go(60, -3)
+	d.Spoil = nil
+	d.Go(30, 0)
+	d.Expect()
+
+	d.Spoil = flagged
+	d.Go(60, 3)
+	d.Expect()
+	d.Spoil = nil
+	d.Go(1, 3)
+	d.At(d.Expect("enter gate crossed", "exit gate crossed")[0].Time, 250+95.0/3, 0.01)
+}
+
+func TestAReturnToAMovingTrackIsBelievedAtOnce(t *testing.T) {
+	d := tracktest.New(t)
+	d.Begin("enter,gap", d.Zone("yard", 1100, 2000))
+	d.Go(100, 10)
+	d.GoOut(20, 10, 0, 3000)
+	d.Go(2, 10)
+	d.Expect("gap jump", "enter yard gap")
+}
+
 func TestAPoorFixMustBeWellInside(t *testing.T) {
 	poorDrive := func(westM, eastM float64) *tracktest.Drive {
 		d := tracktest.New(t)

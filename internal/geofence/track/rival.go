@@ -51,8 +51,16 @@ func (j *Judge) fitRival(next *sample, heldOff bool) (f fit, fits bool) {
 	f.sudden = f.excessM > 0
 	f.excessM -= max(0, noise(plainM)-r.noiseM())
 	f.worse = false
-	// Fixes that were held off count only if that goes on until its time runs out.
-	return f, j.continues(&r.lead, &f) && (r.heldOff == heldOff || j.heldOffS > 0 && r.heldOff)
+	// Fixes that were held off count only if that goes on until its time runs out, or they turn out right.
+	counts := r.heldOff == heldOff || r.heldOff && (j.heldOffS > 0 || j.clears(next))
+	return f, counts && j.continues(&r.lead, &f)
+}
+
+// clears says whether a fix without the spoofing flag bears out the flagged rival that it continues. It does not where
+// that began with a jump, nor back at the believed place, as a spoofer may have led the receiver out and home again.
+func (j *Judge) clears(next *sample) bool {
+	r, last := &j.rival, &j.believed.last
+	return r.last.spoofed && r.way != gnss.Jumped && (!j.believes || next.from(last.Place).length() > noise(last.statedM))
 }
 
 // challenge begins a new rival, in place of any other.
@@ -99,10 +107,11 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 		r.strayM = min(f.misfitM, f.lengthM)
 	}
 
-	// A long wait makes any place reachable, so among scattered fixes only the old place itself is believed at once.
+	// A long wait makes any place reachable, so among scattered fixes only the old track itself is believed at once.
 	suddenM := f.excessM
 	if failed {
-		suddenM = max(suddenM, f.lengthM-noise(last.statedM))
+		offTrackM := min(f.lengthM, f.metres.minus(j.believed.recent.times(f.seconds)).length())
+		suddenM = max(suddenM, offTrackM-noise(last.statedM))
 	}
 	brief := min(briefPatienceS, patience(suddenM, j.believed.noiseM()))
 	if r.clockStep.suspected() && !r.clockStep.undoes || f.worse && r.way == gnss.Travelled {
@@ -133,6 +142,7 @@ func patience(excessM, noiseM float64) float64 {
 func (j *Judge) weighRival(next *sample, f *fit, heldOff bool, out *gnss.Judgement) {
 	r := &j.rival
 	r.lastedS += f.seconds
+	r.heldOff = heldOff
 	r.frozen = r.frozen && f.lengthM == 0
 	patienceS := r.patienceS
 	if r.frozen {

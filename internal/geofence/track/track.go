@@ -121,14 +121,14 @@ func (t *Track) admit(p *Point, stepMilli int64, to Follower) {
 		t.leaving.take() // Where it turns up does not bear them out, so they lie within the gap.
 	}
 	t.leapt = t.leapt || p.Way == gnss.Jumped
-	switch stance := p.Fix.Stance; {
-	case stance == gnss.UnderWay:
+	switch p.Fix.Stance {
+	case gnss.UnderWay:
 		released := t.leaving.take()
 		for i := range released {
 			t.putUnderWay(&released[i], to)
 		}
 		t.putUnderWay(p, to)
-	case stance == gnss.Leaving:
+	case gnss.Leaving:
 		t.leaving.add(p)
 		p.StepMilli = t.stepTo(p)
 		to.Wait(p)

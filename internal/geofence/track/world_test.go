@@ -100,6 +100,11 @@ var troubles = []trouble{
 		stuck(f)
 		return true
 	}},
+	{name: "a false flag", seconds: 60, spoil: func(_ *world, f *gnss.Fix, _ float64) bool {
+		f.Spoofed = true
+		return true
+	}},
+	{name: "a jump on the way", seconds: 20, blinding: true, spoil: shifted(0, 30_000)},
 }
 
 // truth is where the vehicle really is at one epoch.
