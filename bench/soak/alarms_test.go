@@ -56,7 +56,8 @@ func (s *soak) judgeSignal(story []arrival) {
 		tells := func(e rig.Record) bool {
 			return slices.Contains(causes, e.Cause) && instant(e.Time).widened(slack, slack).overlaps(instant(in.from))
 		}
-		if causes[0] != "" && !slices.ContainsFunc(signals, tells) {
+		mayBeLost := func(u span) bool { return u.overlaps(instant(in.from)) && in.from.Sub(u.from) > lostAfter }
+		if causes[0] != "" && !slices.ContainsFunc(unsettled, mayBeLost) && !slices.ContainsFunc(signals, tells) {
 			findings = append(findings, fmt.Sprintf("no signal tells of the %s at %s", in.name, clock(in.from)))
 		}
 	}
