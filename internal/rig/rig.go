@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -50,7 +51,13 @@ func Main(m *testing.M, buildFlags ...string) int {
 	}
 	defer os.RemoveAll(dir)
 	Binary = filepath.Join(dir, "gnssd")
-	arguments := slices.Concat([]string{"build", "-o", Binary}, buildFlags, []string{"github.com/gnssd/gnssd/cmd/gnssd"})
+	// The benchmarks are a module of their own, which lacks what only the daemon needs.
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/gnssd/gnssd").Output()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "finding gnssd's module:", err)
+		return 1
+	}
+	arguments := slices.Concat([]string{"build", "-C", strings.TrimSpace(string(root)), "-o", Binary}, buildFlags, []string{"./cmd/gnssd"})
 	if out, err := exec.Command("go", arguments...).CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "building gnssd: %v\n%s", err, out)
 		return 1
