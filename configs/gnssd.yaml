@@ -131,7 +131,7 @@ gpsd:
   #listen: off             # localhost:2947 serves gpsd's clients
 
 nmea:
-  #listen: off             # localhost:10110 serves NMEA, as for a chart plotter
+  #listen: off             # localhost:10111 serves NMEA, as for a chart plotter
 
 chrony:
   #socket: /run/chrony.gnssd.sock   # example; chrony's refclock SOCK

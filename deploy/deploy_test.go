@@ -71,8 +71,10 @@ func TestInstalledUnitsAreValidAndHardened(t *testing.T) {
 func TestRecipesAreWhereTheInstalledDocsLinkToThem(t *testing.T) {
 	prefix := t.TempDir()
 	install(t, "PREFIX="+prefix)
-	if read(t, prefix+"/share/doc/gnssd/docs/../configs/recipes/gate.yaml") != read(t, "../configs/recipes/gate.yaml") {
-		t.Error("the installed recipe differs")
+	for _, name := range []string{"gate.yaml", "open-gate", "siren"} {
+		if read(t, prefix+"/share/doc/gnssd/docs/../configs/recipes/"+name) != read(t, "../configs/recipes/"+name) {
+			t.Errorf("the installed %s differs", name)
+		}
 	}
 }
 

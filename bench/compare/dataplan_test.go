@@ -35,27 +35,30 @@ const (
 	monthSeconds  = (176 + 544) * 3600 / monthParts
 )
 
-// BenchmarkDataPlan counts the bytes of the recipes in docs/backends.md. It loops the city drive in the folder
-// that CITY names, or else a made-up one.
+// haltSeconds of rest end a linger, as at a long red light.
+const haltSeconds = 20
+
+// BenchmarkDataPlan counts the bytes of the fleet's recipe, and of its like for MQTT. It loops the city drive in the
+// folder that CITY names, or else a made-up one.
 func BenchmarkDataPlan(b *testing.B) {
 	m := newMonth(b)
-	https, mqtt := recipe(b, "Small plan, HTTPS"), recipe(b, "Small plan, MQTT")
+	https, mqtt := "../../configs/recipes/fleet.yaml", recipe(b, "Small plan, MQTT")
 	table("A month, by bytes through a relay with TLS", "Points", "Worst error", "Payload", "On the wire")
 	report := func(name string, points []point, payload, wire int64) {
 		monthly := func(bytes int64) string { return mb(float64(bytes*monthParts) / 1e6) }
 		row(name, fmt.Sprint(len(points)*monthParts), fmt.Sprintf("%.1f m", m.worstError(points)), monthly(payload), monthly(wire))
 	}
 
-	points := m.sampled(b, https)
+	points := m.sampled(b, https, "fleet")
 	for _, server := range []hookServer{
 		{"HTTPS recipe", 10 * time.Minute, true},
 		{"The same, to a server that closes an idle connection after 75 s", 75 * time.Second, true},
 		{"The same, to one that also resumes no session", 75 * time.Second, false},
 	} {
-		payload, wire := server.bill(b, sinkOf(b, https), points)
+		payload, wire := server.bill(b, sinkOf(b, https), points, m.halts)
 		report(server.name, points, payload, wire)
 	}
-	points = m.sampled(b, mqtt)
+	points = m.sampled(b, mqtt, "main")
 	payload, wire := brokerBill(b, sinkOf(b, mqtt), points)
 	report("MQTT recipe", points, payload, wire)
 }
@@ -103,6 +106,7 @@ type month struct {
 	recording []byte
 	seconds   map[int64]int // by a fix's time
 	places    []complex128  // by second, in metres
+	halts     []int         // the seconds at which a rest has lasted haltSeconds
 }
 
 // point is a fix that a recipe sends.
@@ -120,6 +124,7 @@ func newMonth(b *testing.B) *month {
 	lap := replayedFixes(b, town.Epochs(0, 223, time.Second), source, "--emit", "fix")
 	first, last := lap[0].Fix.Fix, lap[len(lap)-1].Fix.Fix
 	m, at := &month{seconds: map[int64]int{}}, first.Time
+	rested := 0
 	for second := range monthSeconds {
 		n := min(second, drivenSeconds) % len(lap)
 		fix, step := *lap[n].Fix.Fix, time.Second
@@ -127,6 +132,13 @@ func newMonth(b *testing.B) *month {
 			fix.SpeedMPS.Value = 0
 		} else if n > 0 {
 			step = fix.Time.Sub(lap[n-1].Fix.Fix.Time)
+		}
+		rested++
+		if fix.SpeedMPS.Value >= 0.5 {
+			rested = 0
+		}
+		if rested == haltSeconds {
+			m.halts = append(m.halts, second)
 		}
 		at = at.Add(step)
 		m.recording = sim.AppendEpoch(m.recording, at, fix.Lon, fix.Lat, fix.SpeedMPS.Value, fix.CourseDeg.Value, false)
@@ -137,8 +149,8 @@ func newMonth(b *testing.B) *month {
 	return m
 }
 
-func (m *month) sampled(b *testing.B, recipe string) (points []point) {
-	for _, line := range replayedFixes(b, m.recording, "-", "--config", recipe, "--consumer", "main") {
+func (m *month) sampled(b *testing.B, recipe, consumer string) (points []point) {
+	for _, line := range replayedFixes(b, m.recording, "-", "--config", recipe, "--zones", b.TempDir(), "--consumer", consumer) {
 		points = append(points, point{line, m.seconds[line.Fix.Fix.Time.UnixMilli()]})
 	}
 	return points
@@ -196,8 +208,8 @@ type hookServer struct {
 	resumes bool
 }
 
-// bill posts what has gathered each time that the last point sent is as old as linger.
-func (h hookServer) bill(b *testing.B, settings config.Sink, points []point) (payload, wire int64) {
+// bill posts what has gathered each time that the last point sent is as old as linger, and at each halt.
+func (h hookServer) bill(b *testing.B, settings config.Sink, points []point, halts []int) (payload, wire int64) {
 	cert, key := tlsFiles(b)
 	pair, err := tls.LoadX509KeyPair(cert, key)
 	rig.Check(b, err)
@@ -217,6 +229,9 @@ func (h hookServer) bill(b *testing.B, settings config.Sink, points []point) (pa
 
 	for previous, lastSent := 0, 0; len(points) > 0; {
 		due := max(points[0].second, lastSent+int(settings.Linger.Seconds()))
+		if next, _ := slices.BinarySearch(halts, points[0].second); next < len(halts) {
+			due = min(due, halts[next])
+		}
 		gathered := slices.IndexFunc(points, func(p point) bool { return p.second > due })
 		if gathered < 0 {
 			gathered = len(points)

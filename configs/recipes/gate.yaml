@@ -16,6 +16,6 @@ consumers:
     sinks:
       - {type: exec, command: [/usr/local/bin/open-gate, /dev/serial/by-id/usb-1a86_USB_Serial-if00-port0], timeout: 5s}
   - name: log
-    emit: [event, cross, signal]
+    emit: [cross, gap, signal]
     sinks:
       - {type: file, path: /var/log/gnssd/events.jsonl}
