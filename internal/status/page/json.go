@@ -55,25 +55,19 @@ func newEventJSON(e *record.Event) eventJSON {
 }
 
 type visitJSON struct {
-	Zone    string   `json:"zone"`
-	Entered *int64   `json:"entered"`
-	Left    *int64   `json:"left"`
-	Seconds *float64 `json:"seconds"`
-	Certain bool     `json:"certain"`
+	Zone    string `json:"zone"`
+	Entered *int64 `json:"entered"`
+	Left    *int64 `json:"left"`
+	Certain bool   `json:"certain"`
 }
 
 func newVisitJSON(v visits.Visit) visitJSON {
-	j := visitJSON{Zone: shortName(v.Zone), Entered: milliOrNull(v.Entered), Left: milliOrNull(v.Left), Certain: v.Certain}
-	if lasted, known := v.Duration(); known {
-		j.Seconds = new(lasted.Seconds())
-	}
-	return j
+	return visitJSON{Zone: shortName(v.Zone), Entered: milliOrNull(v.Entered), Left: milliOrNull(v.Left), Certain: v.Certain}
 }
 
 type tripJSON struct {
 	Began     *int64   `json:"began"`
 	Ended     *int64   `json:"ended"`
-	Seconds   *float64 `json:"seconds"`
 	DistanceM *float64 `json:"distance_m"`
 	From      string   `json:"from"`
 	To        string   `json:"to"`
@@ -84,9 +78,6 @@ func newTripJSON(t visits.Trip) tripJSON {
 	j := tripJSON{
 		Began: milliOrNull(t.Began), Ended: milliOrNull(t.Ended), Certain: t.Certain,
 		From: shortName(strings.Join(t.From, "; ")), To: shortName(strings.Join(t.To, "; ")),
-	}
-	if lasted, known := t.Duration(); known {
-		j.Seconds = new(lasted.Seconds())
 	}
 	if t.DistanceM.Valid {
 		j.DistanceM = new(t.DistanceM.Value)
