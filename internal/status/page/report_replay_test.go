@@ -144,6 +144,11 @@ func tellsWhatWasUnseen(t *testing.T, b page.Browser) {
 	if sides != "2026-06-01 before,2026-06-06 after" {
 		t.Errorf("the dates stand %s the cut", sides)
 	}
+
+	// The judge takes this for a step of the clock, but it may have been a halt under a roof.
+	openReport(t, b, newDrive().run(30, 10).skip(40*s, 0).run(30, 10), asked{})
+	want(t, b, "body", "Unseen 41 s", "Gaps 1")
+	wantNo(t, b, "#speed-range", "time cut")
 }
 
 func keepsANameApart(t *testing.T, b page.Browser) {

@@ -17,11 +17,11 @@ function withEnds(points, { from, to, seen_at_from: seenAtFrom, seen_at_to: seen
   return moments;
 }
 
-// passedBetween is how much time is known to have passed, in milliseconds.
-const passedBetween = (from, to) => (to.way === REDATED ? 0 : Math.max(to.time - from.time, 0));
-
-// isCut says whether the axis breaks between two moments: the clock stepped, or the gap is too long to show.
-const isCut = (from, to) => to.way === REDATED || to.time < from.time || (to.way !== TRAVELLED && to.time - from.time > LONGEST_GAP_SHOWN);
+// isClockStep says that no time passed between two moments. A smaller step forward may have been a loss of signal, so it
+// counts as unseen, as its gap's row says.
+const isClockStep = (from, to) => to.time < from.time || (to.way === REDATED && to.time - from.time > DAY / 2);
+const passedBetween = (from, to) => (isClockStep(from, to) ? 0 : to.time - from.time);
+const isCut = (from, to) => isClockStep(from, to) || (to.way !== TRAVELLED && to.time - from.time > LONGEST_GAP_SHOWN);
 
 // tickTimes lists the round times of a span, by the clocks of the time zone.
 function tickTimes({ from, to }, step, withStart) {
