@@ -58,16 +58,17 @@ func (r *Rules) Alarms() (on []Alarm) {
 	return on
 }
 
-// follow takes a believed point.
-func (a *alarms) follow(p *track.Point) {
+// step only notes where the receiver is, since an alarm falls due with time and not with a leg.
+func (a *alarms) step(l *leg, _ *spatial.Index, events []record.Event) []record.Event {
 	a.placed = true
-	a.believed = p.Place
-	a.marginM = p.MarginM()
-	a.present = p.Moment
+	a.believed = l.to.Place
+	a.marginM = l.MarginM()
+	a.present = l.to
+	return events
 }
 
-// step appends the alarms that are due.
-func (a *alarms) step(now Now, index *spatial.Index, events []record.Event) []record.Event {
+// timePassed appends the alarms that are due.
+func (a *alarms) timePassed(now Now, index *spatial.Index, events []record.Event) []record.Event {
 	if len(index.Watches()) == 0 && len(a.Ringing) == 0 {
 		return events
 	}

@@ -60,14 +60,15 @@ type overspeed struct {
 
 	lastMPS      float32
 	lastLimitMPS float64
-	overall      spatial.Feature // scratch
+	overall      spatial.Feature   // has no name, and the limit for where no zone has one
+	holding      []spatial.Feature // scratch
 }
 
 // Speeding says whether an overspeed is open.
 func (r *Rules) Speeding() bool { return r.overspeed.Open.on() }
 
 // limitIn returns the feature with the lowest limit, or else one with no name and the overall limit.
-func (o *overspeed) limitIn(features []spatial.Feature, overallMPS float64) *spatial.Feature {
+func (o *overspeed) limitIn(features []spatial.Feature) *spatial.Feature {
 	var lowest *spatial.Feature
 	for i := range features {
 		switch z := &features[i]; {
@@ -77,13 +78,14 @@ func (o *overspeed) limitIn(features []spatial.Feature, overallMPS float64) *spa
 		}
 	}
 	if lowest == nil {
-		o.overall.SpeedLimitMPS = overallMPS
 		return &o.overall
 	}
 	return lowest
 }
 
-func (o *overspeed) step(l *leg, inForce *spatial.Feature, events []record.Event) []record.Event {
+func (o *overspeed) step(l *leg, index *spatial.Index, events []record.Event) []record.Event {
+	o.holding = index.Holding(o.holding[:0], l.to.Lon, l.to.Lat)
+	inForce := o.limitIn(o.holding)
 	if l.unseen() && !o.easing { // Unless the spell goes on after the gap, it ended where it was last seen.
 		o.easing = true
 		o.eased = l.from

@@ -4,9 +4,6 @@
 package rules
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/geofence/track"
@@ -25,21 +22,45 @@ type Settings struct {
 
 // Rules holds every rule. It is not safe for concurrent use.
 type Rules struct {
-	settings                                            Settings
-	alarmsOn, approachOn, crossOn, overspeedOn, stopsOn bool
+	started  bool
+	last     track.Moment
+	odometer odometer
 
-	started bool
-	last    track.Moment
-
-	odometer  odometer
-	stops     stops
-	overspeed overspeed
 	approach  approach
 	cross     cross
+	stops     stops
+	overspeed overspeed
 	alarms    alarms
 
-	saved  map[string][]byte
-	inside []spatial.Feature // scratch
+	rows     []row
+	alarmsOn bool
+	saved    map[string][]byte
+	leg      leg // scratch
+}
+
+// A rule follows the believed track. Its exported fields are its stored state, as JSON.
+type rule interface {
+	// step is given the events of its leg so far, and returns them with its own.
+	step(l *leg, index *spatial.Index, events []record.Event) []record.Event
+}
+
+// row is a rule's entry in the table.
+type row struct {
+	key   string // of its stored state, which gateways have on disk
+	gives record.Types
+	rule  rule
+	inUse bool // one of its types is wanted
+}
+
+// table lists the rules, in the order in which they take each leg.
+func (r *Rules) table() []row {
+	return []row{
+		{key: "approach", gives: record.TypesOf(record.TypeApproach), rule: &r.approach},
+		{key: "cross", gives: record.TypesOf(record.TypeCross), rule: &r.cross},
+		{key: "stop", gives: record.TypesOf(record.TypeStop, record.TypeMove), rule: &r.stops},
+		{key: "overspeed", gives: record.TypesOf(record.TypeOverspeed), rule: &r.overspeed},
+		{key: alarmKey, gives: record.TypesOf(record.TypeAlarm), rule: &r.alarms},
+	}
 }
 
 // leg is the way from one point of the believed track to the next.
@@ -47,6 +68,8 @@ type leg struct {
 	from, to     track.Moment // the same at the first point ever
 	*track.Point              // the one at its end
 	first        bool
+
+	beforeM, afterM float64 // the odometer at each end
 }
 
 func (l *leg) seconds() float64 { return float64(l.to.UnixMilli-l.from.UnixMilli-l.StepMilli) / 1000 }
@@ -56,13 +79,16 @@ func (l *leg) unseen() bool { return l.Way != gnss.Travelled }
 
 // New returns rules that have seen no fix.
 func New(s Settings) *Rules {
-	return &Rules{
-		settings: s, saved: map[string][]byte{},
-		approachOn: s.Types.Has(record.TypeApproach), overspeedOn: s.Types.Has(record.TypeOverspeed),
-		stopsOn: s.Types.Has(record.TypeStop) || s.Types.Has(record.TypeMove),
-		crossOn: s.Types.Has(record.TypeCross), cross: cross{fixedMarginM: s.MarginM},
-		alarmsOn: s.Types.Has(record.TypeAlarm), alarms: alarms{fixedMarginM: s.MarginM},
+	r := &Rules{
+		saved: map[string][]byte{}, alarmsOn: s.Types.Has(record.TypeAlarm),
+		cross: cross{fixedMarginM: s.MarginM}, alarms: alarms{fixedMarginM: s.MarginM}, stops: stops{after: s.StopAfter},
+		overspeed: overspeed{overall: spatial.Feature{SpeedLimitMPS: s.SpeedLimitMPS}},
 	}
+	r.rows = r.table()
+	for i := range r.rows {
+		r.rows[i].inUse = r.rows[i].gives&s.Types != 0
+	}
+	return r
 }
 
 // OdometerM returns the distance travelled.
@@ -73,29 +99,19 @@ func (r *Rules) Moving() bool { return r.odometer.UnderWay }
 
 // Step takes the point that the tracker has just taken, and adds to the events that the tracker gave for it.
 func (r *Rules) Step(p *track.Point, index *spatial.Index, events []record.Event) []record.Event {
-	l := leg{from: r.last, to: p.Moment, Point: p, first: !r.started}
+	l := &r.leg
+	*l = leg{from: r.last, to: p.Moment, Point: p, first: !r.started}
 	if l.first {
 		l.from = l.to
 	}
 	r.started = true
 	r.last = l.to
-
-	beforeM := r.odometer.step(&l)
-	if r.approachOn {
-		events = r.approach.step(&l, index, events)
-	}
-	if r.crossOn {
-		events = r.cross.step(&l, index, events)
-	}
-	if r.stopsOn {
-		events = r.stops.step(&l, readings{beforeM, r.odometer.TotalM}, r.settings.StopAfter, events)
-	}
-	if r.overspeedOn {
-		r.inside = index.Holding(r.inside[:0], p.Lon, p.Lat)
-		events = r.overspeed.step(&l, r.overspeed.limitIn(r.inside, r.settings.SpeedLimitMPS), events)
-	}
-	if r.alarmsOn {
-		r.alarms.follow(p)
+	l.beforeM = r.odometer.step(l)
+	l.afterM = r.odometer.TotalM
+	for i := range r.rows {
+		if row := &r.rows[i]; row.inUse {
+			events = row.rule.step(l, index, events)
+		}
 	}
 	return events
 }
@@ -106,61 +122,7 @@ func (r *Rules) Wait(p *track.Point) { r.alarms.present = p.Moment }
 // TimePassed appends the events that are due by now, whether or not a fix has come.
 func (r *Rules) TimePassed(now Now, index *spatial.Index, events []record.Event) []record.Event {
 	if r.alarmsOn {
-		events = r.alarms.step(now, index, events)
+		events = r.alarms.timePassed(now, index, events)
 	}
 	return events
-}
-
-// part is a piece of the stored state. Gateways have these keys, and the JSON of each value, on disk.
-type part struct {
-	key   string
-	value any
-	inUse bool
-}
-
-func (r *Rules) parts() []part {
-	return []part{
-		{"rules", &r.last, true},
-		{"odometer", &r.odometer, true},
-		{"stop", &r.stops, r.stopsOn},
-		{"overspeed", &r.overspeed, r.overspeedOn},
-		{"approach", &r.approach, r.approachOn},
-		{"cross", &r.cross, r.crossOn},
-		{alarmKey, &r.alarms, r.alarmsOn},
-	}
-}
-
-// Save puts into changes the parts of the state that differ since the last Save or Restore. A nil value deletes its key.
-func (r *Rules) Save(changes map[string][]byte) {
-	for _, p := range r.parts() {
-		if !r.started && p.key != alarmKey { // Only an alarm can begin before the first fix.
-			continue
-		}
-		var data []byte
-		if p.inUse {
-			data, _ = json.Marshal(p.value) // fails only on numbers that are not finite, which no fix has
-		}
-		if !bytes.Equal(data, r.saved[p.key]) {
-			changes[p.key] = data
-			r.saved[p.key] = data
-		}
-	}
-}
-
-// Restore takes up a saved state. A rule that is no longer in use forgets its part. Call it before any Step, and use
-// new Rules after an error.
-func (r *Rules) Restore(state map[string][]byte) error {
-	for _, p := range r.parts() {
-		data := state[p.key]
-		r.saved[p.key] = data
-		if data == nil || !p.inUse {
-			continue
-		}
-		if err := json.Unmarshal(data, p.value); err != nil {
-			return fmt.Errorf("the stored state %q cannot be used: %w", p.key, err)
-		}
-	}
-	r.started = state["rules"] != nil && state["odometer"] != nil
-	r.alarms.present = r.last
-	return nil
 }
