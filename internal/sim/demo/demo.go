@@ -78,6 +78,7 @@ func Run(ctx context.Context, o Options) error {
 	cfg := config.Default()
 	layer := filepath.Join(dir, "harbour.geojson")
 	cfg.StateDir = filepath.Join(dir, "state")
+	cfg.Gateway = "demo-truck"
 	cfg.Layers = []config.ZoneSource{{Path: layer}}
 	cfg.Consumers[0].Types = record.TypesOf(record.AllTypes...) &^ record.TypesOf(record.TypeHealth)
 	cfg.Geofence.StopAfter = stopAfter
