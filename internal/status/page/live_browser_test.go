@@ -119,9 +119,14 @@ func pageLeadsWithAlarmAndSignal(t *testing.T, b *browser) {
 		five = append(five, geofence.Visit{Zone: "site/" + name, Since: noon})
 	}
 	// A receiver at 0.2 Hz, late in its period, in five zones.
-	slow := geofence.State{Fix: fixAt(600, 13.4, 52.5), Read: time.Now().Add(-4 * time.Second), Inside: five}
-	slow.Signal.Period = 5 * time.Second
+	slow := geofence.State{Fix: fixAt(600, 13.4, 52.5), Inside: five}
 	r.page.ExpectWithin = 3 * time.Second
+	r.page.State = func() geofence.State {
+		s := *r.state.Load()
+		s.Read = time.Now().Add(-4 * time.Second)
+		s.Signal.Period = 5 * time.Second
+		return s
+	}
 	r.state.Store(&slow)
 	r.set(func(h *status.Health) {
 		h.Signal = status.Signal{State: status.SignalDegraded, Cause: status.CauseQuality, Quality: "rtk_float", Satellites: new(14.0), HDOP: new(0.7), AccuracyM: new(0.25)}
@@ -140,13 +145,13 @@ func pageLeadsWithAlarmAndSignal(t *testing.T, b *browser) {
 		h.Signal = status.Signal{State: status.SignalLost, Cause: status.CauseDisconnected, Quality: status.NoQuality}
 	})
 	b.askNow()
-	b.awaitTexts("header + .card", "Alarm", markup, "no position to believe, since 2026-06-01 12:00:00 UTC")
+	b.awaitTexts("header + .card", "Alarm", markup, "no position to believe · on since 2026-06-01 12:00:00 UTC")
 	b.await("document.title === 'ALARM · van-7'")
 	b.awaitTexts(".signal-card", "lost", "disconnected")
 	b.awaitTexts("#inside", "site/a", "open since 2026-06-01 12:00:00 UTC")
 	b.checkLegible(320)
 
-	r.state.Store(&geofence.State{Fix: slow.Fix, Read: time.Now().Add(time.Hour)})
+	r.state.Store(&geofence.State{Fix: slow.Fix})
 	r.set(func(*status.Health) {})
 	b.askNow()
 	b.awaitText("#inside", "Inside no zone")
@@ -170,7 +175,7 @@ func pageTellsWhatIsBroken(t *testing.T, b *browser) {
 			c.Sinks = []status.Sink{{Name: "mqtt", Down: true, Backlog: 4, SpoolBacklog: 454}}
 		})
 	})
-	r.view.start = r.view.start.Add(-9 * time.Minute)
+	r.view.start = time.Now().Add(-9 * time.Minute)
 	for i := range uint64(3) {
 		c := status.Consumer{Mode: status.Overloaded, Ledger: status.Ledger{Degraded: 10 * i, Conflated: 9 * i}}
 		r.view.Sample(time.Now().Add(time.Duration(i)*time.Second-2*time.Second), map[string]status.Consumer{"main": c})

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/gnssd/gnssd/internal/geofence"
+	"github.com/gnssd/gnssd/internal/geofence/rules"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 func TestState(t *testing.T) {
@@ -44,6 +46,18 @@ Inside    site/ [2Jyard  for 12m34s, since 2026-06-01 12:00:00 UTC
 		if got := state.Text(); !strings.Contains(got, want) {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
+	}
+}
+
+func TestAnOpenAlarmComesFirst(t *testing.T) {
+	ringing := geofence.State{Alarms: []rules.Alarm{{Zone: "boat/anchor", Cause: record.CauseOutside, Since: noon}}}
+	r := newRig(t, "")
+	r.state.Store(&ringing)
+	if _, got := r.get(t, "/state"); !strings.HasPrefix(got, `{"alarms":[{"zone":"boat/anchor","cause":"outside","since":"2026-06-01T12:00:00.000Z"}],`) {
+		t.Errorf("got %s", got)
+	}
+	if got := r.page.state().Text(); !strings.HasPrefix(got, "ALARM     boat/anchor (outside), since 2026-06-01 12:00:00 UTC\n") {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -68,7 +68,7 @@ const sinceText = (time) => `since ${dateAndTime(Date.parse(time))} UTC`;
 function showAlarms(alarms) {
   const why = (cause) => (cause === 'outside' ? 'outside the zone' : CAUSES[cause]);
   byId('alarm-card').hidden = !alarms.length;
-  fill(byId('alarms'), alarms.map(({ zone, cause, since }) => element('li', '', element('bdi', '', zone), element('span', '', `${why(cause)}, ${sinceText(since)}`))));
+  fill(byId('alarms'), alarms.map(({ zone, cause, since }) => element('li', '', element('bdi', '', zone), element('span', '', `${why(cause)} · on ${sinceText(since)}`))));
 }
 
 function showSignal({ state, cause, quality, satellites, hdop, accuracy_m: accuracyM }) {
