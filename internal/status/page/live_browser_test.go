@@ -115,7 +115,7 @@ func (b *browser) isPositionByButtons() bool {
 func pageLeadsWithAlarmAndSignal(t *testing.T, b *browser) {
 	r := newRig(t, "")
 	var five []geofence.Visit
-	for _, name := range strings.Fields("a b c d e") {
+	for name := range strings.FieldsSeq("a b c d e") {
 		five = append(five, geofence.Visit{Zone: "site/" + name, Since: noon})
 	}
 	// A receiver at 0.2 Hz, late in its period, in five zones.
