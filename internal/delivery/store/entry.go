@@ -10,7 +10,11 @@ import (
 )
 
 // An entry is stored as a header and a payload. The header is the magic, the payload's length and the payload's checksum,
-// at 4 bytes each. appendPayload shows the rest.
+// at 4 bytes each, big-endian. The checksum is a CRC-32 begun from the segment's number.
+//
+// The payload is the format and the kind, then the cursors, the values and the records, and then any padding of zeros.
+// Numbers are varints, and a list or a string begins with its length. appendPayload shows each field. An event is
+// stored as its JSON line, and a fix in binary.
 const (
 	format = 2
 	// magic begins each entry, so that the one after damage can be found. No text holds these bytes.
