@@ -1,4 +1,5 @@
 # The last tag, as 1.2.3 or 1.2.3+4.gabcdef0; before any tag, 0.0.0+COMMITS.gHASH. Each sorts after the one before.
+# VERSION=1.2.3 overrides the version.
 VERSION ?= $(or \
 	$(shell git describe --tags --match 'v[0-9]*' 2>/dev/null | sed -E 's/^v//; s/-([0-9]+)-g/+\1.g/'), \
 	$(shell git log -1 --format="0.0.0+$$(git rev-list --count HEAD 2>/dev/null).g%h" 2>/dev/null), \
@@ -33,6 +34,7 @@ test:
 test-vm: dist
 	deploy/vmtest/run dist/gnssd_*_amd64.deb bin/_debian
 
+# .ci/run does this too, then builds everything, for 32-bit ARM as well, and runs the tests.
 lint: $(LINT)
 	$(LINT) run ./...
 	go vet ./...
@@ -46,6 +48,7 @@ lint-bench: $(LINT)
 profile:
 	go test ./cmd/gnssd -trimpath -pgo=off -run '^$$' -bench Replay -benchtime 20s -o bin/profile.test -cpuprofile cmd/gnssd/default.pgo
 
+# docs/performance.md says what these measure.
 bench soak:
 	$(MAKE) -C bench $@
 
