@@ -45,6 +45,9 @@ func (h *held) thin() {
 // take empties the row, and returns its points. They are valid until the next add.
 func (h *held) take() []Point {
 	points := h.points
-	*h = held{points: points[:0], thinned: h.thinned}
+	*h = held{thinned: h.thinned}
+	if cap(points) <= maxHeld/8 { // A long row is rare, and takes half a megabyte.
+		h.points = points[:0]
+	}
 	return points
 }
