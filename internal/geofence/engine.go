@@ -46,12 +46,11 @@ func (ids *IDs) assign(events []record.Event) {
 type Engine struct {
 	judge track.Judge // only Judge touches it
 
-	options       Options
-	track         track.Track
-	tracker       *tracker.Tracker
-	rules         *rules.Rules
-	signal        signal
-	interruptions interruptions
+	options Options
+	track   track.Track
+	tracker *tracker.Tracker
+	rules   *rules.Rules
+	signal  signal
 
 	lastMilli int64 // the time of the latest believed point
 	stored    stored
@@ -72,7 +71,6 @@ func (e *Engine) reset() {
 	e.rules = rules.New(rules.Settings{
 		Types: o.Types, SpeedLimitMPS: o.Settings.SpeedLimitMPS, StopAfter: o.Settings.StopAfter, MarginM: o.Settings.MarginM,
 	})
-	e.interruptions = interruptions{}
 }
 
 // Judge fills in the Judgement of the next fix, and widens its accuracy. It takes constant time and never allocates.
@@ -89,7 +87,6 @@ func (e *Engine) Step(f *gnss.Fix, index *spatial.Index, dst []record.Event) []r
 	e.signal.Fix(f)
 	e.noteHalt(f)
 	e.events = e.timePassed(index, e.events)
-	e.interruptions.mark(e.events[len(dst):])
 	noteRead(e.events[len(dst):], f.Read)
 	e.options.IDs.assign(e.events[len(dst):])
 	return e.events

@@ -42,6 +42,9 @@ func (e *Engine) Restore(state map[string][]byte) error {
 	return err
 }
 
+// Seamless says that nothing went unseen since the restored state, so that no gap is due.
+func (e *Engine) Seamless() { e.tracker.Seamless() }
+
 // WorthStoring says whether the state should be stored though there is no event.
 func (e *Engine) WorthStoring() bool {
 	travelledM := e.rules.OdometerM() - e.stored.odometerM

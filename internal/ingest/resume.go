@@ -34,6 +34,7 @@ func (r *Replay) Resume(index *spatial.Index, g config.Geofence, saved map[strin
 	maps.Copy(r.stored, saved)
 	r.begin(index, g)
 	_ = r.engine.Restore(r.stored) // After an error the engine starts afresh, as it does where nothing was saved.
+	r.engine.Seamless()
 	return r.ids.Run
 }
 

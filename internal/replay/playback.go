@@ -61,7 +61,6 @@ func (p *Playback) play(consumer config.Consumer, out output) error {
 // start joins a player to a pipeline.
 func (p *Playback) start(consumer config.Consumer, out output) {
 	p.setups.types = consumer.Types
-	out.Event = p.withoutSeam(out.Event)
 	p.pipeline = ingest.StartReplay(p.index, p.geofence, consumer, out.ReplayHandler)
 	p.player = input.NewPlayer(p.options.Date, input.Handler{
 		Fix: func(f *gnss.Fix) {
@@ -140,7 +139,6 @@ func (p *Playback) restart(s input.Setup, trackerState map[string][]byte) {
 		trackerState = maps.Clone(trackerState)
 		delete(trackerState, string(record.TypeOverspeed)) // The rule stores its state by that name.
 	}
-	p.atSeam = false
 	p.pipeline.Restart(index, geofence, trackerState)
 }
 

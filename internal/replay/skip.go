@@ -31,7 +31,6 @@ const (
 // skipping is what a playback keeps of the bookmarks that it has gone on from.
 type skipping struct {
 	resuming    resuming
-	atSeam      bool           // the engine began from one, and not with a start of the daemon
 	resumedRun  string         // the prefix of the ids since the latest
 	beforeInput []record.Event // those that were open as the first file began
 	standing    []record.Event // the enters that were told in their place
@@ -105,20 +104,9 @@ func (p *Playback) readBookmarks() []*recorder.Bookmark {
 // resume goes on from a bookmark, with the zones and settings that are in force.
 func (p *Playback) resume(b *recorder.Bookmark, why resuming) {
 	p.resumedRun = p.pipeline.Resume(p.index, p.geofence, b.State)
-	p.atSeam = true
 	if why == atFirstFile {
 		p.beforeInput = openEvents(b)
 		p.standing = p.pipeline.TellStanding()
-	}
-}
-
-// withoutSeam keeps from a handler the gap that the engine takes a bookmark for, since nothing went unseen there.
-func (p *Playback) withoutSeam(take func(*record.Event, bool)) func(*record.Event, bool) {
-	return func(e *record.Event, wanted bool) {
-		isSeam := p.atSeam && e.Type == record.TypeGap && e.Cause == record.CauseRestart
-		if !isSeam {
-			take(e, wanted)
-		}
 	}
 }
 

@@ -87,7 +87,7 @@ func (j *Judge) onlyDays(elapsedMilli int64) int64 {
 
 // suspectClock looks at the step from the believed track to a new rival.
 func (j *Judge) suspectClock(f *fit) clockStep {
-	elapsed, period := int64(math.Round(f.seconds*1000)), int64(math.Round(j.believed.periodS*1000))
+	elapsed, period := int64(math.Round(f.seconds*1000)), int64(math.Round(j.believed.usualS*1000))
 	if f.backwards {
 		return clockStep{milli: -elapsed - period}
 	}
@@ -101,7 +101,7 @@ func (j *Judge) suspectClock(f *fit) clockStep {
 		return clockStep{milli: back, undoes: true}
 	}
 	velocity := j.believed.gauge.velocity
-	oneFix := velocity.times(j.believed.periodS)
+	oneFix := velocity.times(j.believed.usualS)
 	if velocity.length() >= walkingMPS && f.metres.minus(oneFix).length() <= oneFixOnM+oneFix.length()/2 {
 		return clockStep{milli: elapsed - period, ifMoving: true}
 	}

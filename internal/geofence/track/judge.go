@@ -63,7 +63,7 @@ func (j *Judge) Assess(f *gnss.Fix) {
 	case fitsBelieved:
 		j.rival.active = false
 		j.believed.extend(&next, &toBelieved.step, j.wayAlong(&toBelieved), out)
-		j.former.follow(&toBelieved)
+		j.former.follow(&toBelieved, j.believed.ageS)
 	default:
 		j.challenge(&next, &toBelieved, heldOff, out)
 	}

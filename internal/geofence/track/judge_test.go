@@ -387,3 +387,36 @@ func TestPositionsThatSwerveWidenAccuracyWithoutASpeed(t *testing.T) {
 	}
 	d.Expect("enter yard start")
 }
+
+func TestAFarJumpJustAfterALossMustStillLast(t *testing.T) {
+	d := New(t)
+	d.Begin("event", d.Zone("airport", 40_000, 60_000))
+	d.Go(300, 10)
+	d.Seconds, d.X = d.Seconds+40, d.X+400
+	d.Go(8, 10)
+	d.GoOut(120, 10, 45_000, 0)
+	d.Go(20, 10)
+	d.Expect("gap no_fix", "gap jump")
+}
+
+func TestStraysJustAfterALossDoNotKeepTheTrueFixesOut(t *testing.T) {
+	d := New(t)
+	d.Begin("enter", d.Zone("gate", 3700, 3710))
+	d.Go(300, 10)
+	d.Seconds, d.X = d.Seconds+40, d.X+400
+	d.GoOut(4, 10, 0, 700)
+	d.Go(30, 10)
+	d.Expect("enter gate crossed")
+}
+
+func TestAnOutageAfterAHoleIsNoStepOfTheClock(t *testing.T) {
+	d := New(t)
+	d.Geofence.Dwell = 80 * time.Second
+	d.Begin("dwell", d.Zone("street", -50, 5000))
+	d.Go(20, 4)
+	d.Seconds, d.X = d.Seconds+11, d.X+44
+	d.Go(1, 4)
+	d.Seconds, d.X = d.Seconds+36, d.X+44
+	d.Go(20, 4)
+	d.At(d.Expect("dwell street")[0].Time, 80, 0)
+}

@@ -1,12 +1,17 @@
 package track
 
-import "github.com/gnssd/gnssd/internal/gnss"
+import (
+	"cmp"
+
+	"github.com/gnssd/gnssd/internal/gnss"
+)
 
 // lead is the leading end of a track, with all that the judge knows of that track. A rival begins as a copy of the
 // believed one, so each fix is gauged as it comes, and nothing is worked out again when a rival prevails.
 type lead struct {
 	last    sample
 	periodS float64 // of the latest step along a line
+	usualS  float64 // the same, but for a hole, after which it grows only by steps
 	ageS    float64 // for how long its fixes have borne each other out
 
 	recent    vector // the velocity of the last second
@@ -78,6 +83,7 @@ func (l *lead) follow(s *step) {
 	if s.seconds == 0 {
 		return
 	}
+	l.usualS = min(s.seconds, cmp.Or(2*l.usualS, s.seconds))
 	l.periodS = s.seconds
 	l.recent = l.recent.follow(s, recentMemory)
 	if !l.hasRecent {

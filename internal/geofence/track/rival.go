@@ -18,19 +18,23 @@ type rival struct {
 	clockStep clockStep
 }
 
-// former is a believed track that lost to a jump or to a frozen position. A return to it is soon believed.
+// former is a believed track that lost to a jump or to a frozen position, or that a gap has just ended. A return to it is soon believed.
 type former struct {
 	lead
 	remembered bool
 	frozen     bool
+	untilAgeS  float64 // of the believed track; 0 is for good
 }
 
-// follow forgets the track before a freeze once the position moves on by itself, as the receiver really stood.
-func (f *former) follow(believed *fit) {
-	if f.frozen && believed.lengthM > 0 {
+// follow forgets the track before a freeze once the position moves on by itself, as the receiver really stood,
+// and the one before a gap once the fixes after it have lasted.
+func (f *former) follow(believed *fit, ageS float64) {
+	if f.frozen && believed.lengthM > 0 || f.untilAgeS > 0 && ageS > f.untilAgeS {
 		*f = former{}
 	}
 }
+
+func (f *former) lostToJump() bool { return f.remembered && !f.frozen && f.untilAgeS == 0 }
 
 // regains says whether a fix that has left the believed track is back on the former one.
 func (f *former) regains(next *sample, toBelieved *fit) bool {
@@ -38,7 +42,7 @@ func (f *former) regains(next *sample, toBelieved *fit) bool {
 		return false
 	}
 	toFormer := f.fit(next)
-	return toFormer.excessM <= 0 && (f.frozen || toFormer.lengthM < toBelieved.lengthM)
+	return toFormer.excessM <= 0 && (!f.lostToJump() || toFormer.lengthM < toBelieved.lengthM)
 }
 
 func (j *Judge) fitRival(next *sample, heldOff bool) (f fit, fits bool) {
@@ -127,7 +131,7 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 			r.way = gnss.AfterDoubt
 			r.patienceS = 0
 		}
-	case r.way != gnss.Travelled && f.lengthM > noiseM && !r.clockStep.suspected():
+	case r.way == gnss.Jumped && !r.clockStep.suspected():
 		r.ageS = 0 // The fixes before it do not bear it out.
 	}
 }
@@ -159,6 +163,9 @@ func (j *Judge) weighRival(next *sample, f *fit, heldOff bool, out *gnss.Judgeme
 		j.former = former{lead: j.believed, remembered: true, frozen: true}
 	case r.way == gnss.Jumped && j.believed.ageS >= provenS:
 		j.former = former{lead: j.believed, remembered: true}
+	case r.way == gnss.AfterGap && j.believes && !j.former.lostToJump():
+		// Stray fixes are common just after a loss, and must not keep the true ones out.
+		j.former = former{lead: j.believed, remembered: true, untilAgeS: r.ageS + briefPatienceS}
 	case j.former.frozen:
 		j.former = former{}
 	}

@@ -28,6 +28,7 @@ type savedTrack struct {
 	Last    *track.Moment `json:"last,omitempty"` // in version 1, absent before the first fix
 
 	MissedSince map[string]int64 `json:"missed_since_ms,omitempty"`
+	GapMilli    int64            `json:"gap_ms,omitempty"`
 
 	// Only version 1 has these.
 	AccuracyM float32      `json:"accuracy_m,omitempty"`
@@ -52,7 +53,7 @@ func (t *Tracker) Save(changes map[string][]byte) {
 		return
 	}
 	// Marshal fails only on numbers that are not finite, which no fix has.
-	changes[trackKey], _ = json.Marshal(savedTrack{Version: stateVersion, Last: &t.last.Moment, MissedSince: t.missedSince})
+	changes[trackKey], _ = json.Marshal(savedTrack{Version: stateVersion, GapMilli: t.visits.gapMilli, Last: &t.last.Moment, MissedSince: t.missedSince})
 	for _, name := range t.visits.closed {
 		changes[visitPrefix+name] = nil
 	}
@@ -68,6 +69,9 @@ func (t *Tracker) Save(changes map[string][]byte) {
 		}
 	}
 }
+
+// Seamless says that nothing went unseen since the restored state, as where a replay goes on from a bookmark.
+func (t *Tracker) Seamless() { t.seamless = t.gapCause == record.CauseRestart }
 
 // Restore takes up a saved state. Unless that has seen no fix, the next Step gives a gap with cause "restart" and
 // then whatever changed meanwhile. After an error the tracker is as it was.
@@ -87,6 +91,7 @@ func (t *Tracker) Restore(state map[string][]byte) error {
 			stored: true, changed: s.Version != stateVersion,
 		})
 	}
+	t.visits.gapMilli = s.GapMilli
 	t.started = true
 	t.last = moment{*s.Last}
 	maps.Copy(t.missedSince, s.MissedSince)

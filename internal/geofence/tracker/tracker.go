@@ -33,6 +33,7 @@ type Tracker struct {
 	nextIndex *spatial.Index // waits for the next Step
 	gapCause  record.Cause   // of a gap that waits for the next Step
 	lost      uint64
+	seamless  bool // that gap is none
 
 	missedSince map[string]int64 // by layer that has yet to load, the time from which the receiver has moved without it
 
@@ -145,7 +146,7 @@ func (t *Tracker) takeEvents(dst []record.Event) []record.Event {
 	return dst
 }
 
-// tellInside lists the open visits in each gap.
+// tellInside lists the open visits in each gap, and notes that it has interrupted those that began before it.
 func (t *Tracker) tellInside(events []record.Event) {
 	for i := range events {
 		if e := &events[i]; e.Type == record.TypeGap {
@@ -153,6 +154,7 @@ func (t *Tracker) tellInside(events []record.Event) {
 			for zone := range t.Visits() {
 				e.Inside = append(e.Inside, zone)
 			}
+			t.visits.gapMilli = e.Time.UnixMilli()
 		}
 	}
 }
@@ -189,9 +191,10 @@ func (t *Tracker) resume(s stretch, way gnss.Way) {
 	} else {
 		s.cause = record.CauseStart
 	}
-	if t.started || t.gapCause != "" {
+	if (t.started || t.gapCause != "") && !t.seamless {
 		t.visits.emitGap(gap)
 	}
+	t.seamless = false
 	t.adoptIndex(&s.to)
 	t.visits.pass(&s)
 	t.gapCause = ""

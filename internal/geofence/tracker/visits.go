@@ -33,6 +33,9 @@ type visits struct {
 	ordered  int            // how many of those have their final place
 	spent    spatial.Effort // on the current line
 
+	// gapMilli is when the latest gap ended, or 0. An exit tells of one in its visit, for a consumer that takes no gaps.
+	gapMilli int64
+
 	ruler   gnss.Ruler
 	holders []string         // of the latest probe
 	asked   question         // that they answer
@@ -130,7 +133,9 @@ func (vs *visits) closeIf(over func(*visit) bool) {
 		v := &vs.open[i]
 		if over(v) {
 			if !v.shallow {
-				vs.emit(v.event(record.TypeExit, v.left, v.leftCause))
+				exit := v.event(record.TypeExit, v.left, v.leftCause)
+				exit.Interrupted = vs.gapMilli != 0 && v.dwellFrom < vs.gapMilli
+				vs.emit(exit)
 			}
 			if v.stored {
 				vs.closed = append(vs.closed, v.name)
@@ -186,6 +191,9 @@ func (vs *visits) dwell(v *visit, s *stretch) {
 // followClock moves the visits with a step of the receiver's clock, so that each keeps the time that it has lasted, and
 // no exit is dated after the next enter. The time of an enter stays as it was sent.
 func (vs *visits) followClock(stepMilli int64) {
+	if vs.gapMilli != 0 {
+		vs.gapMilli += stepMilli
+	}
 	for i := range vs.open {
 		v := &vs.open[i]
 		v.dwellFrom += stepMilli
