@@ -44,7 +44,7 @@ func (g *gauge) follow(l *lead, next *sample, s *step) {
 		g.lastVelocity = s.velocity()
 		g.velocity = s.velocity()
 	}
-	g.followSpeed(next, s)
+	g.followSpeed(next, s, l.recent.length())
 
 	var stray, swerve vector
 	switch {
@@ -83,7 +83,7 @@ func (g *gauge) followJitter(s *step) {
 func (g *gauge) jitterM() float64 { return math.Sqrt(g.jitterSquared) }
 
 // followSpeed lets the positions win where they disagree with the reported speed.
-func (g *gauge) followSpeed(next *sample, s *step) {
+func (g *gauge) followSpeed(next *sample, s *step, recentMPS float64) {
 	if !s.corrects() {
 		g.velocity = g.velocity.follow(s, speedMemory)
 	}
@@ -91,6 +91,8 @@ func (g *gauge) followSpeed(next *sample, s *step) {
 	g.deniedS = max(0, g.deniedS-s.seconds)
 
 	shownMPS := g.velocity.length()
+	// A tight turn shortens a mean velocity, and so that of the last second least.
+	turningMPS := max(shownMPS, recentMPS)
 	leewayMPS := deniedShare*min(shownMPS, g.reportedMPS) + 2*g.jitterM()/speedBaseS + coarseMPS
 	// A long step shows only the mean speed, and the receiver tells that at its end.
 	leewayMPS += accelerationMPS2 / 2.0 * max(0, s.seconds-speedMemory)
@@ -99,7 +101,7 @@ func (g *gauge) followSpeed(next *sample, s *step) {
 		g.aheadS = 0
 	}
 	// Reflections can move the positions for a moment, but cannot hold them still.
-	if next.hasSpeed && (g.aheadS >= speedBaseS || g.reportedMPS > shownMPS+leewayMPS) {
+	if next.hasSpeed && (g.aheadS >= speedBaseS || g.reportedMPS > turningMPS+leewayMPS) {
 		g.deniedS = deniedForS
 	}
 }

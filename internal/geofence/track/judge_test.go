@@ -420,3 +420,19 @@ func TestAnOutageAfterAHoleIsNoStepOfTheClock(t *testing.T) {
 	d.Go(20, 4)
 	d.At(d.Expect("dwell street")[0].Time, 80, 0)
 }
+
+func TestATightCircleDeniesNoSpeed(t *testing.T) {
+	d := New(t)
+	d.Period = 0.1
+	d.Begin("event")
+	for d.Seconds < 30 { // 12 m/s round a radius of 15 m
+		sin, cos := math.Sincos(0.8 * d.Seconds)
+		d.Spoil = func(f *gnss.Fix) {
+			f.SpeedMPS, f.CourseDeg = gnss.Some(12), gnss.Some(math.Mod(360+math.Atan2(-sin, cos)/gnss.Radian, 360))
+		}
+		d.Step(0, 15*cos, 15*sin)
+	}
+	if !d.Last.SpeedReported || d.Last.AccuracyM != 3.3 {
+		t.Errorf("got %+v", d.Last.Gauge)
+	}
+}
