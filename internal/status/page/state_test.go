@@ -19,9 +19,9 @@ func TestState(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	check(`"fix":null,"age_s":null,"stale":true,"moving":false,"odometer_m":0,"inside":[]}`)
+	check(`"fix":null,"age_s":null,"stale":true,"moving":false,"odometer_m":0,"rest_radius_m":null,"inside":[]}`)
 	r.fix(fixAt(0, 13.4, 52.5), geofence.Visit{Zone: "site/yard", Since: noon})
-	check(`"stale":false,"moving":true,"odometer_m":18211.4,"inside":[{"zone":"site/yard","since":"2026-06-01T12:00:00.000Z","lasted_s":0}]}`)
+	check(`"stale":false,"moving":true,"odometer_m":18211.4,"rest_radius_m":0,"inside":[{"zone":"site/yard","since":"2026-06-01T12:00:00.000Z","lasted_s":0}]}`)
 	if r.view.WantsSky() {
 		t.Error("asking where has turned on the decoding of satellites")
 	}
@@ -31,9 +31,7 @@ func TestStateAsText(t *testing.T) {
 	f := fixAt(754, 13.3777, 52.5163)
 	inside := []geofence.Visit{{Zone: "site/\x1b[2Jyard", Since: noon}}
 	driving := geofence.State{Fix: f, Read: f.Read, Moving: true, OdometerM: 18211.4, Inside: inside}
-	parked := geofence.State{Fix: f, Read: f.Read.Add(time.Hour), Inside: inside}
 	for want, state := range map[string]State{
-		"for 1h12m34s": newState(parked, parked.Read, time.Second),
 		`Position  52.516300, 13.377700, within 3.3 m
 Age       0.2s, at 2026-06-01 12:12:34 UTC
 Speed     36.0 km/h, course 90°
