@@ -51,10 +51,17 @@ func (*narrator) Batch() int                  { return 1 }
 func (*narrator) Close() error                { return nil }
 
 func (n *narrator) Write(_ context.Context, lines []record.Line) (int, error) {
-	if e := lines[0].Event; e != nil {
-		n.tellEvent(e)
-	} else if s := lines[0].Status; s != nil {
-		n.tellStatus(s)
+	line := lines[0]
+	switch {
+	case line.Status != nil:
+		n.tellStatus(line.Status)
+	case line.Type.IsEvent():
+		// The narrator stands in for stdout, which is given only the text of a stored event.
+		parsed, err := new(record.Parser).Parse(line.JSON)
+		if err != nil {
+			return 0, err
+		}
+		n.tellEvent(parsed.Event)
 	}
 	return 1, nil
 }
