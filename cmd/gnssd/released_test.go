@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -162,7 +163,12 @@ func TestAReleasedRecordersFolderOpensWhole(t *testing.T) {
 	if replay.code != 0 || replay.stderr != "" {
 		t.Errorf("exit status %d: %s", replay.code, replay.stderr)
 	}
-	wantEvents(t, "the replay", replay.stdout, readReleased(t, "recorder/events.jsonl"))
+	// The release told of no gap for the layer that came late.
+	lateLayer := regexp.MustCompile(`(?m)^.*"cause":"no_layer".*\n`)
+	if gaps := lateLayer.FindAllString(replay.stdout, -1); len(gaps) != 1 {
+		t.Errorf("the late layer's gaps are %q", gaps)
+	}
+	wantEvents(t, "the replay", lateLayer.ReplaceAllString(replay.stdout, ""), readReleased(t, "recorder/events.jsonl"))
 
 	if raw := gnssd(t, nil, "replay", dir+"folder", "--format", "raw"); raw.stdout != readReleased(t, "recorder/drive.nmea") {
 		t.Errorf("the receiver's bytes came back as\n%s%s", raw.stdout, raw.stderr)
