@@ -55,10 +55,12 @@ const (
 	// Coming to rest (leash.go).
 	leashAccuracies = 2
 	minLeashM       = 0.3
-	mostLeashM      = 30 // by a widened accuracy
-	slowdown        = 3  // a receiver that has slowed by this factor has stopped
-	leastLeashS     = 15 // to find that out from the positions
-	mostLeashS      = 95 // which a plain fix takes at 0.07 m/s
+	mostLeashM      = 30  // by a widened accuracy
+	slowdown        = 3   // a receiver that has slowed by this factor has stopped
+	slowingShare    = 0.5 // of a low pace, or else
+	slowingMPS      = 0.2 // this, is what the positions must fall to as well
+	leastLeashS     = 15  // to find that out from the positions
+	mostLeashS      = 95  // which a plain fix takes at 0.07 m/s
 
 	// Leaving a place of rest (rest.go). A unit is the stated accuracy, kept between minUnitM and plainM.
 	minUnitM        = 0.1

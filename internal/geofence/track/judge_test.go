@@ -436,3 +436,20 @@ func TestATightCircleDeniesNoSpeed(t *testing.T) {
 		t.Errorf("got %+v", d.Last.Gauge)
 	}
 }
+
+func TestASpeedThatFlickersToZeroIsNoRest(t *testing.T) {
+	d, random := New(t), rand.New(rand.NewPCG(3, 4))
+	d.Begin("enter", d.Zone("turn", 95, 120))
+	d.Spoil = func(f *gnss.Fix) {
+		if random.IntN(3) == 0 {
+			stuck(f)
+		}
+	}
+	d.Go(60, 0.6)
+	for d.X < 100 {
+		if d.Go(1, 0.6); d.Last.Stance != gnss.UnderWay {
+			t.Fatalf("at rest after %g m", d.X)
+		}
+	}
+	d.Expect("enter turn crossed")
+}

@@ -12,16 +12,20 @@ type leash struct {
 	paceMPS   float64
 	vouched   bool    // the reported speed bore that pace out
 	speedMPS  float64 // the reported one, over the last second
+	followedS float64 // since it set off
+	velocity  vector  // of the positions, over the last few
 }
 
 // follow says whether the receiver has come to rest, and how long ago.
 func (l *leash) follow(next *sample, s *step, g *gnss.Gauge) (rests bool, restedS float64) {
 	l.sinceS += s.seconds
+	l.followedS += s.seconds
 	if !s.sudden {
 		l.fromMark = l.fromMark.plus(s.metres)
 	}
 	l.reportedM += next.speedMPS * s.seconds
 	l.speedMPS = blend(l.speedMPS, next.speedMPS, s.seconds, recentMemory)
+	l.velocity = l.velocity.follow(s, speedBaseS)
 	if l.hasFallen(g) {
 		return true, 0
 	}
@@ -34,7 +38,7 @@ func (l *leash) follow(next *sample, s *step, g *gnss.Gauge) (rests bool, rested
 	if backM := l.fromMark.minus(l.furthest).length(); max(awayM, backM) >= lengthM && l.sinceS > 0 {
 		awayM = max(awayM, l.furthest.length()+backM)
 		vouched := g.SpeedReported && l.reportedM > awayM/2
-		*l = leash{paceMPS: awayM / l.sinceS, vouched: vouched, speedMPS: l.speedMPS}
+		*l = leash{paceMPS: awayM / l.sinceS, vouched: vouched, speedMPS: l.speedMPS, velocity: l.velocity, followedS: l.followedS}
 		return false, 0
 	}
 	if l.sinceS > clamp(slowdown*lengthM/l.paceMPS, leastLeashS, mostLeashS) {
@@ -48,6 +52,10 @@ func (l *leash) hasFallen(g *gnss.Gauge) bool {
 	if g.GroundSpeedMPS >= restMPS || g.SpeedReported && !l.vouched {
 		return false
 	}
-	// A low pace is read through much noise, so there it takes a reported speed that stays down.
-	return l.paceMPS > slowdown*restMPS || g.SpeedReported && l.speedMPS < l.paceMPS/slowdown
+	if l.paceMPS > slowdown*restMPS {
+		return true
+	}
+	// A low pace is read through much noise, and may flicker to 0. There the speed must stay down, and the positions slow.
+	slowing := l.followedS >= speedBaseS && l.velocity.length() < max(slowingShare*l.paceMPS, slowingMPS)
+	return g.SpeedReported && l.speedMPS < l.paceMPS/slowdown && slowing
 }
