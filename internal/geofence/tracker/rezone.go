@@ -33,7 +33,7 @@ func (vs *visits) rezone(last, now moment, marginM float64) {
 			if !has(heldNow, v.name) {
 				v.leave(now, record.CauseGap)
 			}
-		case exists && (has(heldLast, v.name) || has(heldNow, v.name) || v.leftCause != "" && !vs.isClear(v)):
+		case exists && (has(heldLast, v.name) || has(heldNow, v.name) || vs.isStillLeaving(v)):
 		default:
 			v.leftCause = record.CauseZones
 			v.left = now
@@ -44,6 +44,19 @@ func (vs *visits) rezone(last, now moment, marginM float64) {
 	})
 	added := slices.DeleteFunc(heldNow, func(name string) bool { return !has(heldLast, name) })
 	vs.enter(added, &stretch{from: now, to: now, probe: now.Place, cause: record.CauseZones})
+}
+
+// isStillLeaving says whether a visit whose exit is pending may go on waiting under the new zones. It may if the receiver
+// is within its margin, or if the zone still reaches to where it was left, since a parked receiver waits at any distance.
+func (vs *visits) isStillLeaving(v *visit) bool {
+	const slackM = 1
+	if v.leftCause == "" {
+		return false
+	}
+	if !vs.isClear(v) {
+		return true
+	}
+	return v.leftCause == record.CauseCrossed && vs.index.Within(v.name, v.left.Lon, v.left.Lat, slackM)
 }
 
 func has(sorted []string, name string) bool {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/spatial/spatialtest"
@@ -62,6 +63,25 @@ func TestVisitWithinItsMarginOutlastsAChangeToOtherZones(t *testing.T) {
 		d.fix(5, 15, 0, 10)
 		d.expectAt(d.expect("exit same crossed")[0], 0.5, 0)
 	})
+}
+
+func TestPendingExitOfAParkedReceiverOutlastsAChangeToOtherZones(t *testing.T) {
+	d := newDrive(t, point{5, 5})
+	d.begin(d.zone("same", -50, 0))
+	d.steady(0, 1, 1, -5, 10)
+	d.expect("enter same start")
+	park := func(seconds, x float64) {
+		p := d.point(seconds, x, 0, 0)
+		p.Fix.Stance = gnss.Standing
+		d.events = d.Step(&p, d.events)
+	}
+	park(2, 5)
+	park(3, 30)
+	d.SetIndex(indexOf(t, d.zone("another", 500, 600), d.zone("same", -50, 0)))
+	park(4, 30)
+	d.expect()
+	d.fix(5, 40, 0, 10)
+	d.expectAt(d.expect("exit same crossed")[0], 0.5, 0)
 }
 
 func TestDwellCarriesOnAndIsNotRepeated(t *testing.T) {
