@@ -58,7 +58,7 @@ func newVehicle(t *testing.T, recipe string, features []string, replacements ...
 	rig.Check(t, os.Mkdir(v.Path("zones"), 0o700))
 	rig.WriteLayer(t, v.Path("site.geojson"), features...)
 	v.Start()
-	rig.Until(t, "the port to be opened", v.line.Opened)
+	v.AwaitPort()
 	return v
 }
 

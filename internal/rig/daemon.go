@@ -82,6 +82,12 @@ func (d *Daemon) Start() *Daemon {
 	return d
 }
 
+// AwaitPort waits until it has set up the port, which discards what was sent before.
+func (d *Daemon) AwaitPort() {
+	d.tb.Helper()
+	Until(d.tb, "the port to be set up", func() bool { return d.Health().Receiver.State != status.ReceiverDisconnected })
+}
+
 // Stop ends it, and fails the test unless that was clean.
 func (d *Daemon) Stop() {
 	d.tb.Helper()
