@@ -4,7 +4,6 @@ import (
 	"math"
 	"strings"
 	"time"
-	"unicode"
 
 	gonmea "github.com/adrianmo/go-nmea"
 
@@ -40,8 +39,7 @@ func (f fields) text(i int) string {
 
 // number is absent unless the field holds a figure from least to most.
 func (f fields) number(i int, least, most float64) gnss.Optional {
-	// go-nmea would also take NaN, exponents and hexadecimal, which NMEA does not have.
-	if text := f.text(i); text == "" || strings.ContainsFunc(text, unicode.IsLetter) {
+	if !isDecimal(f.text(i)) {
 		return gnss.Optional{}
 	}
 	number := f.reader().NullFloat64(i, "number")
@@ -49,6 +47,16 @@ func (f fields) number(i int, least, most float64) gnss.Optional {
 		return gnss.Optional{}
 	}
 	return gnss.Some(number.Value)
+}
+
+// isDecimal rules out NaN, exponents and hexadecimal, which go-nmea would take and NMEA does not have.
+func isDecimal(text string) bool {
+	for i := range len(text) {
+		if text[i] > '9' {
+			return false
+		}
+	}
+	return text != ""
 }
 
 // whole is 0 unless the field holds a whole number up to most.
@@ -87,15 +95,26 @@ func (f fields) angle(i int, mostDegrees float64, plus, minus string) gnss.Optio
 	if hemisphere != plus && hemisphere != minus {
 		return gnss.Optional{}
 	}
-	// go-nmea would take 75 minutes. Exactly 60 comes from receivers that round 59.99999 up.
-	written := f.number(i, 0, mostDegrees*100)
-	minutes := written.Value - 100*math.Floor(written.Value/100)
-	if !written.Valid || minutes > 60 {
+	text := f.text(i)
+	if !isDecimal(text) || text[0] == '-' || hasTooManyMinutes(text) {
 		return gnss.Optional{}
 	}
 	// The parser's own LatLong tries another notation first, and so builds an error for each coordinate.
-	degrees, err := gonmea.ParseGPS(f.text(i) + " " + hemisphere)
-	return gnss.Optional{Value: degrees, Valid: err == nil}
+	degrees, err := gonmea.ParseGPS(text + " " + hemisphere)
+	if err != nil || math.Abs(degrees) > mostDegrees {
+		return gnss.Optional{}
+	}
+	return gnss.Some(degrees)
+}
+
+// hasTooManyMinutes looks at ddmm.mmm, as go-nmea would take 75. Exactly 60 comes from receivers that round 59.99999 up.
+func hasTooManyMinutes(angle string) bool {
+	whole, fraction, _ := strings.Cut(angle, ".")
+	if len(whole) < 2 {
+		return false
+	}
+	minutes := whole[len(whole)-2:]
+	return minutes > "60" || minutes == "60" && strings.Trim(fraction, "0") != ""
 }
 
 // timeOfDay reads hhmmss.sss, or gives epoch.NoTime.
