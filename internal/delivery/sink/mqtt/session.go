@@ -244,8 +244,9 @@ func (s *Session) onAnswer(a answer) error {
 		s.progress.Send()
 	case s.in.Buffered() == 0: // No more answers are here yet.
 		s.allowSilence(s.timeout) // A slow link is not a silent one.
-		// Waiting for half the window makes few writes, and leaves the broker something to do meanwhile.
-		if s.awaited == 0 || s.unsent > 0 && s.awaited <= s.limits.InFlight/2 {
+		// A wide window is refilled by halves, which makes few writes. A narrow one, such as mosquitto's 20, is
+		// refilled at once, or the broker would stand idle.
+		if s.awaited == 0 || s.unsent > 0 && s.awaited <= mostInFlight/2 {
 			s.progress.Send()
 		} else {
 			// mosquitto holds further answers until TCP acknowledges this one. With nothing to send along,
