@@ -14,6 +14,8 @@ type Judgement struct {
 	// was before the first fix of its rival track.
 	StepMilli   int64
 	RestedMilli int64 // how long the receiver has been at rest
+	// SetOffMilli is for a fix that ends a rest mostly by its reported speed. It says how long ago that speed rose.
+	SetOffMilli int64
 
 	Gauge
 }

@@ -59,7 +59,7 @@ func (g *gauge) follow(l *lead, next *sample, s *step) {
 			// A turn or a change of speed between the ends of a long step is no error.
 			stray = s.unexplained.beyond(accelerationMPS2 / 8.0 * (s.seconds*s.seconds - 1))
 		} else if l.hasRecent {
-			swerve = s.metres.minus(l.recent.times(s.seconds)).beyond(accelerationMPS2 * s.seconds * max(s.seconds, recentMemory))
+			swerve = l.miss(s).beyond(accelerationMPS2 * s.seconds * max(s.seconds, recentMemory))
 		}
 	}
 	if !s.corrects() {
@@ -109,7 +109,7 @@ func (g *gauge) followSpeed(next *sample, s *step, recentMPS float64) {
 // jump takes a step that no line can follow.
 func (g *gauge) jump(l *lead, next *sample, s *step) {
 	if s.lengthM < reflectionM && !l.last.reckoned() {
-		g.strays.add(s.metres.minus(l.recent.times(s.seconds)), s.seconds)
+		g.strays.add(l.miss(s), s.seconds)
 	}
 	if !next.reckoned() {
 		g.reckonedM = 0

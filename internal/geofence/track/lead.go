@@ -16,6 +16,7 @@ type lead struct {
 
 	recent    vector // the velocity of the last second
 	hasRecent bool
+	leap      vector // of the latest jump, until that is undone
 
 	gauge gauge
 	rest  rest
@@ -33,7 +34,7 @@ type fit struct {
 func (l *lead) fit(next *sample) fit {
 	f := fit{step: newStep(&l.last, next)}
 	// Either prediction alone fails too often: the track's in a turn, and the receiver's by a bad speed or course.
-	f.misfitM = f.metres.minus(l.recent.times(f.seconds)).length()
+	f.misfitM = l.miss(&f.step).length()
 	if f.hasSpeed {
 		f.misfitM = min(f.misfitM, f.unexplained.length())
 	} else {
@@ -59,6 +60,22 @@ func (l *lead) isFrozen(next *sample) bool {
 	return next.Place == l.last.Place && !next.saysStill() && l.recent.length() > restMPS
 }
 
+// miss returns where a step ends, from where the track's velocity would have taken it.
+func (l *lead) miss(s *step) vector { return s.metres.minus(l.recent.times(s.seconds)) }
+
+// leapsBack says whether a step undoes the track's latest jump.
+func (l *lead) leapsBack(s *step) bool {
+	return l.leap != vector{} && l.miss(s).plus(l.leap).length() <= l.noiseM()
+}
+
+func (l *lead) noteLeap(s *step) {
+	if l.leapsBack(s) {
+		l.leap = vector{}
+	} else {
+		l.leap = l.miss(s)
+	}
+}
+
 // extend makes a fix the end of the track, and describes it in out.
 func (l *lead) extend(next *sample, s *step, way gnss.Way, out *gnss.Judgement) {
 	switch way {
@@ -67,7 +84,9 @@ func (l *lead) extend(next *sample, s *step, way gnss.Way, out *gnss.Judgement) 
 		l.follow(s)
 	case gnss.Jumped:
 		l.gauge.jump(l, next, s)
+		l.noteLeap(s)
 	default:
+		l.leap = vector{}
 		l.gauge.resume(next, s)
 		l.recent = next.velocity
 		l.hasRecent = next.hasCourse || next.saysStill()

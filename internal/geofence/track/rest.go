@@ -63,6 +63,9 @@ func (r *rest) follow(before gnss.Place, next *sample, s *step, out *gnss.Judgem
 		out.Stance = r.turnUp(before, next, s, out)
 	case r.resting:
 		out.Stance = r.stay(next, s, &out.Gauge)
+		if !r.resting && vouchedTimes*r.vouch.metres > next.from(r.anchor).length() {
+			out.SetOffMilli = int64(math.Round(r.vouch.seconds * 1000))
+		}
 	default:
 		if rests, restedS := r.leash.follow(next, s, &out.Gauge); rests {
 			r.begin(next.Place, next.statedM, restedS)
@@ -135,13 +138,15 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 		return gnss.Wandering // Dead reckoning knows of no way but what its speed shows.
 	}
 	awayM, radiusM := next.from(r.anchor).length(), r.radiusM(next, g)
-	r.scatter.sample(next, s.seconds)
-	r.outward.follow(awayM, s.seconds)
 	if s.sudden {
 		r.leaptM += s.lengthM
+		r.scatter.skip(s.metres)
 	}
+	r.scatter.sample(next, s.seconds)
+	r.outward.follow(awayM, s.seconds)
 	r.leaptM = min(r.leaptM, awayM)
 	madeM := awayM - r.leaptM
+	r.vouch.seconds += s.seconds
 	if g.SpeedReported {
 		r.vouch.follow(next.speedMPS, s.seconds, r.poorM(g))
 	}

@@ -100,6 +100,8 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 	switch {
 	case !r.frozen && f.excessM > min(noiseM, max(lineM, noise(last.statedM))):
 		r.way = gnss.Jumped
+	case f.excessM > 0 && j.believed.leapsBack(&f.step):
+		r.way = gnss.Jumped // A jump widens the accuracy, but that does not make noise of the way back.
 	case f.backwards:
 		r.way = gnss.Redated
 	case f.seconds <= j.maxGapS:
@@ -114,7 +116,7 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 	// A long wait makes any place reachable, so among scattered fixes only the old track itself is believed at once.
 	suddenM := f.excessM
 	if failed {
-		offTrackM := min(f.lengthM, f.metres.minus(j.believed.recent.times(f.seconds)).length())
+		offTrackM := min(f.lengthM, j.believed.miss(&f.step).length())
 		suddenM = max(suddenM, offTrackM-noise(last.statedM))
 	}
 	brief := min(briefPatienceS, patience(suddenM, j.believed.noiseM()))

@@ -19,6 +19,7 @@ type scatter struct {
 	before gnss.Place
 	stride vector // that led to before
 	sinceS float64
+	leapt  vector // since before, in sudden steps
 
 	// These bends count only once their fixes have turned out to be wander.
 	pendingSquares float64
@@ -35,7 +36,7 @@ func (c *scatter) sample(next *sample, seconds float64) {
 	if c.places > 0 && c.sinceS < bendS-0.001 || next.quality == gnss.QualityRTKFixed {
 		return
 	}
-	stride := next.from(c.before)
+	stride := next.from(c.before).minus(c.leapt)
 	if c.places == 2 {
 		bendM := min(stride.minus(c.stride).length(), bendCut*next.statedM)
 		c.pendingSquares += bendM * bendM
@@ -45,7 +46,11 @@ func (c *scatter) sample(next *sample, seconds float64) {
 	c.before = next.Place
 	c.stride = stride
 	c.sinceS = 0
+	c.leapt = vector{}
 }
+
+// skip leaves a sudden step out of the bends. It is no wander, and one alone would widen the radius for an hour.
+func (c *scatter) skip(metres vector) { c.leapt = c.leapt.plus(metres) }
 
 func (c *scatter) confirm() {
 	if c.pending == 0 {

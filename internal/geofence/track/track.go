@@ -123,11 +123,8 @@ func (t *Track) admit(p *Point, stepMilli int64, to Follower) {
 	t.leapt = t.leapt || p.Way == gnss.Jumped
 	switch p.Fix.Stance {
 	case gnss.UnderWay:
-		released := t.leaving.take()
-		for i := range released {
-			t.putUnderWay(&released[i], to)
-		}
-		t.putUnderWay(p, to)
+		t.releaseLeaving(p, to)
+		t.putOnward(p, to)
 	case gnss.Leaving:
 		t.leaving.add(p)
 		p.StepMilli = t.stepTo(p)
@@ -138,8 +135,23 @@ func (t *Track) admit(p *Point, stepMilli int64, to Follower) {
 	}
 }
 
-func (t *Track) putUnderWay(p *Point, to Follower) {
-	p.Fix.Stance = gnss.UnderWay
+// releaseLeaving puts out the held fixes that lead to a departure. Where the speed shows when that began, any before it
+// only wandered the same way, and are still part of the rest.
+func (t *Track) releaseLeaving(departure *Point, to Follower) {
+	setOffMilli := departure.Fix.SetOffMilli
+	released := t.leaving.take()
+	for i := range released {
+		p := &released[i]
+		p.Fix.Stance = gnss.UnderWay
+		if setOffMilli > 0 && departure.passedMilli-p.passedMilli >= setOffMilli {
+			p.Fix.Stance = gnss.Standing
+		}
+		t.putOnward(p, to)
+	}
+}
+
+// putOnward puts out a point at its own place.
+func (t *Track) putOnward(p *Point, to Follower) {
 	if t.leapt && p.Way == gnss.Travelled {
 		p.Way = gnss.Jumped
 	}

@@ -1,0 +1,38 @@
+package track_test
+
+import (
+	"testing"
+
+	. "github.com/gnssd/gnssd/internal/geofence/track/tracktest" //nolint:revive // the scenarios read better
+)
+
+func TestWanderBeforeADepartureDoesNotDateTheMove(t *testing.T) {
+	EveryRate(t, func(d *Drive) {
+		d.Begin("stop,move")
+		d.Go(600, 0)
+		d.Spoil = stuck
+		d.Go(40, 0.2)
+		d.Spoil = nil
+		d.Go(30, 2)
+		d.At(d.Expect("stop", "move")[1].Time, 640, d.Period)
+	})
+}
+
+func TestOneJumpAtRestDoesNotWidenTheRadiusForLong(t *testing.T) {
+	d := New(t)
+	d.Begin("event", d.Zone("bay", 20, 25))
+	d.Go(125, 0)
+	d.GoOut(12, 0, 0, 45)
+	d.Go(300, 0)
+	d.Go(20, 2)
+	d.Expect("enter bay crossed", "exit bay crossed")
+}
+
+func TestTheWayBackFromAJumpIsNoLine(t *testing.T) {
+	d := New(t)
+	d.Begin("event", d.Box("beside", 0, 5000, 25, 35))
+	d.Go(30, 10)
+	d.GoOut(20, 10, 0, 60)
+	d.Go(20, 10)
+	d.Expect("gap jump", "gap jump")
+}
