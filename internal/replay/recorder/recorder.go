@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	// syncEvery bounds what a crash costs. Longer batches compress better.
+	// syncEvery bounds what a crash costs between events. Longer batches compress better.
 	syncEvery = 50 * time.Second
-	// eventSpacing is the least time between two writes that events bring forward.
+	// eventSpacing is the least time between two syncs that events bring forward.
 	eventSpacing = 5 * time.Second
 	// stopWithin is how long a stop waits for a disk that hangs.
 	stopWithin = time.Second
@@ -71,14 +71,15 @@ type Recorder struct {
 	onStatus   func(record.Status)
 	stopping   func() bool
 	queue      chan pending
-	event      wake.Signal // brings the next write forward
+	event      wake.Signal // brings the next sync forward
 
 	mu          sync.Mutex       // never held across I/O
 	open        pending          // the batch that is being filled
 	fixes       uint64           // of all the reads that have ended
 	fixesInRead int              // of the read under way
 	stepsInRead map[uint64]int64 // of the clock in that read, which belong in the batch that has its bytes
-	eventInRead bool             // an event was made during that read
+	eventInRead bool             // an event was made during that read, or the receiver came to rest
+	underWay    bool
 	counters    status.Recorder
 }
 
@@ -116,6 +117,17 @@ func (r *Recorder) Fix(f *gnss.Fix, index *spatial.Index) {
 		r.stepsInRead[r.fixes+uint64(r.fixesInRead)] = f.ClockStep.Milliseconds()
 	}
 	r.fixesInRead++
+	if f.Belief == gnss.Believed {
+		r.noteStance(f.Stance)
+	}
+}
+
+// noteStance takes an arrival for an event, since the power may go with the ignition.
+func (r *Recorder) noteStance(stance gnss.Stance) {
+	if r.underWay && stance != gnss.UnderWay {
+		r.eventInRead = true
+	}
+	r.underWay = stance == gnss.UnderWay
 }
 
 // Bytes takes what the reader has just decoded. It never waits.
@@ -142,11 +154,11 @@ func (r *Recorder) Cue(c reader.Cue) {
 	r.endRead()
 }
 
-// Event brings the next write forward, so that a kill seldom loses the bytes behind an event.
+// Event brings the next sync forward, so that a kill or a power cut seldom loses the bytes behind an event.
 func (r *Recorder) Event() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// While a read is under way, the bytes behind the event have yet to come. The write then waits for endRead.
+	// While a read is under way, the bytes behind the event have yet to come. The sync then waits for endRead.
 	r.eventInRead = r.fixesInRead > 0
 	if !r.eventInRead {
 		r.event.Send()
@@ -231,7 +243,7 @@ func (r *Recorder) work(ctx context.Context) {
 	}
 	ticker := time.NewTicker(syncEvery)
 	defer ticker.Stop()
-	// After a write that an event brought forward, events is nil until spaced fires.
+	// After a sync that an event brought forward, events is nil until spaced fires.
 	events := r.event
 	var spaced <-chan time.Time
 	for {
@@ -239,20 +251,25 @@ func (r *Recorder) work(ctx context.Context) {
 		case b := <-r.queue:
 			r.write(b)
 		case <-events:
-			r.flush()
+			r.sync()
 			events = nil
 			spaced = time.After(eventSpacing)
 		case <-spaced:
 			events = r.event
 		case <-ticker.C:
-			r.flush()
-			if r.folder.isWriting() {
-				r.publish(r.folder.tend())
-			}
+			r.sync()
 		case <-ctx.Done():
 			r.flush()
 			return
 		}
+	}
+}
+
+// sync makes all that has been taken so far safe from a power cut.
+func (r *Recorder) sync() {
+	r.flush()
+	if r.folder.isWriting() {
+		r.publish(r.folder.tend())
 	}
 }
 

@@ -88,7 +88,7 @@ func noise(random *rand.ChaCha8, n int) []byte {
 	return p
 }
 
-func TestBytesReachTheDiskWithinAMinuteOrAtAnEvent(t *testing.T) {
+func TestBytesReachTheDiskWithinAMinuteOrAtAnEventOrAnArrival(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, t.TempDir(), 1<<20)
 		ctx, stop := context.WithCancel(t.Context())
@@ -112,6 +112,14 @@ func TestBytesReachTheDiskWithinAMinuteOrAtAnEvent(t *testing.T) {
 		b.Bytes([]byte("two "))
 		wantBatches("after an event", 2)
 
+		time.Sleep(eventSpacing)
+		for range 2 {
+			b.Fix(&gnss.Fix{Read: time.Now(), Judgement: gnss.Judgement{Stance: gnss.Standing}}, b.open.index)
+			b.Bytes([]byte("at rest "))
+			time.Sleep(2 * eventSpacing)
+			wantBatches("after an arrival", 3)
+		}
+
 		b.Fix(&gnss.Fix{Read: time.Now()}, b.open.index)
 		b.stopping = true
 		b.Bytes([]byte("three"))
@@ -124,7 +132,7 @@ func TestBytesReachTheDiskWithinAMinuteOrAtAnEvent(t *testing.T) {
 		for _, batch := range batches {
 			recorded = append(recorded, batch.Bytes...)
 		}
-		if string(recorded) != "one two three" {
+		if string(recorded) != "one two at rest at rest three" {
 			t.Errorf("recorded %q", recorded)
 		}
 	})
