@@ -9,14 +9,17 @@ BINARY ?=
 
 PEERS = gpsd gpsd-clients python3-gps python3-shapely python3-serial python3-nmea2 python3-paho-mqtt mosquitto libgeos-dev rtklib chrony
 
-.PHONY: bench soak peers
+.PHONY: bench hour soak peers
 
 bench: peers
-	go test ./compare -run '^$$' -bench . -benchtime 1x -timeout 0
+	go test ./compare -run '^$$' -bench . -skip AnHour -benchtime 1x -timeout 0 -city '$(CITY)'
 	go run ./index $(LAYERS)
 	go test ./index -run '^$$' -bench . -benchtime 1x
 	$(if $(CITY),$(MAKE) -C .. bin/gnssd && go run ./city $(CITY))
 	cd .. && go test -run '^$$' -bench . -benchmem ./internal/ingest ./internal/delivery
+
+hour: peers
+	go test ./compare -run '^$$' -bench AnHour -benchtime 1x -timeout 0
 
 soak:
 	go test ./soak -v -count 1 -timeout 0 -for $(SOAK) -seed $(SEED) -binary '$(BINARY)'

@@ -66,33 +66,3 @@ func BenchmarkMQTTEvent(b *testing.B) {
 	row("CPU an epoch, gnssd syncing", us(oursSynced.cpu), us(direct.cpu), us(stacked.cpu), ratio(min(direct.cpu, stacked.cpu), oursSynced.cpu))
 	row("Peak RSS", mb(oursSynced.rssMB), mb(direct.rssMB), mb(stacked.rssMB), ratio(min(direct.rssMB, stacked.rssMB), oursSynced.rssMB))
 }
-
-// BenchmarkEverythingOn has both sides check zones, publish events, pass on corrections and keep the receiver's bytes.
-// gnssd also runs every rule and feeds chronyd, which gpsd does not do for a pty.
-func BenchmarkEverythingOn(b *testing.B) {
-	caster := rig.StartCaster(b, time.Second)
-	ours := toBroker(b, func(t *trial, broker *sinktest.Broker) []*rig.Process {
-		socket := b.TempDir() + "/chrony.sock"
-		rig.Chronyd(b, socket)
-		return []*rig.Process{t.gnssd(fmt.Sprintf(`
-geofence: {speed_limit: 80 km/h}
-ntrip: {url: %q}
-chrony: {socket: %q}
-recorder: {dir: recordings}
-consumers: [{name: main, emit: [event, approach, overspeed, stop, move], sinks: [{type: mqtt, url: %q, topic: bench}]}]`,
-			caster.URL(), socket, broker.URL())).Process}
-	})
-	theirs := toBroker(b, func(t *trial, broker *sinktest.Broker) []*rig.Process {
-		address := rig.FreeAddress(b)
-		gpsd := t.gpsd(address)
-		dial(b, address).Close()
-		return []*rig.Process{
-			gpsd, pythonPeer(b, broker, "gpsd", port(address)),
-			rig.Spawn(b, exec.Command("str2str", "-in", caster.URL(), "-out", b.TempDir()+"/corrections")),
-			rig.Spawn(b, exec.Command("gpspipe", "-R", "-o", b.TempDir()+"/recording", address)),
-		}
-	})
-	table("Everything on", "gnssd", "gpsd + str2str + gpspipe + shapely", "Ratio")
-	row("CPU an epoch", us(ours.cpu), us(theirs.cpu), ratio(theirs.cpu, ours.cpu))
-	row("Peak RSS", mb(ours.rssMB), mb(theirs.rssMB), ratio(theirs.rssMB, ours.rssMB))
-}

@@ -3,10 +3,12 @@ package compare
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -38,6 +40,7 @@ type trial struct {
 type figures struct {
 	p50, p99, cpu time.Duration
 	rssMB         float64
+	anonymousMB   float64 // at the end; the rest of the RSS is clean pages of files
 }
 
 func newTrial(b *testing.B) *trial { return &trial{B: b, line: rig.NewLine(b)} }
@@ -82,6 +85,7 @@ func (t *trial) play(processes ...*rig.Process) figures {
 		}
 		f.cpu += p.CPU()
 		f.rssMB += p.PeakMB()
+		f.anonymousMB += anonymousMB(p)
 	}
 	for _, p := range processes {
 		p.Kill()
@@ -94,6 +98,8 @@ func (t *trial) play(processes ...*rig.Process) figures {
 	f.p50, f.p99, f.cpu = quantile(t.waits, 0.5), quantile(t.waits, 0.99), f.cpu/epochs
 	return f
 }
+
+func anonymousMB(p *rig.Process) float64 { return p.Figure("status", "RssAnon") / 1024 }
 
 // dial waits for a port to be opened.
 func dial(b *testing.B, address string) (conn net.Conn) {
@@ -157,17 +163,33 @@ func (t *trial) gnssdToClients(clients int) figures {
 	return t.play(d.Process)
 }
 
+// BenchmarkGPSDClient takes turns with gpsd, since CPU moves by a third between runs.
 func BenchmarkGPSDClient(b *testing.B) {
-	t, address := newTrial(b), rig.FreeAddress(b)
-	gpsd := t.gpsd(address)
-	watch(b, address, t.heard)
-	theirs, ours := t.play(gpsd), newTrial(b).gnssdToClients(1)
+	const runs = 5
+	type pair struct{ ours, theirs figures }
+	var pairs []pair
+	for range runs {
+		t, address := newTrial(b), rig.FreeAddress(b)
+		gpsd := t.gpsd(address)
+		watch(b, address, t.heard)
+		theirs := t.play(gpsd)
+		pairs = append(pairs, pair{newTrial(b).gnssdToClients(1), theirs})
+	}
+	medianRow := func(name string, show func(time.Duration) string, figure func(figures) time.Duration) {
+		gain := func(p pair) float64 { return float64(figure(p.theirs)) / float64(figure(p.ours)) }
+		slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(gain(a), gain(b)) })
+		median := pairs[runs/2]
+		spread := fmt.Sprintf("%.3gx, from %.3g to %.3g", gain(median), gain(pairs[0]), gain(pairs[runs-1]))
+		row(name, show(figure(median.ours)), show(figure(median.theirs)), spread)
+	}
 
-	table("One gpsd client", "gnssd, with 1,000 zones", "gpsd, with none", "Ratio")
-	row("GGA to client, p50", ms(ours.p50), ms(theirs.p50), ratio(theirs.p50, ours.p50))
-	row("GGA to client, p99", ms(ours.p99), ms(theirs.p99), ratio(theirs.p99, ours.p99))
-	row("CPU an epoch", us(ours.cpu), us(theirs.cpu), ratio(theirs.cpu, ours.cpu))
+	table("One gpsd client, the median of five runs", "gnssd, with 1,000 zones", "gpsd, with none", "Ratio")
+	medianRow("GGA to client, p50", ms, func(f figures) time.Duration { return f.p50 })
+	medianRow("GGA to client, p99", ms, func(f figures) time.Duration { return f.p99 })
+	medianRow("CPU an epoch", us, func(f figures) time.Duration { return f.cpu })
+	ours, theirs := pairs[runs/2].ours, pairs[runs/2].theirs
 	row("Peak RSS", mb(ours.rssMB), mb(theirs.rssMB), ratio(theirs.rssMB, ours.rssMB))
+	row("Anonymous memory", mb(ours.anonymousMB), mb(theirs.anonymousMB), ratio(theirs.anonymousMB, ours.anonymousMB))
 }
 
 func BenchmarkManyReaders(b *testing.B) {

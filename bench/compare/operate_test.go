@@ -88,10 +88,11 @@ func BenchmarkIdle(b *testing.B) {
 		cpu, written = append(cpu, d.CPU()), append(written, d.Figure("io", "write_bytes"))
 	}
 	park(span)
-	table("For 30 s", "Share of a core", "Bytes written to disk")
+	table("For 30 s", "Share of a core", "Bytes written to disk", "Anonymous memory", "Peak RSS")
 	for i, name := range []string{"No receiver", "A silent receiver", "Parked in a zone at 1 Hz"} {
 		d := daemons[i]
-		row(name, fmt.Sprintf("%.3f%%", 100*float64(d.CPU()-cpu[i])/float64(span)), fmt.Sprint(d.Figure("io", "write_bytes")-written[i]))
+		share := fmt.Sprintf("%.3f%%", 100*float64(d.CPU()-cpu[i])/float64(span))
+		row(name, share, fmt.Sprint(d.Figure("io", "write_bytes")-written[i]), mb(anonymousMB(d.Process)), mb(d.PeakMB()))
 	}
 }
 

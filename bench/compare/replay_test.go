@@ -1,14 +1,18 @@
 package compare
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/rig"
 )
+
+var city = flag.String("city", "", "a folder of real captures, NAME.nmea.gz, to replay as well")
 
 // cpuOf runs a command to its end, with its output discarded. It also returns the peak RSS, as of the end of input.
 func cpuOf(b *testing.B, feed func(io.Writer), command ...string) (time.Duration, float64) {
@@ -30,13 +34,7 @@ func BenchmarkReplay(b *testing.B) {
 	const epochs = 100_000
 	replay := []string{rig.Binary, "replay", "-", "--zones", rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)}
 	table("Replay, by CPU time", "gnssd, with 1,000 zones", "gpsdecode, with none", "Ratio")
-	town, busy, whole := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500)), alongTheZones(), alongTheZones()
-	whole.Sky = true
-	for _, c := range []struct {
-		name  string
-		drive rig.Drive
-	}{{"RMC and GGA, at 14 m/s", town}, {"RMC and GGA, at 55 m/s with two events a second", busy}, {"The same with satellites", whole}} {
-		text := c.drive.Epochs(0, epochs, period)
+	compare := func(name string, text []byte) {
 		cost := func(command ...string) time.Duration {
 			return medianOf(3, func() time.Duration {
 				cpu, _ := cpuOf(b, func(w io.Writer) { _, _ = w.Write(text) }, command...)
@@ -44,8 +42,22 @@ func BenchmarkReplay(b *testing.B) {
 			})
 		}
 		ours, theirs := cost(replay...), cost("gpsdecode")
-		speed := func(cpu time.Duration) string { return fmt.Sprintf("%.0f epochs/s", epochs/cpu.Seconds()) }
-		row(c.name, speed(ours), speed(theirs), ratio(theirs, ours))
+		row(fmt.Sprintf("%s; %.1f MB", name, float64(len(text))/1e6), ms(ours), ms(theirs), ratio(theirs, ours))
+	}
+	town := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500))
+	compare("RMC and GGA, at 14 m/s", town.Epochs(0, epochs, period))
+	busy := alongTheZones()
+	compare("RMC and GGA, at 55 m/s with two events a second", busy.Epochs(0, epochs, period))
+	busy.Sky = true
+	compare("The same with satellites", busy.Epochs(0, epochs, period))
+	if *city != "" {
+		captures, err := filepath.Glob(filepath.Join(*city, "*.nmea.gz"))
+		rig.Check(b, err)
+		for _, path := range captures {
+			text, err := exec.Command("zcat", path).Output()
+			rig.Check(b, err)
+			compare(filepath.Base(path), text)
+		}
 	}
 
 	table("Replay of", "CPU", "Peak RSS")
