@@ -26,7 +26,7 @@ var (
 	busy     = flag.Int("busy", 3, "busy loops that share gnssd's core")
 	prebuilt = flag.String("binary", "", "the absolute path of a gnssd to run, in place of building one")
 	only     = flag.String("only", "", "cause only the faults whose names match this regular expression")
-	verbose  = flag.Bool("faults", false, "log each fault, and gnssd's own log after a failure")
+	verbose  = flag.Bool("faults", false, "log each fault as it comes")
 )
 
 const (
@@ -113,11 +113,7 @@ func (s *soak) setUp() func() {
 	s.caster = rig.StartCaster(s, time.Second)
 	s.daemon = rig.NewDaemon(s, s.receiver.line.Path, "")
 	s.daemon.Prefix = []string{"taskset", "--cpu-list", "0"}
-	s.Cleanup(func() {
-		if s.Failed() && *verbose {
-			s.Log(s.daemon.Log())
-		}
-	})
+	s.Cleanup(s.keepEvidence)
 	s.disk = newDisk(s, s.daemon.Path("state"))
 	s.startChronyd()
 	s.writeZones()
