@@ -100,7 +100,7 @@ func count[R kind](at func(*R) *uint64) codec[R] {
 			return dst
 		},
 		func(value []byte, r *R) (err error) {
-			*at(r), err = strconv.ParseUint(strings.TrimSuffix(bare(value), ".0"), 10, 64)
+			*at(r), err = strconv.ParseUint(strings.TrimSuffix(string(bare(value)), ".0"), 10, 64)
 			return err
 		},
 	}
@@ -143,14 +143,14 @@ func moment[R kind](at func(*R) *time.Time) codec[R] {
 			return dst
 		},
 		func(value []byte, r *R) (err error) {
-			*at(r), err = parseTime(bare(value))
+			*at(r), err = parseTime(string(bare(value)))
 			return err
 		},
 	}
 }
 
 // bare is a value without its quotes. Records that have been through a database may have them round numbers.
-func bare(value []byte) string { return string(bytes.Trim(value, `"`)) }
+func bare(value []byte) []byte { return bytes.Trim(value, `"`) }
 
 // timeLayouts are ours, and those that databases and data frames write.
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"}
@@ -175,7 +175,7 @@ var errRange = errors.New("out of range")
 
 // parseDecimal refuses what AppendDecimal could not write again.
 func parseDecimal(value []byte, places int) (float64, error) {
-	n, err := strconv.ParseFloat(bare(value), 64)
+	n, err := strconv.ParseFloat(string(bare(value)), 64)
 	if err == nil && (math.IsNaN(n) || math.Abs(n)*powersOfTen[places] >= 1e15) {
 		err = errRange
 	}

@@ -18,125 +18,160 @@ var ErrUnknownType = errors.New("not a record: its type is missing or unknown")
 // Parser reads gnssd's own records, with their fields in any order. It passes over fields that it does not know.
 // The zero value is ready, and saves allocations when used again.
 type Parser struct {
-	line    []byte
-	input   bytes.Buffer
-	decoder jsontext.Decoder
-	pairs   []pair
-}
+	// Skip is the fields of an event that are left unread. They must still be JSON.
+	Skip FieldSet
 
-type pair struct{ quotedName, value []byte }
+	scanner scanner
+	more    bool // the record has members yet to be scanned
+	pairs   []pair
+	event   Event
+}
 
 // Parse reads one record. The result's JSON is line itself; the typed record has memory of its own.
 func (p *Parser) Parse(line []byte) (Line, error) {
-	l, err := p.ParseType(line)
+	l, length, err := p.ParseFirst(line)
+	if length > 0 && len(bytes.TrimSpace(line[length:])) > 0 {
+		return Line{}, errors.New("more than one JSON value on a line")
+	}
 	if err != nil {
 		return Line{}, err
 	}
-	if err := p.readRest(); err != nil {
-		return Line{}, err
+	l.JSON = line
+	if l.Event != nil {
+		l.Event = new(*l.Event)
 	}
+	return l, nil
+}
+
+// ParseFirst reads the record that text begins with. The result's Event lasts only until the next call.
+//
+// The length is that of the JSON object, even if it is no sound record, and 0 if there is no whole one.
+// If text ends within the object, the error is io.ErrUnexpectedEOF.
+func (p *Parser) ParseFirst(text []byte) (l Line, length int, err error) {
+	l, err = p.ParseType(text)
+	if err != nil && !errors.Is(err, ErrUnknownType) {
+		return Line{}, 0, err
+	}
+	if err := p.readRest(); err != nil {
+		return Line{}, 0, err
+	}
+	length = p.scanner.at
+	l.JSON = text[:length]
 	switch l.Type {
+	case "":
+		err = ErrUnknownType
 	case TypeFix:
 		l.Fix = &Fix{Fix: new(gnss.Fix), Verdict: new(Verdict)}
-		return l, parseRecord(p.pairs, fixMembers, l.Fix)
+		err = parseRecord(p, fixMembers, l.Fix, 0)
 	case TypeStatus:
 		l.Status = new(Status)
-		return l, parseRecord(p.pairs, statusMembers, l.Status)
+		err = parseRecord(p, statusMembers, l.Status, 0)
 	case TypeHealth:
 		l.Health = new(Health)
-		return l, parseRecord(p.pairs, healthMembers, l.Health)
+		err = parseRecord(p, healthMembers, l.Health, 0)
 	default:
-		l.Event = new(Event)
-		return l, parseRecord(p.pairs, eventMembers, l.Event)
+		p.event = Event{Type: l.Type}
+		l.Event = &p.event
+		err = parseRecord(p, eventMembers, l.Event, p.Skip|typeField)
 	}
+	return l, length, err
 }
 
 const quotedType = `"type"`
 
+var typeField = FieldsOf("type")
+
 // ParseType is the first step of Parse: it reads a record as far as its type. The result has no typed record.
 func (p *Parser) ParseType(line []byte) (Line, error) {
-	p.line = line
-	p.input = *bytes.NewBuffer(line)
+	p.scanner = scanner{text: line}
 	p.pairs = p.pairs[:0]
-	p.decoder.Reset(&p.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if token, err := p.decoder.ReadToken(); err != nil || token.Kind() != '{' {
+	p.scanner.skipSpace()
+	if p.scanner.peek() != '{' {
 		return Line{}, errors.New("not a JSON object")
 	}
-	for p.decoder.PeekKind() != '}' {
-		member, err := p.readPair()
-		if err != nil {
-			return Line{}, err
-		}
-		if string(member.quotedName) != quotedType {
+	p.more = p.scanner.begin('{', '}')
+	for p.more {
+		member := p.readPair()
+		if p.scanner.err != nil || string(p.scanner.bytes(member.quotedName)) != quotedType {
 			continue
 		}
-		name, _ := parseString(member.value) // A value that is not a string gives no name.
-		if slices.Contains(AllTypes, Type(name)) {
-			return Line{Type: Type(name), JSON: line}, nil
+		if t, known := parseType(p.scanner.bytes(member.value)); known {
+			return Line{Type: t, JSON: line}, nil
 		}
 	}
-	return Line{}, cmp.Or(p.readRest(), ErrUnknownType)
+	return Line{}, cmp.Or(p.scanner.err, ErrUnknownType)
+}
+
+func parseType(value []byte) (t Type, known bool) {
+	var short [16]byte
+	name, _ := jsontext.AppendUnquote(short[:0], value) // A value that is not a string gives no name.
+	for _, t := range AllTypes {
+		if string(t) == string(name) {
+			return t, true
+		}
+	}
+	return "", false
 }
 
 // Has says whether the record last parsed had the named field.
 func (p *Parser) Has(name string) bool {
-	return slices.ContainsFunc(p.pairs, func(p pair) bool { return string(p.quotedName[1:len(p.quotedName)-1]) == name })
+	return slices.ContainsFunc(p.pairs, func(member pair) bool {
+		quoted := p.scanner.bytes(member.quotedName)
+		return string(quoted[1:len(quoted)-1]) == name
+	})
 }
 
 // readPair reads the object's next member, and keeps it unless it is null.
-func (p *Parser) readPair() (pair, error) {
-	name, err := p.readValue()
-	if err != nil {
-		return pair{}, err
+func (p *Parser) readPair() pair {
+	member := p.scanner.pair()
+	p.more = p.scanner.next('}')
+	if string(p.scanner.bytes(member.value)) != "null" {
+		p.pairs = append(p.pairs, member)
 	}
-	value, err := p.readValue()
-	if err != nil {
-		return pair{}, err
-	}
-	if string(value) != "null" {
-		p.pairs = append(p.pairs, pair{name, value})
-	}
-	return pair{name, value}, nil
+	return member
 }
 
-// readValue takes the value from the line, since the decoder's own lasts only until its next call.
-func (p *Parser) readValue() ([]byte, error) {
-	value, err := p.decoder.ReadValue()
-	if err != nil {
-		return nil, err
-	}
-	end := int(p.decoder.InputOffset())
-	return p.line[end-len(value) : end], nil
-}
-
-// readRest reads the members that are left, and the end of the line.
+// readRest reads the members that are left.
 func (p *Parser) readRest() error {
-	for p.decoder.PeekKind() != '}' {
-		if _, err := p.readPair(); err != nil {
-			return err
+	for p.more {
+		p.readPair()
+	}
+	return p.scanner.err
+}
+
+func parseRecord[R kind](p *Parser, members []member[R], r *R, skip FieldSet) error {
+	next := 0
+	for _, pair := range p.pairs {
+		quotedName := p.scanner.bytes(pair.quotedName)
+		i := findMember(members, quotedName, next)
+		if i < 0 {
+			continue
 		}
-	}
-	if _, err := p.decoder.ReadToken(); err != nil {
-		return err
-	}
-	if len(bytes.TrimSpace(p.line[p.decoder.InputOffset():])) > 0 {
-		return errors.New("more than one JSON value on a line")
+		next = i + 1
+		m := &members[i]
+		if m.parse == nil || skip&m.bit != 0 {
+			continue
+		}
+		value := p.scanner.bytes(pair.value)
+		if err := m.parse(value, r); err != nil {
+			return fmt.Errorf("the field %s cannot be %.40s", quotedName, value)
+		}
 	}
 	return nil
 }
 
-func parseRecord[R kind](pairs []pair, members []member[R], r *R) error {
-	for _, p := range pairs {
-		for i := range members {
-			m := &members[i]
-			if m.parse == nil || m.key[1:len(m.key)-1] != string(p.quotedName) {
-				continue
-			}
-			if err := m.parse(p.value, r); err != nil {
-				return fmt.Errorf("the field %s cannot be %.40s", p.quotedName, p.value)
-			}
-			break
+// findMember returns the place of the named member, or -1. Fields mostly come in order, so the search begins at from
+// and goes round.
+func findMember[R kind](members []member[R], quotedName []byte, from int) int {
+	i := from
+	for range members {
+		if i == len(members) {
+			i = 0
 		}
+		if key := members[i].key; key[1:len(key)-1] == string(quotedName) {
+			return i
+		}
+		i++
 	}
-	return nil
+	return -1
 }

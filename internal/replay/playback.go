@@ -24,6 +24,7 @@ type output struct {
 	recap func([]record.Event)
 
 	ignoreFixRecords bool
+	skipFields       record.FieldSet // those that eventRecord has no use for
 }
 
 // play reads the input, and gives out the records that consumer would get.
@@ -88,6 +89,7 @@ func (p *Playback) start(consumer config.Consumer, out output) {
 		Dropped: p.lose,
 	})
 	p.player.IgnoreFixRecords = out.ignoreFixRecords
+	p.player.SkipEventFields(out.skipFields)
 }
 
 func (p *Playback) playFile(file *input.File) error {

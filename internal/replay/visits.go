@@ -21,7 +21,6 @@ func (p *Playback) ListVisits(ctx context.Context, times visits.Times) error {
 		}
 	})
 	l := lister{Playback: p, types: record.CrossingTypes, pair: pairer.Add, recap: pairer.Recap, needsZones: true}
-	l.needless = visits.DaysOf(p.options.Period.From, p.options.Period.To).Needless
 	if err := l.run(ctx); err != nil {
 		return err
 	}
@@ -56,7 +55,6 @@ type lister struct {
 	*Playback
 	types      record.Types // the events to make
 	pair       func(*record.Event)
-	needless   func(line []byte) bool // says which records cannot change the table; may be nil
 	recap      func([]record.Event)
 	needsZones bool
 
@@ -75,6 +73,7 @@ func (l *lister) run(ctx context.Context) error {
 		beforeRead:       l.checkZones,
 		recap:            l.recap,
 		ignoreFixRecords: !l.setups.zonesGiven,
+		skipFields:       ^visits.Fields,
 	})
 	if err != nil {
 		return err
@@ -99,13 +98,16 @@ func (l *lister) run(ctx context.Context) error {
 
 // takeRecord takes an event that the input holds.
 func (l *lister) takeRecord(e *record.Event) {
-	if l.player.FixRecords() > 0 && !l.player.IgnoreFixRecords {
+	if l.player.IgnoreFixRecords {
+		l.pairOnce(e)
+		return
+	}
+	if l.player.FixRecords() > 0 {
 		return // The events are being made anew.
 	}
 	l.held = append(l.held, *e)
-	if l.player.IgnoreFixRecords || len(l.held) > eventsBeforeFix {
+	if len(l.held) > eventsBeforeFix {
 		l.useRecords()
-		l.player.PassOver(l.needless)
 	}
 }
 
@@ -113,13 +115,17 @@ func (l *lister) takeRecord(e *record.Event) {
 func (l *lister) useRecords() {
 	l.player.IgnoreFixRecords = true
 	for i := range l.held {
-		e := &l.held[i]
-		isNew := l.seen.Add(e)
-		if isNew {
-			l.pair(e)
-		}
+		l.pairOnce(&l.held[i])
 	}
-	l.held = l.held[:0]
+	l.held = nil
+}
+
+// pairOnce pairs an event, unless it is a repeat.
+func (l *lister) pairOnce(e *record.Event) {
+	isNew := l.seen.Add(e)
+	if isNew {
+		l.pair(e)
+	}
 }
 
 func (l *lister) checkZones() error {

@@ -155,12 +155,14 @@ func (f *File) preview(before []File) (usable bool) {
 	if len(before) > 0 && f.continues(before[len(before)-1]) {
 		return true
 	}
+	var p *Player
 	found := func(t time.Time, assumed bool) {
 		if f.begins.IsZero() && !assumed {
 			f.begins = t
+			p.previewed = !t.IsZero()
 		}
 	}
-	p := NewPlayer(time.Time{}, Handler{
+	p = NewPlayer(time.Time{}, Handler{
 		Fix:     func(fix *gnss.Fix) { found(fix.Time, fix.DateAssumed) },
 		Event:   func(e *record.Event) { found(e.Time, e.DateAssumed) },
 		Note:    func(string, ...any) {},

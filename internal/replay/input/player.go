@@ -49,6 +49,7 @@ type Player struct {
 	overlap  overlap
 
 	recordedGateway string // the latest that a recording named
+	previewed       bool   // a preview has what it came for, so no more records need parsing
 }
 
 // NewPlayer returns a Player. A receiver's bytes that carry no date begin on date, which may be zero.

@@ -28,26 +28,20 @@ type records struct {
 	time    time.Time // of the latest fix
 	seq     uint64    // of the latest fix
 	fixes   uint64    // how many have been met
-
-	needless func(line []byte) bool // may be nil
 }
 
-// PassOver has the Player leave unparsed, from now on, each of gnssd's own records whose text is needless.
-func (p *Player) PassOver(needless func(line []byte) bool) { p.records.needless = needless }
+// SkipEventFields has the Player leave these fields unread in the events that a file of records holds.
+func (p *Player) SkipEventFields(fields record.FieldSet) { p.records.parser.Skip = fields }
 
 func (p *Player) playRecords(name string, in io.Reader) error {
-	var objects objectSplitter
+	objects := objectSplitter{parser: &p.records.parser}
 	scanner := bufio.NewScanner(in)
 	scanner.Buffer(make([]byte, bufferBytes), maxRecordBytes)
 	scanner.Split(objects.split)
 	all, damaged := 0, 0
 	var firstDamage error
-	for scanner.Scan() {
-		if p.records.needless != nil && p.records.needless(scanner.Bytes()) {
-			all++
-			continue
-		}
-		line, err := p.records.parser.Parse(scanner.Bytes())
+	for !p.previewed && scanner.Scan() {
+		line, err := objects.line, objects.err
 		if errors.Is(err, record.ErrUnknownType) {
 			continue // A line of the log, for one, is no record and no damage.
 		}
@@ -120,13 +114,20 @@ func (s *records) repeats(f *gnss.Fix) bool {
 
 // objectSplitter finds JSON objects wherever they stand: a line each, in a webhook's arrays, indented, or after an
 // MQTT topic. A line that was torn ends at its newline, and spoils no other.
-type objectSplitter struct{ lines int }
+//
+// It parses each object as it goes, because that also shows where the object ends.
+type objectSplitter struct {
+	parser *record.Parser
+	lines  int
+	line   record.Line // what the latest object holds
+	err    error       // or why it holds no record
+}
 
 func (s *objectSplitter) split(data []byte, atEOF bool) (advance int, token []byte, err error) {
 	start := bytes.IndexByte(data, '{')
 	if start < 0 {
 		advance = len(data)
-	} else if length := objectLength(data[start:]); length > 0 {
+	} else if length := s.parse(data[start:], atEOF); length > 0 {
 		advance = start + length
 		token = data[start:advance]
 	} else if atEOF {
@@ -137,8 +138,20 @@ func (s *objectSplitter) split(data []byte, atEOF bool) (advance int, token []by
 	return advance, token, nil
 }
 
-// objectLength returns the length of the object that text begins with, or 0 if it does not end there.
-func objectLength(text []byte) int {
+// parse reads the object that text begins with. It returns its length, or 0 if it does not end there.
+func (s *objectSplitter) parse(text []byte, atEOF bool) (length int) {
+	s.line, length, s.err = s.parser.ParseFirst(text)
+	if length > 0 {
+		return length
+	}
+	if errors.Is(s.err, io.ErrUnexpectedEOF) && !atEOF {
+		return 0
+	}
+	return damagedLength(text)
+}
+
+// damagedLength returns the length of the damaged object that text begins with, or 0 if it does not end there.
+func damagedLength(text []byte) int {
 	depth := 0
 	quoted := false
 	for i := 0; i < len(text); i++ {

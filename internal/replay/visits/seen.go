@@ -8,7 +8,7 @@ import (
 )
 
 // Seen remembers events by their ids. An id is a prefix and a count, so each event takes about one bit.
-type Seen map[idBlock]uint64
+type Seen map[idBlock]*uint64
 
 // idBlock is 64 ids in a row.
 type idBlock struct {
@@ -24,8 +24,13 @@ func (s Seen) Add(e *record.Event) (isNew bool) {
 	prefix, count := splitID(e.ID)
 	block := idBlock{gateway: e.Gateway, prefix: prefix, first: count - count%64}
 	bit := uint64(1) << (count % 64)
-	isNew = s[block]&bit == 0
-	s[block] |= bit
+	bits := s[block]
+	if bits == nil {
+		bits = new(uint64)
+		s[block] = bits
+	}
+	isNew = *bits&bit == 0
+	*bits |= bit
 	return isNew
 }
 

@@ -11,6 +11,11 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 )
 
+// Fields are all that this package reads of an event, so a table can do without parsing the others.
+var Fields = record.FieldsOf(
+	"type", "id", "gateway", "zone", "time", "date_assumed", "cause", "since", "inside", "interrupted", "odometer_m", "resent",
+)
+
 // Visit is one stay in a zone.
 type Visit struct {
 	Gateway string // empty unless the events name one
