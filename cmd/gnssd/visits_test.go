@@ -93,6 +93,32 @@ func TestTripsAreTheSameFromATrackAndFromItsEvents(t *testing.T) {
 	}
 }
 
+func TestATripThatIsUnderWayAtFirstIsListedByItsEnd(t *testing.T) {
+	t.Parallel()
+	drive := rig.NewDrive(10, rig.At(0, 0), rig.At(5000, 0))
+	drive.Start = time.Date(2027, 3, 31, 23, 59, 0, 0, time.UTC)
+	road := drive.Track
+	const driven = 95 * time.Second
+	drive.Track = func(elapsed time.Duration) (lon, lat, speedMPS, courseDeg float64) {
+		lon, lat, speedMPS, courseDeg = road(min(elapsed, driven))
+		if elapsed >= driven {
+			speedMPS = 0
+		}
+		return lon, lat, speedMPS, courseDeg
+	}
+	nmea := drive.Epochs(0, 200, time.Second)
+	april := gnssd(t, nmea, "trips", "-", "--from", "2027-04-01")
+	if !strings.Contains(april.stdout, "\n,2027-04-01T00:00:3") || !strings.HasSuffix(april.stdout, "Z,,,,,no\r\n") {
+		t.Errorf("in April: %+v", april)
+	}
+	if march := gnssd(t, nmea, "trips", "-", "--to", "2027-03-31"); strings.Count(march.stdout, "\n") != 1 {
+		t.Errorf("in March: %+v", march)
+	}
+	if parked := gnssd(t, drive.Epochs(100, 200, time.Second), "trips", "-"); strings.Count(parked.stdout, "\n") != 1 {
+		t.Errorf("for a receiver that never moved: %+v", parked)
+	}
+}
+
 func TestAVisitWithAGapIsNotCertainThoughNoGapIsEmitted(t *testing.T) {
 	t.Parallel()
 	drive := throughTheYard()

@@ -124,7 +124,7 @@ func (r *report) visit(v visits.Visit) {
 }
 
 func (r *report) trip(t visits.Trip) {
-	if r.period.Overlaps(input.Period{From: t.Began, To: t.Ended}) {
+	if r.period.Overlaps(input.Period{From: t.FirstKnown(), To: t.Ended}) {
 		r.page.Trip(t)
 	}
 }

@@ -31,10 +31,10 @@ func (p *Playback) ListVisits(ctx context.Context, times visits.Times) error {
 // ListTrips plays the input, and writes a table of the trips that began within the period.
 func (p *Playback) ListTrips(ctx context.Context, times visits.Times) error {
 	table := visits.NewTable[visits.Trip](p.options.Stdout, times)
-	anyTrip := false
+	anyMove := false
 	pairer := visits.NewTripPairer(func(t visits.Trip) {
-		anyTrip = true
-		if p.options.Period.Has(t.Began) {
+		anyMove = anyMove || !t.Began.IsZero()
+		if p.options.Period.Has(t.FirstKnown()) {
 			table.Add(t)
 		}
 	})
@@ -43,7 +43,7 @@ func (p *Playback) ListTrips(ctx context.Context, times visits.Times) error {
 		return err
 	}
 	pairer.Flush()
-	if !anyTrip && p.player.Fixes() == 0 && p.eventRecords > 0 {
+	if !anyMove && p.player.Fixes() == 0 && p.eventRecords > 0 {
 		p.note("%s holds no move; its consumer must emit stop and move. Given --zones, any fixes in it are used", p.name)
 	}
 	return table.Close()

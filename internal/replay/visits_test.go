@@ -68,7 +68,7 @@ func tablesOf(t *testing.T, events []record.Event, period input.Period) map[stri
 	})
 	tripTable := visits.NewTable[visits.Trip](&tripRows, visits.Times{Location: time.UTC})
 	tripPairer := visits.NewTripPairer(func(trip visits.Trip) {
-		if period.Has(trip.Began) {
+		if period.Has(trip.FirstKnown()) {
 			tripTable.Add(trip)
 		}
 	})

@@ -13,10 +13,14 @@ import (
 // TripTypes are the events that trips are made from.
 var TripTypes = record.CrossingTypes | record.TypesOf(record.TypeStop, record.TypeMove)
 
+// leastJourneyM is more than the odometer of a receiver that never moved shows at its first stop. That is mostly 0, but
+// a cold start or a poor sky can add a few hundred metres.
+const leastJourneyM = 500
+
 // Trip is the way from a move to the next stop.
 type Trip struct {
-	Gateway   string // empty unless the events name one
-	Began     time.Time
+	Gateway   string        // empty unless the events name one
+	Began     time.Time     // zero if the trip was under way when the input began
 	Ended     time.Time     // zero while the trip goes on, or if no event says when
 	DistanceM gnss.Optional // by the odometer
 	From, To  []string      // the zones that held each end, sorted
@@ -26,9 +30,17 @@ type Trip struct {
 // Duration returns how long the trip lasted, if that is known.
 func (t Trip) Duration() (d time.Duration, known bool) { return lasted(t.Began, t.Ended) }
 
+// FirstKnown is when the trip began or, failing that, ended.
+func (t Trip) FirstKnown() time.Time {
+	if t.Began.IsZero() {
+		return t.Ended
+	}
+	return t.Began
+}
+
 // CompareTrips orders trips by when they began.
 func CompareTrips(a, b Trip) int {
-	return cmp.Or(a.Began.Compare(b.Began), cmp.Compare(a.Gateway, b.Gateway))
+	return cmp.Or(a.FirstKnown().Compare(b.FirstKnown()), cmp.Compare(a.Gateway, b.Gateway))
 }
 
 // TripPairer turns events, each given once, into trips. It holds only where each gateway stands.
@@ -65,11 +77,7 @@ func (p *TripPairer) Add(e *record.Event) {
 		}
 		return
 	}
-	v := p.vehicles[e.Gateway]
-	if v == nil {
-		v = &vehicle{inside: map[string]time.Time{}}
-		p.vehicles[e.Gateway] = v
-	}
+	v := p.vehicle(e.Gateway)
 	switch e.Type {
 	case record.TypeEnter:
 		v.inside[e.Zone] = e.Time
@@ -84,11 +92,25 @@ func (p *TripPairer) Add(e *record.Event) {
 	}
 }
 
+func (p *TripPairer) vehicle(gateway string) *vehicle {
+	v := p.vehicles[gateway]
+	if v == nil {
+		v = &vehicle{inside: map[string]time.Time{}}
+		p.vehicles[gateway] = v
+	}
+	return v
+}
+
 // Recap forgets where things stand, and takes that from the events that began whatever is under way.
 func (p *TripPairer) Recap(open []record.Event) {
 	clear(p.vehicles)
 	for i := range open {
-		p.Add(&open[i])
+		e := &open[i]
+		if e.Type == record.TypeStop {
+			p.vehicle(e.Gateway).rest(e) // The trip that led there is over, and is not told again.
+		} else {
+			p.Add(e)
+		}
 	}
 }
 
@@ -107,11 +129,20 @@ func (v *vehicle) gap(e *record.Event) {
 	v.inside = inside
 }
 
-// stop comes well after the vehicle came to rest, so the visits that are open by then are those of its place.
-func (p *TripPairer) stop(v *vehicle, e *record.Event) {
-	v.stopped = e.Time
+// rest notes a stop. That comes well after the vehicle came to rest, so the open visits are those of its place.
+func (v *vehicle) rest(stop *record.Event) {
+	v.stopped = stop.Time
 	v.stopsIn = slices.Sorted(maps.Keys(v.inside))
+}
+
+func (p *TripPairer) stop(v *vehicle, e *record.Event) {
+	isFirst := v.stopped.IsZero()
+	v.rest(e)
 	if v.underWay == nil {
+		// The odometer shows whether there was a journey, but not how much of its reading belongs to the last one.
+		if isFirst && e.OdometerM.Value >= leastJourneyM {
+			p.ended(Trip{Gateway: e.Gateway, Ended: e.Time, To: v.stopsIn})
+		}
 		return
 	}
 	trip := v.underWay.endAt(e.Time, e.OdometerM)

@@ -53,6 +53,17 @@ func TestTrips(t *testing.T) {
 			[]record.Event{stop(20, 9), move(20, 30, 9), resent(move(0, 10, 0)), stop(40, 16)},
 			"10,,,,,,no 30,40,10,7,,,yes",
 		},
+		"under way as the input begins": {
+			[]record.Event{enter(18, crossed), stop(20, 900), move(20, 30, 900), stop(40, 907)},
+			",20,,,,yard,no 30,40,10,7,yard,yard,yes",
+		},
+		"ordered by its end": {
+			[]record.Event{of("a", stop(20, 900)), of("b", move(0, 10, 0))},
+			"10,,,,,,no,b ,20,,,,,no,a",
+		},
+		"never moved":        {[]record.Event{stop(0, 0)}, ""},
+		"wandered at rest":   {[]record.Event{stop(0, 80)}, ""},
+		"only stops":         {[]record.Event{stop(0, 0), stop(20, 900)}, ""},
 		"overlapping inputs": {[]record.Event{move(0, 10, 0), move(0, 10, 0), stop(20, 9)}, "10,20,10,9,,,yes"},
 		"two gateways": {
 			[]record.Event{of("a", move(0, 10, 0)), of("b", move(0, 11, 50)), of("b", enter(12, crossed)), of("b", stop(15, 53)), of("a", stop(20, 9))},
@@ -73,6 +84,17 @@ func TestTrips(t *testing.T) {
 		if got := strings.NewReplacer("2027-03-28 00:00:", "", "\r\n", " ").Replace(rows); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestARecappedStopEndsNoTrip(t *testing.T) {
+	var trips []Trip
+	pairer := NewTripPairer(func(trip Trip) { trips = append(trips, trip) })
+	pairer.Recap([]record.Event{enter(0, record.CauseCrossed), stop(1, 900)})
+	pairer.Add(new(move(1, 10, 900)))
+	pairer.Flush()
+	if len(trips) != 1 || !trips[0].Began.Equal(at(10)) || len(trips[0].From) != 1 {
+		t.Errorf("the trips are %+v", trips)
 	}
 }
 

@@ -35,7 +35,7 @@ function showTrips(trips, events, map) {
   const moves = new Map(placedEvents(events, 'move').map((e) => [e.time, e]));
   const place = (zones) => element('bdi', '', zones || 'no zone');
   showTable('trip', trips, ({ from, to, began, ended, distance_m: metres, certain }) => {
-    const name = [place(from), ' → ', ended === null ? ABSENT : place(to)];
+    const name = [began === null ? ABSENT : place(from), ' → ', ended === null ? ABSENT : place(to)];
     return tableRow(name, moves.get(began), [...spanCells(began, ended), measure(metres, distance)], certain, map);
   });
 }
