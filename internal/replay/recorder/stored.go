@@ -60,7 +60,7 @@ func (g Geofence) Settings() config.Geofence {
 // fixed too, and a new key must be left out wherever it is not set.
 type storedZone struct {
 	Name          string           `json:"Name"`
-	Properties    json.RawMessage  `json:"Properties"`
+	Properties    json.RawMessage  `json:"Properties"`    // null is none
 	MarginM       *float64         `json:"MarginM"`       // null is the overall setting
 	DwellNS       int64            `json:"Dwell"`         // 0 is the overall setting, and a negative one is none
 	SpeedLimitMPS float64          `json:"SpeedLimitMPS"` // 0 is none
@@ -108,6 +108,9 @@ func (s storedZone) zone() spatial.Zone {
 		Polygons:      s.Polygons,
 		Cross:         s.Cross,
 		Lines:         s.Lines,
+	}
+	if string(s.Properties) == "null" { // A RawMessage keeps a null as text.
+		z.Properties = nil
 	}
 	for _, c := range s.Circles {
 		z.Circles = append(z.Circles, spatial.Circle{Centre: c.Centre, RadiusM: c.RadiusM})

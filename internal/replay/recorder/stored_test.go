@@ -12,6 +12,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/reader"
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 )
 
@@ -87,5 +88,24 @@ func TestTheStoredZoneIsGolden(t *testing.T) {
 	check(t, json.Unmarshal(line, &read))
 	if got := read.zone(); !reflect.DeepEqual(got, zone) {
 		t.Errorf("read %+v\nwant %+v", got, zone)
+	}
+}
+
+func TestAZoneWithoutPropertiesComesBackWithout(t *testing.T) {
+	const stored = `{"Name":"site/yard","Properties":null,"MarginM":null,"Dwell":0,"SpeedLimitMPS":0,"ApproachM":0,` +
+		`"Polygons":null,"Circles":[{"Centre":[8.5,47.25],"RadiusM":45}]}`
+	var read storedZone
+	check(t, json.Unmarshal([]byte(stored), &read))
+	zone := read.zone()
+
+	enter := record.Event{Type: record.TypeEnter, Zone: zone.Name, Properties: zone.Properties}
+	if got := enter.Append(nil); !bytes.Contains(got, []byte(`"properties":{}`)) {
+		t.Errorf("its enter is %s", got)
+	}
+	// The fingerprints of stored recordings depend on this.
+	again, err := json.Marshal(storeZone(zone))
+	check(t, err)
+	if string(again) != stored {
+		t.Errorf("stored %s\nwant   %s", again, stored)
 	}
 }
