@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 func TestDiagnose(t *testing.T) {
 	consumer := func(change func(*status.Consumer)) func(*status.Health) {
-		return func(h *status.Health) { changeMain(h, change) }
+		return func(h *status.Health) { statustest.ChangeMain(h, change) }
 	}
 	for name, test := range map[string]struct {
 		change  func(*status.Health)
@@ -57,7 +58,7 @@ func TestDiagnose(t *testing.T) {
 		}, status.Fail, []string{"state cannot be stored: disk full", "the receiver has no fix"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := healthy()
+			h := statustest.Healthy()
 			h.Reasons = []string{"left from before"}
 			test.change(&h)
 			Diagnose(&h)

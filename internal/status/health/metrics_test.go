@@ -10,23 +10,24 @@ import (
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 // withEveryPart adds what a snapshot has only when it is configured.
 func withEveryPart(h *status.Health) {
 	h.GPSD, h.Receiver.Overruns = &status.Clients{}, new(uint64)
-	changeMain(h, func(c *status.Consumer) { c.Spool = &status.Spool{} })
+	statustest.ChangeMain(h, func(c *status.Consumer) { c.Spool = &status.Spool{} })
 }
 
 func TestMetricsPassPromtoolAndStartAtZero(t *testing.T) {
 	r := newRig(t, "")
-	r.set(func(h *status.Health) {
+	r.Set(func(h *status.Health) {
 		withEveryPart(h)
 		h.Consumers["a \"b\"\n"] = status.Consumer{Mode: status.Degraded}
 	})
-	_, text := r.get(t, "/metrics")
-	if r.snapshots.Load() != 1 {
-		t.Errorf("one scrape took %d snapshots", r.snapshots.Load())
+	_, text := r.Get(t, "/metrics")
+	if r.Snapshots.Load() != 1 {
+		t.Errorf("one scrape took %d snapshots", r.Snapshots.Load())
 	}
 	for _, line := range []string{
 		`gnssd_fixes_total{consumer="main",outcome="full"} 790`,
@@ -55,7 +56,7 @@ func TestMetricsPassPromtoolAndStartAtZero(t *testing.T) {
 
 // A figure added to the snapshot fails this test until it has a metric.
 func TestEveryFigureHasAMetric(t *testing.T) {
-	h := healthy()
+	h := statustest.Healthy()
 	withEveryPart(&h)
 	consumer := h.Consumers["main"]
 	scrape := func() string {
@@ -91,7 +92,7 @@ func TestEveryFigureHasAMetric(t *testing.T) {
 func BenchmarkMetrics(b *testing.B) {
 	for _, consumers := range []int{1, 16} {
 		b.Run(fmt.Sprint(consumers, " consumers"), func(b *testing.B) {
-			h := healthy()
+			h := statustest.Healthy()
 			for i := 1; i < consumers; i++ {
 				h.Consumers[fmt.Sprint(i)] = h.Consumers["main"]
 			}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 // fillEverything gives every figure a value, and every text the name of its field.
@@ -43,7 +44,7 @@ func fillEverything(v reflect.Value, field string) {
 
 func TestStrangersReadOnlyTheListedTexts(t *testing.T) {
 	r := newRig(t, "s3cret")
-	r.set(func(h *status.Health) { fillEverything(reflect.ValueOf(h).Elem(), "") })
+	r.Set(func(h *status.Health) { fillEverything(reflect.ValueOf(h).Elem(), "") })
 	ask := func(path, host string, header http.Header) string {
 		request, answer := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
 		request.RemoteAddr, request.Host, request.Header = "127.0.0.1:5000", host, header
@@ -72,9 +73,9 @@ func TestStrangersReadOnlyTheListedTexts(t *testing.T) {
 }
 
 func TestRedactionKeepsTheFiguresAndTheStatus(t *testing.T) {
-	h := healthy()
+	h := statustest.Healthy()
 	h.Zones.Layers = nil
-	changeMain(&h, func(c *status.Consumer) { c.Sinks[0].Down, c.Sinks[0].Error = true, "hunter2" })
+	statustest.ChangeMain(&h, func(c *status.Consumer) { c.Sinks[0].Down, c.Sinks[0].Error = true, "hunter2" })
 	Diagnose(&h)
 	got, _ := json.Marshal(Redacted(h))
 	whole, _ := json.Marshal(h)

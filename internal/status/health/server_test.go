@@ -16,13 +16,14 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 func TestHealthzAnswersWithTheStatus(t *testing.T) {
 	r := newRig(t, "")
 	for state, want := range map[status.ReceiverState]int{status.ReceiverOK: 200, status.ReceiverNoFix: 200, status.ReceiverSilent: 503} {
-		r.set(func(h *status.Health) { h.Receiver.State = state })
-		code, body := r.get(t, "/healthz")
+		r.Set(func(h *status.Health) { h.Receiver.State = state })
+		code, body := r.Get(t, "/healthz")
 		var h status.Health
 		if err := json.Unmarshal([]byte(body), &h); err != nil || code != want || h.Receiver.State != state || h.Reasons == nil {
 			t.Errorf("%s: got %d %s (%v), want %d", state, code, body, err, want)
@@ -119,17 +120,17 @@ func TestIdleAndSlowClientsGiveWay(t *testing.T) {
 					t.Fatal(err)
 				}
 				go func() {
-					_ = conn.SetDeadline(time.Now().Add(patience))
+					_ = conn.SetDeadline(time.Now().Add(statustest.Patience))
 					_, err := io.Copy(io.Discard, conn)
 					closed <- err
 				}()
 			}
-			if code, _ := r.get(t, "/healthz"); code != http.StatusOK {
+			if code, _ := r.Get(t, "/healthz"); code != http.StatusOK {
 				t.Errorf("/healthz gave %d", code)
 			}
 			for i := range cap(closed) {
 				if i == extra {
-					r.stop() // the rest are closed by stopping
+					r.Stop() // the rest are closed by stopping
 				}
 				if err := <-closed; errors.Is(err, os.ErrDeadlineExceeded) {
 					t.Fatalf("only %d connections were closed", i)

@@ -5,10 +5,11 @@ import (
 	"testing"
 
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 func TestTextShowsEveryPart(t *testing.T) {
-	h := healthy()
+	h := statustest.Healthy()
 	h.Status, h.Reasons = status.Warn, []string{"a layer failed: zone \x1b[2J\tx"}
 	h.Rate = status.Rate{State: status.RateNormal, TargetHz: 10, Changes: 2}
 	h.Zones.Skipped = 4
@@ -44,8 +45,8 @@ main      full  0%        0/23   0.4 ms   790   20        2     0
 }
 
 func TestTextHasNoQueuesWhileAllKeepUp(t *testing.T) {
-	h := healthy()
-	changeMain(&h, func(c *status.Consumer) { c.Ledger = status.Ledger{Offered: 9, Full: 9} })
+	h := statustest.Healthy()
+	statustest.ChangeMain(&h, func(c *status.Consumer) { c.Ledger = status.Ledger{Offered: 9, Full: 9} })
 	if got := Text(&h); strings.Contains(got, "QUEUE") || !strings.Contains(got, "main/stdout") {
 		t.Errorf("got\n%s", got)
 	}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 // browser drives a real Chromium by the DevTools protocol, over a pair of pipes.
@@ -85,7 +87,7 @@ func (b *browser) call(method string, p params, result any) {
 	b.must(err)
 	_, err = b.commands.Write(append(command, 0))
 	b.must(err)
-	b.must(b.replies.SetReadDeadline(time.Now().Add(patience)))
+	b.must(b.replies.SetReadDeadline(time.Now().Add(statustest.Patience)))
 	for {
 		line, err := b.reader.ReadBytes(0)
 		b.must(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/gnssd/gnssd/internal/geofence/rules"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 // This file has the live page in the hands of somebody who must rely on it, and on a phone.
@@ -128,7 +129,7 @@ func pageLeadsWithAlarmAndSignal(t *testing.T, b *browser) {
 		return s
 	}
 	r.state.Store(&slow)
-	r.set(func(h *status.Health) {
+	r.Set(func(h *status.Health) {
 		h.Signal = status.Signal{State: status.SignalDegraded, Cause: status.CauseQuality, Quality: "rtk_float", Satellites: new(14.0), HDOP: new(0.7), AccuracyM: new(0.25)}
 	})
 	b.emulate(390, 700, "light")
@@ -140,7 +141,7 @@ func pageLeadsWithAlarmAndSignal(t *testing.T, b *browser) {
 
 	// gnssd has restarted with the receiver unplugged, so no event of this run tells of the alarm or the visit.
 	r.state.Store(&geofence.State{Inside: five[:1], Alarms: []rules.Alarm{{Zone: markup, Cause: record.CauseSignal, Since: noon}}})
-	r.set(func(h *status.Health) {
+	r.Set(func(h *status.Health) {
 		h.Receiver.State = status.ReceiverDisconnected
 		h.Signal = status.Signal{State: status.SignalLost, Cause: status.CauseDisconnected, Quality: status.NoQuality}
 	})
@@ -152,13 +153,13 @@ func pageLeadsWithAlarmAndSignal(t *testing.T, b *browser) {
 	b.checkLegible(320)
 
 	r.state.Store(&geofence.State{Fix: slow.Fix})
-	r.set(func(*status.Health) {})
+	r.Set(func(*status.Health) {})
 	b.askNow()
 	b.awaitText("#inside", "Inside no zone")
 	b.awaitText(".receiver", "36 km/h")
 	b.await("document.querySelector('#alarm-card').hidden")
 
-	r.stop()
+	r.Stop()
 	b.askNow()
 	b.await(`[...document.querySelectorAll('.card h2')].every((heading) => / old$/.test(heading.textContent))`)
 	b.await(`!/ok|km\/h/.test(document.querySelector('.receiver').innerText + document.querySelector('.signal-card').innerText)`)
@@ -168,10 +169,10 @@ func pageLeadsWithAlarmAndSignal(t *testing.T, b *browser) {
 func pageTellsWhatIsBroken(t *testing.T, b *browser) {
 	r := newRig(t, "")
 	fault := strings.Repeat("/etc/gnssd/zones/a/long/way/down ", 12) + "site.json: line 7: the end"
-	r.set(func(h *status.Health) {
+	r.Set(func(h *status.Health) {
 		h.Zones.Error = fault
 		h.Zones.Broken = []status.BrokenLayer{{Name: "new", Error: "new.kml: no zones"}, {Name: "site", Error: fault}}
-		changeMain(h, func(c *status.Consumer) {
+		statustest.ChangeMain(h, func(c *status.Consumer) {
 			c.Sinks = []status.Sink{{Name: "mqtt", Down: true, Backlog: 4, SpoolBacklog: 454}}
 		})
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
 	"github.com/gnssd/gnssd/internal/status"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 // markup would break out of the report's data, or become elements, or be taken for a marker, if it were not kept as text.
@@ -56,7 +57,7 @@ func pageShowsTheDaemon(t *testing.T, b *browser) {
 		ledger := status.Ledger{Full: 6 * i, Degraded: 3 * i, Shed: i}
 		r.view.Sample(r.view.start.Add(time.Duration(i)*time.Second-2*time.Second), map[string]status.Consumer{markup: {Mode: status.Degraded, Ledger: ledger}})
 	}
-	r.set(func(h *status.Health) {
+	r.Set(func(h *status.Health) {
 		h.Consumers[markup] = status.Consumer{
 			Mode: status.Degraded, Pressure: 0.75, Spool: &status.Spool{Backlog: 1234, MaxBytes: 1 << 20},
 			Sinks: []status.Sink{{Name: markup, Down: true, Error: markup, Backlog: 14}},
@@ -84,24 +85,24 @@ func pageShowsTheDaemon(t *testing.T, b *browser) {
 
 func pageTellsTrouble(t *testing.T, b *browser) {
 	r := newRig(t, "")
-	r.set(func(h *status.Health) { h.Receiver.State = status.ReceiverDisconnected })
+	r.Set(func(h *status.Health) { h.Receiver.State = status.ReceiverDisconnected })
 	b.open(r.URL())
 	b.awaitText("#map-notice", "No receiver. No position yet.")
 	b.awaitText("#verdict", "fail")
 
 	r.fix(fixAt(0, 13.4, 52.5))
-	r.set(func(h *status.Health) { h.Receiver.State = status.ReceiverNoFix })
+	r.Set(func(h *status.Health) { h.Receiver.State = status.ReceiverNoFix })
 	b.awaitText("#map-notice", "No fix. Last seen here")
 	b.awaitText("#position", "No position")
 
-	r.stop()
+	r.Stop()
 	b.awaitText("#verdict", "no answer")
 
 	options := r.options
 	r.view = NewView()
 	options.Listen, r.page.View = strings.TrimPrefix(r.URL(), "http://"), r.view
 	r.fix(fixAt(0, 1, 2))
-	r.set(func(*status.Health) {})
+	r.Set(func(*status.Health) {})
 	r.start(t, options)
 	b.awaitText("#position", "2.000000, 1.000000")
 }
@@ -154,12 +155,12 @@ func pageRestsWhileHidden(t *testing.T, b *browser) {
 	var other struct{ TargetID string }
 	b.call("Target.createTarget", params{"url": "about:blank"}, &other)
 	b.await("document.hidden")
-	before := r.snapshots.Load()
+	before := r.Snapshots.Load()
 	time.Sleep(2200 * time.Millisecond)                  // nothing to wait on: the point is that nothing happens
-	if asked := r.snapshots.Load() - before; asked > 1 { // one may have been on its way
+	if asked := r.Snapshots.Load() - before; asked > 1 { // one may have been on its way
 		t.Errorf("a hidden page asked %d times", asked)
 	}
-	r.set(func(h *status.Health) { h.Receiver.State = status.ReceiverSilent })
+	r.Set(func(h *status.Health) { h.Receiver.State = status.ReceiverSilent })
 	b.call("Page.bringToFront", nil, nil)
 	b.awaitText("#map-notice", "silent")
 }
@@ -224,12 +225,12 @@ func pageShowsEveryPart(t *testing.T, b *browser) {
 	for _, e := range events {
 		r.view.Event(e)
 	}
-	r.set(func(h *status.Health) {
+	r.Set(func(h *status.Health) {
 		h.Zones.Layers[0].Skipped, h.Receiver.Detail = 3, "the baud is too low"
 		h.Corrections = &status.Corrections{State: status.CorrectionsOK, BytesPerS: 612, AgeS: new(0.8)}
 		h.Chrony, h.NMEA = &status.Chrony{State: status.ChronyDown, Detail: "no socket"}, &status.Clients{Clients: 2}
 		h.Recorder = &status.Recorder{DiskBytes: 3 << 20, MaxBytes: 256 << 20, DroppedBytes: 2048}
-		changeMain(h, func(c *status.Consumer) {
+		statustest.ChangeMain(h, func(c *status.Consumer) {
 			c.Mode, c.Shedding, c.Bottleneck, c.Offered, c.Shed = status.Degraded, true, status.BottleneckSink, 1234567890, 123456789
 			c.Spool = &status.Spool{Backlog: 900, BacklogAgeS: 600, Bytes: 1 << 20, MaxBytes: 1 << 30}
 			c.Sinks = []status.Sink{{Name: "mqtt", Down: true, Missed: 41, SetAsideKept: 2, SpoolBacklog: 900, SpoolBacklogAgeS: 600}}
@@ -258,7 +259,7 @@ func pageShowsEveryPart(t *testing.T, b *browser) {
 	}
 	b.checkLegible(1280)
 	b.checkLegible(320)
-	r.stop()
+	r.Stop()
 	b.awaitText("#verdict", "no answer")
 	b.checkLegible(320)
 }

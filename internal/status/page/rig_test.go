@@ -1,11 +1,7 @@
 package page
 
 import (
-	"context"
-	"io"
 	"math"
-	"net/http"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,62 +14,32 @@ import (
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/spatial"
-	"github.com/gnssd/gnssd/internal/status"
 	"github.com/gnssd/gnssd/internal/status/health"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
-const patience = time.Minute
-
 var noon = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
-
-func healthy() status.Health {
-	return status.Health{
-		Version:  "1.2.3",
-		UptimeS:  3725,
-		Receiver: status.Receiver{State: status.ReceiverOK, Device: "/dev/ttyACM0", Baud: 115200, Fixes: 812, FixRateHz: 10},
-		Rate:     status.Rate{State: status.RateUntouched},
-		Zones:    status.Zones{Count: 2, Layers: []status.Layer{{Name: "site", Zones: 2}}},
-		Consumers: map[string]status.Consumer{"main": {
-			Mode: status.Full, Policy: "drop_oldest", BudgetMS: 2000, Capacity: 23, AgeP99MS: 0.4,
-			Ledger: status.Ledger{Offered: 812, Full: 790, Degraded: 20, Shed: 2},
-			Sinks:  []status.Sink{{Name: "stdout", Type: "stdout", Delivered: 799}},
-		}},
-	}
-}
-
-func changeMain(h *status.Health, change func(*status.Consumer)) {
-	c := h.Consumers["main"]
-	change(&c)
-	h.Consumers["main"] = c
-}
 
 // rig is a real server on a port of its own, in front of a snapshot that a test can change.
 type rig struct {
 	*health.Server
-	options   health.Options
-	page      Page
-	view      *View
-	stop      func()
-	health    atomic.Pointer[status.Health]
-	state     atomic.Pointer[geofence.State]
-	snapshots atomic.Int64
+	*statustest.Rig
+	options health.Options
+	page    Page
+	view    *View
+	state   atomic.Pointer[geofence.State]
 }
 
 func newRig(t testing.TB, token config.Secret, zones ...spatial.Zone) *rig {
 	t.Helper()
-	r := &rig{view: NewView()}
-	r.set(func(*status.Health) {})
+	r := &rig{Rig: statustest.NewRig(health.Diagnose), view: NewView()}
 	ix := newIndex(t, zones...)
-	snapshot := func() status.Health {
-		r.snapshots.Add(1)
-		return *r.health.Load()
-	}
 	r.state.Store(&geofence.State{})
 	r.page = Page{
-		Gateway: "van-7", View: r.view, Snapshot: snapshot, Index: func() *spatial.Index { return ix },
+		Gateway: "van-7", View: r.view, Snapshot: r.Snapshot, Index: func() *spatial.Index { return ix },
 		State: func() geofence.State { return *r.state.Load() }, ExpectWithin: time.Hour,
 	}
-	r.start(t, health.Options{Listen: "127.0.0.1:0", Token: token, Snapshot: snapshot, Guarded: r.page.Routes()})
+	r.start(t, health.Options{Listen: "127.0.0.1:0", Token: token, Snapshot: r.Snapshot, Guarded: r.page.Routes()})
 	return r
 }
 
@@ -84,22 +50,7 @@ func (r *rig) start(t testing.TB, o health.Options) {
 	if r.Server, err = health.Listen(o); err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { r.Run(ctx) })
-	r.stop = func() {
-		cancel()
-		running.Wait()
-	}
-	t.Cleanup(r.stop)
-}
-
-// set shows a healthy daemon with one change.
-func (r *rig) set(change func(*status.Health)) {
-	h := healthy()
-	change(&h)
-	health.Diagnose(&h)
-	r.health.Store(&h)
+	r.Serve(t, r.Server)
 }
 
 // fix passes on a judged fix as the daemon does, with the zones that the tracker has it in.
@@ -108,21 +59,6 @@ func (r *rig) fix(f *gnss.Fix, inside ...geofence.Visit) {
 	if f.Belief == gnss.Believed {
 		r.state.Store(&geofence.State{Fix: f, Read: f.Read, Moving: f.Stance == gnss.UnderWay, OdometerM: 18211.44, Inside: inside})
 	}
-}
-
-func (r *rig) get(t testing.TB, path string) (int, string) {
-	t.Helper()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
-	response, err := client.Get(r.URL() + path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return response.StatusCode, string(body)
 }
 
 func newIndex(t testing.TB, zones ...spatial.Zone) *spatial.Index {
@@ -207,7 +143,7 @@ var (
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(statustest.Patience); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

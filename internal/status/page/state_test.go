@@ -15,7 +15,7 @@ func TestState(t *testing.T) {
 	r := newRig(t, "")
 	check := func(want string) {
 		t.Helper()
-		if _, got := r.get(t, "/state"); !strings.HasSuffix(got, want+"\n") {
+		if _, got := r.Get(t, "/state"); !strings.HasSuffix(got, want+"\n") {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -51,7 +51,7 @@ func TestAnOpenAlarmComesFirst(t *testing.T) {
 	ringing := geofence.State{Alarms: []rules.Alarm{{Zone: "boat/anchor", Cause: record.CauseOutside, Since: noon}}}
 	r := newRig(t, "")
 	r.state.Store(&ringing)
-	if _, got := r.get(t, "/state"); !strings.HasPrefix(got, `{"alarms":[{"zone":"boat/anchor","cause":"outside","since":"2026-06-01T12:00:00.000Z"}],`) {
+	if _, got := r.Get(t, "/state"); !strings.HasPrefix(got, `{"alarms":[{"zone":"boat/anchor","cause":"outside","since":"2026-06-01T12:00:00.000Z"}],`) {
 		t.Errorf("got %s", got)
 	}
 	if got := r.page.state().Text(); !strings.HasPrefix(got, "ALARM     boat/anchor (outside), since 2026-06-01 12:00:00 UTC\n") {
@@ -76,7 +76,7 @@ func TestBadRequests(t *testing.T) {
 		"/live?seen=x", "/zones", "/zones?bbox=1,2,3", "/zones?bbox=NaN,0,1,1", "/zones?bbox=0,0,Inf,1",
 		"/zones?bbox=1,1,0,0", "/zones?bbox=0,0,1,91", "/zones?bbox=-200,0,200,1",
 	} {
-		if code, body := r.get(t, path); code != http.StatusBadRequest {
+		if code, body := r.Get(t, path); code != http.StatusBadRequest {
 			t.Errorf("%s: got %d %s", path, code, body)
 		}
 	}

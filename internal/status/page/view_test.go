@@ -9,6 +9,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/gnss"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/status/statustest"
 )
 
 func TestRingGivesWhatWasNotSeen(t *testing.T) {
@@ -27,7 +28,7 @@ func TestRingGivesWhatWasNotSeen(t *testing.T) {
 }
 
 func TestViewIsBoundedAndSendsOnlyWhatIsNew(t *testing.T) {
-	v, now, consumers := NewView(), time.Now(), healthy().Consumers
+	v, now, consumers := NewView(), time.Now(), statustest.Healthy().Consumers
 	step := func(i int) {
 		show(v, fixAt(float64(i), float64(i)/1e4, 50))
 		v.Event(&record.Event{Type: record.TypeEnter, Zone: strings.Repeat("é", 1000)})
