@@ -90,7 +90,7 @@ func (s *soak) judgeAlarm(story []rig.Record) {
 	var findings []string
 	alarms := rig.Only(story, record.TypeAlarm)
 	s.Logf("the alarm gave %d events", len(alarms))
-	unsettled := s.unsettledSpans()
+	unsettled := append(s.unsettledSpans(), s.aftermaths()...)
 	sure := func(during span) bool {
 		return !slices.ContainsFunc(unsettled, during.widened(settle+slack, held).overlaps)
 	}

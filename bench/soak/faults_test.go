@@ -31,6 +31,7 @@ type fault struct {
 type cost struct {
 	blinds   bool          // gnssd may never read what was fed while it lasted
 	misleads bool          // it reads every fix, but the track is unknown while it lasts
+	lingers  bool          // gnssd may believe the false track, which tells on the next events too
 	steps    bool          // the track breaks as it begins and as it ends, and is dated by another clock between
 	unsynced time.Duration // the spool may lose the fixes of so long before it
 	forgets  time.Duration // what was delivered so long before it may come again
@@ -38,6 +39,8 @@ type cost struct {
 	tears    bool          // a log may end in half an entry, which costs no event but gives a gap
 	damages  bool          // one entry of a log may be lost
 }
+
+const nearJumpM = 45
 
 // writeBack is how long Linux may leave a write unsynced.
 const writeBack = 35 * time.Second
@@ -63,8 +66,8 @@ var faults = []fault{
 	{name: "slow stretch", cause: slowTo(0.7)},
 	{name: "parked", cause: slowTo(0)},
 	{name: "mute receiver", cause: (*soak).mute, alone: true, tells: record.CauseSilent},
-	{name: "far jump", cause: lying(lie{eastM: -2000}, lostAfter+slack), alone: true, tells: record.CauseJump, cost: cost{misleads: true}},
-	{name: "near jump", cause: lying(lie{eastM: 45}, 0), alone: true, cost: cost{misleads: true}},
+	{name: "far jump", cause: lying(lie{eastM: -2000}, lostAfter+slack), alone: true, tells: record.CauseJump, cost: cost{misleads: true, delays: true}},
+	{name: "near jump", cause: lying(lie{eastM: nearJumpM}, 0), alone: true, cost: cost{misleads: true, lingers: true, delays: true}},
 	{name: "clock ahead", cause: stepping(1), alone: true, tells: record.CauseClock, cost: cost{steps: true}},
 	{name: "clock behind", cause: stepping(-1), alone: true, tells: record.CauseClock, cost: cost{steps: true}},
 
@@ -130,6 +133,9 @@ func (s *soak) causeFaults() {
 			s.inject(f)
 			if f.alone {
 				s.watch(settle + slack)
+			}
+			if f.steps {
+				s.watch(trustAfter - settle) // A replay takes as long to believe the step back.
 			}
 		}
 	}

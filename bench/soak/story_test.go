@@ -26,19 +26,24 @@ type evidence struct {
 const (
 	// held is how long gnssd may take to believe a fix of this track.
 	held = time.Second
+	// betweenFixes is by how much the time of a crossing may be off. Noise takes some fixes, and so does the thinning of
+	// a long row of held ones, which a replay may begin at another fix.
+	betweenFixes = 4 * period
 	// leavingM is how far the vehicle may go from a place of rest before gnssd believes that.
 	leavingM = 12
+	// widestMarginM is the most that the automatic margin comes to, and a few fixes more.
+	widestMarginM = 45
 )
 
 // replayable has the types that a replay must agree on. The signal and an alarm's repeats go by the host's clock too,
 // and have judges of their own.
 var replayable = map[record.Type]evidence{
-	record.TypeEnter:     {before: held, after: held, furtherM: leavingM},
-	record.TypeExit:      {before: held, after: held, furtherM: 45}, // the automatic margin is 40 m at most
-	record.TypeCross:     {before: held, after: held, furtherM: 45},
+	record.TypeEnter:     {before: held, after: held, earlierM: widestMarginM, furtherM: leavingM}, // The last visit must have ended.
+	record.TypeExit:      {before: held, after: held, furtherM: widestMarginM},
+	record.TypeCross:     {before: held, after: held, furtherM: widestMarginM},
 	record.TypeDwell:     {before: 2*time.Second + held, after: held},
 	record.TypeApproach:  {before: held, after: held, furtherM: leavingM, tolerance: time.Second},
-	record.TypeOverspeed: {before: 10 * time.Second, after: 3*time.Second + held, furtherM: 45, tolerance: 100 * time.Millisecond},
+	record.TypeOverspeed: {before: 10 * time.Second, after: 3*time.Second + held, furtherM: widestMarginM, tolerance: 100 * time.Millisecond},
 	record.TypeStop:      {before: 10 * time.Second, after: 3*time.Second + held, earlierM: leavingM, tolerance: 100 * time.Millisecond},
 	record.TypeMove:      {before: 10 * time.Second, after: held, earlierM: leavingM, furtherM: 100, tolerance: 100 * time.Millisecond},
 }
@@ -60,7 +65,7 @@ func (s *soak) judgeStory(story []arrival) {
 	got := recordsOf(story)
 	s.judgeNumbers(got)
 	s.judgeDates(story)
-	blind := s.blindSpans()
+	blind := append(s.blindSpans(), s.aftermaths()...)
 	s.judgeTrackGaps(got, blind)
 	seen := func(e rig.Record) bool {
 		decidedBy, known := s.decidedBy(e)
@@ -68,13 +73,12 @@ func (s *soak) judgeStory(story []arrival) {
 	}
 	crossings := rig.Only(got, record.TypeEnter, record.TypeExit, record.TypeCross)
 	s.compare("the true track", crossings, s.receiver.crossings(), seen, func(a, b rig.Record) bool {
-		const betweenFixes = 4 * period // noise takes some
-		const roundingM = 0.05          // by UBX, along a track that meets the edge aslant
+		const roundingM = 0.05 // by UBX, along a track that meets the edge aslant
 		return a.Time.Sub(b.Time).Abs() <= betweenFixes || math.Abs(s.receiver.at(a.Time).metres-s.receiver.at(b.Time).metres) <= roundingM
 	})
 	fed := s.replay(bytes.NewReader(s.receiver.fed), "-", "--config", s.daemon.Path("gnssd.yaml"))
 	s.compare("a replay of what was fed", got, fed, seen, func(a, b rig.Record) bool {
-		return a.Time.Sub(b.Time).Abs() <= replayable[a.Type].tolerance
+		return a.Time.Sub(b.Time).Abs() <= max(replayable[a.Type].tolerance, betweenFixes)
 	})
 
 	// A crash may cost the recording its end, so it is held only to what the last process alone decided.
@@ -130,6 +134,17 @@ func (s *soak) blindSpans() []span {
 		}
 	}
 	return blind
+}
+
+// aftermaths are the times in which a near jump that was believed still tells on the events. It may have opened a visit
+// that far ahead, and the margin that it has widened keeps that open.
+func (s *soak) aftermaths() (spans []span) {
+	for _, in := range s.injected {
+		if in.lingers {
+			spans = append(spans, s.receiver.around(in.to, 0, nearJumpM+widestMarginM))
+		}
+	}
+	return spans
 }
 
 // judgeNumbers finds an event that reached no sink, by the count at the end of each process's ids. The first
