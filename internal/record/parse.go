@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,11 +20,14 @@ type Parser struct {
 	// Skip is the fields of an event that are left unread. They must still be JSON.
 	Skip FieldSet
 
-	scanner scanner
-	more    bool // the record has members yet to be scanned
+	text    []byte
+	input   bytes.Buffer
+	decoder jsontext.Decoder
 	pairs   []pair
 	event   Event
 }
+
+type pair struct{ quotedName, value []byte }
 
 // Parse reads one record. The result's JSON is line itself; the typed record has memory of its own.
 func (p *Parser) Parse(line []byte) (Line, error) {
@@ -55,7 +57,7 @@ func (p *Parser) ParseFirst(text []byte) (l Line, length int, err error) {
 	if err := p.readRest(); err != nil {
 		return Line{}, 0, err
 	}
-	length = p.scanner.at
+	length = int(p.decoder.InputOffset())
 	l.JSON = text[:length]
 	switch l.Type {
 	case "":
@@ -83,23 +85,26 @@ var typeField = FieldsOf("type")
 
 // ParseType is the first step of Parse: it reads a record as far as its type. The result has no typed record.
 func (p *Parser) ParseType(line []byte) (Line, error) {
-	p.scanner = scanner{text: line}
+	p.text = line
+	p.input = *bytes.NewBuffer(line)
 	p.pairs = p.pairs[:0]
-	p.scanner.skipSpace()
-	if p.scanner.peek() != '{' {
+	p.decoder.Reset(&p.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if token, err := p.decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return Line{}, errors.New("not a JSON object")
 	}
-	p.more = p.scanner.begin('{', '}')
-	for p.more {
-		member := p.readPair()
-		if p.scanner.err != nil || string(p.scanner.bytes(member.quotedName)) != quotedType {
+	for p.decoder.PeekKind() != '}' {
+		member, err := p.readPair()
+		if err != nil {
+			return Line{}, err
+		}
+		if string(member.quotedName) != quotedType {
 			continue
 		}
-		if t, known := parseType(p.scanner.bytes(member.value)); known {
+		if t, known := parseType(member.value); known {
 			return Line{Type: t, JSON: line}, nil
 		}
 	}
-	return Line{}, cmp.Or(p.scanner.err, ErrUnknownType)
+	return Line{}, ErrUnknownType
 }
 
 func parseType(value []byte) (t Type, known bool) {
@@ -116,34 +121,51 @@ func parseType(value []byte) (t Type, known bool) {
 // Has says whether the record last parsed had the named field.
 func (p *Parser) Has(name string) bool {
 	return slices.ContainsFunc(p.pairs, func(member pair) bool {
-		quoted := p.scanner.bytes(member.quotedName)
-		return string(quoted[1:len(quoted)-1]) == name
+		return string(member.quotedName[1:len(member.quotedName)-1]) == name
 	})
 }
 
 // readPair reads the object's next member, and keeps it unless it is null.
-func (p *Parser) readPair() pair {
-	member := p.scanner.pair()
-	p.more = p.scanner.next('}')
-	if string(p.scanner.bytes(member.value)) != "null" {
-		p.pairs = append(p.pairs, member)
+func (p *Parser) readPair() (pair, error) {
+	name, err := p.readValue()
+	if err != nil {
+		return pair{}, err
 	}
-	return member
+	value, err := p.readValue()
+	if err != nil {
+		return pair{}, err
+	}
+	if string(value) != "null" {
+		p.pairs = append(p.pairs, pair{name, value})
+	}
+	return pair{name, value}, nil
 }
 
-// readRest reads the members that are left.
-func (p *Parser) readRest() error {
-	for p.more {
-		p.readPair()
+// readValue takes the value from the text, since the decoder's own lasts only until its next call.
+func (p *Parser) readValue() ([]byte, error) {
+	value, err := p.decoder.ReadValue()
+	if err != nil {
+		return nil, err
 	}
-	return p.scanner.err
+	end := int(p.decoder.InputOffset())
+	return p.text[end-len(value) : end], nil
+}
+
+// readRest reads the members that are left, and the end of the object.
+func (p *Parser) readRest() error {
+	for p.decoder.PeekKind() != '}' {
+		if _, err := p.readPair(); err != nil {
+			return err
+		}
+	}
+	_, err := p.decoder.ReadToken()
+	return err
 }
 
 func parseRecord[R kind](p *Parser, members []member[R], r *R, skip FieldSet) error {
 	next := 0
 	for _, pair := range p.pairs {
-		quotedName := p.scanner.bytes(pair.quotedName)
-		i := findMember(members, quotedName, next)
+		i := findMember(members, pair.quotedName, next)
 		if i < 0 {
 			continue
 		}
@@ -152,9 +174,8 @@ func parseRecord[R kind](p *Parser, members []member[R], r *R, skip FieldSet) er
 		if m.parse == nil || skip&m.bit != 0 {
 			continue
 		}
-		value := p.scanner.bytes(pair.value)
-		if err := m.parse(value, r); err != nil {
-			return fmt.Errorf("the field %s cannot be %.40s", quotedName, value)
+		if err := m.parse(pair.value, r); err != nil {
+			return fmt.Errorf("the field %s cannot be %.40s", pair.quotedName, pair.value)
 		}
 	}
 	return nil
