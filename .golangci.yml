@@ -153,6 +153,7 @@ linters:
             - {pkg: github.com/gnssd/gnssd/internal/rig, desc: is for tests}
             - {pkg: github.com/gnssd/gnssd/internal/geofence/track/tracktest, desc: is for tests}
             - {pkg: github.com/gnssd/gnssd/internal/spatial/spatialtest, desc: is for tests}
+            - {pkg: github.com/gnssd/gnssd/internal/status/statustest, desc: is for tests}
             - {pkg: github.com/gnssd/gnssd/internal/system/durable/durabletest, desc: is for tests}
             - {pkg: github.com/gnssd/gnssd/internal/delivery/sink/sinktest, desc: is for tests}
         viper:

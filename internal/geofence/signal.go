@@ -71,8 +71,8 @@ func (e *Engine) signalEvent() record.Event {
 		event.DateAssumed = last.DateAssumed
 	}
 	event.Inside = []string{}
-	for zone := range e.tracker.Visits() {
-		event.Inside = append(event.Inside, zone)
+	for visit := range e.tracker.Visits() {
+		event.Inside = append(event.Inside, visit.Zone)
 	}
 	return event
 }

@@ -1,9 +1,11 @@
 package geofence
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gnssd/gnssd/internal/geofence/rules"
+	"github.com/gnssd/gnssd/internal/geofence/tracker"
 	"github.com/gnssd/gnssd/internal/gnss"
 )
 
@@ -19,18 +21,14 @@ type State struct {
 }
 
 // Visit is a zone that has been entered and not yet exited.
-type Visit struct {
-	Zone  string
-	Since time.Time // the time of its enter
-}
+type Visit = tracker.Visit
 
 // State returns where things stand, but for Fix and Read.
 func (e *Engine) State() State {
-	s := State{Signal: e.Signal(), Moving: e.rules.Moving(), OdometerM: e.OdometerM(), Alarms: e.rules.Alarms()}
-	for zone, since := range e.tracker.Visits() {
-		s.Inside = append(s.Inside, Visit{zone, since})
+	return State{
+		Signal: e.Signal(), Moving: e.rules.Moving(), OdometerM: e.OdometerM(),
+		Inside: slices.Collect(e.tracker.Visits()), Alarms: e.rules.Alarms(),
 	}
-	return s
 }
 
 // OdometerM returns the distance travelled.

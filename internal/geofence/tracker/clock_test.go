@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -27,6 +28,9 @@ func TestLearningTheDateIsNoGapAndNoDwell(t *testing.T) {
 			d.events = d.Step(&learnt, d.events)
 			d.steady(2, 59, 1, 0, 0)
 			d.expect(gaps...)
+			if v := slices.Collect(d.Visits())[0]; !v.Since.Add(v.Step).Equal(start) {
+				t.Errorf("the visit is counted from %v", v.Since.Add(v.Step))
+			}
 			d.fix(60, 0, 0, 0)
 			if dwell := d.expect("dwell yard")[0]; !dwell.Since.Equal(assumed.Time()) {
 				t.Errorf("since is %v, which is not the time of the enter", dwell.Since)

@@ -66,11 +66,20 @@ func (t *Tracker) Standing(dst []record.Event) []record.Event {
 	return dst
 }
 
-// Visits yields the zone of each open visit, in order, and when it was entered.
-func (t *Tracker) Visits() iter.Seq2[string, time.Time] {
-	return func(yield func(string, time.Time) bool) {
+// Visit is a zone that has been entered and not yet exited.
+type Visit struct {
+	Zone  string
+	Since time.Time     // the time of its enter
+	Step  time.Duration // of the receiver's clock since then; that time did not pass
+}
+
+// Visits yields the open visits, by zone.
+func (t *Tracker) Visits() iter.Seq[Visit] {
+	return func(yield func(Visit) bool) {
 		for i := range t.visits.open {
-			if v := &t.visits.open[i]; !v.shallow && !yield(v.name, utc(v.entered)) {
+			v := &t.visits.open[i]
+			step := time.Duration(v.dwellFrom-v.entered) * time.Millisecond
+			if !v.shallow && !yield(Visit{Zone: v.name, Since: utc(v.entered), Step: step}) {
 				return
 			}
 		}
@@ -151,8 +160,8 @@ func (t *Tracker) tellInside(events []record.Event) {
 	for i := range events {
 		if e := &events[i]; e.Type == record.TypeGap {
 			e.Inside = make([]string, 0, len(t.visits.open))
-			for zone := range t.Visits() {
-				e.Inside = append(e.Inside, zone)
+			for visit := range t.Visits() {
+				e.Inside = append(e.Inside, visit.Zone)
 			}
 			t.visits.gapMilli = e.Time.UnixMilli()
 		}

@@ -72,7 +72,8 @@ func newState(s geofence.State, now time.Time, expectWithin time.Duration) State
 	for i, visit := range s.Inside {
 		state.Inside[i] = Visit{Zone: visit.Zone, Since: Time{visit.Since}}
 		if s.Fix != nil {
-			state.Inside[i].LastedS = new(rounded(max(0, s.Fix.Time.Sub(visit.Since).Seconds()), 3))
+			lasted := s.Fix.Time.Sub(visit.Since) - visit.Step
+			state.Inside[i].LastedS = new(rounded(max(0, lasted.Seconds()), 3))
 		}
 	}
 	if s.Fix != nil {

@@ -22,6 +22,8 @@ func TestState(t *testing.T) {
 	check(`"fix":null,"age_s":null,"stale":true,"moving":false,"odometer_m":0,"rest_radius_m":null,"inside":[]}`)
 	r.fix(fixAt(0, 13.4, 52.5), geofence.Visit{Zone: "site/yard", Since: noon})
 	check(`"stale":false,"moving":true,"odometer_m":18211.4,"rest_radius_m":0,"inside":[{"zone":"site/yard","since":"2026-06-01T12:00:00.000Z","lasted_s":0}]}`)
+	r.fix(fixAt(0, 13.4, 52.5), geofence.Visit{Zone: "site/yard", Since: noon.Add(-time.Hour), Step: 59 * time.Minute})
+	check(`"lasted_s":60}]}`)
 	if r.view.WantsSky() {
 		t.Error("asking where has turned on the decoding of satellites")
 	}
