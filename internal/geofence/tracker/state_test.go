@@ -76,9 +76,9 @@ func TestPendingExitOfAParkedReceiverOutlastsAChangeToOtherZones(t *testing.T) {
 		d.events = d.Step(&p, d.events)
 	}
 	park(2, 5)
-	park(3, 30)
+	park(3, 15)
 	d.SetIndex(indexOf(t, d.zone("another", 500, 600), d.zone("same", -50, 0)))
-	park(4, 30)
+	park(4, 15)
 	d.expect()
 	d.fix(5, 40, 0, 10)
 	d.expectAt(d.expect("exit same crossed")[0], 0.5, 0)
