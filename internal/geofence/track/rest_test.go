@@ -36,3 +36,11 @@ func TestTheWayBackFromAJumpIsNoLine(t *testing.T) {
 	d.Go(20, 10)
 	d.Expect("gap jump", "gap jump")
 }
+
+func TestAReceiverThatRestsWellOutsideExitsOnceItsMarginHasShrunk(t *testing.T) {
+	d := New(t)
+	d.Begin("event", d.Zone("berth", -40, 40))
+	d.Go(40, 0)
+	d.GoOut(600, 0, 70, 0)
+	d.Expect("enter berth start", "gap jump", "exit berth gap")
+}

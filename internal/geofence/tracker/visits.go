@@ -19,7 +19,7 @@ type stretch struct {
 	probe    gnss.Place
 	marginM  float64      // the automatic one
 	depthM   float64      // how far inside a zone it must be to have entered
-	parked   bool         // the receiver is at rest all along it, and so leaves no zone
+	parked   bool         // the receiver is at rest all along it
 	cause    record.Cause // of whatever differs from the stretch before
 }
 
@@ -76,7 +76,11 @@ func (vs *visits) pass(s *stretch) {
 			visited++
 		} else if !v.awaited {
 			v.leave(s.from, s.cause)
-			if metres := vs.marginOf(v, s.marginM); !s.parked && !v.shallow && v.mayBeClear(s.probe, metres, &vs.ruler) {
+			metres := vs.marginOf(v, s.marginM)
+			if s.parked {
+				metres += s.marginM // Wander must not take it clear.
+			}
+			if !v.shallow && v.mayBeClear(s.probe, metres, &vs.ruler) {
 				vs.margins = append(vs.margins, spatial.Margin{Zone: v.zone, Metres: metres})
 			}
 		}
