@@ -318,9 +318,7 @@ func (d *dispatcher) took(items []item) {
 		return
 	}
 	for _, it := range items {
-		if d.histories[it.key].strikes > 0 {
-			d.histories.clearStrikes() // It was an outage after all.
-		}
+		d.histories.acquit(d.histories[it.key].strikes)
 		delete(d.histories, it.key)
 	}
 }

@@ -86,6 +86,9 @@ func (s *stage) play(words []string) string {
 			s.enqueue(seq)
 		}
 		return ""
+	case "gap": // It goes first, and is written as 0.
+		s.queue = slices.Insert(s.queue, 0, item{key: key{from: fromGaps}})
+		return ""
 	case "crash":
 		s.dispatcher = newDispatcher()
 		s.inherited[fromEvents] = s.queue[len(s.queue)-1].seq + 1

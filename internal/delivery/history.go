@@ -39,11 +39,18 @@ func (all histories) suspects() (suspects []key) {
 	return suspects
 }
 
-func (all histories) clearStrikes() {
+// chanceStrikes is as many as a sound record may earn on a flaky link.
+const chanceStrikes = 3
+
+// acquit clears all strikes once a record that had some is taken, since it was an outage after all. But a few that may
+// have come by chance do not outweigh that a suspect was overtaken.
+func (all histories) acquit(takenDespite int) {
 	for k, h := range all {
-		if h.unanswered {
+		switch {
+		case takenDespite == 0, h.overtaken && takenDespite <= chanceStrikes:
+		case h.unanswered:
 			all[k] = history{unanswered: true}
-		} else {
+		default:
 			delete(all, k)
 		}
 	}
