@@ -44,7 +44,7 @@ func (p *Playback) ListTrips(ctx context.Context, times visits.Times) error {
 	}
 	pairer.Flush()
 	if !anyMove && p.player.Fixes() == 0 && p.eventRecords > 0 {
-		p.note("%s holds no move; its consumer must emit stop and move. Given --zones, any fixes in it are used", p.name)
+		p.note("%s holds no move; if the receiver did move, its consumer must emit stop and move. Given --zones, any fixes in it are used", p.name)
 	}
 	return table.Close()
 }
