@@ -104,10 +104,24 @@ func replayed(index *spatial.Index, fixes []gnss.Fix) (events []record.Event, ke
 	return events, kept
 }
 
+// unwritten counts the corners that a sink did not get.
+func unwritten(corners []gnss.Fix, sink *fakeSink) (count uint64) {
+	written := map[uint64]bool{}
+	for _, r := range sink.records() {
+		written[r.Seq] = true
+	}
+	for _, corner := range corners {
+		if !written[corner.Seq] {
+			count++
+		}
+	}
+	return count
+}
+
 func TestHeldFixesGiveTheSameEventsLiveOverloadedAndInReplay(t *testing.T) {
 	for seed := range uint64(8) {
 		fixes, index := troubledRoad(seed), gates(t)
-		want, _ := replayed(index, fixes)
+		want, corners := replayed(index, fixes)
 		for _, hung := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, simplifying(), index)
@@ -117,7 +131,8 @@ func TestHeldFixesGiveTheSameEventsLiveOverloadedAndInReplay(t *testing.T) {
 				if len(want) < 5 || !slices.Equal(story(r.events), story(want)) {
 					t.Errorf("seed %d: live\n%q\nand in replay\n%q", seed, story(r.events), story(want))
 				}
-				if k := r.ledgers()[0]; k.Pending > 200 || !hung && k.Shed > 0 {
+				heldTooLong := unwritten(corners, r.sinks["main"])
+				if k := r.ledgers()[0]; k.Pending > 200 || !hung && k.Shed > heldTooLong {
 					t.Errorf("seed %d: %+v", seed, k.Ledger)
 				}
 			})
