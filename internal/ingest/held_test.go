@@ -199,3 +199,23 @@ func TestAnEventIsAsOldAsTheFixThatGaveIt(t *testing.T) {
 		}
 	})
 }
+
+func TestACornerThatWasHeldPastItsBudgetIsShed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var way road
+		way.add(60, 0, speedless)
+		way.add(60, 1, speedless) // It is held from 5 m to 40 m.
+		_, corners := replayed(indexOf(t), way.fixes)
+		r := newRig(t, simplifying(), indexOf(t)).start()
+		r.offerAll(way.fixes)
+		r.stop()
+		lost := uint64(len(corners) - len(r.sinks["main"].records()))
+		k := r.ledgers()[0]
+		if lost == 0 || k.Shed != lost || k.Expired != lost || k.Decimated != uint64(len(way.fixes)-len(corners)) {
+			t.Errorf("%d of %d corners were lost: %+v", lost, len(corners), k.Ledger)
+		}
+		if modes := r.modes(); len(modes) > 0 {
+			t.Errorf("it passed for overload: %q", modes)
+		}
+	})
+}

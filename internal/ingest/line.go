@@ -40,10 +40,12 @@ func newLine(c *Consumer) *line {
 
 func (l *line) keep(f *gnss.Fix) {
 	c, now := l.consumer, time.Now()
-	if l.lagging && c.outlet != nil && c.expired(f, now) {
-		return // The judge held it for longer than the budget, which is no overload.
-	}
 	l.kept++
+	if l.lagging && c.outlet != nil && c.expired(f, now) {
+		// The judge held it for longer than the budget. It is lost, but in the queue its age would pass for overload.
+		c.countExpired()
+		return
+	}
 	l.storedTo = f.Time
 	c.accept(f, l.index, now)
 }
