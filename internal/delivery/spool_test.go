@@ -258,3 +258,56 @@ func TestTheEndOfALineIsDeliveredOnceAndOnlyAfterACrash(t *testing.T) {
 		}
 	})
 }
+
+func TestASpoolLeavesTheLastOfTheDiskToEvents(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		main := spooling(consumerOf("main", noStatuses, "a"))
+		r.disk.SetTotal(1 << 20)
+		r.disk.SetRoom(1 << 20)
+		r.sink("a").set(behaviour{readyErr: errRefused})
+		r.start(main)
+		for range 100 {
+			r.offer(1000)
+			pass(time.Second)
+		}
+		r.publish(50)
+		pass(time.Second)
+		if report := r.Store(); report.Unjournaled != 0 || !strings.Contains(report.Error, "left to events") {
+			t.Errorf("%+v", report)
+		}
+		crashed := r.disk.Files()
+
+		r.sink("a").set(behaviour{})
+		pass(time.Minute)
+		delivered := uint64(len(r.sink("a").records(record.TypeFix)))
+		if l, _ := r.ledger(); l.Full != delivered || l.Shed == 0 || l.Pending != 0 {
+			t.Errorf("%d were delivered: %+v", delivered, l)
+		}
+
+		main.Sinks[0].Path = "b"
+		r.restartOn(crashed, main)
+		pass(time.Minute)
+		r.wantGot("b", record.TypeEnter, series(1, 50))
+	})
+}
+
+func TestFixesWaitInMemoryWhileOnlyTheRoomOfEventsIsLeft(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		main := spooling(consumerOf("main", onlyFixes, "a"))
+		r.disk.SetTotal(1 << 30)
+		r.disk.SetRoom(4 << 20)
+		r.sink("a").set(behaviour{readyErr: errRefused})
+		r.start(main)
+		r.offer(100)
+		pass(10 * time.Second)
+		if r.Store().Error == "" {
+			t.Error("the spool took the room of events")
+		}
+		r.disk.SetRoom(32 << 20) // A recorder leaves this much.
+		pass(10 * time.Second)
+		r.restartOn(r.disk.Files(), main)
+		r.sink("a").set(behaviour{})
+		pass(10 * time.Second)
+		r.wantGot("a", record.TypeFix, series(1, 100))
+	})
+}

@@ -244,6 +244,9 @@ func (l *Log) keepFailedFile(failed bool) {
 }
 
 func (l *Log) writeFile(number uint64, create bool, data []byte) error {
+	if err := l.checkReserve(len(data)); err != nil {
+		return err
+	}
 	if create {
 		l.closeFile()
 		file, err := l.disk.Create(segmentName(l.name, number))

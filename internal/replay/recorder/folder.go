@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gnssd/gnssd/internal/spatial"
+	"github.com/gnssd/gnssd/internal/system/durable"
 )
 
 const (
@@ -320,8 +321,5 @@ func (f *folder) close() {
 func onDisk(size int64) int64 { return (size + blockBytes - 1) / blockBytes * blockBytes }
 
 func diskSpace(dir *os.File) (free, total int64, err error) {
-	var disk unix.Statfs_t
-	err = unix.Fstatfs(int(dir.Fd()), &disk)
-	block := int64(disk.Bsize) //nolint:unconvert // it is 32 bits wide on ARM
-	return int64(disk.Bavail) * block, int64(disk.Blocks) * block, err
+	return durable.SpaceOf(dir)
 }

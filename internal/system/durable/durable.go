@@ -26,6 +26,8 @@ type Disk interface {
 	Remove(name string) error
 	// Sync makes the folder's list of names durable.
 	Sync() error
+	// Space returns the free bytes and the size of the file system. The size is 0 if it does not tell.
+	Space() (free, total int64, err error)
 }
 
 // File is an open file. Sync fails with fs.ErrNotExist once the file's name no longer leads to it.

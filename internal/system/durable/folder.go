@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // Folder is a Disk that is a real folder.
@@ -73,6 +75,24 @@ func (f Folder) Sync() error {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// Space returns the free bytes and the size of the folder's file system.
+func (f Folder) Space() (free, total int64, err error) {
+	folder, err := os.Open(f.Path)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer folder.Close()
+	return SpaceOf(folder)
+}
+
+// SpaceOf returns the free bytes and the size of the file system that holds an open file or folder.
+func SpaceOf(file *os.File) (free, total int64, err error) {
+	var disk unix.Statfs_t
+	err = unix.Fstatfs(int(file.Fd()), &disk)
+	block := int64(disk.Bsize) //nolint:unconvert // it is 32 bits wide on ARM
+	return int64(disk.Bavail) * block, int64(disk.Blocks) * block, err
 }
 
 type realFile struct{ *os.File }

@@ -29,6 +29,7 @@ type Disk struct {
 	durable  map[string]*inode
 	unsynced []func(names map[string]*inode) // changes that durable has yet to get
 	room     int
+	total    int64
 	syncTime time.Duration
 }
 
@@ -52,6 +53,13 @@ func (d *Disk) SetRoom(room int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.room = room
+}
+
+// SetTotal sets the size that Space reports, which is 0 until then.
+func (d *Disk) SetTotal(total int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.total = total
 }
 
 // SetSyncTime makes each sync of a file take that long.
@@ -192,6 +200,13 @@ func (d *Disk) Sync() error {
 		d.unsynced = nil
 		return nil
 	})
+}
+
+// Space gives the room that is left.
+func (d *Disk) Space() (free, total int64, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return int64(d.room), d.total, nil
 }
 
 type file struct {
