@@ -35,7 +35,8 @@ type Options struct {
 	Consumers []config.Consumer
 	Outbox    config.Outbox
 	OpenSink  func(*config.Consumer, config.Sink) (sink.Sink, error)
-	// Locate gives the exact verdict on a spooled fix. It is called from several goroutines, as is Clock.
+	// Locate gives the exact verdict on a fix that an older gnssd spooled without one.
+	// It is called from several goroutines, as is Clock.
 	Locate func(*gnss.Fix) *record.Verdict
 	Clock  func() store.Stamp
 	// Watch is the path of the state folder, if users may leave requests in it or change it.

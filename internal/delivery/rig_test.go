@@ -395,7 +395,7 @@ func (r *rig) sink(destination string) *fakeSink {
 func (r *rig) offer(n int) {
 	for range n {
 		r.offered++
-		r.Spool("main").Offer(fixOf(r.offered))
+		r.Spool("main").Offer(fixOf(r.offered), &record.Verdict{})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
 	"github.com/gnssd/gnssd/internal/status"
 )
 
@@ -44,12 +45,12 @@ func newSpool(o *Outbox, c *consumer) *Spool {
 	return spool
 }
 
-// Offer adds a fix. It never waits, and does not keep f.
-func (s *Spool) Offer(f *gnss.Fix) {
+// Offer adds a fix with its exact verdict, or with nil if it was not checked. It never waits, and keeps neither.
+func (s *Spool) Offer(f *gnss.Fix, verdict *record.Verdict) {
 	if len(s.cursors) == 0 {
 		return
 	}
-	fix := store.Addition{Data: encodeFix(f), To: s.cursors, Age: heldSince(f.Read)}
+	fix := store.Addition{Data: encodeChecked(f, verdict), To: s.cursors, Age: heldSince(f.Read)}
 	at := s.outbox.options.Clock()
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -122,7 +122,7 @@ func TestASpooledFixGivesTheSameRecord(t *testing.T) {
 		if random.IntN(2) == 0 {
 			f.HeadingDeg = gnss.Some(float64(random.IntN(36_000)) / 100)
 		}
-		got := decodeFix(encodeFix(&f))
+		got, _ := decodeFigures(encodeFix(&f))
 		if want, line := fixLine(&f).JSON, fixLine(got).JSON; string(line) != string(want) || got.Lat != f.Lat || got.Lon != f.Lon {
 			t.Fatalf("%s became %s", want, line)
 		}
@@ -310,4 +310,22 @@ func TestFixesWaitInMemoryWhileOnlyTheRoomOfEventsIsLeft(t *testing.T) {
 		pass(10 * time.Second)
 		r.wantGot("a", record.TypeFix, series(1, 100))
 	})
+}
+
+func TestASpooledFixStatesOnlyTheZonesThatItWasStoredWith(t *testing.T) {
+	today := func(*gnss.Fix) *record.Verdict { return &record.Verdict{Zones: []string{"site/new"}} }
+	o := &Outbox{options: Options{Locate: today}}
+	unchecked := encodeFix(fixOf(1))
+	for want, stored := range map[string][]byte{
+		`"precision":"exact","zones":["a/b","site/yard"]}`: encodeChecked(fixOf(1), &record.Verdict{Zones: []string{"a/b", "site/yard"}}),
+		`"precision":"exact","zones":[]}`:                  encodeChecked(fixOf(1), &record.Verdict{}),
+		`"precision":"envelope"}`:                          unchecked,
+		`"precision":"exact","zones":["site/new"]}`:        unchecked[:len(unchecked)-2], // An older fix ends before the heading.
+	} {
+		var r record.Fix
+		o.unspool(stored, &r)
+		if got := string(r.Append(nil)); !strings.HasSuffix(got, want+"\n") {
+			t.Errorf("%s does not end with %s", got, want)
+		}
+	}
 }

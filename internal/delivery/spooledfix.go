@@ -8,24 +8,32 @@ import (
 
 	"github.com/gnssd/gnssd/internal/delivery/store/codec"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // A spooled fix is part of the store's format: a byte of flags, the quality, the position as two float64s, and
-// then varints. The position is exact, because the zones are worked out later. Other figures keep the decimals
-// that a record shows, so the record is the one that the live fix would have given.
-// Bit 6 of the flags stays clear, which tells it from a resent fix, stored as JSON. So a heading has no flag:
-// it is there if anything follows the other figures.
+// then varints. Those keep the decimals that a record shows, so the record is the one that the live fix would have given.
+// Bit 6 of the flags stays clear, which tells it from a resent fix, stored as JSON. So what follows has no flag:
+// the heading, the number of zones, and their names. An older fix may end before the heading or before the zones.
 const (
 	dateAssumedFlag = 1 << 7 // The bits from 0 up say which optional figures follow.
 	accuracyUnit    = 1e3
 	optionalUnit    = 1e4
+	absent          = -1 // stands in the place of a heading, or of the number of zones
 )
+
+// zoneFields are left out of a fix that was not checked.
+var zoneFields = record.FieldsOf("zones", "maybe")
 
 func optionals(f *gnss.Fix) [6]*gnss.Optional {
 	return [...]*gnss.Optional{&f.AltM, &f.GeoidM, &f.SpeedMPS, &f.CourseDeg, &f.HDOP, &f.Satellites}
 }
 
-func encodeFix(f *gnss.Fix) []byte {
+// encodeFix encodes a fix that was not checked against the zones.
+func encodeFix(f *gnss.Fix) []byte { return encodeChecked(f, nil) }
+
+// encodeChecked encodes a fix with its exact verdict, which may be nil.
+func encodeChecked(f *gnss.Fix, verdict *record.Verdict) []byte {
 	b := append(make([]byte, 0, 128), 0, byte(f.Quality))
 	if f.DateAssumed {
 		b[0] |= dateAssumedFlag
@@ -41,18 +49,59 @@ func encodeFix(f *gnss.Fix) []byte {
 			b = binary.AppendVarint(b, int64(math.Round(figure.Value*optionalUnit)))
 		}
 	}
+	heading := int64(absent)
 	if f.HeadingDeg.Valid {
-		b = binary.AppendVarint(b, int64(math.Round(f.HeadingDeg.Value*optionalUnit)))
+		heading = int64(math.Round(f.HeadingDeg.Value * optionalUnit))
 	}
+	b = binary.AppendVarint(b, heading)
+	b = appendZones(b, verdict)
 	return bytes.Clone(b) // The copy has no spare room, since thousands may wait in memory.
 }
 
-// decodeFix trusts its input, which the store has checked against a checksum.
+func appendZones(b []byte, verdict *record.Verdict) []byte {
+	if verdict == nil {
+		return binary.AppendVarint(b, absent)
+	}
+	b = binary.AppendVarint(b, int64(len(verdict.Zones)))
+	for _, name := range verdict.Zones {
+		b = codec.AppendBytes(b, name)
+	}
+	return b
+}
+
+// unspool fills in a record from a spooled fix.
+func (o *Outbox) unspool(b []byte, r *record.Fix) {
+	var rest []byte
+	r.Fix, rest = decodeFigures(b)
+	if len(rest) == 0 {
+		r.Verdict = o.options.Locate(r.Fix)
+		return
+	}
+	zones := codec.Decoder{Rest: rest}
+	count := zones.Int()
+	if count == absent {
+		r.Verdict = &record.Verdict{Envelope: true} // No zone is certain.
+		r.Omit |= zoneFields
+		return
+	}
+	r.Verdict = new(record.Verdict)
+	for range count {
+		r.Verdict.Zones = append(r.Verdict.Zones, string(zones.Bytes()))
+	}
+}
+
+// decodeFix returns a spooled fix without its zones.
 func decodeFix(b []byte) *gnss.Fix {
+	f, _ := decodeFigures(b)
+	return f
+}
+
+// decodeFigures trusts its input, which the store has checked against a checksum.
+func decodeFigures(b []byte) (f *gnss.Fix, rest []byte) {
 	const latAt, lonAt, varintsAt = 2, 10, 18
 	flags := b[0]
 	varints := codec.Decoder{Rest: b[varintsAt:]}
-	f := &gnss.Fix{
+	f = &gnss.Fix{
 		DateAssumed: flags&dateAssumedFlag != 0,
 		Quality:     gnss.Quality(b[1]),
 		Lat:         math.Float64frombits(binary.BigEndian.Uint64(b[latAt:])),
@@ -66,8 +115,11 @@ func decodeFix(b []byte) *gnss.Fix {
 			*figure = gnss.Some(float64(varints.Int()) / optionalUnit)
 		}
 	}
-	if len(varints.Rest) > 0 {
-		f.HeadingDeg = gnss.Some(float64(varints.Int()) / optionalUnit)
+	if len(varints.Rest) == 0 {
+		return f, nil
 	}
-	return f
+	if heading := varints.Int(); heading != absent {
+		f.HeadingDeg = gnss.Some(float64(heading) / optionalUnit)
+	}
+	return f, varints.Rest
 }

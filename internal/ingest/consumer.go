@@ -12,6 +12,10 @@ import (
 	"github.com/gnssd/gnssd/internal/status"
 )
 
+// spoolEdges is the most edges that are tested for a spooled fix, since the reader does that itself. It is a small part
+// of a millisecond, and ordinary layers need a handful.
+const spoolEdges = 20 * edgeAllowance
+
 // job is a fix with the zones that were in force when it was read.
 type job struct {
 	fix    gnss.Fix
@@ -27,7 +31,7 @@ type Consumer struct {
 	onStatus func(record.Status)
 	maxAge   time.Duration // past this a fix expires
 
-	// mu is never held across geometry, encoding or a sink, so the reader only ever meets bookkeeping.
+	// mu is never held across a sink, nor across geometry or encoding but a spool's, so the reader meets only brief work.
 	mu       sync.Mutex
 	work     sync.Cond // the queue has a fix, or stopped
 	turn     sync.Cond // the head of inFlight changed, or stopped
@@ -39,7 +43,8 @@ type Consumer struct {
 	newest   uint64       // the number of the last job queued
 	inFlight ring[*batch] // in the order claimed, which is the order written
 	claimMax int
-	ledger   status.Ledger // Pending is derived when asked for
+	ledger   status.Ledger  // Pending is derived when asked for
+	verdict  record.Verdict // of the last fix that was spooled; it is used again
 
 	ladder     ladder
 	arrivals   arrivals
@@ -91,7 +96,7 @@ func (c *Consumer) accept(f *gnss.Fix, index *spatial.Index, now time.Time) {
 	c.arrivals.add(now)
 	switch {
 	case c.spool != nil:
-		c.spool.Offer(f) // which keeps its own part of the ledger
+		c.spool.Offer(f, c.spoolVerdict(f, index)) // which keeps its own part of the ledger
 	case c.outlet == nil:
 		c.ledger.Full++
 		c.noteDelivery(now)
@@ -99,6 +104,16 @@ func (c *Consumer) accept(f *gnss.Fix, index *spatial.Index, now time.Time) {
 		c.enqueue(f, index)
 		c.review(now)
 	}
+}
+
+// spoolVerdict checks a fix now, since the zones may change before it is delivered.
+// It returns nil if the zones that the fix met are gone, or would hold up the reader.
+func (c *Consumer) spoolVerdict(f *gnss.Fix, index *spatial.Index) *record.Verdict {
+	if index == nil || index.Cost(f.Lon, f.Lat) > spoolEdges {
+		return nil
+	}
+	index.Exact(f.Lon, f.Lat, &c.verdict)
+	return &c.verdict
 }
 
 func (c *Consumer) enqueue(f *gnss.Fix, index *spatial.Index) {

@@ -24,6 +24,7 @@ type line struct {
 	consumer   *Consumer
 	simplifier simplifier
 	index      *spatial.Index // of the fix that the engine has
+	indexFrom  uint64         // the Seq of the first fix that met that index
 	lagging    bool           // the engine held the fix before that one
 	timer      *time.Timer    // writes the end of the line, should no other fix follow
 	storedTo   time.Time      // the time of the last fix that was kept, or stored as the line's end
@@ -47,7 +48,11 @@ func (l *line) keep(f *gnss.Fix) {
 		return
 	}
 	l.storedTo = f.Time
-	c.accept(f, l.index, now)
+	index := l.index
+	if c.spool != nil && f.Seq < l.indexFrom {
+		index = nil // The zones were replaced while the fix was held.
+	}
+	c.accept(f, index, now)
 }
 
 // Point takes the next point of the track.
@@ -78,10 +83,13 @@ func (l *line) Wait(p *track.Point) {
 // Stray does nothing.
 func (*line) Stray(*track.Point) {}
 
-func (l *line) beginStep(index *spatial.Index) {
+func (l *line) beginStep(seq uint64, index *spatial.Index) {
 	l.consumer.mu.Lock()
 	defer l.consumer.mu.Unlock()
-	l.index = index
+	if index != l.index {
+		l.index = index
+		l.indexFrom = seq
+	}
 }
 
 // endStep counts as decimated the fixes that the line can no longer need.

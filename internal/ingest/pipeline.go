@@ -37,7 +37,8 @@ type Outlet interface {
 
 // Spool keeps a consumer's fixes on disk and delivers them itself. Offer never waits.
 type Spool interface {
-	Offer(f *gnss.Fix)
+	// Offer takes a fix with its exact verdict, or with nil if it was not checked. It keeps neither.
+	Offer(f *gnss.Fix, verdict *record.Verdict)
 	StoreEnd(f *gnss.Fix) // of a simplified line; it is delivered only after a crash with no Offer since
 	Flush()               // has the fixes so far linger no longer
 	Report(now time.Time) (status.Ledger, status.Spool)

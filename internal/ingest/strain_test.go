@@ -98,7 +98,7 @@ type fakeSpool struct {
 	bytes int64
 }
 
-func (*fakeSpool) Offer(*gnss.Fix) {}
+func (*fakeSpool) Offer(*gnss.Fix, *record.Verdict) {}
 
 func (*fakeSpool) StoreEnd(*gnss.Fix) {}
 

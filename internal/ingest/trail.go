@@ -142,7 +142,7 @@ func (t *trail) step(f *waitingFix, unseen uint64, events []record.Event) []reco
 		t.engine.Lose(unseen)
 	}
 	for _, l := range t.lines {
-		l.beginStep(f.index)
+		l.beginStep(f.fix.Seq, f.index)
 	}
 	events = t.engine.Step(&f.fix, f.index, events)
 	held, thinned := t.engine.Held()
