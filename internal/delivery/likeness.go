@@ -8,11 +8,13 @@ import (
 // A likeness is a reason to think that a former owner and a present one are the same.
 type likeness func(was, is owner) bool
 
-// likenesses are tried in this order, the surest first. An address comes before a default name, which shifts as the list of sinks changes.
+// likenesses are tried in this order, the surest first. None goes by a default name, which shifts as the list of sinks changes.
 var likenesses = []likeness{
-	unchanged,
+	inOneConsumer(sameRecipient),
+	underChosenName(sameRecipient),
+	sameRecipient,
 	inOneConsumer(sameDestination),
-	onlyConsumerRenamed,
+	underChosenName(sameDestination),
 	sameChosenName,
 	sameDestination,
 	inOneConsumer(sameEndpoint),
@@ -21,12 +23,15 @@ var likenesses = []likeness{
 	sameServer,
 }
 
-func unchanged(was, is owner) bool           { return sameDestination(was, is) && was.name() == is.name() }
-func onlyConsumerRenamed(was, is owner) bool { return sameDestination(was, is) && was.sink == is.sink }
-func sameChosenName(was, is owner) bool      { return was.name() == is.name() && !is.defaultName }
-func sameDestination(was, is owner) bool     { return was.destination == is.destination }
-func sameEndpoint(was, is owner) bool        { return was.endpoint != "" && was.endpoint == is.endpoint }
-func sameServer(was, is owner) bool          { return was.server != "" && was.server == is.server }
+func sameChosenName(was, is owner) bool  { return was.name() == is.name() && !is.defaultName }
+func sameRecipient(was, is owner) bool   { return was.recipient == is.recipient }
+func sameDestination(was, is owner) bool { return was.destination == is.destination }
+func sameEndpoint(was, is owner) bool    { return was.endpoint != "" && was.endpoint == is.endpoint }
+func sameServer(was, is owner) bool      { return was.server != "" && was.server == is.server }
+
+func underChosenName(alike likeness) likeness {
+	return func(was, is owner) bool { return was.sink == is.sink && !is.defaultName && alike(was, is) }
+}
 
 func inOneConsumer(alike likeness) likeness {
 	return func(was, is owner) bool { return was.consumer == is.consumer && alike(was, is) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/delivery/store"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // What a cursor reads.
@@ -26,6 +27,7 @@ type owner struct {
 	reads, consumer, sink string
 
 	// These are digests, since any part of a URL may be a secret. Only a sink with a URL has the last two.
+	recipient   string // the destination, and all that picks an account or a topic there
 	destination string
 	endpoint    string // without the login and the query, where tokens usually are
 	server      string // the scheme, host and port
@@ -34,16 +36,16 @@ type owner struct {
 	defaultName bool // the sink was given no name; labels do not keep this
 }
 
-// labelFormat only grows at its end. Labels of older releases stop after the destination.
-const labelFormat = "%q %q %q %q %q %q %t"
+// labelFormat only grows at its end. Labels of older releases stop after the destination, or before the recipient.
+const labelFormat = "%q %q %q %q %q %q %t %q"
 
 func (o owner) label() string {
-	return fmt.Sprintf(labelFormat, o.reads, o.consumer, o.sink, o.destination, o.endpoint, o.server, o.gone)
+	return fmt.Sprintf(labelFormat, o.reads, o.consumer, o.sink, o.destination, o.endpoint, o.server, o.gone, o.recipient)
 }
 
 // ownerOf reads a label, and leaves empty what the label does not say.
 func ownerOf(label string) (o owner) {
-	_, _ = fmt.Sscanf(label, labelFormat, &o.reads, &o.consumer, &o.sink, &o.destination, &o.endpoint, &o.server, &o.gone)
+	_, _ = fmt.Sscanf(label, labelFormat, &o.reads, &o.consumer, &o.sink, &o.destination, &o.endpoint, &o.server, &o.gone, &o.recipient)
 	return o
 }
 
@@ -52,6 +54,7 @@ var defaultPorts = map[string]string{"http": "80", "https": "443", "ws": "80", "
 func newOwner(reads, consumer string, c config.Sink) owner {
 	o := owner{reads: reads, consumer: consumer, sink: c.Name, defaultName: c.DefaultName}
 	o.destination = digest("%q %q %q %q %q", c.Type, c.Path, c.Command, c.URL.Reveal(), c.Topic)
+	o.recipient = recipientAt(o.destination, c)
 	u, err := url.Parse(c.URL.Reveal())
 	if err != nil || u.Host == "" {
 		return o
@@ -59,6 +62,19 @@ func newOwner(reads, consumer string, c config.Sink) owner {
 	o.server = digest("%q %q %q", u.Scheme, strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 	o.endpoint = digest("%q %q %q", o.server, u.Path, c.Topic)
 	return o
+}
+
+// recipientAt leaves out password and hmac_key. People choose those, so a digest would let a guess be confirmed.
+func recipientAt(destination string, c config.Sink) string {
+	var headers []string
+	for _, h := range c.Headers {
+		headers = append(headers, h.Name, h.Value.Reveal())
+	}
+	var body []byte
+	if c.Body != nil {
+		body = c.Body.Fill(&record.Line{}, "")
+	}
+	return digest("%q %q %q %q %q %q %q", destination, c.Format, c.Username, c.ClientID, c.CertFile, headers, body)
 }
 
 func digest(format string, parts ...any) string {

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/gnssd/gnssd/internal/delivery/sink"
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/record"
+	"github.com/gnssd/gnssd/internal/record/format"
 )
 
 // ownersIn reads a list of consumer/sink/URL. A name that begins with "webhook" is a default one.
@@ -83,8 +85,106 @@ func TestALabelWithNoServerGoesToNoSinkThatMayBeAnother(t *testing.T) {
 	}
 }
 
-func TestALabelHoldsNoPartOfTheURL(t *testing.T) {
-	if label := ownersIn("m/webhook/secret:secret@secret/secret?secret")[0].label(); strings.Contains(label, "secret") {
+// A setter gives a sink one of the keys that pick an account or a topic at its destination.
+type setter func(c *config.Sink, value string)
+
+var recipientKeys = map[string]setter{
+	"username":  func(c *config.Sink, value string) { c.Username = value },
+	"client_id": func(c *config.Sink, value string) { c.ClientID = value },
+	"cert_file": func(c *config.Sink, value string) { c.CertFile = value },
+	"format":    func(c *config.Sink, value string) { c.Format = format.Name(value) },
+	"headers": func(c *config.Sink, value string) {
+		c.Headers = []config.Header{{Name: "Authorization", Value: config.Secret(value)}}
+	},
+	"body": func(c *config.Sink, value string) {
+		c.Body = &format.Body{}
+		c.Body.AddText(value)
+		for _, name := range format.BlankNames() {
+			c.Body.AddBlank(name)
+		}
+	},
+}
+
+// atOneURL reads a list of consumer/value, for unnamed sinks that differ only in what set does with the value.
+func atOneURL(list string, set setter) (all []owner) {
+	listed := map[string]int{}
+	for each := range strings.FieldsSeq(list) {
+		consumer, value, _ := strings.Cut(each, "/")
+		listed[consumer]++
+		c := webhookAt("webhook", "a")
+		if listed[consumer] > 1 {
+			c.Name = fmt.Sprint("webhook-", listed[consumer])
+		}
+		set(&c, value)
+		all = append(all, newOwner(ofEvents, consumer, c))
+	}
+	return all
+}
+
+func TestSinksAtOneURLKeepTheirOwnBacklogs(t *testing.T) {
+	for _, c := range []struct {
+		what, former, present string
+		want                  []int
+	}{
+		{"newcomer in front", "m/old", "m/new m/old", []int{-1, 0}},
+		{"and the consumer renamed", "m/old", "n/new n/old", []int{-1, 0}},
+		{"moved to another consumer, newcomer in its place", "m/old", "m/new n/other n/old", []int{-1, -1, 0}},
+		{"reordered", "m/1 m/2", "m/2 m/1", []int{1, 0}},
+		{"the sink in front removed", "m/1 m/2", "m/2", []int{1}},
+		{"token renewed", "m/old", "m/renewed", []int{0}},
+		{"both tokens renewed", "m/1 m/2", "m/3 m/4", []int{0, 1}},
+		{"token renewed, newcomer in front", "m/old", "m/new m/renewed", []int{-1, -1}},
+	} {
+		for key, set := range recipientKeys {
+			former := atOneURL(c.former, set)
+			for i, o := range former {
+				former[i] = ownerOf(o.label())
+			}
+			if got := match(former, atOneURL(c.present, set)); !slices.Equal(got, c.want) {
+				t.Errorf("%s, by %s: %v, not %v", c.what, key, got, c.want)
+			}
+		}
+	}
+}
+
+func TestALabelWithNoRecipientGoesToNoSinkThatMayBeAnother(t *testing.T) {
+	for _, c := range []struct {
+		former, present string
+		want            []int
+	}{
+		{"m/old", "m/old", []int{0}},
+		{"m/old", "n/old", []int{0}},
+		{"m/1 m/2 n/1 n/2", "m/1 m/2 n/1 n/2", []int{0, 1, 2, 3}},
+		{"m/old", "m/new m/old", []int{-1, -1}},
+	} {
+		former := atOneURL(c.former, recipientKeys["body"])
+		for i, o := range former {
+			former[i] = ownerOf(fmt.Sprintf("%q %q %q %q %q %q false", o.reads, o.consumer, o.sink, o.destination, o.endpoint, o.server))
+		}
+		if got := match(former, atOneURL(c.present, recipientKeys["body"])); !slices.Equal(got, c.want) {
+			t.Errorf("%s, then %s: %v, not %v", c.former, c.present, got, c.want)
+		}
+	}
+}
+
+func TestAPasswordLeavesNoTraceAndLetsNoNewcomerIn(t *testing.T) {
+	password := func(c *config.Sink, value string) { c.Password = config.Secret(value) }
+	former := atOneURL("m/old", password)
+	present := atOneURL("m/new m/old", password)
+	if former[0].label() != present[0].label() {
+		t.Errorf("the label depends on the password: %s, %s", former[0].label(), present[0].label())
+	}
+	if got := match(former, present); !slices.Equal(got, []int{-1, -1}) {
+		t.Errorf("matched %v", got)
+	}
+}
+
+func TestALabelHoldsNoSecret(t *testing.T) {
+	c := webhookAt("webhook", "secret:secret@secret/secret?secret")
+	for _, set := range recipientKeys {
+		set(&c, "secret")
+	}
+	if label := newOwner(ofEvents, "m", c).label(); strings.Contains(label, "secret") {
 		t.Error(label)
 	}
 }
