@@ -78,6 +78,18 @@ func TestWhatIsAWebPage(t *testing.T) {
 		`<?xml version="1.0"?>` + "<ok/>":  false,
 		`{"echo":"<html>"}`:                false,
 		"<b>Notice</b>: stored":            false,
+		"<head><title>Log in":              true,
+		`<META http-equiv="refresh">`:      true,
+		`<script>location="/in"</script>`:  true,
+		"<body\nonload=go()>":              true,
+		"<!--portal-->\n<meta/>":           true,
+		"<!-- portal --><title>":           true,
+		"<!-- portal --><center><p>Log in": true,
+		"<!-- stored --><ok/>":             false,
+		`<?xml version="1.0"?><body/>`:     false,
+		"<header><ok/></header>":           false,
+		"<meta-data/>":                     false,
+		"<br />\n<b>Warning</b>: stored":   false,
 		"":                                 false,
 	} {
 		if webPage.MatchString(body) != want {
