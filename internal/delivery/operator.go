@@ -16,7 +16,7 @@ import (
 // This file is the operator's side of `gnssd resend` and `gnssd skip`. It runs in the command's process, and reaches
 // the daemon only through files in the state folder.
 
-// answerWithin is how long a running daemon, which looks once a second, is given to meet a request.
+// answerWithin is how long a running daemon, which watches its folder, is given to meet a request.
 const answerWithin = 2500 * time.Millisecond
 
 // AskToResend has the daemon queue a sink's set-aside records again, or discard them. The sink's name may be left out
