@@ -118,8 +118,7 @@ func (s *sender) decode(r store.Record, now store.Stamp) record.Line {
 		return line
 	}
 	spooled := s.consumer.FixRecord()
-	spooled.Fix = decodeFix(r.Data)
-	spooled.Verdict = s.outbox.options.Locate(spooled.Fix)
+	s.outbox.unspool(r.Data, &spooled)
 	if waited, known := likelyAge(r.Stamp, now); known {
 		spooled.Now = time.Now()
 		spooled.Fix.Read = spooled.Now.Add(-waited)

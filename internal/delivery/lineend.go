@@ -8,6 +8,7 @@ import (
 
 	"github.com/gnssd/gnssd/internal/delivery/store"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 // lineEndPrefix begins the names of the values that hold a lineEnd, in the log of fixes.
@@ -24,9 +25,9 @@ type lineEnd struct {
 func lineEndValue(c *store.Cursor) string { return fmt.Sprint(lineEndPrefix, c.ID()) }
 
 // StoreEnd stores the end of a simplified line, to be delivered only if gnssd crashes before the next Offer.
-// It never waits, and does not keep f.
-func (s *Spool) StoreEnd(f *gnss.Fix) {
-	end := lineEnd{At: s.outbox.options.Clock(), Age: heldSince(f.Read), Fix: encodeFix(f)}
+// It never waits, and keeps neither argument.
+func (s *Spool) StoreEnd(f *gnss.Fix, verdict *record.Verdict) {
+	end := lineEnd{At: s.outbox.options.Clock(), Age: heldSince(f.Read), Fix: encodeFix(f, verdict)}
 	encoded, _ := json.Marshal(end) // Numbers and bytes cannot fail.
 	s.mu.Lock()
 	defer s.mu.Unlock()

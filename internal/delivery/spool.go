@@ -50,7 +50,7 @@ func (s *Spool) Offer(f *gnss.Fix, verdict *record.Verdict) {
 	if len(s.cursors) == 0 {
 		return
 	}
-	fix := store.Addition{Data: encodeChecked(f, verdict), To: s.cursors, Age: heldSince(f.Read)}
+	fix := store.Addition{Data: encodeFix(f, verdict), To: s.cursors, Age: heldSince(f.Read)}
 	at := s.outbox.options.Clock()
 	s.mu.Lock()
 	defer s.mu.Unlock()

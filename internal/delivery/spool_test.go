@@ -122,7 +122,7 @@ func TestASpooledFixGivesTheSameRecord(t *testing.T) {
 		if random.IntN(2) == 0 {
 			f.HeadingDeg = gnss.Some(float64(random.IntN(36_000)) / 100)
 		}
-		got, _ := decodeFigures(encodeFix(&f))
+		got, _ := decodeFix(encodeFix(&f, nil))
 		if want, line := fixLine(&f).JSON, fixLine(got).JSON; string(line) != string(want) || got.Lat != f.Lat || got.Lon != f.Lon {
 			t.Fatalf("%s became %s", want, line)
 		}
@@ -237,12 +237,12 @@ func TestTheEndOfALineIsDeliveredOnceAndOnlyAfterACrash(t *testing.T) {
 		main := spooling(consumerOf("main", onlyFixes, "a", "b"))
 		r.start(main)
 		r.offer(1)
-		r.Spool("main").StoreEnd(fixOf(50))
+		r.Spool("main").StoreEnd(fixOf(50), nil)
 		r.offer(1)
 		pass(time.Minute)
 		r.restartOn(r.disk.Files(), main)
-		r.Spool("main").StoreEnd(fixOf(60))
-		r.Spool("main").StoreEnd(fixOf(70))
+		r.Spool("main").StoreEnd(fixOf(60), nil)
+		r.Spool("main").StoreEnd(fixOf(70), nil)
 		pass(time.Minute)
 		r.wantStory("a", "fix1 fix2")
 
@@ -315,10 +315,10 @@ func TestFixesWaitInMemoryWhileOnlyTheRoomOfEventsIsLeft(t *testing.T) {
 func TestASpooledFixStatesOnlyTheZonesThatItWasStoredWith(t *testing.T) {
 	today := func(*gnss.Fix) *record.Verdict { return &record.Verdict{Zones: []string{"site/new"}} }
 	o := &Outbox{options: Options{Locate: today}}
-	unchecked := encodeFix(fixOf(1))
+	unchecked := encodeFix(fixOf(1), nil)
 	for want, stored := range map[string][]byte{
-		`"precision":"exact","zones":["a/b","site/yard"]}`: encodeChecked(fixOf(1), &record.Verdict{Zones: []string{"a/b", "site/yard"}}),
-		`"precision":"exact","zones":[]}`:                  encodeChecked(fixOf(1), &record.Verdict{}),
+		`"precision":"exact","zones":["a/b","site/yard"]}`: encodeFix(fixOf(1), &record.Verdict{Zones: []string{"a/b", "site/yard"}}),
+		`"precision":"exact","zones":[]}`:                  encodeFix(fixOf(1), &record.Verdict{}),
 		`"precision":"envelope"}`:                          unchecked,
 		`"precision":"exact","zones":["site/new"]}`:        unchecked[:len(unchecked)-2], // An older fix ends before the heading.
 	} {
@@ -328,4 +328,24 @@ func TestASpooledFixStatesOnlyTheZonesThatItWasStoredWith(t *testing.T) {
 			t.Errorf("%s does not end with %s", got, want)
 		}
 	}
+}
+
+func TestAFixKeepsItsZonesThroughAnOutageAndACrash(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		main := spooling(consumerOf("main", onlyFixes, "a"))
+		main.Omit = ^record.FieldsOf("type", "zones")
+		r.sink("a").set(behaviour{readyErr: errRefused})
+		r.start(main)
+		r.Spool("main").Offer(fixOf(1), &record.Verdict{Zones: []string{"site/yard"}})
+		r.Spool("main").Offer(fixOf(2), nil)
+		r.Spool("main").StoreEnd(fixOf(3), &record.Verdict{Zones: []string{"site/gate"}})
+		pass(time.Minute)
+		r.restartOn(r.disk.Files(), main) // The rig's own layers have no zones.
+		r.sink("a").set(behaviour{})
+		pass(time.Minute)
+		want := []string{`{"type":"fix","zones":["site/yard"]}`, `{"type":"fix"}`, `{"type":"fix","zones":["site/gate"]}`}
+		if got := strings.Fields(strings.Join(r.sink("a").lines(), "")); !slices.Equal(got, want) {
+			t.Errorf("got %s", got)
+		}
+	})
 }

@@ -29,11 +29,8 @@ func optionals(f *gnss.Fix) [6]*gnss.Optional {
 	return [...]*gnss.Optional{&f.AltM, &f.GeoidM, &f.SpeedMPS, &f.CourseDeg, &f.HDOP, &f.Satellites}
 }
 
-// encodeFix encodes a fix that was not checked against the zones.
-func encodeFix(f *gnss.Fix) []byte { return encodeChecked(f, nil) }
-
-// encodeChecked encodes a fix with its exact verdict, which may be nil.
-func encodeChecked(f *gnss.Fix, verdict *record.Verdict) []byte {
+// encodeFix encodes a fix with its exact verdict, or with nil if it was not checked.
+func encodeFix(f *gnss.Fix, verdict *record.Verdict) []byte {
 	b := append(make([]byte, 0, 128), 0, byte(f.Quality))
 	if f.DateAssumed {
 		b[0] |= dateAssumedFlag
@@ -72,7 +69,7 @@ func appendZones(b []byte, verdict *record.Verdict) []byte {
 // unspool fills in a record from a spooled fix.
 func (o *Outbox) unspool(b []byte, r *record.Fix) {
 	var rest []byte
-	r.Fix, rest = decodeFigures(b)
+	r.Fix, rest = decodeFix(b)
 	if len(rest) == 0 {
 		r.Verdict = o.options.Locate(r.Fix)
 		return
@@ -90,14 +87,8 @@ func (o *Outbox) unspool(b []byte, r *record.Fix) {
 	}
 }
 
-// decodeFix returns a spooled fix without its zones.
-func decodeFix(b []byte) *gnss.Fix {
-	f, _ := decodeFigures(b)
-	return f
-}
-
-// decodeFigures trusts its input, which the store has checked against a checksum.
-func decodeFigures(b []byte) (f *gnss.Fix, rest []byte) {
+// decodeFix trusts its input, which the store has checked against a checksum.
+func decodeFix(b []byte) (f *gnss.Fix, rest []byte) {
 	const latAt, lonAt, varintsAt = 2, 10, 18
 	flags := b[0]
 	varints := codec.Decoder{Rest: b[varintsAt:]}

@@ -48,11 +48,15 @@ func (l *line) keep(f *gnss.Fix) {
 		return
 	}
 	l.storedTo = f.Time
-	index := l.index
-	if c.spool != nil && f.Seq < l.indexFrom {
-		index = nil // The zones were replaced while the fix was held.
+	c.accept(f, l.indexFor(f), now)
+}
+
+// indexFor returns the zones to check a fix against. For a spool it is nil if they were replaced while the fix was held.
+func (l *line) indexFor(f *gnss.Fix) *spatial.Index {
+	if l.consumer.spool != nil && f.Seq < l.indexFrom {
+		return nil
 	}
-	c.accept(f, index, now)
+	return l.index
 }
 
 // Point takes the next point of the track.
@@ -70,7 +74,8 @@ func (l *line) storeEnd() {
 		return
 	}
 	l.storedTo = s.latest.Time
-	spool.StoreEnd(&s.latest)
+	verdict := l.consumer.spoolVerdict(&s.latest, l.indexFor(&s.latest))
+	spool.StoreEnd(&s.latest, verdict)
 }
 
 // Wait takes a fix that is held.

@@ -39,8 +39,9 @@ type Outlet interface {
 type Spool interface {
 	// Offer takes a fix with its exact verdict, or with nil if it was not checked. It keeps neither.
 	Offer(f *gnss.Fix, verdict *record.Verdict)
-	StoreEnd(f *gnss.Fix) // of a simplified line; it is delivered only after a crash with no Offer since
-	Flush()               // has the fixes so far linger no longer
+	// StoreEnd takes the end of a simplified line likewise. It is delivered only after a crash with no Offer since.
+	StoreEnd(f *gnss.Fix, verdict *record.Verdict)
+	Flush() // has the fixes so far linger no longer
 	Report(now time.Time) (status.Ledger, status.Spool)
 }
 

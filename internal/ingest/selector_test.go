@@ -14,6 +14,7 @@ import (
 	"github.com/gnssd/gnssd/internal/config"
 	"github.com/gnssd/gnssd/internal/geofence/track"
 	"github.com/gnssd/gnssd/internal/gnss"
+	"github.com/gnssd/gnssd/internal/record"
 )
 
 var eastDegreeM, northDegreeM = gnss.MetresPerDegree(0)
@@ -140,7 +141,7 @@ type endedSpool struct {
 	ends []int
 }
 
-func (s *endedSpool) StoreEnd(f *gnss.Fix) { s.ends = append(s.ends, int(f.Seq)) }
+func (s *endedSpool) StoreEnd(f *gnss.Fix, _ *record.Verdict) { s.ends = append(s.ends, int(f.Seq)) }
 
 func TestASpoolStoresTheEndOfTheLineEachMinuteOnTheMove(t *testing.T) {
 	cfg, spool := config.Default(), new(endedSpool)

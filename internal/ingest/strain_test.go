@@ -100,7 +100,7 @@ type fakeSpool struct {
 
 func (*fakeSpool) Offer(*gnss.Fix, *record.Verdict) {}
 
-func (*fakeSpool) StoreEnd(*gnss.Fix) {}
+func (*fakeSpool) StoreEnd(*gnss.Fix, *record.Verdict) {}
 
 func (*fakeSpool) Flush() {}
 
