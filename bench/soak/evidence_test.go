@@ -14,7 +14,7 @@ func (s *soak) keepEvidence() {
 	if !s.Failed() {
 		return
 	}
-	dir, err := os.MkdirTemp("", "gnssd-soak-") //nolint:usetesting // It must outlast the test.
+	dir, err := os.MkdirTemp("", "gnssd-soak-") // It must outlast the test.
 	rig.Check(s, err)
 	s.Log("the evidence is in", dir)
 
