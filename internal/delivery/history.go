@@ -45,9 +45,12 @@ const chanceStrikes = 3
 // acquit clears all strikes once a record that had some is taken, since it was an outage after all. But a few that may
 // have come by chance do not outweigh that a suspect was overtaken.
 func (all histories) acquit(takenDespite int) {
+	if takenDespite == 0 {
+		return
+	}
 	for k, h := range all {
 		switch {
-		case takenDespite == 0, h.overtaken && takenDespite <= chanceStrikes:
+		case h.overtaken && takenDespite <= chanceStrikes:
 		case h.unanswered:
 			all[k] = history{unanswered: true}
 		default:

@@ -70,10 +70,7 @@ func (e *Engine) signalEvent() record.Event {
 		event.Lat, event.Lon = last.Lat, last.Lon
 		event.DateAssumed = last.DateAssumed
 	}
-	event.Inside = []string{}
-	for visit := range e.tracker.Visits() {
-		event.Inside = append(event.Inside, visit.Zone)
-	}
+	event.Inside = e.tracker.Inside()
 	return event
 }
 

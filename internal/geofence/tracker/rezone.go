@@ -47,7 +47,7 @@ func (vs *visits) rezone(last, now moment, marginM float64) {
 }
 
 // isStillLeaving says whether a visit whose exit is pending may go on waiting under the new zones. It may if the receiver
-// is within its margin, or if the zone still reaches to where it was left, since a parked receiver waits at any distance.
+// is within its margin, or if the zone still reaches to where it was left, since a parked receiver waits beyond that.
 func (vs *visits) isStillLeaving(v *visit) bool {
 	const slackM = 1
 	if v.leftCause == "" {

@@ -86,6 +86,15 @@ func (t *Tracker) Visits() iter.Seq[Visit] {
 	}
 }
 
+// Inside lists the zones of the open visits. It is never nil, so an event shows an empty list.
+func (t *Tracker) Inside() []string {
+	zones := make([]string, 0, len(t.visits.open))
+	for visit := range t.Visits() {
+		zones = append(zones, visit.Zone)
+	}
+	return zones
+}
+
 // Last returns the latest point, of this run or a restored one.
 func (t *Tracker) Last() (last track.Moment, ok bool) { return t.last.Moment, t.started }
 
@@ -159,10 +168,7 @@ func (t *Tracker) takeEvents(dst []record.Event) []record.Event {
 func (t *Tracker) tellInside(events []record.Event) {
 	for i := range events {
 		if e := &events[i]; e.Type == record.TypeGap {
-			e.Inside = make([]string, 0, len(t.visits.open))
-			for visit := range t.Visits() {
-				e.Inside = append(e.Inside, visit.Zone)
-			}
+			e.Inside = t.Inside()
 			t.visits.gapMilli = e.Time.UnixMilli()
 		}
 	}

@@ -74,7 +74,7 @@ type folder struct {
 
 func newFolder(path string, maxBytes int64, follower Follower) *folder {
 	zip, _ := gzip.NewWriterLevel(nil, compression) // It fails only on a bad level.
-	return &folder{path: path, maxBytes: maxBytes, space: diskSpace, follower: follower, zip: zip}
+	return &folder{path: path, maxBytes: maxBytes, space: durable.SpaceOf, follower: follower, zip: zip}
 }
 
 // open locks the folder and takes stock of it.
@@ -319,7 +319,3 @@ func (f *folder) close() {
 
 // onDisk returns the room that a file of this size takes.
 func onDisk(size int64) int64 { return (size + blockBytes - 1) / blockBytes * blockBytes }
-
-func diskSpace(dir *os.File) (free, total int64, err error) {
-	return durable.SpaceOf(dir)
-}
