@@ -98,7 +98,7 @@ const (
 	maxShownMarginM  = 40 // by a widened accuracy; a wider margin delays exits, and saves few
 
 	// How far inside a zone a poor fix must be (moment.go).
-	jitterFreeM = 2.5 // with less, a phone in a city misses more visits than it is spared false ones
+	jitterFreeM = plainM // with less, a phone in a city misses more visits than it is spared false ones
 	statedFreeM = 6
 	mostDepthM  = 20
 

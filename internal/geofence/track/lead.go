@@ -28,6 +28,7 @@ type fit struct {
 	misfitM float64 // from the nearer of two predictions
 	worse   bool    // it strays a little, and states a much poorer accuracy than the track has stated or shown
 	excessM float64 // beyond what noise, turning and accelerating allow; not positive if it is within that
+	leapM   float64 // beyond what accelerating allows: without the noise, or a share of its own length, to excuse it
 }
 
 // fit goes by the accuracy of the track alone, as a stray fix must not excuse itself with a poor one.
@@ -45,6 +46,7 @@ func (l *lead) fit(next *sample) fit {
 		reachM = max(reachM, unknownMPS*f.seconds)
 	}
 	f.excessM = f.misfitM - l.noiseM() - reachM
+	f.leapM = f.misfitM - reachM + stepShare*f.lengthM
 	strays := f.misfitM > l.noiseM()/2 && (f.hasSpeed || f.misfitM > reachM)
 	f.worse = strays && next.statedM > max(worseTimes*l.last.statedM, l.gauge.errorM())
 	return f

@@ -24,7 +24,8 @@ func (r *rest) poorM(g *gnss.Gauge) float64 {
 func (r *rest) radiusM(next *sample, g *gnss.Gauge) float64 {
 	radiusM := radiusUnits*min(r.statedM(g), plainM) + radiusPoors*r.poorM(g)
 	if !next.hasSpeed {
-		radiusM *= min(1, speedlessShare+r.restedS/grownS)
+		stoodS := r.restedS - r.outward.seconds // The time that it has spent making way shows no rest.
+		radiusM *= min(1, speedlessShare+stoodS/grownS)
 	}
 	return min(max(radiusM, 2*max(r.statedM(g), float64(g.ShownAccuracyM))), mostRadiusM)
 }

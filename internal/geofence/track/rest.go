@@ -107,6 +107,8 @@ func (r *rest) turnUp(before gnss.Place, next *sample, s *step, out *gnss.Judgem
 	case awayM < r.radiusM(next, &out.Gauge):
 		r.scatter.restart()
 		return r.wander(awayM)
+	case !unseen && r.outward.seconds > 0:
+		r.setOff(next, r.outward.paceMPS(before.MetresTo(r.anchor)), false) // A jump does not halt one that makes way.
 	case !next.hasSpeed && unseen && s.lengthM > restMPS*s.seconds:
 		r.setOff(next, s.lengthM/s.seconds, false)
 	default:

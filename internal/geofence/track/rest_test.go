@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	. "github.com/gnssd/gnssd/internal/geofence/track/tracktest" //nolint:revive // the scenarios read better
+	"github.com/gnssd/gnssd/internal/gnss"
 )
 
 func TestWanderBeforeADepartureDoesNotDateTheMove(t *testing.T) {
@@ -43,4 +44,32 @@ func TestAReceiverThatRestsWellOutsideExitsOnceItsMarginHasShrunk(t *testing.T) 
 	d.Go(40, 0)
 	d.GoOut(600, 0, 70, 0)
 	d.Expect("enter berth start", "gap jump", "exit berth gap")
+}
+
+func TestAPoorSkyMakesNoLineOfALongLeap(t *testing.T) {
+	d := New(t)
+	d.Spoil = func(f *gnss.Fix) { f.AccuracyM = 15 }
+	d.Begin("event", d.Box("passed over", 0, 5000, 50, 90))
+	d.Go(60, 5)
+	d.GoOut(30, 5, 0, 140)
+	d.Expect("gap jump")
+}
+
+func TestAJumpDoesNotHaltAReceiverThatMakesWay(t *testing.T) {
+	d := New(t)
+	d.Spoil = stuck
+	d.Begin("event", d.Box("lane", 40, 50, 150, 250))
+	d.Go(30, 0)
+	d.Go(20, 0.6)
+	d.GoOut(66, 0.6, 0, 200)
+	d.Expect("enter lane crossed")
+}
+
+func TestACreepDoesNotWidenTheRadiusAheadOfIt(t *testing.T) {
+	d := New(t)
+	d.Spoil = NoSpeed
+	d.Begin("stop,move")
+	d.Go(70, 0)
+	d.Go(36/0.15, 0.15)
+	d.Expect("stop", "move")
 }

@@ -97,8 +97,9 @@ func (j *Judge) appraise(next *sample, f *fit, failed bool) {
 	noiseM := noise(max(float64(j.believed.gauge.read(last).ShownAccuracyM), plainM))
 	r.frozen = j.believed.isFrozen(next) && f.seconds <= j.maxGapS
 	r.clockStep = j.suspectClock(f)
+	tooLongForNoise := f.excessM > 0 && f.leapM > max(lineM, noise(last.statedM))
 	switch {
-	case !r.frozen && f.excessM > min(noiseM, max(lineM, noise(last.statedM))):
+	case !r.frozen && (f.excessM > noiseM || tooLongForNoise):
 		r.way = gnss.Jumped
 	case f.excessM > 0 && j.believed.leapsBack(&f.step):
 		r.way = gnss.Jumped // A jump widens the accuracy, but that does not make noise of the way back.
