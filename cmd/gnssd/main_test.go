@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) {
 	// A program built with -race idles for a second as it ends, and these tests run gnssd very often.
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=20 "+os.Getenv("GORACE")) // it fails only for a bad name
-	os.Exit(rig.Main(m, "-race", "-pgo=off"))
+	os.Exit(rig.Main(m, "-race", "-pgo=off", "-ldflags=-w"))
 }
 
 type outcome struct {
