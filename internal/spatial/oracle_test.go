@@ -44,11 +44,19 @@ func naiveHolds(polygon orb.Polygon, turn float64, p point) bool {
 		if p.x < min(a.x, b.x) || p.x > max(a.x, b.x) {
 			continue
 		}
-		side := rationalOrient(a, b, p)
-		if side == 0 && p.y >= min(a.y, b.y) && p.y <= max(a.y, b.y) {
-			return true
+		if p.y > max(a.y, b.y) {
+			continue
 		}
-		if (a.x > p.x) != (b.x > p.x) && (side < 0) == (b.x > a.x) {
+		// Rationals are slow, and an edge that is wholly to the north needs none.
+		north := p.y < min(a.y, b.y)
+		if !north {
+			side := rationalOrient(a, b, p)
+			if side == 0 {
+				return true
+			}
+			north = (side < 0) == (b.x > a.x)
+		}
+		if north && (a.x > p.x) != (b.x > p.x) {
 			inside = !inside
 		}
 	}
