@@ -279,7 +279,12 @@ func TestASpoolLeavesTheLastOfTheDiskToEvents(t *testing.T) {
 
 		r.sink("a").set(behaviour{})
 		pass(time.Minute)
-		delivered := uint64(len(r.sink("a").records(record.TypeFix)))
+		var delivered uint64
+		for _, line := range r.sink("a").lines() { // too many to parse
+			if strings.HasPrefix(line, `{"type":"fix"`) {
+				delivered++
+			}
+		}
 		if l, _ := r.ledger(); l.Full != delivered || l.Shed == 0 || l.Pending != 0 {
 			t.Errorf("%d were delivered: %+v", delivered, l)
 		}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,7 +79,7 @@ type fakeSink struct {
 	piped   bool          // like a pipe, it takes a record at once and is then busy
 	unstall chan struct{} // not nil while hung
 	freeAt  time.Time
-	got     []written
+	got     [][]byte
 }
 
 func (s *fakeSink) change(service time.Duration, hung, down bool) {
@@ -118,19 +119,22 @@ func (s *fakeSink) Send(ctx context.Context, take func(int) []record.Line) (int,
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, line := range lines {
-		var w written
-		if err := json.Unmarshal(line.JSON, &w); err != nil {
-			panic(err)
-		}
-		s.got = append(s.got, w)
+		s.got = append(s.got, bytes.Clone(line.JSON))
 	}
 	return len(lines), nil
 }
 
+// records parses what was written. That is slow, so Send leaves it to the tests that ask.
 func (s *fakeSink) records() []written {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.got
+	all := make([]written, len(s.got))
+	for i, line := range s.got {
+		if err := json.Unmarshal(line, &all[i]); err != nil {
+			panic(err)
+		}
+	}
+	return all
 }
 
 type rig struct {
