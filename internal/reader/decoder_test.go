@@ -17,29 +17,43 @@ import (
 // time, and its date or quality.
 func wire(script string) (stream []byte) {
 	for word := range strings.FieldsSeq(script) {
-		part := append(strings.Split(word, ":"), "", "")
-		const at = "4712.3000,N,00824.6000,E"
-		clock, extra := part[1], part[2]
-		body, known := map[string]string{
-			"rmc":  "GPRMC," + clock + ",A," + at + ",9.0,45.0," + cmp.Or(extra, "140325") + ",,",
-			"glrm": "GLRMC," + clock + ",A," + at + ",9.0,45.0,140325,,",
-			"void": "GPRMC," + clock + ",V," + at + ",9.0,45.0,220899,,,N",
-			"gga":  "GPGGA," + clock + "," + at + "," + cmp.Or(extra, "1") + ",09,2.0,120.5,M,47.0,M,,",
-			"gns":  "GNGNS," + clock + "," + at + ",AN,12,0.9,120.5,47.0,,,V",
-			"gll":  "GPGLL," + at + "," + clock + ",A,A",
-			"vtg":  "GPVTG,45.0,T,,M,9.0,N,16.7,K,A",
-			"zda":  "GPZDA," + clock + "," + cmp.Or(extra, "14,03,2025") + ",,",
-			"gst":  "GPGST," + clock + ",1,,,,0.3,0.4,1",
-			"gsa":  "GPGSA,A,3,02,,,,,,,,,,,,1.8,1.0,1.5",
-			"gsv":  "GPGSV,1,1,02,02,41,083,44,05,62,291,",
-			"txt":  "GPTXT,01,01,00," + clock,
-		}[part[0]]
-		if !known {
-			body = word
-		}
-		stream = append(stream, gnss.Sentence(body)...)
+		stream = append(stream, gnss.Sentence(spellOut(word))...)
 	}
 	return stream
+}
+
+// spellOut returns the body of the sentence that a word of a script stands for.
+func spellOut(word string) string {
+	const at = "4712.3000,N,00824.6000,E"
+	part := append(strings.Split(word, ":"), "", "")
+	clock, extra := part[1], part[2]
+	switch part[0] {
+	case "rmc":
+		return "GPRMC," + clock + ",A," + at + ",9.0,45.0," + cmp.Or(extra, "140325") + ",,"
+	case "glrm":
+		return "GLRMC," + clock + ",A," + at + ",9.0,45.0,140325,,"
+	case "void":
+		return "GPRMC," + clock + ",V," + at + ",9.0,45.0,220899,,,N"
+	case "gga":
+		return "GPGGA," + clock + "," + at + "," + cmp.Or(extra, "1") + ",09,2.0,120.5,M,47.0,M,,"
+	case "gns":
+		return "GNGNS," + clock + "," + at + ",AN,12,0.9,120.5,47.0,,,V"
+	case "gll":
+		return "GPGLL," + at + "," + clock + ",A,A"
+	case "vtg":
+		return "GPVTG,45.0,T,,M,9.0,N,16.7,K,A"
+	case "zda":
+		return "GPZDA," + clock + "," + cmp.Or(extra, "14,03,2025") + ",,"
+	case "gst":
+		return "GPGST," + clock + ",1,,,,0.3,0.4,1"
+	case "gsa":
+		return "GPGSA,A,3,02,,,,,,,,,,,,1.8,1.0,1.5"
+	case "gsv":
+		return "GPGSV,1,1,02,02,41,083,44,05,62,291,"
+	case "txt":
+		return "GPTXT,01,01,00," + clock
+	}
+	return word
 }
 
 func decode(stream []byte) (fixes []gnss.Fix, d *Decoder) {

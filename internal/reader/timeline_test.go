@@ -101,21 +101,23 @@ func TestStraysOfAnyKindLeaveTheTrueEpochs(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 12))
 		period := []float64{0.1, 0.2, 1, 2}[random.IntN(4)]
 		lag, ahead, zone := float64(1+random.IntN(8))*period, 7+random.Float64()*3000, float64(1+random.IntN(9))*3600
-		var clean, mixed string
+		var clean, mixed strings.Builder
 		second := 0.0
 		for n := range 150 {
 			if second += period; n > 20 && n%30 == 0 && random.IntN(2) == 0 {
 				second += float64(20 + random.IntN(300))
 			}
-			clean, mixed = clean+epochOf(second), mixed+epochOf(second)
+			epoch := epochOf(second)
+			clean.WriteString(epoch)
+			mixed.WriteString(epoch)
 			for kind, stray := range []string{plotter(second + ahead), " glrm:" + clock(second-lag), " gll:" + clock(second+zone)} {
 				if seed>>kind&1 != 0 && random.IntN(10) > 0 {
-					mixed += stray + " "
+					mixed.WriteString(stray + " ")
 				}
 			}
 		}
-		want, _ := decode(wire(clean))
-		if got, _ := decode(wire(mixed)); len(want) != 150 || !slices.Equal(got, want) {
+		want, _ := decode(wire(clean.String()))
+		if got, _ := decode(wire(mixed.String())); len(want) != 150 || !slices.Equal(got, want) {
 			t.Fatalf("seed %d: got %d fixes of %d", seed, len(got), len(want))
 		}
 	}
