@@ -26,9 +26,10 @@ build bin/gnssd: go.mod go.sum $(shell find cmd internal -type f)
 run: build
 	@bin/gnssd demo
 
+# Many tests only wait, so two more packages run at once than there are processors.
 test:
 	@.ci/tools test
-	CGO_ENABLED=1 go test -race -pgo=off ./...
+	CGO_ENABLED=1 go test -race -pgo=off -p $$(($$(nproc) + 2)) ./...
 
 # Tries the amd64 package under a real systemd. Needs root; deploy/vmtest/run says what else. The _ keeps Go out.
 test-vm: dist
