@@ -41,6 +41,7 @@ const (
 	straySumMemory  = 10
 	strayPeakMemory = 90
 	strayShare      = 0.8 // the accuracy that goes with the peak of that sum
+	swerveMPS2      = 5   // what a brisk start looks like, against a mean velocity that lags
 	swerveTimes     = 3   // with no speed, only the third of an error that is faster than a swerve shows
 	reflectionM     = 500 // a longer jump is no reflection, and says nothing of the fixes round it
 	reckoningShare  = 0.05

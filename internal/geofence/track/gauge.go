@@ -59,7 +59,7 @@ func (g *gauge) follow(l *lead, next *sample, s *step) {
 			// A turn or a change of speed between the ends of a long step is no error.
 			stray = s.unexplained.beyond(accelerationMPS2 / 8.0 * (s.seconds*s.seconds - 1))
 		} else if l.hasRecent {
-			swerve = l.miss(s).beyond(accelerationMPS2 * s.seconds * max(s.seconds, recentMemory))
+			swerve = l.miss(s).beyond(swerveMPS2 * s.seconds * max(s.seconds, recentMemory))
 		}
 	}
 	if !s.corrects() {

@@ -73,3 +73,20 @@ func TestACreepDoesNotWidenTheRadiusAheadOfIt(t *testing.T) {
 	d.Go(36/0.15, 0.15)
 	d.Expect("stop", "move")
 }
+
+func TestABriskStartWithNoSpeedLeavesTheAccuracyAsItIs(t *testing.T) {
+	for _, period := range []float64{0.1, 1} {
+		d := New(t)
+		d.Period = period
+		d.Spoil = func(f *gnss.Fix) {
+			NoSpeed(f)
+			f.Quality, f.AccuracyM = gnss.QualityRTKFloat, 0.5
+		}
+		d.Begin("event")
+		d.Go(30, 0)
+		for speed := 3.0; speed <= 15; speed += 3 {
+			d.Go(1, speed)
+		}
+		d.Near("accuracy_m", d.Last.AccuracyM, 0.5, 0.01)
+	}
+}
