@@ -43,6 +43,13 @@ func BenchmarkFormats(b *testing.B) {
 	}
 }
 
+// awaitRecorder waits until the recorder is within a megabyte of what was sent, so that it need drop nothing.
+func awaitRecorder(d *rig.Daemon, sent uint64) {
+	for r := d.Health().Recorder; sent-r.Bytes-r.DroppedBytes > 1<<20; r = d.Health().Recorder {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // BenchmarkRecorder measures what the recorder adds to a live daemon, and a week's size and report.
 func BenchmarkRecorder(b *testing.B) {
 	const yaml = "zones: [site.geojson]\nconsumers: [{name: main, emit: [event], sinks: [{type: file, path: events.jsonl}]}]\n"
@@ -75,9 +82,7 @@ func BenchmarkRecorder(b *testing.B) {
 		}
 		line.Pour(text)
 		sent += uint64(len(text))
-		for r := d.Health().Recorder; sent-r.Bytes-r.DroppedBytes > 1<<20; r = d.Health().Recorder {
-			time.Sleep(time.Millisecond)
-		}
+		awaitRecorder(d, sent)
 	}
 	onDisk := d.Health().Recorder.DiskBytes
 	d.Stop()

@@ -27,24 +27,31 @@ func keepSending(b *testing.B, line *rig.Line) {
 	b.Cleanup(func() { stop(); sending.Wait() })
 }
 
+// firstFixOf returns a channel that is closed at the first fix of the daemon's next start.
+func firstFixOf(b *testing.B, d *rig.Daemon) <-chan struct{} {
+	first := make(chan struct{})
+	arrived := sync.OnceFunc(func() { close(first) })
+	d.Stdout = pipeTo(b, func(record []byte) {
+		if bytes.HasPrefix(record, []byte(`{"type":"fix"`)) {
+			arrived()
+		}
+	})
+	return first
+}
+
 func BenchmarkZoneCounts(b *testing.B) {
 	line := rig.NewLine(b)
 	keepSending(b, line)
 	table("Zones of 40 vertices", "check", "Start to first fix", "Reload", "/healthz", "/metrics", "The page and its data", "RSS after", "Peak RSS")
 	for _, n := range []int{1000, 10_000, 100_000} {
 		d := rig.NewDaemon(b, line.Path, "zones: [site.geojson]")
-		layer, first := siteOf(b, d, n, 40), make(chan struct{}, 1)
+		layer := siteOf(b, d, n, 40)
 		check := medianOf(3, timed(func() { rig.Check(b, exec.Command(rig.Binary, "check", "--zones", layer).Run()) }))
 		start := medianOf(3, func() time.Duration {
 			if d.Process != nil {
 				d.Stop()
 			}
-			arrived := sync.OnceFunc(func() { first <- struct{}{} })
-			d.Stdout = pipeTo(b, func(record []byte) {
-				if bytes.HasPrefix(record, []byte(`{"type":"fix"`)) {
-					arrived()
-				}
-			})
+			first := firstFixOf(b, d)
 			return timed(func() { d.Launch(); <-first })()
 		})
 		siteOf(b, d, n+1, 40)

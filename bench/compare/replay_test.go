@@ -33,7 +33,7 @@ func cpuOf(b *testing.B, feed func(io.Writer), command ...string) (time.Duration
 func BenchmarkReplay(b *testing.B) {
 	const epochs = 100_000
 	replay := []string{rig.Binary, "replay", "-", "--zones", rig.WriteLayer(b, b.TempDir()+"/site.geojson", rig.Blobs(1000, 40, 0)...)}
-	table("Replay, by CPU time", "gnssd, with 1,000 zones", "gpsdecode, with none", "Ratio")
+	table("Replay, by CPU time", "gpsdecode", "gnssd", "Ratio", "gnssd with 1,000 zones", "Ratio")
 	compare := func(name string, text []byte) {
 		cost := func(command ...string) time.Duration {
 			return medianOf(3, func() time.Duration {
@@ -41,8 +41,9 @@ func BenchmarkReplay(b *testing.B) {
 				return cpu
 			})
 		}
-		ours, theirs := cost(replay...), cost("gpsdecode")
-		row(fmt.Sprintf("%s; %.1f MB", name, float64(len(text))/1e6), ms(ours), ms(theirs), ratio(theirs, ours))
+		theirs, bare, zoned := cost("gpsdecode"), cost(rig.Binary, "replay", "-"), cost(replay...)
+		name = fmt.Sprintf("%s; %.1f MB", name, float64(len(text))/1e6)
+		row(name, ms(theirs), ms(bare), ratio(theirs, bare), ms(zoned), ratio(theirs, zoned))
 	}
 	town := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500))
 	compare("RMC and GGA, at 14 m/s", town.Epochs(0, epochs, period))

@@ -68,6 +68,15 @@ func (l *Line) Opened() bool {
 	return l.master != nil && err == nil && n == 0
 }
 
+// Baud returns what the device is set to.
+func (l *Line) Baud() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	settings, err := unix.IoctlGetTermios(l.fd, unix.TCGETS2)
+	Check(l.tb, err)
+	return int(settings.Ospeed)
+}
+
 // Send writes what there is room for and, like a UART, loses the rest. It returns how much it wrote.
 func (l *Line) Send(p []byte) int {
 	l.mu.Lock()
