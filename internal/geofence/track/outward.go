@@ -1,5 +1,7 @@
 package track
 
+import "github.com/gnssd/gnssd/internal/gnss"
+
 // outward says whether a receiver is making way from its anchor. A slow departure fits the track at every step, and
 // differs from wander only in that it keeps on.
 type outward struct {
@@ -7,14 +9,16 @@ type outward struct {
 	seconds float64 // and how long ago
 
 	bestM      float64 // its greatest lead over the slowest that counts as making way
+	bestAt     gnss.Place
 	sinceBestS float64
 }
 
-func (o *outward) follow(awayM, seconds float64) {
+func (o *outward) follow(at gnss.Place, awayM, seconds float64) {
 	o.seconds += seconds
 	o.sinceBestS += seconds
 	if leadM := o.leadM(awayM); leadM > o.bestM {
 		o.bestM = leadM
+		o.bestAt = at
 		o.sinceBestS = 0
 	}
 }
@@ -27,6 +31,11 @@ func (o *outward) makesWay(awayM float64, sound bool) bool {
 }
 
 func (o *outward) stalled() bool { return o.sinceBestS >= stalledS }
+
+// hasArrived says whether the receiver is still near where it stalled. One that swings round its anchor is not.
+func (o *outward) hasArrived(next *sample, nearM float64) bool {
+	return o.stalled() && next.from(o.bestAt).length() <= nearM
+}
 
 func (o *outward) paceMPS(awayM float64) float64 {
 	return max(0, awayM-o.fromM) / max(o.seconds, 0.001)

@@ -145,7 +145,7 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 		r.scatter.skip(s.metres)
 	}
 	r.scatter.sample(next, s.seconds)
-	r.outward.follow(awayM, s.seconds)
+	r.outward.follow(next.Place, awayM, s.seconds)
 	r.leaptM = min(r.leaptM, awayM)
 	madeM := awayM - r.leaptM
 	r.vouch.seconds += s.seconds
@@ -167,7 +167,7 @@ func (r *rest) stay(next *sample, s *step, g *gnss.Gauge) gnss.Stance {
 		if r.stayedS < clamp(2*(r.restedS-r.stayedS), leastStayS, mostStayS) {
 			return gnss.Leaving
 		}
-		if r.outward.stalled() {
+		if r.outward.hasArrived(next, stayShare*radiusM) {
 			r.begin(next.Place, next.statedM, r.outward.sinceBestS)
 		} else {
 			r.setOff(next, r.outward.paceMPS(awayM), false)

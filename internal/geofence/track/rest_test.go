@@ -1,6 +1,7 @@
 package track_test
 
 import (
+	"math"
 	"testing"
 
 	. "github.com/gnssd/gnssd/internal/geofence/track/tracktest" //nolint:revive // the scenarios read better
@@ -89,4 +90,18 @@ func TestABriskStartWithNoSpeedLeavesTheAccuracyAsItIs(t *testing.T) {
 		}
 		d.Near("accuracy_m", d.Last.AccuracyM, 0.5, 0.01)
 	}
+}
+
+func TestADragThatGetsNoFurtherOutIsNoNewStop(t *testing.T) {
+	const outM, speedMPS = 25, 0.2
+	d := New(t)
+	d.Spoil = stuck
+	d.Begin("stop,move")
+	d.Go(600, 0)
+	d.Go(outM/0.5, 0.5)
+	for s := range 400 {
+		sin, cos := math.Sincos(float64(s) * speedMPS / outM)
+		d.Step(0, outM*(cos-1), outM*sin)
+	}
+	d.Expect("stop", "move")
 }
