@@ -17,8 +17,6 @@ import (
 	"github.com/gnssd/gnssd/internal/rig"
 )
 
-const day = 24 * time.Hour
-
 var (
 	firstMorning = time.Date(2027, 1, 1, 8, 0, 0, 0, time.UTC)
 	oneDay       = []string{"--from", "2027-09-13", "--to", "2027-09-13"}
@@ -45,8 +43,8 @@ func BenchmarkOneDayOfAYear(b *testing.B) {
 	drive := rig.NewDrive(14, rig.At(-30, 20), rig.At(1800, 20), rig.At(900, 1500))
 	const epochsADay, burst = 8 * 3600, 3600
 	var sent uint64
-	for n := range time.Duration(365) {
-		drive.Start = firstMorning.Add(n * day)
+	for n := range 365 {
+		drive.Start = firstMorning.AddDate(0, 0, n)
 		for first := 0; first < epochsADay; first += burst {
 			text := drive.Epochs(first, first+burst, time.Second)
 			line.Pour(text)
@@ -97,8 +95,8 @@ func tenMonthsOf(gateway string, random *rand.Rand) []byte {
 		text = e.Append(text)
 	}
 	properties := json.RawMessage(`{"name":"Kunde","city":"Berlin"}`)
-	for n := range time.Duration(300) {
-		now = firstMorning.Add(n * day)
+	for n := range 300 {
+		now = firstMorning.AddDate(0, 0, n)
 		for range 5 {
 			zone := fmt.Sprint("customers/c", random.IntN(1000))
 			add(record.Event{Type: record.TypeEnter, Zone: zone, Cause: record.CauseCrossed, Properties: properties})
