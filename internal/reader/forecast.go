@@ -24,25 +24,34 @@ const (
 //
 // It predicts from the earliest that recent fixes came against the receiver's clock, since a fix can be late for many
 // reasons but early for few. At any surprise it starts afresh, and takes no nap until it is sure again.
+//
+// A clock is set by the first byte of each second's first fix, so the nap before that fix ends before it begins.
 type forecast struct {
 	onTime   int // fixes in a row that came a period apart, up to lagSamples
 	period   time.Duration
 	fixTime  time.Time                 // of the latest fix, by the receiver's clock
 	slot     time.Time                 // when that fix would have come, had it lagged no more than the first
 	lags     [lagSamples]time.Duration // of the latest fixes behind their slots, the newest first
+	lead     time.Duration             // the longest that a fix has taken from its first byte to its last
 	reads    int                       // since the latest fix
 	bytes    int                       // since the latest fix
 	napsPay  bool                      // A cycle comes in at least napReads pieces.
 	earliest time.Time                 // that the next fix is due
 	napEnd   time.Time                 // zero unless naps are safe
+	wokeAt   time.Time                 // from the latest nap
 	flowing  bool                      // The latest read found bytes.
 }
 
 func (f *forecast) forget() { *f = forecast{} }
 
-// hear takes a read of n bytes that completed so many fixes. The last of them is of fixTime, and the moment to be
-// predicted, its last byte or its first, came at now.
-func (f *forecast) hear(now time.Time, n int, napped bool, fixes uint64, fixTime time.Time) {
+// heardFix is a fix's time by the receiver's clock, and when its first byte was read, if that matters.
+type heardFix struct{ time, began time.Time }
+
+// hear takes a read of n bytes that completed so many fixes, and the last of them.
+func (f *forecast) hear(now time.Time, n int, napped bool, fixes uint64, fix heardFix) {
+	if napped {
+		f.wokeAt = now
+	}
 	f.flowing = n > 0
 	if n == 0 {
 		return
@@ -52,11 +61,15 @@ func (f *forecast) hear(now time.Time, n int, napped bool, fixes uint64, fixTime
 	if fixes == 0 {
 		return
 	}
-	period := fixTime.Sub(f.fixTime)
+	period := fix.time.Sub(f.fixTime)
 	rateChanged := period <= 0 || (period-f.period).Abs() > time.Millisecond
-	cameInNap := napped && now.Before(f.earliest)
+	awaited := now
+	if f.opensSecond(fix.time) {
+		awaited = fix.began
+	}
+	cameInNap := !awaited.After(f.wokeAt) && awaited.Before(f.earliest)
 	if fixes > 1 || rateChanged || cameInNap || f.bytes > napBytes {
-		*f = forecast{period: period, fixTime: fixTime, slot: now}
+		*f = forecast{period: period, fixTime: fix.time, slot: now}
 		return
 	}
 	// Once naps have begun they hide how many pieces a cycle has, so few reads no longer count against them.
@@ -64,7 +77,8 @@ func (f *forecast) hear(now time.Time, n int, napped bool, fixes uint64, fixTime
 	f.napsPay = napping || f.reads >= napReads
 	f.reads, f.bytes = 0, 0
 	f.period = period
-	f.fixTime = fixTime
+	f.fixTime = fix.time
+	f.lead = max(f.lead, now.Sub(fix.began))
 	f.slot = f.slot.Add(period)
 	copy(f.lags[1:], f.lags[:])
 	f.lags[0] = now.Sub(f.slot)
@@ -72,12 +86,18 @@ func (f *forecast) hear(now time.Time, n int, napped bool, fixes uint64, fixTime
 	f.plan()
 }
 
+// opensSecond reports whether a fix of time t, coming next, is the first of its second.
+func (f *forecast) opensSecond(t time.Time) bool { return t.Unix() != f.fixTime.Unix() }
+
 // plan works out when the next fix is due at the earliest, and how long before that a nap must end.
 func (f *forecast) plan() {
 	lags := f.lags
 	slices.Sort(lags[:])
 	jitter := lags[lagSamples/2] - lags[0]
 	f.earliest = f.slot.Add(f.period + lags[0])
+	if f.opensSecond(f.fixTime.Add(f.period)) {
+		f.earliest = f.earliest.Add(-f.lead)
+	}
 	f.napEnd = time.Time{}
 	if f.onTime == lagSamples && f.napsPay && jitter < f.period/8 {
 		f.napEnd = f.earliest.Add(-napMargin - 3*jitter)

@@ -13,6 +13,7 @@ type arrival struct {
 	at      time.Duration
 	size    int
 	fixTime time.Duration // of the fix that it completes; negative if none
+	begins  bool          // It is the first of its epoch.
 }
 
 // cycles is a receiver at 115200 baud whose third sentence completes the fix. A cycle waits for the line to be free.
@@ -26,7 +27,7 @@ func cycles(line []arrival, count, sentences int, period time.Duration, late fun
 		free = max(free, clock+late())
 		for n := range sentences {
 			free += 6 * ms
-			line = append(line, arrival{free, 69, -1})
+			line = append(line, arrival{free, 69, -1, n == 0})
 			if n == 2 {
 				line[len(line)-1].fixTime = clock
 			}
@@ -36,25 +37,40 @@ func cycles(line []arrival, count, sentences int, period time.Duration, late fun
 }
 
 // follow reads a line as a link would. It returns the reads taken, the most bytes in one, and how late each fix was.
-func follow(line []arrival) (reads, largest int, delays []time.Duration) {
+// With setsClock, a second's first fix is also late if its first sentence is.
+func follow(line []arrival, setsClock bool) (reads, largest int, delays []time.Duration) {
 	var p forecast
-	var now time.Duration
+	var now, beganAt, beganLate time.Duration
 	origin := time.Unix(0, 0)
 	for len(line) > 0 {
 		nap := p.nap(origin.Add(now), 115200)
 		if now += nap; nap == 0 {
 			now = max(now, line[0].at)
 		}
-		n, fixes, fixTime := 0, uint64(0), time.Time{}
+		n, fixes, fix := 0, uint64(0), heardFix{}
 		for ; len(line) > 0 && line[0].at <= now; line = line[1:] {
-			if n += line[0].size; line[0].fixTime >= 0 {
-				fixes, fixTime = fixes+1, origin.Add(line[0].fixTime)
-				if now > line[0].at {
-					delays = append(delays, now-line[0].at)
-				}
+			a := line[0]
+			n += a.size
+			if a.begins {
+				beganAt, beganLate = now, now-a.at
+			}
+			if a.fixTime < 0 {
+				continue
+			}
+			fixes++
+			fix = heardFix{time: origin.Add(a.fixTime), began: origin.Add(now)}
+			late := now - a.at
+			if setsClock {
+				fix.began = origin.Add(beganAt)
+			}
+			if setsClock && a.fixTime%time.Second == 0 {
+				late = max(late, beganLate)
+			}
+			if late > 0 {
+				delays = append(delays, late)
 			}
 		}
-		p.hear(origin.Add(now), n, nap > 0, fixes, fixTime)
+		p.hear(origin.Add(now), n, nap > 0, fixes, fix)
 		reads, largest = reads+1, max(largest, n)
 	}
 	return reads, largest, delays
@@ -81,9 +97,33 @@ func TestNapsSaveReadsAndDelayNoFix(t *testing.T) {
 		"a cycle past the buffer":    {cycles(nil, 100, 70, time.Second, jitter(ms)), 7000},
 		"slowed":                     {cycles(cycles(nil, 50, 12, 100*ms, jitter(ms)), 50, 12, 5*time.Second, jitter(ms)), 700},
 	} {
-		if reads, largest, delays := follow(c.line); reads > c.mostReads || largest > napBytes || len(delays) > 0 {
+		if reads, largest, delays := follow(c.line, false); reads > c.mostReads || largest > napBytes || len(delays) > 0 {
 			t.Errorf("%s: %d reads, the largest %d bytes; fixes late by %v", name, reads, largest, delays)
 		}
+	}
+}
+
+func TestSettingAClockCostsReadsOnlyOnceASecond(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	jitter := func() time.Duration { return time.Duration(random.Int64N(int64(ms))) }
+	for _, period := range []time.Duration{100 * ms, 200 * ms, 400 * ms, time.Second} {
+		line := cycles(nil, 1000, 12, period, jitter)
+		plain, _, _ := follow(line, false)
+		reads, _, delays := follow(line, true)
+		seconds := int(1000 * period / time.Second)
+		if reads > plain+3*seconds || len(delays) > 0 {
+			t.Errorf("every %v: %d reads beside %d, in %d s; late by %v", period, reads, plain, seconds, delays)
+		}
+	}
+}
+
+func TestASecondThatBeginsSoonerIsMistimedOnceAtMost(t *testing.T) {
+	line := cycles(nil, 400, 8, 100*ms, func() time.Duration { return 30 * ms })
+	for i := len(line) / 2; i < len(line); i += 8 {
+		line[i].at -= 25 * ms
+	}
+	if _, _, delays := follow(line, true); len(delays) > 1 {
+		t.Errorf("late by %v", delays)
 	}
 }
 
@@ -92,9 +132,9 @@ func TestBurstyLinesAreNeverLeftUnwatched(t *testing.T) {
 	for _, lump := range []time.Duration{70 * ms, 100 * ms, 250 * ms} {
 		lumped := make([]arrival, len(line))
 		for i, a := range line {
-			lumped[i] = arrival{a.at.Truncate(lump) + lump, a.size, a.fixTime}
+			lumped[i] = arrival{a.at.Truncate(lump) + lump, a.size, a.fixTime, a.begins}
 		}
-		if _, _, delays := follow(lumped); len(delays) > 0 {
+		if _, _, delays := follow(lumped, false); len(delays) > 0 {
 			t.Errorf("in lumps of %v, fixes were late by %v", lump, delays)
 		}
 	}
@@ -103,7 +143,7 @@ func TestBurstyLinesAreNeverLeftUnwatched(t *testing.T) {
 func TestAnUnannouncedRiseDelaysOneReadAtMost(t *testing.T) {
 	never := func() time.Duration { return 0 }
 	for _, period := range []time.Duration{100 * ms, 200 * ms, time.Second} {
-		_, _, delays := follow(cycles(cycles(nil, 20, 8, period, never), 200, 8, 50*ms, never))
+		_, _, delays := follow(cycles(cycles(nil, 20, 8, period, never), 200, 8, 50*ms, never), false)
 		if len(delays) > 2 || (len(delays) > 0 && delays[0] > longestNap) {
 			t.Errorf("from a period of %v: fixes late by %v", period, delays)
 		}

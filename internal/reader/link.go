@@ -146,11 +146,11 @@ func (l *link) observe(now time.Time, n int, napped bool) {
 		l.explain()
 	}
 
-	cameAt := now
+	fix := heardFix{time: l.decoder.fixTime, began: now}
 	if l.options.TimeArrivals {
-		cameAt = l.decoder.fixArrived
+		fix.began = l.decoder.fixArrived
 	}
-	l.forecast.hear(cameAt, n, napped, fresh[fixes], l.decoder.fixTime)
+	l.forecast.hear(now, n, napped, fresh[fixes], fix)
 	if l.searches() && n > 0 {
 		l.weighBaud(now, n, fresh)
 	}

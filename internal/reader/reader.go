@@ -31,7 +31,7 @@ type Options struct {
 	Baud         int           // 0 is auto
 	ExpectWithin time.Duration // 0 is 3 s
 	Start        []string      // a command that is run before each attempt to open the device
-	// TimeArrivals keeps each Fix.Arrived exact, for setting a clock by. It costs a wake-up or two an epoch.
+	// TimeArrivals keeps Fix.Arrived exact in each second's first fix, for setting a clock by. It costs a few wake-ups.
 	TimeArrivals bool
 
 	// These two are for a Baud of auto.
