@@ -17,6 +17,8 @@ const (
 	napBytes = 2048
 	// A nap, which itself ends in a wake-up, pays only if a cycle takes napReads reads without it.
 	napReads = 4
+	// periodSlack is how much one period may differ from the next, as times are rounded: at 15 Hz, 66 or 67 ms.
+	periodSlack = time.Millisecond
 )
 
 // forecast predicts when the next fix will be complete, so that the port can go unwatched until just before. What
@@ -62,7 +64,7 @@ func (f *forecast) hear(now time.Time, n int, napped bool, fixes uint64, fix hea
 		return
 	}
 	period := fix.time.Sub(f.fixTime)
-	rateChanged := period <= 0 || (period-f.period).Abs() > time.Millisecond
+	rateChanged := period <= 0 || (period-f.period).Abs() > periodSlack
 	awaited := now
 	if f.opensSecond(fix.time) {
 		awaited = fix.began
@@ -95,7 +97,7 @@ func (f *forecast) plan() {
 	slices.Sort(lags[:])
 	jitter := lags[lagSamples/2] - lags[0]
 	f.earliest = f.slot.Add(f.period + lags[0])
-	if f.opensSecond(f.fixTime.Add(f.period)) {
+	if f.opensSecond(f.fixTime.Add(f.period + periodSlack)) {
 		f.earliest = f.earliest.Add(-f.lead)
 	}
 	f.napEnd = time.Time{}

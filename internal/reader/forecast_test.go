@@ -106,8 +106,13 @@ func TestNapsSaveReadsAndDelayNoFix(t *testing.T) {
 func TestSettingAClockCostsReadsOnlyOnceASecond(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	jitter := func() time.Duration { return time.Duration(random.Int64N(int64(ms))) }
-	for _, period := range []time.Duration{100 * ms, 200 * ms, 400 * ms, time.Second} {
-		line := cycles(nil, 1000, 12, period, jitter)
+	for _, period := range []time.Duration{time.Second / 15, 100 * ms, time.Second / 6, 400 * ms, time.Second} {
+		line := cycles(nil, 1000, 8, period, jitter)
+		for i, a := range line {
+			if a.fixTime >= 0 {
+				line[i].fixTime = a.fixTime.Round(ms)
+			}
+		}
 		plain, _, _ := follow(line, false)
 		reads, _, delays := follow(line, true)
 		seconds := int(1000 * period / time.Second)
