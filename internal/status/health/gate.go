@@ -36,7 +36,7 @@ func (g gate) guard(next http.HandlerFunc) http.HandlerFunc {
 		switch {
 		case !g.isOwnHost(r.Host):
 			http.Error(w, "gnssd does not show its position under this host name. Open the page by the gateway's IP address or its own host name.", http.StatusForbidden)
-		case isLoopback(r) || g.hasToken(r):
+		case g.isLoopback(r) || g.hasToken(r):
 			next(w, r)
 		case g.token == "":
 			http.Error(w, "This shows where the gateway is, so other machines need a token. Set http.token in gnssd's configuration, or use an SSH tunnel.", http.StatusForbidden)
@@ -50,7 +50,7 @@ func (g gate) guard(next http.HandlerFunc) http.HandlerFunc {
 
 // trusts reports whether a client may read text that could tell where the gateway is.
 func (g gate) trusts(r *http.Request) bool {
-	return g.hasToken(r) || (isLoopback(r) && g.isOwnHost(r.Host))
+	return g.hasToken(r) || (g.isLoopback(r) && g.isOwnHost(r.Host))
 }
 
 // isOwnHost keeps out a web site that points its own name at the gateway (DNS rebinding). An IP address cannot be
@@ -66,7 +66,10 @@ func hostName(hostPort string) string {
 }
 
 // isLoopback reports whether the client is on this machine. A proxy on this machine speaks for one that is not.
-func isLoopback(r *http.Request) bool {
+func (g gate) isLoopback(r *http.Request) bool {
+	if g.token != "" && !r.ProtoAtLeast(1, 1) {
+		return false // nginx adds no header unless it is told to, but asks in HTTP/1.0, as no browser does.
+	}
 	for _, header := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip", "Via"} {
 		if r.Header.Get(header) != "" {
 			return false

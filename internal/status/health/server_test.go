@@ -79,6 +79,18 @@ func TestWhoMaySeeThePage(t *testing.T) {
 	}
 }
 
+func TestATokenHoldsBehindABareNginx(t *testing.T) {
+	for token, want := range map[config.Secret]int{"s3cret": 401, "": 200} {
+		request, answer := httptest.NewRequest(http.MethodGet, "/state", nil), httptest.NewRecorder()
+		request.RemoteAddr, request.Host = "127.0.0.1:5000", "127.0.0.1:2948"
+		request.Proto, request.ProtoMinor = "HTTP/1.0", 0
+		newRig(t, token).routes().ServeHTTP(answer, request)
+		if answer.Code != want {
+			t.Errorf("with the token %q: got %d, want %d", token.Reveal(), answer.Code, want)
+		}
+	}
+}
+
 func TestAddressInUse(t *testing.T) {
 	address := strings.TrimPrefix(newRig(t, "").URL(), "http://")
 	_, err := Listen(Options{Listen: address})
